@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 
-from stsemi.algorithms.learner import predict
+from stsemi.algorithms.learner import Model, predict
 from stsemi.arrays import Bools, Floats, Ints
 
 
-def poll(members: Sequence[BaseEstimator], classes: NDArray, X: Floats) -> Ints:
+def poll(members: Sequence[Model], classes: NDArray, X: Floats) -> Ints:
     """Each member's class code for each row, of shape (members, rows)."""
     return np.searchsorted(classes, [predict(member, X) for member in members])
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from statistics import NormalDist
 
 from stsemi.algorithms.parameters import check_share
+from stsemi.algorithms.sharing import shared
 from stsemi.algorithms.state import Batch, State
 from stsemi.arrays import Bools, Floats
 from stsemi.errors import unknown_name
@@ -27,5 +28,6 @@ def check_test(alpha: float, accept: str) -> None:
 
 def passing(state: State, batch: Batch, tail: float, accept: str) -> Batch:
     """The rows that pass in the graph over L and the batch. `tail` is one tail's probability."""
-    u = cut_edge_statistic(*state.with_batch(batch))
+    graph = state.with_batch(batch)
+    u = shared(lambda: cut_edge_statistic(*graph), "cut edges", *graph)
     return batch.keep(REGIONS[accept](u, -NormalDist().inv_cdf(tail)))

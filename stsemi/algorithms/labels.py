@@ -43,7 +43,8 @@ def given_labels(y: ArrayLike | None) -> tuple[NDArray, Bools]:
             'y contains the text "-1". Mark unlabeled rows with the integer -1 in an array of '
             "dtype object, or rename the class if it is one."
         )
-    check_classification_targets(given)
+    if given.dtype.kind not in "iu":  # integers always pass, and the check is slow
+        check_classification_targets(given)
     return given, known
 
 

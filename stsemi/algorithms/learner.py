@@ -1,21 +1,39 @@
 """The base classifier, as the algorithms use it: seeded, cloned, and spoken to in class codes."""
 
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import check_random_state
 
-from stsemi.algorithms.rbf import fixed_gamma, svm_vote
+from stsemi.algorithms.gram import DeferredSVC, gram_gamma
+from stsemi.algorithms.rbf import Solution, fixed_gamma
+from stsemi.algorithms.sharing import is_sharing, settings, shared
 from stsemi.arrays import Floats, Ints
 
+#: What can predict as the trained base classifier does.
+Model: TypeAlias = BaseEstimator | DeferredSVC
+#: Their fits depend on the parameters and rows alone, and an unfitted copy is a quick clone.
+_PLAIN = (SVC, KNeighborsClassifier, DecisionTreeClassifier)
+#: A fit on more is not worth its room on the shelf.
+_MAX_SHARED_BYTES = 1e6
+#: On a smaller share of the rows, an SVC's own fit costs little beside their kernel matrix.
+_MIN_DEFERRED_SHARE = 1 / 3
 
-def seed_unset(estimator: BaseEstimator, rng: np.random.RandomState) -> None:
+
+def seed_unset(estimator: BaseEstimator, rng: int | np.random.RandomState) -> None:
     """Draw every unset `random_state` of `estimator`, however deeply nested, from `rng`."""
     for name, value in sorted(estimator.get_params().items()):
         if name.rpartition("__")[2] == "random_state" and value is None:
-            estimator.set_params(**{name: int(rng.randint(2**31 - 1))})
+            generator = rng = check_random_state(rng)  # slow to make, and seldom needed
+            estimator.set_params(**{name: int(generator.randint(2**31 - 1))})
 
 
 def seeded(estimator: BaseEstimator, rng: np.random.RandomState) -> BaseEstimator:
@@ -33,14 +51,29 @@ class Learner:
     classes: NDArray
 
     def fit(self, X: Floats, codes: Ints) -> BaseEstimator:
-        model = clone(self.estimator)
+        is_worthwhile = is_sharing() and X.nbytes <= _MAX_SHARED_BYTES
+        if is_worthwhile and type(self.estimator) in _PLAIN and (name := settings(self.estimator)):
+            classes = repr(self.classes.tolist())
+            return deepcopy(shared(lambda: self._fit(X, codes), "fit", name, classes, X, codes))
+        return self._fit(X, codes)
+
+    def _fit(self, X: Floats, codes: Ints) -> BaseEstimator:
+        model = (deepcopy if type(self.estimator) in _PLAIN else clone)(self.estimator)
         last_step = model.steps[-1][1] if hasattr(model, "steps") else model
         if isinstance(last_step, KNeighborsClassifier) and (last_step.n_neighbors or 0) > len(X):
             last_step.set_params(n_neighbors=len(X))
         model.fit(np.copy(X), self.classes[codes])  # a classifier may scale its input in place
         return model
 
-    def predict(self, model: BaseEstimator, X: Floats) -> Ints:
+    def fit_rows(self, X: Floats, rows: Ints, codes: Ints) -> Model:
+        """`fit` on these rows of the training part, using what the runner shares between fits."""
+        fit = partial(self.fit, X[rows], codes)
+        is_worthwhile = is_sharing() and len(rows) >= _MIN_DEFERRED_SHARE * len(X)
+        if is_worthwhile and (gamma := gram_gamma(self.estimator, X)) is not None:
+            return DeferredSVC(self.estimator, gamma, X, rows, self.classes[codes], fit)
+        return fit()
+
+    def predict(self, model: Model, X: Floats) -> Ints:
         labels = predict(model, X)
         codes = np.searchsorted(self.classes, labels)
         if (strange := self.classes.take(codes, mode="clip") != labels).any():
@@ -51,11 +84,26 @@ class Learner:
         return codes
 
 
-def predict(model: BaseEstimator, X: Floats) -> NDArray:
+def fitted(model: Model) -> BaseEstimator:
+    """The trained base classifier itself."""
+    return model.fitted if isinstance(model, DeferredSVC) else model
+
+
+def predicts_likeliest(model: BaseEstimator) -> bool:
+    """Whether `model` is known to predict the first class of the highest probability."""
+    is_vote = type(model) is KNeighborsClassifier and model.weights == "uniform"
+    return is_vote or type(model) is DecisionTreeClassifier
+
+
+def predict(model: Model, X: Floats) -> NDArray:
     """`model.predict(X)` for validated rows, by a faster route to the same answer if any."""
+    if isinstance(model, DeferredSVC):
+        return model.predict(X)
+    if predicts_likeliest(model):
+        return model.classes_[model.predict_proba(X).argmax(axis=1)]
     gamma = fixed_gamma(model, X)
     if gamma is not None and fixed_gamma(model, model.support_vectors_) is not None:
-        places = svm_vote(model, model.support_vectors_, gamma, X)
+        places = Solution.of(model, model.support_vectors_, gamma).vote(X)
         if places is not None:
             return model.classes_[places]
     return model.predict(np.copy(X))

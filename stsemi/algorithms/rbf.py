@@ -1,4 +1,8 @@
-"""An RBF machine's predictions by matrix products, where LIBSVM goes pair by pair."""
+"""An RBF machine's kernel and predictions by matrix products, where LIBSVM goes pair by pair."""
+
+from functools import cache
+from numbers import Real
+from typing import NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -6,9 +10,9 @@ from sklearn.svm import SVC
 
 from stsemi.arrays import Floats, Ints
 
-#: Past this gamma × squared norm, rounding shows in the kernel.
-_MAX_SCALED_NORM = 1e4
-_BLOCK_PAIRS = 2**17
+#: Up to this gamma × squared norm, the kernel's rounding stays far below LIBSVM's single precision.
+_MAX_SCALED_NORM = 2e5
+_BLOCK_PAIRS = 2**16
 
 
 def squared_norm_bound(X: Floats) -> float:
@@ -20,37 +24,62 @@ def fixed_gamma(estimator: BaseEstimator, X: Floats) -> float | None:
     """The gamma of a plain RBF `SVC`, if it is the same for any rows and `kernel` suits these."""
     if type(estimator) is not SVC or estimator.kernel != "rbf" or estimator.break_ties:
         return None
-    if estimator.gamma == "scale":
-        return None
     gamma = 1 / X.shape[1] if estimator.gamma == "auto" else estimator.gamma
-    return gamma if gamma * squared_norm_bound(X) < _MAX_SCALED_NORM else None
+    if not isinstance(gamma, Real):
+        return None
+    return float(gamma) if 0 < float(gamma) * squared_norm_bound(X) < _MAX_SCALED_NORM else None
 
 
-def kernel(A: Floats, B: Floats, gamma: float) -> Floats:
-    exponent = (2 * gamma * A) @ B.T
-    exponent -= gamma * np.einsum("ij,ij->i", A, A)[:, None]
-    exponent -= gamma * np.einsum("ij,ij->i", B, B)
+def factors(X: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """Two matrices with (2gx, -g|x|², 1) · (y, 1, -g|y|²) = -g|x - y|², where g is gamma."""
+    left, right = np.ones((2, len(X), X.shape[1] + 2))
+    left[:, :-2], right[:, :-2] = 2 * gamma * X, X
+    left[:, -2] = right[:, -1] = -gamma * np.einsum("ij,ij->i", X, X)
+    return left, right
+
+
+def kernel(left: Floats, right: Floats) -> Floats:
+    """The kernel between the rows behind these two `factors`."""
+    exponent = left @ right.T
     return np.exp(exponent, out=exponent)
 
 
-def svm_vote(machine: SVC, support: Floats, gamma: float, queries: Floats) -> Ints | None:
-    """Each query's place in `machine.classes_`, or None if rounding could change a vote."""
-    n_classes, weights = len(machine.classes_), machine.dual_coef_
-    first, second = np.triu_indices(n_classes, 1)
-    ends = np.cumsum(machine.n_support_)
-    members = [slice(end - size, end) for end, size in zip(ends, machine.n_support_, strict=True)]
-    doubt = 1e-9 * np.abs(weights).sum()
-    winners, step = [], max(1, _BLOCK_PAIRS // max(len(support), len(first)))
-    for start in range(0, len(queries), step):
-        similar = kernel(support, queries[start : start + step], gamma)
-        # Row r of dual_coef_ holds a class's weights against the r-th of the other classes.
-        pull = np.stack([weights[:, own] @ similar[own] for own in members])
-        decisions = pull[first, second - 1] + pull[second, first] + machine.intercept_[:, None]
-        if np.abs(decisions).min() <= doubt:
-            return None
-        for_first = decisions < 0 if n_classes == 2 else decisions > 0  # scikit-learn flips two
-        votes = np.where(for_first, first[:, None], second[:, None])
-        votes += n_classes * np.arange(votes.shape[1])
-        tally = np.bincount(votes.ravel(), minlength=n_classes * votes.shape[1])
-        winners.append(tally.reshape(-1, n_classes).argmax(axis=1))
-    return np.concatenate(winners)
+@cache
+def _pairs(n_classes: int) -> tuple[Ints, Ints]:
+    return np.triu_indices(n_classes, 1)
+
+
+class Solution(NamedTuple):
+    """What decides a trained machine's predictions. The support vectors are grouped by class."""
+
+    support: Floats
+    sizes: Ints
+    #: Row r holds a class's weights against the r-th of the other classes.
+    weights: Floats
+    intercepts: Floats
+    gamma: float
+
+    @classmethod
+    def of(cls, machine: SVC, support: Floats, gamma: float) -> Self:
+        return cls(support, machine.n_support_, machine.dual_coef_, machine.intercept_, gamma)
+
+    def vote(self, queries: Floats) -> Ints | None:
+        """Each query's place among the classes, or None if rounding could change a vote."""
+        n_classes, ends = len(self.sizes), self.sizes.cumsum()
+        first, second = _pairs(n_classes)
+        members = list(map(slice, ends - self.sizes, ends))
+        doubt = 1e-9 * np.abs(self.weights).sum()
+        left, right = factors(self.support, self.gamma)[0], factors(queries, self.gamma)[1]
+        winners, step = [], max(1, _BLOCK_PAIRS // max(len(left), len(first)))
+        for start in range(0, len(queries), step):
+            similar = kernel(left, right[start : start + step])
+            pull = np.array([self.weights[:, own] @ similar[own] for own in members])
+            decisions = pull[first, second - 1] + pull[second, first] + self.intercepts[:, None]
+            if np.abs(decisions).min() <= doubt:
+                return None
+            for_first = decisions < 0 if n_classes == 2 else decisions > 0  # scikit-learn flips two
+            votes = np.where(for_first, first[:, None], second[:, None])
+            votes += n_classes * np.arange(votes.shape[1])
+            tally = np.bincount(votes.ravel(), minlength=n_classes * votes.shape[1])
+            winners.append(tally.reshape(-1, n_classes).argmax(axis=1))
+        return np.concatenate(winners)

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from stsemi.algorithms.base import Wrapper, base_has
 from stsemi.algorithms.labels import UNLABELED
-from stsemi.algorithms.learner import predict
+from stsemi.algorithms.learner import fitted, predict
 from stsemi.algorithms.state import Batch, State
 from stsemi.arrays import Floats, Ints
 
@@ -41,6 +42,10 @@ class SelfLabeling(Wrapper):
         As in `SemiSupervisedClassifier`.
     """
 
+    @property
+    def estimator_(self) -> BaseEstimator:
+        return fitted(self._model)
+
     @abstractmethod
     def select(self, state: State) -> Iterable[Ints]:
         """Yield the row numbers of each round. `state` is up to date after every yield."""
@@ -62,11 +67,11 @@ class SelfLabeling(Wrapper):
             self.n_iter_ += 1
             state.add(self.admit(state, Batch(rows, X[rows], state.predict(rows))), self.n_iter_)
             _log.info("round %d: %d of %d rows labeled", self.n_iter_, len(state.labeled.y), len(X))
-        self.estimator_ = state.final_model()
+        self._model = state.final_model()
         return state.y, state.rounds
 
     def _predict(self, X: Floats) -> NDArray:
-        return predict(self.estimator_, X)
+        return predict(self._model, X)
 
     @available_if(base_has("predict_proba"))
     def predict_proba(self, X: ArrayLike) -> Floats:

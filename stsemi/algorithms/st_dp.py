@@ -8,9 +8,10 @@ from stsemi.algorithms.base import Seed
 from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.parameters import check_share
 from stsemi.algorithms.self_labeling import SelfLabeling
-from stsemi.algorithms.shared_trees import tree_parents
+from stsemi.algorithms.sharing import shared
 from stsemi.algorithms.state import State
 from stsemi.arrays import Ints
+from stsemi.geometry.density import density_peaks
 from stsemi.geometry.waves import waves
 
 
@@ -55,4 +56,6 @@ class STDP(SelfLabeling):
         check_share(self.percent, "percent", whole=100)
 
     def select(self, state: State) -> Iterable[Ints]:
-        return waves(tree_parents(state.X, self.percent), state.y != UNLABELED)
+        X, percent = state.X, self.percent
+        parent = shared(lambda: density_peaks(X, percent).parent, "tree", X, percent)
+        return waves(parent, state.y != UNLABELED)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from stsemi.algorithms.base import given_rounds
 from stsemi.algorithms.labels import UNLABELED
-from stsemi.algorithms.learner import Learner, confidence
+from stsemi.algorithms.learner import Learner, Model, confidence, fitted, predicts_likeliest
 from stsemi.algorithms.shortcuts import shortcut_for
 from stsemi.arrays import Bools, Floats, Ints
 
@@ -51,11 +51,13 @@ class State:
         # L is appended to in place, so that a round costs its own rows and not all of them.
         self._joined = Batch(np.empty_like(y), np.empty_like(X), np.empty_like(y))
         self._size = 0
-        self._model: BaseEstimator | None = None
+        self._model: Model | None = None
+        # What the current classifier was found to predict while it was asked for its confidence.
+        self._foreseen: Ints | None = None
         given = np.flatnonzero(y != UNLABELED)
         self.add(Batch(given, X[given], y[given]), 0)
         # The first fit checks the classifier's parameters, for the shortcut and the later fits.
-        self._model = learner.fit(self.labeled.X, self.labeled.y)
+        self._model = learner.fit_rows(X, given, y[given])
         self._shortcut = shortcut_for(learner.estimator, X, self.n_classes)
 
     @property
@@ -72,6 +74,9 @@ class State:
     @property
     def model(self) -> BaseEstimator:
         """The base classifier, trained on the current L."""
+        return fitted(self._trained())
+
+    def _trained(self) -> Model:
         if self._model is None:
             with config_context(skip_parameter_validation=True):
                 self._model = self._learner.fit(self.labeled.X, self.labeled.y)
@@ -79,15 +84,22 @@ class State:
 
     def predict(self, rows: Ints) -> Ints:
         """The current classifier's codes for these rows."""
+        if self._foreseen is not None and (self._foreseen[rows] != UNLABELED).all():
+            return self._foreseen[rows]
         if self._model is None and self._shortcut is not None:
-            codes = self._shortcut.predict(self.labeled.X, self.labeled.y, self.X[rows])
+            codes = self._shortcut.predict(*self.labeled, self.X[rows])
             if codes is not None:
                 return codes
-        return self._learner.predict(self.model, self.X[rows])
+        return self._learner.predict(self._trained(), self.X[rows])
 
     def confidence(self, rows: Ints) -> Floats:
         """How sure the current classifier is of these rows. Higher is surer."""
-        return confidence(self.model, self.X[rows])
+        if not predicts_likeliest(self.model):
+            return confidence(self.model, self.X[rows])
+        probabilities = self.model.predict_proba(self.X[rows])
+        self._foreseen = np.full(len(self.X), UNLABELED)
+        self._foreseen[rows] = probabilities.argmax(axis=1)
+        return probabilities.max(axis=1)
 
     def with_batch(self, batch: Batch) -> tuple[Floats, Ints, Ints]:
         """The positions and codes of L followed by `batch`, and the batch's places among them."""
@@ -107,11 +119,14 @@ class State:
         self._size = places.stop
         self.y[batch.rows] = batch.y
         self.rounds[batch.rows] = round_number
-        self._model = None
+        self._model = self._foreseen = None
 
-    def final_model(self) -> BaseEstimator:
+    def final_model(self) -> Model:
         """The base classifier, trained on L in the order of the rows."""
         if self._model is not None and not self.rounds[self.labeled.rows].any():
             return self._model
         order = np.argsort(self.labeled.rows)
-        return self._learner.fit(self.labeled.X[order], self.labeled.y[order])
+        rows, X, y = self.labeled.rows[order], self.labeled.X[order], self.labeled.y[order]
+        if np.array_equal(X, self.X[rows]):
+            return self._learner.fit_rows(self.X, rows, y)
+        return self._learner.fit(X, y)

@@ -8,11 +8,13 @@ from math import ceil, floor
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from stsemi.algorithms.base import NEVER, Wrapper, base_has, given_rounds
 from stsemi.algorithms.committee import ballots, poll
 from stsemi.algorithms.labels import UNLABELED
+from stsemi.algorithms.learner import fitted
 from stsemi.arrays import Floats, Ints
 
 _log = logging.getLogger(__name__)
@@ -72,21 +74,25 @@ class TriTraining(Wrapper):
     [0, 0, 0, 1, 1, 1]
     """
 
+    @property
+    def estimators_(self) -> list[BaseEstimator]:
+        return [fitted(member) for member in self._members]
+
     def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
         rng = self._rng()
         given, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
         rounds = given_rounds(codes)
         if not len(unlabeled):
-            self.estimators_ = [self._learner(codes, rng).fit(X, codes)]
+            self._members = [self._learner(codes, rng).fit(X, codes)]
             return codes, rounds
 
         learners = [self._learner(codes, rng) for _ in range(3)]
-        self.estimators_ = [None] * 3
+        self._members = [None] * 3
         opinions = np.empty((3, len(X)), dtype=np.intp)
 
         def train(member: int, rows: Ints, labels: Ints) -> None:
-            self.estimators_[member] = learners[member].fit(X[rows], labels[rows])
-            opinions[member] = learners[member].predict(self.estimators_[member], X)
+            self._members[member] = learners[member].fit_rows(X, rows, labels[rows])
+            opinions[member] = learners[member].predict(self._members[member], X)
 
         for member in range(3):
             train(member, _bootstrap(given, codes, rng), codes)
@@ -114,7 +120,7 @@ class TriTraining(Wrapper):
         return ballots(opinions, len(self.classes_)).mean(axis=0)
 
     def _vote_shares(self, X: Floats) -> Floats:
-        return self._tally(poll(self.estimators_, self.classes_, X))
+        return self._tally(poll(self._members, self.classes_, X))
 
     def _predict(self, X: Floats) -> NDArray:
         return self.classes_[self._vote_shares(X).argmax(axis=1)]
@@ -123,7 +129,7 @@ class TriTraining(Wrapper):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the vote, or the plain classifier's probabilities."""
         rows = self._validated(X)
-        if len(self.estimators_) == 1:
+        if len(self._members) == 1:
             return self.estimators_[0].predict_proba(rows)
         return self._vote_shares(rows)
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
-import numpy as np
-
 from stsemi.algorithms.learner import seed_unset
 
 
@@ -29,7 +27,7 @@ class Part:
             arguments.setdefault("random_state", seed)
         estimator = cls(**arguments)
         if hasattr(estimator, "get_params"):
-            seed_unset(estimator, np.random.RandomState(seed))
+            seed_unset(estimator, seed)
         return estimator
 
 

@@ -24,7 +24,6 @@ from stsemi import (
     TriTraining,
     density_peaks,
 )
-from stsemi.algorithms.shared_trees import sharing_trees, tree_parents
 from stsemi.algorithms.tri_training import Lesson
 from stsemi.geometry.cut_edges import cut_edge_statistic
 from stsemi.geometry.fuzzy import memberships
@@ -160,16 +159,6 @@ def test_tri_training_teaches_its_members():
     model = TriTraining(Spy(), random_state=0).fit(X, np.where(np.arange(100) < 10, y, -1))
     for member in model.estimators_:
         assert np.array_equal(member.seen_[1], y)
-
-
-def test_a_tree_is_shared_only_for_the_same_rows_and_percent():
-    X, _ = overlapping(0)
-    with sharing_trees():
-        first = tree_parents(X, 2)
-        assert tree_parents(X.copy(), 2) is first
-        assert tree_parents(X, 9) is not first
-        assert tree_parents(X[::-1].copy(), 2) is not first
-    assert tree_parents(X, 2) is not first
 
 
 def test_a_method_cannot_overwrite_a_given_label():

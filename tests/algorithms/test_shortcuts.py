@@ -7,10 +7,13 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
-from stsemi import STDE, STDP
-from stsemi.algorithms.rbf import svm_vote
-from stsemi.algorithms.shortcuts import GrowingGram, NeighbourVote, shortcut_for
+from stsemi import SETRED, STDE, STDP, SelfTraining, TriTraining, load_dataset
+from stsemi.algorithms.gram import GrowingGram
+from stsemi.algorithms.neighbour_vote import NeighbourVote
+from stsemi.algorithms.rbf import Solution
+from stsemi.algorithms.shortcuts import shortcut_for
 
 
 class PlainKNN(KNeighborsClassifier):
@@ -18,6 +21,10 @@ class PlainKNN(KNeighborsClassifier):
 
 
 class PlainSVC(SVC):
+    pass
+
+
+class PlainTree(DecisionTreeClassifier):
     pass
 
 
@@ -35,8 +42,9 @@ def test_knn_on_tied_and_distant_rows(seed, width, offset, k):
 
 def test_neighbour_vote_declines_only_a_tie_that_matters():
     X, vote = np.array([[-1.0], [1], [5]]), NeighbourVote(1, 2, 1e-12)
-    assert vote.predict(X, np.array([0, 1, 0]), np.array([[0.0]])) is None
-    assert vote.predict(X, np.array([1, 1, 0]), np.array([[0.0], [4]])).tolist() == [1, 0]
+    rows = np.arange(3)
+    assert vote.predict(rows, X, np.array([0, 1, 0]), np.array([[0.0]])) is None
+    assert vote.predict(rows, X, np.array([1, 1, 0]), np.array([[0.0], [4]])).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("method", [STDP, STDE])
@@ -56,12 +64,54 @@ def test_svm(method, classes):
 def test_svm_vote_is_libsvms(classes):
     X, y = make_blobs(700, 3, centers=classes, cluster_std=5, random_state=0)
     machine = SVC(gamma=0.05).fit(X[:400], y[:400])
-    assert np.array_equal(svm_vote(machine, machine.support_vectors_, 0.05, X), machine.predict(X))
+    solution = Solution.of(machine, machine.support_vectors_, 0.05)
+    assert np.array_equal(solution.vote(X), machine.predict(X))
 
 
 def test_svm_vote_declines_a_row_on_the_boundary():
     machine = SVC(gamma=1).fit([[-1], [1]], [0, 1])
-    assert svm_vote(machine, machine.support_vectors_, 1, np.zeros((1, 1))) is None
+    assert Solution.of(machine, machine.support_vectors_, 1).vote(np.zeros((1, 1))) is None
+
+
+@pytest.mark.parametrize("name", ["iris", "glass", "pima"])
+def test_the_kernel_matrix_leads_to_libsvms_own_solution(name, monkeypatch):
+    # A diagonal that is a rounding away from 1 moves these intercepts by up to 1e-3.
+    dataset = load_dataset(name)
+    rows = np.random.default_rng(0).permutation(len(dataset.y))[:140]
+    X, y = dataset.X[rows], np.unique(dataset.y[rows], return_inverse=True)[1]
+    monkeypatch.setattr(Solution, "vote", lambda solution, queries: solution)
+    gram = shortcut_for(SVC(gamma="auto"), dataset.X, y.max() + 1)
+    gram.predict(rows[:100], X[:100], y[:100], X)
+    solution, machine = gram.predict(rows, X, y, X), SVC(gamma="auto").fit(X, y)
+    assert np.array_equal(solution.support, machine.support_vectors_)
+    assert solution.intercepts == pytest.approx(machine.intercept_, abs=1e-12, rel=0)
+
+
+def test_rows_moved_far_from_the_origin_take_the_general_path():
+    class Exile(STDP):
+        def admit(self, state, batch):
+            return batch._replace(X=batch.X + 1e9)
+
+    X, y = make_blobs(200, 3, cluster_std=5, random_state=0)
+    y[30:] = -1
+    fast, plain = (Exile(svm(gamma=0.05)).fit(X, y) for svm in (SVC, PlainSVC))
+    assert np.array_equal(fast.transduction_, plain.transduction_)
+
+
+@pytest.mark.parametrize("method", [SelfTraining, SETRED, TriTraining])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (KNeighborsClassifier(4), PlainKNN(4)),
+        (DecisionTreeClassifier(min_samples_split=10), PlainTree(min_samples_split=10)),
+    ],
+)
+def test_labels_read_from_probabilities_break_draws_as_predict_does(method, pair):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 4, (120, 3)), np.array(["c", "a", "b"] * 10 + [-1] * 90, dtype=object)
+    fast, plain = (method(base, random_state=0).fit(X, y) for base in pair)
+    assert np.array_equal(fast.transduction_, plain.transduction_)
+    assert np.array_equal(fast.predict(X), plain.predict(X))
 
 
 @pytest.mark.parametrize(
