@@ -6,6 +6,7 @@ import click
 
 from stsemi.cli.log import showing_progress
 from stsemi.errors import InputError, unknown_name
+from stsemi.imports import importing
 
 _PARTS = ("verdicts", "scores", "tests", "gains", "times", "provenance", "data")
 #: What a run writes, and a report must not replace.
@@ -50,13 +51,14 @@ def command(path: Path, out: Path | None, metric: str, format: str, parts: tuple
       stsemi report results/table3
       stsemi report results/league --format markdown --part gains
     """
-    from stsemi.experiment.results import METRICS
-    from stsemi.files import write_text
-    from stsemi.report.formats.latex import document
-    from stsemi.report.markup import one_line
-    from stsemi.report.page.content import gather
-    from stsemi.report.page.html import write_page
-    from stsemi.report.page.outline import report_text
+    with importing():
+        from stsemi.experiment.results import METRICS
+        from stsemi.files import write_text
+        from stsemi.report.formats.latex import document
+        from stsemi.report.markup import one_line
+        from stsemi.report.page.content import gather
+        from stsemi.report.page.html import write_page
+        from stsemi.report.page.outline import report_text
 
     if metric not in METRICS:
         raise InputError(unknown_name("metric", metric, METRICS))

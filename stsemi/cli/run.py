@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from stsemi.imports import importing
+
 
 @click.command("run")
 @click.argument("config")
@@ -36,10 +38,11 @@ def command(
       stsemi run table3
       stsemi run mine.yaml --repeats 5 --out results/mine
     """
-    from stsemi.cli.describe import describe_plan
-    from stsemi.cli.running import run_plan
-    from stsemi.experiment.config_file import load_config
-    from stsemi.experiment.plan import make_plan
+    with importing():
+        from stsemi.cli.describe import describe_plan
+        from stsemi.cli.running import run_plan
+        from stsemi.experiment.config_file import load_config
+        from stsemi.experiment.plan import make_plan
 
     plan = make_plan(load_config(config, repeats))
     for note in plan.notes:

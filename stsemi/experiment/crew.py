@@ -28,7 +28,16 @@ _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS} | {
     "JOBLIB_MULTIPROCESSING": "0",
     "PYTHONHASHSEED": "0",
     "PYTHONUNBUFFERED": "1",
+    # glibc would hand each refit's memory back to the system, only to fault it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**28),
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
 }
+_PROGRAM = """
+from stsemi.imports import importing
+with importing():
+    from stsemi.experiment.worker import serve
+serve()
+"""
 
 
 def kill_descendants(pid: int) -> None:
@@ -42,7 +51,7 @@ class _Worker:
     def __init__(self, folder: Path):
         self.timed_out = False
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "stsemi.experiment.worker", folder],
+            [sys.executable, "-P", "-c", _PROGRAM, folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},

@@ -1,5 +1,6 @@
 """Handing tasks to this machine's cores, and gathering events from wherever tasks run."""
 
+import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
@@ -9,11 +10,16 @@ from stsemi.experiment.crew import Crew
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.task import Event, Task
 
+#: A batch is one transaction in the store, which can cost as much as a small fit.
+_BATCH_SECONDS = 0.05
+
 
 def gather(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
     """Yield whatever has arrived: events, and each task's future, which may hold more events."""
     while n_tasks:
-        arrived = [inbox.get(), *(inbox.get() for _ in range(inbox.qsize()))]
+        arrived = [inbox.get()]
+        time.sleep(_BATCH_SECONDS)
+        arrived += [inbox.get() for _ in range(inbox.qsize())]
         events = [item for item in arrived if isinstance(item, Event)]
         futures = [item for item in arrived if not isinstance(item, Event)]
         yield events

@@ -21,7 +21,6 @@ from typing import BinaryIO
 
 import joblib
 
-from stsemi.algorithms.shared_trees import sharing_trees
 from stsemi.experiment.crew import kill_descendants
 from stsemi.experiment.evaluate import MethodError, PreparedFold
 from stsemi.experiment.memory import check_memory
@@ -94,7 +93,9 @@ def _listen(channel: BinaryIO, tasks: SimpleQueue[Task], folder: Path) -> None:
     os._exit(1)
 
 
-def serve(folder: Path) -> None:
+def serve() -> None:
+    """Work until killed. The command line names the folder of the data and the user's code."""
+    folder = Path(sys.argv[1])
     # A method's own prints and reads must not touch the two channels.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -112,10 +113,5 @@ def serve(folder: Path) -> None:
     log.propagate = False
     with suppress(BrokenPipeError):
         while True:
-            with sharing_trees():
-                _do(tasks.get(), folder, snapshot, reporter.send)
+            _do(tasks.get(), folder, snapshot, reporter.send)
     listener.join()
-
-
-if __name__ == "__main__":
-    serve(Path(sys.argv[1]))
