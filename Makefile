@@ -5,12 +5,13 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 STSEMI := $(BIN)/stsemi
 
 TABLES := table3 table4 table5 table6 liu-table1 liu-table2
-FURTHER := wu-claims liu-readings liu-minmax liu-standard fig5 fig6 fig7 fig7-labels
-PAPERS := $(TABLES) $(FURTHER)
+# The longest first, so that `make reproduce` does not end on one of them alone.
+PAPERS := wu-claims liu-table2 liu-standard liu-table1 liu-minmax fig7 fig5 fig6 liu-readings \
+	fig7-labels table4 table6 table3 table5
 AUTO := $(basename $(notdir $(wildcard configs/auto-*.yaml)))
 
-# $(call run,CONFIGS,FOLDER,OPTIONS)
-run = set -e; for name in $(1); do $(STSEMI) run configs/$$name.yaml --out $(2)/$$name $(3); done
+# $(call run,CONFIGS)
+run = set -e; for name in $(1); do $(STSEMI) run configs/$$name.yaml --out results/$$name; done
 
 .PHONY: table3 install test lint wheel-check reproduce results league auto bench
 .NOTPARALLEL:
@@ -45,22 +46,18 @@ wheel-check: install  ## Run Table 3 from a built wheel, outside the checkout
 # With REPEATS=1, only the tables are recomputed in full, and the first repeat of the rest.
 reproduce: install  ## Recompute the papers into build/ and compare with results/
 	rm -rf $(addprefix build/,$(PAPERS) verdicts report-figures)
-	$(call run,$(TABLES),build)
-	$(call run,$(FURTHER),build,$(if $(REPEATS),--repeats $(REPEATS)))
-	$(STSEMI) friedman $(addprefix build/,$(PAPERS)) > build/friedman.txt
-	$(STSEMI) verdicts build --out build/verdicts
-	$(STSEMI) report build --out build/report.html
-	$(BIN)/python scripts/compare_results.py build $(PAPERS) $(if $(REPEATS),--repeats $(REPEATS))
+	$(MAKE) --no-print-directory --jobs 2 --file scripts/reproduce.mk \
+		BIN=$(BIN) PAPERS="$(PAPERS)" TABLES="$(TABLES)" REPEATS=$(REPEATS)
 
 results: install  ## Refresh the papers' committed results
-	$(call run,$(PAPERS),results)
+	$(call run,$(PAPERS))
 	$(STSEMI) verdicts results --out results/verdicts
 
 league: install  ## Run every algorithm on every benchmark data set
-	$(call run,league,results)
+	$(call run,league)
 
 auto: install  ## Measure AutoSelfTraining
-	$(call run,$(AUTO),results)
+	$(call run,$(AUTO))
 
 bench: install  ## Measure speed and memory
 	$(INSTALL) --requirement benchmarks/requirements.txt
