@@ -24,11 +24,14 @@ def _python(*arguments: object) -> str:
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
 
 
-@cache
-def workload(name: str, rows: int, *options: str) -> Usage:
-    """Measure a function of `benchmarks.workloads`. Rows that share a workload share one run."""
+def measure(name: str, rows: int, *options: str) -> Usage:
+    """Measure a function of `benchmarks.workloads`."""
     printed = _python("-m", "benchmarks.workloads", name, rows, *options)
     return Usage(**json.loads(printed.splitlines()[-1]))
+
+
+#: Rows that share a workload share one run.
+workload = cache(measure)
 
 
 def process_seconds(*arguments: object, best_of: int = 1) -> float:

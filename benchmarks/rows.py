@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cache
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import yaml
 
-from benchmarks.measure import ROOT, process_seconds, workload
+from benchmarks.measure import ROOT, measure, process_seconds, workload
 
 SHORT_RUNS = 5  # a process of a second or so is timed this often, and its best time counts
 
@@ -91,10 +92,12 @@ def line(shrink: int) -> Iterator[Line]:
 def _beside(library: str, prefix: str, method: str, names: list[str], rows: int) -> Iterator[Line]:
     name = method.lower().replace("-", "_")
     for classifier in names:
-        ours = workload(name, rows, classifier)
-        theirs = workload(f"{prefix}_{name}", rows, classifier)
+        ours, theirs = inf, inf
+        for _ in range(SHORT_RUNS):  # in turn, as the two are closer than the machine is steady
+            ours = min(ours, measure(name, rows, classifier).seconds)
+            theirs = min(theirs, measure(f"{prefix}_{name}", rows, classifier).seconds)
         work = f"{method} with {classifier.upper()}, five draws of {rows:,} × 21"
-        yield at_most(work, ours.seconds, library, theirs.seconds, 1)
+        yield at_most(work, ours, library, theirs, 1)
 
 
 def tri_training(shrink: int) -> Iterator[Line]:
