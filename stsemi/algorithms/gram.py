@@ -10,18 +10,15 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.svm import SVC
 
-from stsemi.algorithms.rbf import Solution, factors, fixed_gamma, kernel
+from stsemi.algorithms.kernel_matrix import computed, copied, fill, matrix
+from stsemi.algorithms.rbf import Solution, fixed_gamma
 from stsemi.algorithms.sharing import is_sharing, settings, shared
 from stsemi.arrays import Floats, Ints
 
 #: The kernel matrix of this many rows takes 256 MB.
 MAX_GRAM_ROWS = 5_650
-_STRIP_ROWS = 32
 #: Only probabilities depend on an SVC's seed, and a generator is slow to make from one.
 _UNUSED_SEEDS = np.random.RandomState(0)
-
-#: Gives these rows of a kernel matrix, up to the last one's column.
-Strips = Callable[[slice], Floats]
 
 
 def gram_gamma(estimator: BaseEstimator, X: Floats) -> float | None:
@@ -47,14 +44,14 @@ class GrowingGram:
 
     def predict(self, rows: Ints, X: Floats, y: Ints, queries: Floats) -> Ints | None:
         if is_sharing() and np.array_equal(X, self._X[rows]):
-            strips = _copied(self._whole, rows)
+            strips = copied(self._whole, rows)
         elif fixed_gamma(self._estimator, X) is not None:  # a method may move rows far away
-            strips = _computed(X, self._gamma)
+            strips = computed(X, self._gamma)
         else:
             return None
 
         def solve() -> Solution:
-            _fill(self._gram, self._filled, len(X), strips)
+            fill(self._gram, self._filled, len(X), strips)
             self._filled = len(X)
             with config_context(skip_parameter_validation=True):
                 return _solve(self._estimator, self._gamma, self._gram, X, y)
@@ -80,7 +77,7 @@ class DeferredSVC:
 
         def solve() -> Solution:
             is_all = np.array_equal(rows, np.arange(len(X)))
-            gram = whole if is_all else _matrix(len(rows), _copied(whole, rows))
+            gram = whole if is_all else matrix(len(rows), copied(whole, rows))
             return _solve(estimator, gamma, gram, chosen, y)
 
         self._solution = shared(solve, "solution", settings(estimator), chosen, y)
@@ -110,28 +107,4 @@ def _solve(estimator: SVC, gamma: float, gram: Floats, X: Floats, y: Ints) -> So
 
 
 def _whole_gram(X: Floats, gamma: float) -> Floats:
-    return shared(lambda: _matrix(len(X), _computed(X, gamma)), "kernel", X, gamma)
-
-
-def _matrix(size: int, strips: Strips) -> Floats:
-    gram = np.empty((size, size))
-    _fill(gram, 0, size, strips)
-    return gram
-
-
-def _fill(gram: Floats, start: int, stop: int, strips: Strips) -> None:
-    for first in range(start, stop, _STRIP_ROWS):
-        rows = slice(first, min(first + _STRIP_ROWS, stop))
-        gram[rows, : rows.stop] = strip = strips(rows)
-        gram[: rows.stop, rows] = strip.T
-    # LIBSVM reads the diagonal in double precision, where rounding would change its path.
-    np.fill_diagonal(gram[start:stop, start:stop], 1)
-
-
-def _computed(X: Floats, gamma: float) -> Strips:
-    left, right = factors(X, gamma)
-    return lambda rows: kernel(left[rows], right[: rows.stop])
-
-
-def _copied(whole: Floats, order: Ints) -> Strips:
-    return lambda rows: whole[order[rows]].take(order[: rows.stop], axis=1, mode="clip")
+    return shared(lambda: matrix(len(X), computed(X, gamma)), "kernel", X, gamma)

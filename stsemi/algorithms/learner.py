@@ -1,5 +1,6 @@
 """The base classifier, as the algorithms use it: seeded, cloned, and spoken to in class codes."""
 
+import pickle
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -51,10 +52,14 @@ class Learner:
     classes: NDArray
 
     def fit(self, X: Floats, codes: Ints) -> BaseEstimator:
+        def pickled_fit() -> memoryview:
+            return memoryview(pickle.dumps(self._fit(X, codes)))
+
         is_worthwhile = is_sharing() and X.nbytes <= _MAX_SHARED_BYTES
         if is_worthwhile and type(self.estimator) in _PLAIN and (name := settings(self.estimator)):
             classes = repr(self.classes.tolist())
-            return deepcopy(shared(lambda: self._fit(X, codes), "fit", name, classes, X, codes))
+            # Pickled, so that its size is known and each user gets a copy.
+            return pickle.loads(shared(pickled_fit, "fit", name, classes, X, codes))
         return self._fit(X, codes)
 
     def _fit(self, X: Floats, codes: Ints) -> BaseEstimator:

@@ -10,14 +10,16 @@ from sklearn.svm import SVC
 
 from stsemi.arrays import Floats, Ints
 
-#: Up to this gamma × squared norm, the kernel's rounding stays far below LIBSVM's single precision.
-_MAX_SCALED_NORM = 2e5
+#: Past this `kernel_error`, too much would have to be computed again in LIBSVM's way.
+_MAX_KERNEL_ERROR = 2e-9
 _BLOCK_PAIRS = 2**16
 
 
-def squared_norm_bound(X: Floats) -> float:
-    """No point of the rows' bounding box is further from the origin, squared."""
-    return float((np.maximum(X.max(axis=0), -X.min(axis=0)) ** 2).sum())
+def kernel_error(X: Floats, gamma: float) -> float:
+    """How far rounding can set `kernel` apart from LIBSVM's on these rows, as a share of it."""
+    largest_norm = float(np.einsum("ij,ij->i", X, X).max(initial=0))
+    # Both sum products of this size, in different orders. The constant is for exp.
+    return 2.0**-53 * (10 * (X.shape[1] + 3) * gamma * largest_norm + 16)
 
 
 def fixed_gamma(estimator: BaseEstimator, X: Floats) -> float | None:
@@ -25,9 +27,9 @@ def fixed_gamma(estimator: BaseEstimator, X: Floats) -> float | None:
     if type(estimator) is not SVC or estimator.kernel != "rbf" or estimator.break_ties:
         return None
     gamma = 1 / X.shape[1] if estimator.gamma == "auto" else estimator.gamma
-    if not isinstance(gamma, Real):
+    if not isinstance(gamma, Real) or float(gamma) <= 0:
         return None
-    return float(gamma) if 0 < float(gamma) * squared_norm_bound(X) < _MAX_SCALED_NORM else None
+    return float(gamma) if kernel_error(X, float(gamma)) < _MAX_KERNEL_ERROR else None
 
 
 def factors(X: Floats, gamma: float) -> tuple[Floats, Floats]:
@@ -63,12 +65,16 @@ class Solution(NamedTuple):
     def of(cls, machine: SVC, support: Floats, gamma: float) -> Self:
         return cls(support, machine.n_support_, machine.dual_coef_, machine.intercept_, gamma)
 
+    @property
+    def nbytes(self) -> int:
+        return self.support.nbytes + self.weights.nbytes
+
     def vote(self, queries: Floats) -> Ints | None:
         """Each query's place among the classes, or None if rounding could change a vote."""
         n_classes, ends = len(self.sizes), self.sizes.cumsum()
         first, second = _pairs(n_classes)
         members = list(map(slice, ends - self.sizes, ends))
-        doubt = 1e-9 * np.abs(self.weights).sum()
+        doubt = 2 * _MAX_KERNEL_ERROR * np.abs(self.weights).sum()
         left, right = factors(self.support, self.gamma)[0], factors(queries, self.gamma)[1]
         winners, step = [], max(1, _BLOCK_PAIRS // max(len(left), len(first)))
         for start in range(0, len(queries), step):

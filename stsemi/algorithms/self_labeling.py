@@ -46,6 +46,10 @@ class SelfLabeling(Wrapper):
     def estimator_(self) -> BaseEstimator:
         return fitted(self._model)
 
+    @estimator_.setter
+    def estimator_(self, estimator: BaseEstimator) -> None:
+        self._model = estimator
+
     @abstractmethod
     def select(self, state: State) -> Iterable[Ints]:
         """Yield the row numbers of each round. `state` is up to date after every yield."""

@@ -5,13 +5,19 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-Result = TypeVar("Result")
+
+class _Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Result = TypeVar("Result", bound=_Sized)
 
 #: Room for the largest kernel matrix, and for smaller results beside it.
 _MAX_BYTES = 300e6
@@ -20,7 +26,6 @@ _MAX_BYTES = 300e6
 class _Entry(NamedTuple):
     result: Any
     seconds: float
-    nbytes: int
 
 
 class Shelf:
@@ -43,20 +48,17 @@ class Shelf:
         finally:
             _shelf.reset(token)
 
-    def get(self, key: Hashable, compute: Callable[[], Result], input_bytes: int) -> Result:
+    def get(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         if (entry := self._entries.pop(key, None)) is None:
             started = time.perf_counter()
-            result = compute()
-            # A fitted classifier is taken to be as large as its training rows.
-            nbytes = getattr(result, "nbytes", input_bytes)
-            entry = _Entry(result, time.perf_counter() - started, nbytes)
-            self._nbytes += nbytes
+            entry = _Entry(compute(), time.perf_counter() - started)
+            self._nbytes += entry.result.nbytes
         elif key not in self._counted:
             self.spared_seconds += entry.seconds
         self._counted.add(key)
         self._entries[key] = entry
         while self._nbytes > _MAX_BYTES:
-            self._nbytes -= self._entries.pop(next(iter(self._entries))).nbytes
+            self._nbytes -= self._entries.pop(next(iter(self._entries))).result.nbytes
         return entry.result
 
 
@@ -75,7 +77,7 @@ def shared(compute: Callable[[], Result], *inputs: NDArray | Hashable) -> Result
     if (shelf := _shelf.get()) is None:
         return compute()
     key = tuple(_digest(part) if isinstance(part, np.ndarray) else part for part in inputs)
-    return shelf.get(key, compute, sum(getattr(part, "nbytes", 0) for part in inputs))
+    return shelf.get(key, compute)
 
 
 def settings(estimator: BaseEstimator) -> str | None:

@@ -5,12 +5,12 @@ A shortcut answers None where it is not sure or not faster, and the classifier i
 
 from typing import Protocol
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import KNeighborsClassifier
 
 from stsemi.algorithms.gram import GrowingGram, gram_gamma
 from stsemi.algorithms.neighbour_vote import NeighbourVote
-from stsemi.algorithms.rbf import squared_norm_bound
 from stsemi.arrays import Floats, Ints
 
 
@@ -27,6 +27,7 @@ def shortcut_for(estimator: BaseEstimator, X: Floats, n_classes: int) -> Shortcu
             2,
         )
         if is_euclidean and estimator.weights == "uniform" and not estimator.metric_params:
-            return NeighbourVote(estimator.n_neighbors, n_classes, 1e-12 * squared_norm_bound(X))
+            corner = np.maximum(X.max(axis=0), -X.min(axis=0))  # of the rows' bounding box
+            return NeighbourVote(estimator.n_neighbors, n_classes, 1e-12 * (corner**2).sum())
     gamma = gram_gamma(estimator, X)
     return None if gamma is None else GrowingGram(estimator, gamma, X)

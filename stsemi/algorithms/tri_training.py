@@ -76,7 +76,12 @@ class TriTraining(Wrapper):
 
     @property
     def estimators_(self) -> list[BaseEstimator]:
-        return [fitted(member) for member in self._members]
+        self._members[:] = map(fitted, self._members)
+        return self._members
+
+    @estimators_.setter
+    def estimators_(self, members: list[BaseEstimator]) -> None:
+        self._members = members
 
     def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
         rng = self._rng()

@@ -29,8 +29,8 @@ _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS} | {
     "PYTHONHASHSEED": "0",
     "PYTHONUNBUFFERED": "1",
     # glibc would hand each refit's memory back to the system, only to fault it in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**28),
-    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
 }
 _PROGRAM = """
 from stsemi.imports import importing

@@ -6,12 +6,15 @@ import numpy as np
 import psutil
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading
 
+from stsemi.algorithms.gram import MAX_GRAM_ROWS, gram_gamma
 from stsemi.algorithms.preparation import MAX_CATEGORIES
 from stsemi.data.dataset import Dataset
 from stsemi.experiment.method import Method
 
 #: The fold, its preparation, the method's input, L, and the classifier's own copy.
 _COPIES = 6
+#: One in the order of the rows, and one in the order of L.
+_KERNEL_MATRICES = 2
 #: A smaller need is not worth asking the system about.
 _NEGLIGIBLE = 50e6
 
@@ -29,6 +32,13 @@ def available_bytes() -> int:
     return min(limits)
 
 
+def _has_matrices(method: Method, rows: int) -> bool:
+    if rows > MAX_GRAM_ROWS or method.classifier is None:
+        return False
+    # The rows are not prepared yet; any near the origin stand for them.
+    return gram_gamma(method.classifier.build(0), np.zeros((1, 1))) is not None
+
+
 def check_memory(dataset: Dataset, train_share: float, method: Method) -> None:
     """Raise `MemoryError` if what the method is known to allocate exceeds what is available."""
     rows = round(len(dataset.distinct_rows) * train_share)
@@ -39,6 +49,9 @@ def check_memory(dataset: Dataset, train_share: float, method: Method) -> None:
     if is_graph and method.algorithm.params.get("kernel", "rbf") == "rbf":
         needed += 2 * 8 * rows**2
         way_out = "Its RBF kernel is an n×n matrix: use params {kernel: knn} or label-spreading"
+    elif (matrices := _KERNEL_MATRICES * 8 * rows**2) > _NEGLIGIBLE and _has_matrices(method, rows):
+        needed += matrices
+        way_out = "Most of that is the SVM's kernel matrix: use params {gamma: scale}"
     if needed > _NEGLIGIBLE and needed > (available := available_bytes()):
         raise MemoryError(
             f"refused: {rows:,} rows × {width:,} features need about {needed / 1e9:.1f} GB of "

@@ -68,6 +68,15 @@ def test_changing_a_fitted_classifier_changes_that_model_alone(base):
     assert np.array_equal(changed.predict(QUERIES), later.predict(QUERIES) + 10)
 
 
+def test_fitted_classifiers_can_be_replaced():
+    other = KNeighborsClassifier(1).fit(X, TRUTH)
+    with Shelf().lent():
+        single, committee = (m(SVC(gamma=0.05)).fit(X, labels(70)) for m in (STDP, TriTraining))
+    single.estimator_ = committee.estimators_[0] = committee.estimators_[1] = other
+    assert np.array_equal(single.predict(X), TRUTH)
+    assert np.array_equal(committee.predict(X), TRUTH)
+
+
 @pytest.mark.parametrize("bad", [{"C": -1, "gamma": 1}, {"gamma": -1}, {"gamma": "wide"}])
 def test_a_bad_parameter_is_still_named(bad):
     with Shelf().lent(), pytest.raises(ValueError, match=f"'{next(iter(bad))}' parameter of SVC"):
@@ -76,11 +85,11 @@ def test_a_bad_parameter_is_still_named(bad):
 
 def test_only_equal_inputs_share_a_result():
     with Shelf().lent():
-        first = shared(object, X, 2)
-        assert shared(object, np.asfortranarray(X), 2) is first
+        first = shared(X.copy, X, 2)
+        assert shared(X.copy, np.asfortranarray(X), 2) is first
         for other in [(X, 9), (X[::-1], 2), (X.reshape(3, -1), 2), (X.view(np.int64), 2)]:
-            assert shared(object, *other) is not first
-    assert shared(object, X, 2) is not first
+            assert shared(X.copy, *other) is not first
+    assert shared(X.copy, X, 2) is not first
 
 
 def test_a_full_shelf_forgets_the_least_recently_used(monkeypatch):
@@ -97,6 +106,6 @@ def test_each_fit_is_charged_once_for_shared_work(monkeypatch):
     for names in ("aa", "aab", "ab", ""):
         with shelf.lent():
             for name in names:
-                shared(object, name)
+                shared(X.copy, name)
         spared.append(shelf.spared_seconds)
     assert spared == [0, 7, 14, 0]

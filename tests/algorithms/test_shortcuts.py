@@ -9,8 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from stsemi import SETRED, STDE, STDP, SelfTraining, TriTraining, load_dataset
+from stsemi import SETRED, STDE, STDP, SelfTraining, TriTraining
 from stsemi.algorithms.gram import GrowingGram
+from stsemi.algorithms.kernel_matrix import computed, matrix
 from stsemi.algorithms.neighbour_vote import NeighbourVote
 from stsemi.algorithms.rbf import Solution
 from stsemi.algorithms.shortcuts import shortcut_for
@@ -73,18 +74,22 @@ def test_svm_vote_declines_a_row_on_the_boundary():
     assert Solution.of(machine, machine.support_vectors_, 1).vote(np.zeros((1, 1))) is None
 
 
-@pytest.mark.parametrize("name", ["iris", "glass", "pima"])
-def test_the_kernel_matrix_leads_to_libsvms_own_solution(name, monkeypatch):
-    # A diagonal that is a rounding away from 1 moves these intercepts by up to 1e-3.
-    dataset = load_dataset(name)
-    rows = np.random.default_rng(0).permutation(len(dataset.y))[:140]
-    X, y = dataset.X[rows], np.unique(dataset.y[rows], return_inverse=True)[1]
-    monkeypatch.setattr(Solution, "vote", lambda solution, queries: solution)
-    gram = shortcut_for(SVC(gamma="auto"), dataset.X, y.max() + 1)
-    gram.predict(rows[:100], X[:100], y[:100], X)
-    solution, machine = gram.predict(rows, X, y, X), SVC(gamma="auto").fit(X, y)
-    assert np.array_equal(solution.support, machine.support_vectors_)
-    assert solution.intercepts == pytest.approx(machine.intercept_, abs=1e-12, rel=0)
+@settings(max_examples=40)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([1, 2, 9, 40]),
+    st.sampled_from([0, 30, 400]),
+    st.sampled_from([1, 100]),
+    st.sampled_from([1, 12]),
+)
+def test_the_kernel_matrix_leads_to_libsvms_own_solution(seed, width, offset, cost, digits):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(offset, 1, (150, width)).round(digits), rng.integers(3, size=150)
+    gram = matrix(len(X), computed(X, 1 / width))
+    ours = SVC(kernel="precomputed", C=cost).fit(gram, y)
+    libsvms = SVC(gamma=1 / width, C=cost).fit(X, y)
+    assert np.array_equal(ours.dual_coef_, libsvms.dual_coef_)
+    assert np.array_equal(ours.intercept_, libsvms.intercept_)
 
 
 def test_rows_moved_far_from_the_origin_take_the_general_path():
