@@ -1,5 +1,6 @@
 """`stsemi run`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -38,6 +39,12 @@ def command(
       stsemi run table3
       stsemi run mine.yaml --repeats 5 --out results/mine
     """
+    from stsemi.experiment.launch import end_worker, start_worker
+
+    first_worker = None
+    if not check and scheduler is None:
+        first_worker = start_worker()  # its imports then run beside ours
+        click.get_current_context().call_on_close(partial(end_worker, first_worker))
     with importing():
         from stsemi.cli.describe import describe_plan
         from stsemi.cli.running import run_plan
@@ -51,5 +58,5 @@ def command(
         click.echo(describe_plan(plan))
         return
     folder = out or Path("results", plan.config.name + (f"-r{repeats}" if repeats else ""))
-    if not run_plan(plan, folder, jobs, fresh, scheduler):
+    if not run_plan(plan, folder, jobs, fresh, scheduler, first_worker):
         raise SystemExit(1)

@@ -11,6 +11,7 @@ from joblib import cpu_count
 from stsemi.cli.progress import RunProgress
 from stsemi.errors import InputError
 from stsemi.experiment.dispatch import run_locally
+from stsemi.experiment.launch import Process
 from stsemi.experiment.outputs import claim_folder, fit_times, write_results
 from stsemi.experiment.plan import Plan, Slot
 from stsemi.experiment.results import read_results
@@ -22,12 +23,17 @@ _MOST_MESSAGES = 20
 
 
 def run_plan(
-    plan: Plan, folder: Path, jobs: int | None, fresh: bool, scheduler: str | None
+    plan: Plan,
+    folder: Path,
+    jobs: int | None,
+    fresh: bool,
+    scheduler: str | None,
+    first_worker: Process | None,
 ) -> bool:
     """Compute what is missing, write the files and print the tables. True if no fit failed."""
     with ExitStack() as stack:
         jobs = jobs or cpu_count()
-        dispatch = partial(run_locally, plan, jobs=jobs)
+        dispatch = partial(run_locally, plan, jobs=jobs, first=first_worker)
         if scheduler is not None:
             try:
                 from stsemi.experiment.cluster import connect, run_on_cluster

@@ -1,10 +1,7 @@
 """Worker processes on one machine, each of which can be timed out or lost without the others."""
 
-import os
 import pickle
 import shutil
-import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -13,50 +10,19 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 import joblib
-import psutil
 
 from stsemi.data.dataset import Dataset
+from stsemi.experiment.launch import Process, end_worker, start_worker
 from stsemi.experiment.sources import Snapshot
 from stsemi.experiment.task import Event, Outcome, Task
 
-# One thread each: workers would otherwise fight over the cores, and a sum's last digit could
-# depend on --jobs.
-_THREAD_LIMITS = ["OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA"]
-_ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS} | {
-    "VECLIB_MAXIMUM_THREADS": "1",
-    # Threads for a method's n_jobs: another process could not import the user's file.
-    "JOBLIB_MULTIPROCESSING": "0",
-    "PYTHONHASHSEED": "0",
-    "PYTHONUNBUFFERED": "1",
-    # glibc would hand each refit's memory back to the system, only to fault it in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**26),
-}
-_PROGRAM = """
-from stsemi.imports import importing
-with importing():
-    from stsemi.experiment.worker import serve
-serve()
-"""
-
-
-def kill_descendants(pid: int) -> None:
-    with suppress(psutil.NoSuchProcess):
-        for child in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
-
 
 class _Worker:
-    def __init__(self, folder: Path):
+    def __init__(self, process: Process, folder: Path):
+        assert process.stdin
         self.timed_out = False
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            process_group=0,  # Ctrl-C is for the driver, which then ends the workers
-        )
+        self._process = process
+        pickle.dump(folder, process.stdin)  # goes out with the first task
 
     def work(self, task: Task, timeout: float | None, emit: Callable[[Event], None]) -> int:
         """Emit the task's events. Return how many fits were finished: all, unless it died."""
@@ -87,18 +53,20 @@ class _Worker:
         self.kill()
 
     def kill(self) -> int:
-        """End the worker and whatever it started, and return its exit status."""
-        if self._process.poll() is None:
-            kill_descendants(self._process.pid)
-            self._process.kill()
-        return self._process.wait()
+        return end_worker(self._process)
 
 
 class Crew:
     """Starts workers as they are needed. `run` may be called from several threads at once."""
 
-    def __init__(self, data: dict[str, Dataset], snapshot: Snapshot, timeout: float | None):
-        self._data, self._timeout = data, timeout
+    def __init__(
+        self,
+        data: dict[str, Dataset],
+        snapshot: Snapshot,
+        timeout: float | None,
+        first: Process | None = None,
+    ):
+        self._data, self._timeout, self._first = data, timeout, first
         self._folder = Path(tempfile.mkdtemp(prefix="stsemi-"))
         joblib.dump(snapshot, self._folder / "snapshot")
         self._lock = threading.Lock()
@@ -139,7 +107,8 @@ class Crew:
                 self._shared.add(checksum)
             with suppress(Empty):
                 return self._idle.get_nowait()
-            worker = _Worker(self._folder)
+            worker = _Worker(self._first or start_worker(), self._folder)
+            self._first = None
             self._workers.add(worker)
             return worker
 

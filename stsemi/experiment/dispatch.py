@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from stsemi.experiment.crew import Crew
+from stsemi.experiment.launch import Process
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.task import Event, Task
 
@@ -28,10 +29,12 @@ def gather(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
         n_tasks -= len(futures)
 
 
-def run_locally(plan: Plan, tasks: list[Task], jobs: int) -> Generator[list[Event]]:
+def run_locally(
+    plan: Plan, tasks: list[Task], jobs: int, first: Process | None
+) -> Generator[list[Event]]:
     """Do the tasks on `jobs` worker processes. Closing the generator ends them at once."""
     inbox: SimpleQueue[Event | Future] = SimpleQueue()
-    crew = Crew(plan.data, plan.snapshot, plan.config.timeout)
+    crew = Crew(plan.data, plan.snapshot, plan.config.timeout, first)
     threads = ThreadPoolExecutor(jobs)
     try:
         for task in tasks:

@@ -13,8 +13,8 @@ from stsemi.experiment.method import Method
 
 #: The fold, its preparation, the method's input, L, and the classifier's own copy.
 _COPIES = 6
-#: One in the order of the rows, and one in the order of L.
-_KERNEL_MATRICES = 2
+#: Of all rows, of L in its own order, and of the rows that the final fit takes.
+_KERNEL_MATRICES = 3
 #: A smaller need is not worth asking the system about.
 _NEGLIGIBLE = 50e6
 
@@ -30,6 +30,10 @@ def available_bytes() -> int:
         if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
             limits.append(address_space - process.memory_info().vms)
     return min(limits)
+
+
+def held_bytes() -> int:
+    return psutil.Process().memory_info().rss
 
 
 def _has_matrices(method: Method, rows: int) -> bool:
@@ -50,7 +54,7 @@ def check_memory(dataset: Dataset, train_share: float, method: Method) -> None:
         needed += 2 * 8 * rows**2
         way_out = "Its RBF kernel is an n×n matrix: use params {kernel: knn} or label-spreading"
     elif (matrices := _KERNEL_MATRICES * 8 * rows**2) > _NEGLIGIBLE and _has_matrices(method, rows):
-        needed += matrices
+        needed += max(0, matrices - held_bytes())  # a worker reuses those of its earlier fits
         way_out = "Most of that is the SVM's kernel matrix: use params {gamma: scale}"
     if needed > _NEGLIGIBLE and needed > (available := available_bytes()):
         raise MemoryError(

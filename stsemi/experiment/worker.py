@@ -7,7 +7,6 @@ import logging
 import os
 import pickle
 import shutil
-import sys
 import threading
 import time
 import traceback
@@ -21,8 +20,8 @@ from typing import BinaryIO
 
 import joblib
 
-from stsemi.experiment.crew import kill_descendants
 from stsemi.experiment.evaluate import MethodError, PreparedFold
+from stsemi.experiment.launch import kill_descendants
 from stsemi.experiment.memory import check_memory
 from stsemi.experiment.method import Method
 from stsemi.experiment.sources import Snapshot
@@ -94,12 +93,15 @@ def _listen(channel: BinaryIO, tasks: SimpleQueue[Task], folder: Path) -> None:
 
 
 def serve() -> None:
-    """Work until killed. The command line names the folder of the data and the user's code."""
-    folder = Path(sys.argv[1])
+    """Work until killed. The first message is the folder of the data and the user's code."""
     # A method's own prints and reads must not touch the two channels.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    try:
+        folder = pickle.load(incoming)
+    except EOFError:  # the driver died before it had work
+        return
     tasks: SimpleQueue[Task] = SimpleQueue()
     snapshot = joblib.load(folder / "snapshot")
     listener = threading.Thread(target=_listen, args=(incoming, tasks, folder), daemon=True)
