@@ -3,6 +3,8 @@
 import hashlib
 import inspect
 import sys
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ LIBRARIES = {
     "scipy": scipy.__version__,
 }
 VERSIONS = {"stsemi": __version__, **LIBRARIES}
+_distributions = cache(metadata.packages_distributions)
 
 
 def digest(*parts: object) -> str:
@@ -99,9 +102,13 @@ def _codes(sources: dict[str, Source]) -> list[tuple[str, bytes]]:
 
 def _installed_code(cls: type, libraries: set[str]) -> object:
     """An installed library counts by its version, and the class's own file by its bytes."""
-    versions = [
-        str(getattr(sys.modules.get(name), "__version__", "")) for name in sorted(libraries)
-    ]
+    versions = [(name, _versions(name)) for name in sorted(libraries)]
     home = getattr(sys.modules.get(cls.__module__), "__file__", None)
     is_installed = cls.__module__.partition(".")[0] in libraries
     return versions, Path(home).read_bytes() if home and is_installed else None
+
+
+def _versions(library: str) -> list[str]:
+    # A method may import a library only as it fits, so the module itself is the last resort.
+    recorded = sorted(map(metadata.version, filter(None, _distributions().get(library, ()))))
+    return recorded or [str(getattr(sys.modules.get(library), "__version__", ""))]

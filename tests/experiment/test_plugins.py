@@ -142,3 +142,17 @@ def test_a_config_without_use_runs_no_local_code(lab):
         lab.write(f"{name}.py", "raise SystemExit(3)")
     lab.config()
     assert lab.run().exit_code == 0
+
+
+def test_a_library_that_is_imported_only_in_fit_counts_by_its_version(lab, monkeypatch):
+    lab.write("mine.py", PARALLEL.replace("Parallel(2)", "import late; Parallel(2)"))
+    lab.write("site-packages/late.py", "")
+    lab.write("site-packages/late-1.dist-info/top_level.txt", "late")
+    monkeypatch.syspath_prepend(lab.folder / "site-packages")
+    monkeypatch.setattr(plugins, "_distributions", plugins._distributions.__wrapped__)
+    found = []
+    for version in (1, 1, 2):
+        lab.write("site-packages/late-1.dist-info/METADATA", f"Name: late\nVersion: {version}")
+        found.append(keys(lab, algorithms=[{"use": "mine.py:Parallelized"}]))
+    assert found[0] == found[1]
+    assert found[1].isdisjoint(found[2])
