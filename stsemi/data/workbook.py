@@ -11,9 +11,6 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from openpyxl import load_workbook
-from openpyxl.utils.cell import column_index_from_string
-
 from stsemi.data.layout import find_table
 from stsemi.data.options import ReadOptions
 from stsemi.data.table import Record, Table, error_at, quoted, tidy
@@ -26,6 +23,9 @@ _MERGED_DOWN = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d+):\1(\d+)""")
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     """Read the sheet that holds the table."""
+    from openpyxl import load_workbook  # slow to import, and most runs read no workbook
+    from openpyxl.utils.cell import column_index_from_string
+
     try:
         with warnings.catch_warnings(), path.open("rb") as file:
             # These are about styles and extensions that openpyxl skips, and no value needs.

@@ -12,14 +12,17 @@ from stsemi.experiment.plan import Plan
 from stsemi.experiment.task import Event, Task
 
 #: A batch is one transaction in the store, which can cost as much as a small fit.
-_BATCH_SECONDS = 0.05
+_LONGEST_BATCH_SECONDS = 0.25
+#: The last batch delays the end of a run by at most this share.
+_DELAY = 0.01
 
 
 def gather(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
     """Yield whatever has arrived: events, and each task's future, which may hold more events."""
+    started = time.monotonic()
     while n_tasks:
         arrived = [inbox.get()]
-        time.sleep(_BATCH_SECONDS)
+        time.sleep(min(_LONGEST_BATCH_SECONDS, _DELAY * (time.monotonic() - started)))
         arrived += [inbox.get() for _ in range(inbox.qsize())]
         events = [item for item in arrived if isinstance(item, Event)]
         futures = [item for item in arrived if not isinstance(item, Event)]

@@ -2,6 +2,7 @@
 
 import random
 import time
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -35,20 +36,23 @@ class PreparedFold:
             X = noisy_features(X, dataset.nominal, fold.noise, rng)
         elif fold.noise_kind == "labels":
             self._shown = noisy_labels(self._truth, len(dataset.classes), fold.noise, rng)
-        preparation = preparer(dataset.nominal, fold.scale)
-        self._train = np.ascontiguousarray(preparation.fit_transform(X))
-        self._test = np.ascontiguousarray(preparation.transform(dataset.X[self._split.test]))
+        test = dataset.X[self._split.test]
+        if fold.scale != "none" or dataset.nominal.any() or not np.isfinite(dataset.X).all():
+            preparation = preparer(dataset.nominal, fold.scale)
+            X, test = preparation.fit_transform(X), preparation.transform(test)
+        self._train, self._test = np.ascontiguousarray(X), np.ascontiguousarray(test)
+        self._seed = int(stream(MODEL, *self._place).integers(2**31 - 1))
+        self._labeled_at = cache(partial(with_labels, self._split, dataset.y))
 
     def evaluate(self, fit: Fit) -> Record:
-        split = with_labels(self._split, self._dataset.y, fit.labeled_ratio, *self._place)
+        split = self._labeled_at(fit.labeled_ratio, *self._place)
         assert split.labeled is not None
         y = np.where(fit.method.sees_all_labels or split.labeled, self._shown, UNLABELED)
         unlabeled = y == UNLABELED
-        seed = int(stream(MODEL, *self._place).integers(2**31 - 1))
         # For methods that draw from the global generators.
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
-        model = fit.method.build(seed)
+        random.seed(self._seed)
+        np.random.seed(self._seed)  # noqa: NPY002
+        model = fit.method.build(self._seed)
 
         # Copies, since the next fit uses the same rows and a method may change its input.
         started = time.perf_counter()

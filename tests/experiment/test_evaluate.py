@@ -64,6 +64,15 @@ def test_test_rows_leave_no_trace_in_preparation_or_noise(shown, scale):
     assert np.array_equal(shown(plain, **fold)[1], shown(changed, **fold)[1])
 
 
+@pytest.mark.parametrize("gap", [SPLIT.train[0], SPLIT.test[0]])
+def test_unscaled_numbers_are_still_imputed(shown, gap):
+    dataset = replace(numbered(), nominal=np.array([False, False]))
+    dataset.X[gap, 0] = np.nan
+    record, X, _ = shown(dataset)
+    assert np.array_equal(X[1:], dataset.X[SPLIT.train[1:]])
+    assert np.sum(record.confusion) == 20
+
+
 def test_blank_labels_join_u_and_are_never_scored(shown):
     record, X, y = shown(numbered(np.where(np.arange(100) < 50, Y, -1)), all_labels=True)
     assert X[y == -1, 0].tolist() == list(range(50, 100))
