@@ -1,11 +1,9 @@
 """An RBF machine solved on a kernel matrix that is computed once, for all of its refits."""
 
-from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.svm import SVC
@@ -30,6 +28,14 @@ def gram_gamma(estimator: BaseEstimator, X: Floats) -> float | None:
     return gamma
 
 
+class _Refitted(SVC):
+    """Checks its class codes only in its first fit, since that costs as much as a small refit."""
+
+    # The hook is not public. Should scikit-learn drop it, every fit would simply check again.
+    def _validate_targets(self, y: Ints) -> Floats:
+        return y.astype(float) if hasattr(self, "classes_") else super()._validate_targets(y)
+
+
 class GrowingGram:
     """Refits on a matrix in the order of L, since LIBSVM's answer depends on the rows' order."""
 
@@ -41,6 +47,10 @@ class GrowingGram:
     @cached_property
     def _whole(self) -> Floats:
         return _whole_gram(self._X, self._gamma)
+
+    @cached_property
+    def _machine(self) -> SVC:
+        return _Refitted(**self._estimator.get_params())
 
     def predict(self, rows: Ints, X: Floats, y: Ints, queries: Floats) -> Ints | None:
         if is_sharing() and np.array_equal(X, self._X[rows]):
@@ -54,56 +64,33 @@ class GrowingGram:
             fill(self._gram, self._filled, len(X), strips)
             self._filled = len(X)
             with config_context(skip_parameter_validation=True):
-                return _solve(self._estimator, self._gamma, self._gram, X, y)
+                return _solve(self._machine, self._gamma, self._gram, X, y)
 
         return shared(solve, "solution", settings(self._estimator), X, y).vote(queries)
 
 
-class DeferredSVC:
-    """Predicts as `fit()` would, from the shared matrix of `X`, and calls it only if it must."""
+def shared_solution(estimator: SVC, gamma: float, X: Floats, rows: Ints, y: Ints) -> Solution:
+    """The machine trained on these rows of `X`, from the kernel matrix that the fold shares."""
+    whole, chosen = _whole_gram(X, gamma), X[rows]
 
-    def __init__(
-        self,
-        estimator: SVC,
-        gamma: float,
-        X: Floats,
-        rows: Ints,
-        labels: NDArray,
-        fit: Callable[[], BaseEstimator],
-    ):
-        self._estimator, self._fit = estimator, fit
-        self._classes, y = np.unique(labels, return_inverse=True)
-        whole, chosen = _whole_gram(X, gamma), X[rows]
+    def solve() -> Solution:
+        is_all = np.array_equal(rows, np.arange(len(X)))
+        gram = whole if is_all else matrix(len(rows), copied(whole, rows))
+        return _solve(copy(estimator), gamma, gram, chosen, y)
 
-        def solve() -> Solution:
-            is_all = np.array_equal(rows, np.arange(len(X)))
-            gram = whole if is_all else matrix(len(rows), copied(whole, rows))
-            return _solve(estimator, gamma, gram, chosen, y)
-
-        self._solution = shared(solve, "solution", settings(estimator), chosen, y)
-
-    @cached_property
-    def fitted(self) -> BaseEstimator:
-        return self._fit()
-
-    def predict(self, X: Floats) -> NDArray:
-        # Whoever has asked for the fitted machine may have changed it.
-        if "fitted" not in vars(self) and fixed_gamma(self._estimator, X) is not None:
-            places = self._solution.vote(X)
-            if places is not None:
-                return self._classes[places]
-        return self.fitted.predict(X)
+    return shared(solve, "solution", settings(estimator), chosen, y)
 
 
-def _solve(estimator: SVC, gamma: float, gram: Floats, X: Floats, y: Ints) -> Solution:
-    """Train on (`X`, `y`), whose kernel is the top left corner of `gram`."""
+def _solve(machine: SVC, gamma: float, gram: Floats, X: Floats, y: Ints) -> Solution:
+    """Train `machine` on (`X`, `y`), whose kernel is the top left corner of `gram`."""
     # Rows of weight zero are left out of the problem, which spares copying the corner.
     labels, weights = np.zeros(len(gram), dtype=np.intp), np.zeros(len(gram))
     labels[: len(y)], weights[: len(y)] = y, 1
-    machine = copy(estimator)
     machine.kernel = lambda *_: gram  # unlike "precomputed", this is not checked on each refit
     machine.random_state = _UNUSED_SEEDS
-    return Solution.of(machine.fit(gram, labels, weights), X[machine.support_], gamma)
+    chosen = machine.fit(gram, labels, weights).support_
+    sizes = np.bincount(y[chosen], minlength=len(machine.classes_))
+    return Solution(X[chosen], sizes, machine.dual_coef_, machine.intercept_, gamma)
 
 
 def _whole_gram(X: Floats, gamma: float) -> Floats:

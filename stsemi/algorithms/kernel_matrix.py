@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg.blas import ddot
 
-from stsemi.algorithms.rbf import factors, kernel, kernel_error
+from stsemi.algorithms.rbf import kernel, kernel_error, left_factor, right_factor
 from stsemi.arrays import Floats, Ints
 
 _STRIP_ROWS = 32
@@ -24,7 +24,7 @@ Strips = Callable[[slice], Floats]
 
 
 def computed(X: Floats, gamma: float) -> Strips:
-    left, right = factors(X, gamma)
+    left, right = left_factor(X, gamma), right_factor(X, gamma)
     slack = math.ceil(kernel_error(X, gamma) * 2**53)  # in units of the last bit
 
     def strip(rows: slice) -> Floats:

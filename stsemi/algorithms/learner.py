@@ -14,13 +14,15 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
-from stsemi.algorithms.gram import DeferredSVC, gram_gamma
+from stsemi.algorithms.deferred import Deferred
+from stsemi.algorithms.gram import gram_gamma, shared_solution
+from stsemi.algorithms.neighbour_vote import neighbour_vote
 from stsemi.algorithms.rbf import Solution, fixed_gamma
 from stsemi.algorithms.sharing import is_sharing, settings, shared
 from stsemi.arrays import Floats, Ints
 
 #: What can predict as the trained base classifier does.
-Model: TypeAlias = BaseEstimator | DeferredSVC
+Model: TypeAlias = BaseEstimator | Deferred
 #: Their fits depend on the parameters and rows alone, and an unfitted copy is a quick clone.
 _PLAIN = (SVC, KNeighborsClassifier, DecisionTreeClassifier)
 #: A fit on more is not worth its room on the shelf.
@@ -71,11 +73,18 @@ class Learner:
         return model
 
     def fit_rows(self, X: Floats, rows: Ints, codes: Ints) -> Model:
-        """`fit` on these rows of the training part, using what the runner shares between fits."""
-        fit = partial(self.fit, X[rows], codes)
-        is_worthwhile = is_sharing() and len(rows) >= _MIN_DEFERRED_SHARE * len(X)
-        if is_worthwhile and (gamma := gram_gamma(self.estimator, X)) is not None:
-            return DeferredSVC(self.estimator, gamma, X, rows, self.classes[codes], fit)
+        """`fit` on these rows of the training part. In the runner, a shortcut may stand in."""
+        chosen = X[rows]
+        fit = partial(self.fit, chosen, codes)
+        if not is_sharing():
+            return fit()
+        if _is_valid_vote(self.estimator):
+            vote = partial(neighbour_vote, self.estimator.n_neighbors, chosen, codes)
+            return Deferred(fit, vote, self.classes)
+        if len(rows) >= _MIN_DEFERRED_SHARE * len(X) and (gamma := gram_gamma(self.estimator, X)):
+            present, y = np.unique(codes, return_inverse=True)
+            solution = shared_solution(self.estimator, gamma, X, rows, y)
+            return Deferred(fit, solution.vote, self.classes[present])
         return fit()
 
     def predict(self, model: Model, X: Floats) -> Ints:
@@ -89,9 +98,15 @@ class Learner:
         return codes
 
 
+def _is_valid_vote(estimator: BaseEstimator) -> bool:
+    """Whether this is a plain KNN whose parameters need no fit to check them."""
+    k = estimator.n_neighbors if type(estimator) is KNeighborsClassifier else None
+    return type(k) is int and k > 0 and vars(estimator) == vars(KNeighborsClassifier(k))
+
+
 def fitted(model: Model) -> BaseEstimator:
     """The trained base classifier itself."""
-    return model.fitted if isinstance(model, DeferredSVC) else model
+    return model.fitted if isinstance(model, Deferred) else model
 
 
 def predicts_likeliest(model: BaseEstimator) -> bool:
@@ -102,15 +117,15 @@ def predicts_likeliest(model: BaseEstimator) -> bool:
 
 def predict(model: Model, X: Floats) -> NDArray:
     """`model.predict(X)` for validated rows, by a faster route to the same answer if any."""
-    if isinstance(model, DeferredSVC):
-        return model.predict(X)
+    if isinstance(model, Deferred):
+        # Whoever has asked for the fitted classifier may have changed it.
+        places = None if model.is_fitted else model.vote(X)
+        return predict(model.fitted, X) if places is None else model.classes[places]
     if predicts_likeliest(model):
         return model.classes_[model.predict_proba(X).argmax(axis=1)]
     gamma = fixed_gamma(model, X)
-    if gamma is not None and fixed_gamma(model, model.support_vectors_) is not None:
-        places = Solution.of(model, model.support_vectors_, gamma).vote(X)
-        if places is not None:
-            return model.classes_[places]
+    if gamma and (places := Solution.of(model, model.support_vectors_, gamma).vote(X)) is not None:
+        return model.classes_[places]
     return model.predict(np.copy(X))
 
 

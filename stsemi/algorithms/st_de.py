@@ -63,16 +63,19 @@ class STDE(STDP):
         if len(batch.y) <= _VOTERS or (batch.y == batch.y[0]).all():
             return batch  # the vote is the same wherever these rows are
 
+        winnable = np.isin(labeled.y, batch.y)  # the others are misclassified in any case
+        judges, truth = labeled.X[winnable], labeled.y[winnable]
+
         def fitness(positions: Floats) -> int:
-            return int((nearest_vote(positions, batch.y, labeled.X, _VOTERS) == labeled.y).sum())
+            return int(np.count_nonzero(nearest_vote(positions, batch.y, judges, _VOTERS) == truth))
 
         low, high = state.X.min(axis=0), state.X.max(axis=0)
         best, best_fitness = batch.X, fitness(batch.X)
         for donors in _donors(labeled.y, batch.y, self.generations, state.rng):
-            r1, r2, r3 = labeled.X[donors]
+            r1, r2, r3 = labeled.X.take(donors, axis=0)
             pull = state.rng.uniform(0, 1, (len(best), 1))
             spread = state.rng.uniform(0.1, 1, (len(best), 1))
-            trial = np.clip(best + pull * (r1 - best) + spread * (r2 - r3), low, high)
+            trial = (best + pull * (r1 - best) + spread * (r2 - r3)).clip(low, high)
             if (trial_fitness := fitness(trial)) > best_fitness:
                 best, best_fitness = trial, trial_fitness
         return batch._replace(X=best)

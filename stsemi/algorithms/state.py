@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator
 from stsemi.algorithms.base import given_rounds
 from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.learner import Learner, Model, confidence, fitted, predicts_likeliest
+from stsemi.algorithms.neighbour_lists import NeighbourLists
+from stsemi.algorithms.neighbour_vote import voters
 from stsemi.algorithms.shortcuts import shortcut_for
 from stsemi.arrays import Bools, Floats, Ints
 
@@ -58,7 +60,9 @@ class State:
         self.add(Batch(given, X[given], y[given]), 0)
         # The first fit checks the classifier's parameters, for the shortcut and the later fits.
         self._model = learner.fit_rows(X, given, y[given])
-        self._shortcut = shortcut_for(learner.estimator, X, self.n_classes)
+        self._shortcut = shortcut_for(learner.estimator, X)
+        k = voters(learner.estimator)
+        self._neighbours = NeighbourLists(k, X) if k else None
 
     @property
     def labeled(self) -> Batch:
@@ -87,16 +91,21 @@ class State:
         if self._foreseen is not None and (self._foreseen[rows] != UNLABELED).all():
             return self._foreseen[rows]
         if self._model is None and self._shortcut is not None:
-            codes = self._shortcut.predict(*self.labeled, self.X[rows])
+            codes = self._shortcut(*self.labeled, self.X[rows])
             if codes is not None:
                 return codes
         return self._learner.predict(self._trained(), self.X[rows])
 
     def confidence(self, rows: Ints) -> Floats:
         """How sure the current classifier is of these rows. Higher is surer."""
-        if not predicts_likeliest(self.model):
-            return confidence(self.model, self.X[rows])
-        probabilities = self.model.predict_proba(self.X[rows])
+        probabilities = None
+        if self._neighbours is not None:
+            numbers = np.arange(len(self.X))[rows]
+            probabilities = self._neighbours.probabilities(self.labeled.X, self.labeled.y, numbers)
+        if probabilities is None:
+            if not predicts_likeliest(self.model):
+                return confidence(self.model, self.X[rows])
+            probabilities = self.model.predict_proba(self.X[rows])
         self._foreseen = np.full(len(self.X), UNLABELED)
         self._foreseen[rows] = probabilities.argmax(axis=1)
         return probabilities.max(axis=1)
@@ -127,6 +136,7 @@ class State:
             return self._model
         order = np.argsort(self.labeled.rows)
         rows, X, y = self.labeled.rows[order], self.labeled.X[order], self.labeled.y[order]
-        if np.array_equal(X, self.X[rows]):
-            return self._learner.fit_rows(self.X, rows, y)
-        return self._learner.fit(X, y)
+        with config_context(skip_parameter_validation=True):
+            if np.array_equal(X, self.X[rows]):
+                return self._learner.fit_rows(self.X, rows, y)
+            return self._learner.fit(X, y)

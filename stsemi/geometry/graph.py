@@ -12,6 +12,7 @@ from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.distances import Bounds, Singles, paired_distances
 from stsemi.geometry.threads import map_blocks
 from stsemi.geometry.tiles import split
+from stsemi.geometry.vote import pop_smallest
 
 DIRECT_STEPS = 500_000
 BLOCK_PAIRS = 2**17
@@ -106,13 +107,7 @@ def _search(X: Floats, bounds: Bounds, rows: Ints) -> Ints:
 
 def _pop_nearest(queue: Singles, count: int) -> tuple[Ints, Bools]:
     """Close each row's `count` smallest entries. Give their columns, and which were open."""
-    each = np.arange(len(queue))
-    columns = np.empty((count, len(queue)), dtype=np.intp)
-    values = np.empty(columns.shape, dtype=queue.dtype)
-    for turn in range(count):
-        nearest = columns[turn] = queue.argmin(axis=1)
-        values[turn] = queue[each, nearest]
-        queue[each, nearest] = _CLOSED
+    columns, values = pop_smallest(queue, count, float(_CLOSED))
     is_open = values < _CLOSED
     useful = is_open.any(axis=1)
     return columns[useful].T, is_open[useful].T

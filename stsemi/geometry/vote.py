@@ -1,22 +1,83 @@
-"""A nearest-neighbour vote without scikit-learn's per-call overhead."""
+"""Nearest neighbours and their vote, without scikit-learn's per-call overhead."""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from stsemi.arrays import Floats, Ints
+from stsemi.arrays import Bools, Floats, Ints
 
 _BLOCK_PAIRS = 2**16
+#: Up to this many coordinate differences, exact distances are quicker than a matrix product.
+_DIRECT_WORK = 100_000
+
+
+class Nearest(NamedTuple):
+    """Each query's nearest rows, as a column that starts with the nearest."""
+
+    rows: Ints
+    #: Squared distances, less the query's squared norm.
+    keys: Floats
+    #: Rounding, here or in any other search, can swap two keys that are this close.
+    slack: float
+
+    @property
+    def is_tied(self) -> Bools:
+        """Whether the last row may be as near as the one before it."""
+        return ~(self.keys[-1] > self.keys[-2] + self.slack)
+
+
+def find_nearest(reference: Floats, queries: Floats, count: int) -> Nearest:
+    """The `count` nearest rows of `reference`. Where it has fewer, the last keys are infinite."""
+    width = queries.shape[1]
+    left, right = np.ones((len(queries), width + 1)), np.empty((len(reference), width + 1))
+    left[:, :-1], right[:, :-1] = -2 * queries, reference
+    right[:, -1] = np.einsum("ij,ij->i", reference, reference)
+    rows, keys = np.empty((count, len(queries)), dtype=np.intp), np.empty((count, len(queries)))
+    for block in _blocks(reference, queries):
+        rows[:, block], keys[:, block] = pop_smallest(left[block] @ right.T, count)
+    size = right[:, -1].max() + np.einsum("ij,ij->i", queries, queries).max(initial=0)
+    return Nearest(rows, keys, 2.0**-48 * (width + 4) * size + 1e-300)
 
 
 def nearest_vote(reference: Floats, labels: Ints, queries: Floats, k: int) -> Ints:
     """The commonest label of each query's `k` nearest rows; ties go to the first row or label."""
-    votes = np.zeros((len(queries), labels.max() + 1), dtype=np.intp)
+    if queries.size * len(reference) <= _DIRECT_WORK:
+        voters = _exactly_nearest(reference, queries, k)
+    else:
+        nearest = find_nearest(reference, queries, k + 1)
+        voters, tied = nearest.rows[:k], nearest.is_tied
+        voters[:, tied] = _exactly_nearest(reference, queries[tied], k)
+    return tally(labels[voters], labels.max() + 1).argmax(axis=1)
+
+
+def tally(votes: Ints, n_classes: int) -> Ints:
+    """How often each column of `votes` holds each class, of shape (columns, classes)."""
+    size = n_classes * votes.shape[1]
+    cells = votes + np.arange(0, size, n_classes)
+    return np.bincount(cells.ravel(), minlength=size).reshape(-1, n_classes)
+
+
+def pop_smallest(table: NDArray, count: int, spent: float = np.inf) -> tuple[Ints, NDArray]:
+    """Overwrite each row's `count` smallest entries with `spent`. Give their columns and values."""
+    starts = np.arange(0, table.size, table.shape[1])
+    columns = np.empty((count, len(table)), dtype=np.intp)
+    values = np.empty(columns.shape, dtype=table.dtype)
+    for turn in range(count):
+        smallest = starts + table.argmin(axis=1, out=columns[turn])
+        values[turn] = table.take(smallest)
+        table.put(smallest, spent)
+    return columns, values
+
+
+def _exactly_nearest(reference: Floats, queries: Floats, k: int) -> Ints:
+    rows = np.empty((k, len(queries)), dtype=np.intp)
+    for block in _blocks(reference, queries):
+        rows[:, block] = pop_smallest(cdist(queries[block], reference, "sqeuclidean"), k)[0]
+    return rows
+
+
+def _blocks(reference: Floats, queries: Floats) -> list[slice]:
     step = max(1, _BLOCK_PAIRS // len(reference))
-    for start in range(0, len(queries), step):
-        squared = cdist(queries[start : start + step], reference, "sqeuclidean")
-        block = np.arange(len(squared))
-        for _ in range(k):
-            nearest = squared.argmin(axis=1)
-            votes[start + block, labels[nearest]] += 1
-            squared[block, nearest] = np.inf
-    return votes.argmax(axis=1)
+    return [slice(start, start + step) for start in range(0, len(queries), step)]

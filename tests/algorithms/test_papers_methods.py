@@ -27,7 +27,6 @@ from stsemi import (
 from stsemi.algorithms.tri_training import Lesson
 from stsemi.geometry.cut_edges import cut_edge_statistic
 from stsemi.geometry.fuzzy import memberships
-from stsemi.geometry.vote import nearest_vote
 
 
 class Spy(NearestCentroid):
@@ -130,12 +129,6 @@ def test_st_de_moves_rows_within_range_and_only_for_the_better():
             )
             assert after > at_first
     assert np.array_equal(STDE(Spy(), generations=0).fit(X, y).estimator_.seen_[0], X)
-
-
-def test_nearest_vote_is_scikit_learns():
-    X, y = make_blobs(700, cluster_std=5, random_state=0)
-    expected = KNeighborsClassifier(3).fit(X[:300], y[:300]).predict(X)
-    assert np.array_equal(nearest_vote(X[:300], y[:300], X, 3), expected)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Fits that share their work give the answers that each gives alone."""
 
+import pickle
 from itertools import count
 
 import numpy as np
@@ -81,6 +82,25 @@ def test_fitted_classifiers_can_be_replaced():
 def test_a_bad_parameter_is_still_named(bad):
     with Shelf().lent(), pytest.raises(ValueError, match=f"'{next(iter(bad))}' parameter of SVC"):
         Supervised(SVC(**bad)).fit(X, TRUTH)
+
+
+@pytest.mark.parametrize("bad", [{"n_neighbors": 0}, {"n_neighbors": 2.0}, {"leaf_size": 0}])
+def test_a_bad_parameter_of_knn_is_still_named(bad):
+    with Shelf().lent(), pytest.raises(ValueError, match=f"'{next(iter(bad))}' parameter of KN"):
+        Supervised(KNeighborsClassifier(**bad)).fit(X, TRUTH)
+
+
+@pytest.mark.parametrize("method", [Supervised, STDP, SelfTraining, TriTraining])
+@pytest.mark.parametrize("k", [2, 3, 30])
+def test_a_knn_that_is_put_off_breaks_ties_as_a_fitted_one(method, k):
+    tied, y = (X / 4).round(), labels(20)
+    alone = method(KNeighborsClassifier(k), random_state=0).fit(tied, y)
+    with Shelf().lent():
+        deferred = clone(alone).fit(tied, y)
+    for row in tied[:60, None]:
+        assert pickle.loads(pickle.dumps(deferred)).predict(row) == alone.predict(row)
+    assert np.array_equal(deferred.transduction_, alone.transduction_)
+    assert np.array_equal(deferred.predict_proba(tied), alone.predict_proba(tied))
 
 
 def test_only_equal_inputs_share_a_result():

@@ -10,9 +10,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import SETRED, STDE, STDP, SelfTraining, TriTraining
-from stsemi.algorithms.gram import GrowingGram
 from stsemi.algorithms.kernel_matrix import computed, matrix
-from stsemi.algorithms.neighbour_vote import NeighbourVote
+from stsemi.algorithms.neighbour_lists import NeighbourLists
+from stsemi.algorithms.neighbour_vote import neighbour_vote
 from stsemi.algorithms.rbf import Solution
 from stsemi.algorithms.shortcuts import shortcut_for
 
@@ -42,10 +42,42 @@ def test_knn_on_tied_and_distant_rows(seed, width, offset, k):
 
 
 def test_neighbour_vote_declines_only_a_tie_that_matters():
-    X, vote = np.array([[-1.0], [1], [5]]), NeighbourVote(1, 2, 1e-12)
-    rows = np.arange(3)
-    assert vote.predict(rows, X, np.array([0, 1, 0]), np.array([[0.0]])) is None
-    assert vote.predict(rows, X, np.array([1, 1, 0]), np.array([[0.0], [4]])).tolist() == [1, 0]
+    X = np.array([[-1.0], [1], [5]])
+    assert neighbour_vote(1, X, np.array([0, 1, 0]), np.array([[0.0]])) is None
+    assert neighbour_vote(1, X, np.array([1, 1, 0]), np.array([[0.0], [4]])).tolist() == [1, 0]
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([2, 20]),
+    st.sampled_from([(0, 12), (0, 1), (0, 0), (1e5, 2), (1e8, 0)]),
+    st.integers(1, 5),
+    st.sampled_from([0, 0.3]),
+)
+def test_neighbour_lists_give_a_refits_probabilities_or_none(seed, width, grid, k, left_out):
+    rng, (offset, digits) = np.random.default_rng(seed), grid
+    X = rng.normal(offset, 3, (90, width)).round(digits)
+    y = np.r_[0, 1, 2, rng.integers(3, size=87)]
+    lists = NeighbourLists(k, X)
+    for size in (5, 6, 6, 20, 22, 60):
+        rows = size + np.flatnonzero(rng.random(90 - size) >= left_out)
+        answer = lists.probabilities(X[:size], y[:size], rows)
+        if answer is not None or digits == 12:
+            expected = PlainKNN(k).fit(X[:size], y[:size]).predict_proba(X[rows])
+            assert np.array_equal(answer, expected)
+
+
+@pytest.mark.parametrize("method", [SelfTraining, SETRED])
+@pytest.mark.parametrize("k", [3, 9])
+def test_ranking_by_neighbour_lists(method, k):
+    X, y = make_blobs(200, 3, cluster_std=7, random_state=0)
+    y[8:] = -1
+    fast, plain = (
+        method(knn(k), random_state=0).fit(X, y) for knn in (KNeighborsClassifier, PlainKNN)
+    )
+    assert np.array_equal(fast.labeled_iter_, plain.labeled_iter_)
+    assert np.array_equal(fast.transduction_, plain.transduction_)
 
 
 @pytest.mark.parametrize("method", [STDP, STDE])
@@ -56,7 +88,7 @@ def test_svm(method, classes):
     fast, plain = (
         method(svm(gamma=0.02, C=2), random_state=0).fit(X, y) for svm in (SVC, PlainSVC)
     )
-    assert isinstance(shortcut_for(SVC(gamma=0.02), X, classes), GrowingGram)
+    assert shortcut_for(SVC(gamma=0.02), X) is not None
     assert np.array_equal(fast.transduction_, plain.transduction_)
     assert np.array_equal(fast.predict(X + 1), plain.predict(X + 1))
 
@@ -67,6 +99,23 @@ def test_svm_vote_is_libsvms(classes):
     machine = SVC(gamma=0.05).fit(X[:400], y[:400])
     solution = Solution.of(machine, machine.support_vectors_, 0.05)
     assert np.array_equal(solution.vote(X), machine.predict(X))
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_svm_vote_near_the_boundary_is_not_left_to_single_precision(classes):
+    X, y = make_blobs(1200, 3, centers=classes, cluster_std=8, random_state=0)
+    X += 70
+    machine = SVC(gamma=0.01, decision_function_shape="ovo").fit(X[:600], y[:600])
+    near, far = X[:600], X[600:]
+    own = machine.predict(near)
+    for _ in range(16):
+        middle = (near + far) / 2
+        is_near = (machine.predict(middle) == own)[:, None]
+        near, far = np.where(is_near, middle, near), np.where(is_near, far, middle)
+    decisions = machine.decision_function(near).reshape(len(near), -1)
+    queries = near[abs(decisions).min(axis=1) > 1e-5]  # clear enough for double precision
+    winners = Solution.of(machine, machine.support_vectors_, 0.01).vote(queries)
+    assert np.array_equal(winners, machine.predict(queries))
 
 
 def test_svm_vote_declines_a_row_on_the_boundary():
@@ -130,4 +179,4 @@ def test_labels_read_from_probabilities_break_draws_as_predict_does(method, pair
     ],
 )
 def test_other_settings_take_the_general_path(estimator):
-    assert shortcut_for(estimator, np.eye(3), 2) is None
+    assert shortcut_for(estimator, np.eye(3)) is None

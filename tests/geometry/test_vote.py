@@ -1,0 +1,31 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.datasets import make_blobs
+from sklearn.neighbors import KNeighborsClassifier
+
+from stsemi.geometry.vote import nearest_vote
+
+
+def test_nearest_vote_is_scikit_learns():
+    X, y = make_blobs(700, cluster_std=5, random_state=0)
+    expected = KNeighborsClassifier(3).fit(X[:300], y[:300]).predict(X)
+    assert np.array_equal(nearest_vote(X[:300], y[:300], X, 3), expected)
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([4, 30, 400]),
+    st.sampled_from([1, 3, 30]),
+    st.sampled_from([0, 1e3, 1e8]),
+    st.sampled_from([1e-160, 0.1, 1, 1e100]),
+    st.integers(1, 4),
+)
+def test_ties_go_to_the_first_row_and_label(seed, size, width, offset, unit, k):
+    rng = np.random.default_rng(seed)
+    X, y = unit * (rng.integers(0, 5, (size + 300, width)) + offset), rng.integers(3, size=size)
+    nearest = cdist(X, X[:size], "sqeuclidean").argsort(axis=1, kind="stable")[:, :k]
+    expected = [np.bincount(labels).argmax() for labels in y[nearest]]
+    assert nearest_vote(X[:size], y, X, k).tolist() == expected
