@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.svm import SVC
 
 from stsemi.algorithms.kernel_matrix import computed, copied, fill, matrix
-from stsemi.algorithms.rbf import Solution, fixed_gamma
+from stsemi.algorithms.rbf import fixed_gamma
 from stsemi.algorithms.sharing import is_sharing, settings, shared
+from stsemi.algorithms.solution import Solution
 from stsemi.arrays import Floats, Ints
 
 #: The kernel matrix of this many rows takes 256 MB.
@@ -43,6 +44,8 @@ class GrowingGram:
         self._estimator, self._gamma, self._X = estimator, gamma, X
         self._gram = np.empty((len(X), len(X)))  # untouched pages take no memory
         self._filled = 0
+        is_by_rest = estimator.decision_function_shape == "ovr"
+        self._can_judge = is_by_rest and not hasattr(estimator, "predict_proba")
 
     @cached_property
     def _whole(self) -> Floats:
@@ -52,7 +55,18 @@ class GrowingGram:
     def _machine(self) -> SVC:
         return _Refitted(**self._estimator.get_params())
 
-    def predict(self, rows: Ints, X: Floats, y: Ints, queries: Floats) -> Ints | None:
+    def predict(self, rows: Ints, X: Floats, y: Ints, queries: Ints) -> Ints | None:
+        solution = self._solution(rows, X, y)
+        return None if solution is None else solution.vote(self._X[queries])
+
+    def judge(self, rows: Ints, X: Floats, y: Ints, queries: Ints) -> tuple[Floats, Ints] | None:
+        if not self._can_judge or (solution := self._solution(rows, X, y)) is None:
+            return None
+        judged = solution.judge(self._X[queries])
+        self._can_judge = judged is not None  # such data has near ties in most rounds
+        return judged
+
+    def _solution(self, rows: Ints, X: Floats, y: Ints) -> Solution | None:
         if is_sharing() and np.array_equal(X, self._X[rows]):
             strips = copied(self._whole, rows)
         elif fixed_gamma(self._estimator, X) is not None:  # a method may move rows far away
@@ -66,7 +80,7 @@ class GrowingGram:
             with config_context(skip_parameter_validation=True):
                 return _solve(self._machine, self._gamma, self._gram, X, y)
 
-        return shared(solve, "solution", settings(self._estimator), X, y).vote(queries)
+        return shared(solve, "solution", settings(self._estimator), X, y)
 
 
 def shared_solution(estimator: SVC, gamma: float, X: Floats, rows: Ints, y: Ints) -> Solution:

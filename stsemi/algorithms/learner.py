@@ -17,8 +17,9 @@ from sklearn.utils import check_random_state
 from stsemi.algorithms.deferred import Deferred
 from stsemi.algorithms.gram import gram_gamma, shared_solution
 from stsemi.algorithms.neighbour_vote import neighbour_vote
-from stsemi.algorithms.rbf import Solution, fixed_gamma
+from stsemi.algorithms.rbf import fixed_gamma
 from stsemi.algorithms.sharing import is_sharing, settings, shared
+from stsemi.algorithms.solution import Solution
 from stsemi.arrays import Floats, Ints
 
 #: What can predict as the trained base classifier does.
@@ -124,7 +125,7 @@ def predict(model: Model, X: Floats) -> NDArray:
     if predicts_likeliest(model):
         return model.classes_[model.predict_proba(X).argmax(axis=1)]
     gamma = fixed_gamma(model, X)
-    if gamma and (places := Solution.of(model, model.support_vectors_, gamma).vote(X)) is not None:
+    if gamma and (places := Solution.of(model, gamma).vote(X)) is not None:
         return model.classes_[places]
     return model.predict(np.copy(X))
 

@@ -6,10 +6,16 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import KNeighborsClassifier
 
 from stsemi.arrays import Floats, Ints
-from stsemi.geometry.vote import find_nearest, tally
+from stsemi.geometry.vote import find_nearest, rounding_slack, tally
 
-#: Past this many steps, scikit-learn's neighbour search repays its overhead.
-_MAX_VOTE_WORK = 25_000_000
+#: Past this many steps, scikit-learn's tree repays its overhead.
+_MAX_WORK = 40_000_000
+#: With more features than this it has no tree, and wins only past this many steps, by its threads.
+_MAX_TREE_WIDTH, _MAX_WIDE_WORK = 15, 1_500_000_000
+#: Each neighbour costs a pass over the distances, where scikit-learn keeps a heap.
+MAX_LIST_LENGTH = 10
+#: The exact distances of this many pairs take as long as a refit.
+MAX_TIED_PAIRS = 500_000
 
 
 def voters(estimator: BaseEstimator) -> int | None:
@@ -27,20 +33,24 @@ def neighbour_vote(k: int, X: Floats, y: Ints, queries: Floats) -> Ints | None:
 
     None where that hangs on how equal distances are ordered, or would not be faster.
     """
-    k, n_classes = min(k, len(X)), y.max() + 1
-    if len(queries) > 4 and len(queries) * len(X) * (X.shape[1] + 8 * k + 16) > _MAX_VOTE_WORK:
+    k, pairs, width = min(k, len(X)), len(queries) * len(X), X.shape[1]
+    most = _MAX_WORK if width <= _MAX_TREE_WIDTH or k > MAX_LIST_LENGTH else _MAX_WIDE_WORK
+    if len(queries) > 4 and pairs * (width + 8 * k + 16) > most:
         return None
-    nearest = find_nearest(X, queries, k + 1)
-    winners = tally(y[nearest.rows[:k]], n_classes).argmax(axis=1)
+    nearest = find_nearest(X, queries, k + 1, np.float32)
+    winners = tally(y[nearest.rows[:k]], y.max() + 1).argmax(axis=1)
     if (tied := nearest.is_tied).any():
-        squared = cdist(queries[tied], X, "sqeuclidean")
-        if not _is_decided(squared, y, k, nearest.slack):
+        if tied.sum() > 4 and tied.sum() * len(X) > MAX_TIED_PAIRS:
             return None
+        if (settled := _settled(k, X, y, queries[tied])) is None:
+            return None
+        winners[tied] = settled
     return winners
 
 
-def _is_decided(squared: Floats, y: Ints, k: int, slack: float) -> bool:
-    """Whether each query's winner is the same for any order of its nearly equal distances."""
+def _settled(k: int, X: Floats, y: Ints, queries: Floats) -> Ints | None:
+    """The winners, if they are the same for any order of nearly equal distances."""
+    squared, slack = cdist(queries, X, "sqeuclidean"), rounding_slack(X, queries, np.float64)
     n_classes = y.max() + 1
     kth = np.partition(squared, k - 1, axis=1)[:, k - 1]
     query, row = np.divmod(np.flatnonzero(squared <= (kth + slack)[:, None]), len(y))
@@ -55,4 +65,5 @@ def _is_decided(squared: Floats, y: Ints, k: int, slack: float) -> bool:
     inside -= np.arange(n_classes) / n_classes
     fewest = inside + np.maximum(seats - rivals, 0)
     most = inside + np.minimum(seats, border)
-    return bool((most >= fewest.max(axis=1, keepdims=True)).sum() == len(squared))
+    contenders = most >= fewest.max(axis=1, keepdims=True)
+    return fewest.argmax(axis=1) if (contenders.sum(axis=1) == 1).all() else None

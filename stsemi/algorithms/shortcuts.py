@@ -1,23 +1,31 @@
-"""Cheaper ways to get what a refitted classifier would predict, for the papers' two slow ones.
+"""Cheaper ways to get what a refitted classifier would answer, for the papers' two slow ones."""
 
-A shortcut answers None where it is not sure or not faster, and the classifier is then refitted.
-"""
-
-from collections.abc import Callable
+from typing import Protocol
 
 from sklearn.base import BaseEstimator
 
 from stsemi.algorithms.gram import GrowingGram, gram_gamma
-from stsemi.algorithms.neighbour_vote import neighbour_vote, voters
+from stsemi.algorithms.neighbour_lists import NeighbourLists
+from stsemi.algorithms.neighbour_vote import voters
 from stsemi.arrays import Floats, Ints
 
-#: Takes the rows, positions and codes of L, which only ever grows at its end, and the queries.
-Shortcut = Callable[[Ints, Floats, Ints, Floats], Ints | None]
+
+class Shortcut(Protocol):
+    """Answers for the training rows `queries` from L = (`rows`, `X`, `y`), which grows at its end.
+
+    It answers None where it is not sure or not faster, and the classifier is then refitted.
+    """
+
+    def predict(self, rows: Ints, X: Floats, y: Ints, queries: Ints) -> Ints | None:
+        """The classifier's codes."""
+
+    def judge(self, rows: Ints, X: Floats, y: Ints, queries: Ints) -> tuple[Floats, Ints] | None:
+        """The classifier's confidence, and its codes."""
 
 
 def shortcut_for(estimator: BaseEstimator, X: Floats) -> Shortcut | None:
     """A shortcut that is valid for exactly this classifier and these training rows, if any."""
     if k := voters(estimator):
-        return lambda _, positions, y, queries: neighbour_vote(k, positions, y, queries)
+        return NeighbourLists(k, X)
     gamma = gram_gamma(estimator, X)
-    return None if gamma is None else GrowingGram(estimator, gamma, X).predict
+    return None if gamma is None else GrowingGram(estimator, gamma, X)

@@ -9,8 +9,6 @@ from sklearn.base import BaseEstimator
 from stsemi.algorithms.base import given_rounds
 from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.learner import Learner, Model, confidence, fitted, predicts_likeliest
-from stsemi.algorithms.neighbour_lists import NeighbourLists
-from stsemi.algorithms.neighbour_vote import voters
 from stsemi.algorithms.shortcuts import shortcut_for
 from stsemi.arrays import Bools, Floats, Ints
 
@@ -61,8 +59,6 @@ class State:
         # The first fit checks the classifier's parameters, for the shortcut and the later fits.
         self._model = learner.fit_rows(X, given, y[given])
         self._shortcut = shortcut_for(learner.estimator, X)
-        k = voters(learner.estimator)
-        self._neighbours = NeighbourLists(k, X) if k else None
 
     @property
     def labeled(self) -> Batch:
@@ -91,24 +87,24 @@ class State:
         if self._foreseen is not None and (self._foreseen[rows] != UNLABELED).all():
             return self._foreseen[rows]
         if self._model is None and self._shortcut is not None:
-            codes = self._shortcut(*self.labeled, self.X[rows])
+            codes = self._shortcut.predict(*self.labeled, rows)
             if codes is not None:
                 return codes
         return self._learner.predict(self._trained(), self.X[rows])
 
     def confidence(self, rows: Ints) -> Floats:
         """How sure the current classifier is of these rows. Higher is surer."""
-        probabilities = None
-        if self._neighbours is not None:
-            numbers = np.arange(len(self.X))[rows]
-            probabilities = self._neighbours.probabilities(self.labeled.X, self.labeled.y, numbers)
-        if probabilities is None:
+        judged = None
+        if self._shortcut is not None and len(queries := np.arange(len(self.X))[rows]):
+            judged = self._shortcut.judge(*self.labeled, queries)
+        if judged is None:
             if not predicts_likeliest(self.model):
                 return confidence(self.model, self.X[rows])
             probabilities = self.model.predict_proba(self.X[rows])
+            judged = probabilities.max(axis=1), probabilities.argmax(axis=1)
         self._foreseen = np.full(len(self.X), UNLABELED)
-        self._foreseen[rows] = probabilities.argmax(axis=1)
-        return probabilities.max(axis=1)
+        sureness, self._foreseen[rows] = judged
+        return sureness
 
     def with_batch(self, batch: Batch) -> tuple[Floats, Ints, Ints]:
         """The positions and codes of L followed by `batch`, and the batch's places among them."""

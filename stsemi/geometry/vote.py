@@ -19,7 +19,7 @@ class Nearest(NamedTuple):
     rows: Ints
     #: Squared distances, less the query's squared norm.
     keys: Floats
-    #: Rounding, here or in any other search, can swap two keys that are this close.
+    #: Rounding can swap two keys that are this close.
     slack: float
 
     @property
@@ -28,17 +28,31 @@ class Nearest(NamedTuple):
         return ~(self.keys[-1] > self.keys[-2] + self.slack)
 
 
-def find_nearest(reference: Floats, queries: Floats, count: int) -> Nearest:
+def rounding_slack(reference: Floats, queries: Floats, precision: type[np.floating]) -> float:
+    """How far rounding can move two squared distances apart, in this search or any other."""
+    size = sum(float(np.einsum("ij,ij->i", X, X).max(initial=0)) for X in (reference, queries))
+    limits = np.finfo(precision)
+    share = 3 * float(limits.eps) + 2.0**-48
+    return (queries.shape[1] + 4) * (share * size + float(limits.tiny))
+
+
+def find_nearest(
+    reference: Floats, queries: Floats, count: int, precision: type[np.floating]
+) -> Nearest:
     """The `count` nearest rows of `reference`. Where it has fewer, the last keys are infinite."""
-    width = queries.shape[1]
-    left, right = np.ones((len(queries), width + 1)), np.empty((len(reference), width + 1))
+    slack = rounding_slack(reference, queries, precision)
+    rows = np.zeros((count, len(queries)), dtype=np.intp)
+    keys = np.zeros(rows.shape)
+    if not slack < 1e-20 * float(np.finfo(precision).max):  # the products could overflow
+        return Nearest(rows, keys, np.inf)
+    width = queries.shape[1] + 1
+    left = np.ones((len(queries), width), precision)
+    right = np.empty((len(reference), width), precision)
     left[:, :-1], right[:, :-1] = -2 * queries, reference
     right[:, -1] = np.einsum("ij,ij->i", reference, reference)
-    rows, keys = np.empty((count, len(queries)), dtype=np.intp), np.empty((count, len(queries)))
     for block in _blocks(reference, queries):
         rows[:, block], keys[:, block] = pop_smallest(left[block] @ right.T, count)
-    size = right[:, -1].max() + np.einsum("ij,ij->i", queries, queries).max(initial=0)
-    return Nearest(rows, keys, 2.0**-48 * (width + 4) * size + 1e-300)
+    return Nearest(rows, keys, slack)
 
 
 def nearest_vote(reference: Floats, labels: Ints, queries: Floats, k: int) -> Ints:
@@ -46,7 +60,7 @@ def nearest_vote(reference: Floats, labels: Ints, queries: Floats, k: int) -> In
     if queries.size * len(reference) <= _DIRECT_WORK:
         voters = _exactly_nearest(reference, queries, k)
     else:
-        nearest = find_nearest(reference, queries, k + 1)
+        nearest = find_nearest(reference, queries, k + 1, np.float32)
         voters, tied = nearest.rows[:k], nearest.is_tied
         voters[:, tied] = _exactly_nearest(reference, queries[tied], k)
     return tally(labels[voters], labels.max() + 1).argmax(axis=1)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import rankdata
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -11,10 +12,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import SETRED, STDE, STDP, SelfTraining, TriTraining
 from stsemi.algorithms.kernel_matrix import computed, matrix
+from stsemi.algorithms.learner import confidence
 from stsemi.algorithms.neighbour_lists import NeighbourLists
 from stsemi.algorithms.neighbour_vote import neighbour_vote
-from stsemi.algorithms.rbf import Solution
 from stsemi.algorithms.shortcuts import shortcut_for
+from stsemi.algorithms.solution import Solution
 
 
 class PlainKNN(KNeighborsClassifier):
@@ -62,10 +64,10 @@ def test_neighbour_lists_give_a_refits_probabilities_or_none(seed, width, grid, 
     lists = NeighbourLists(k, X)
     for size in (5, 6, 6, 20, 22, 60):
         rows = size + np.flatnonzero(rng.random(90 - size) >= left_out)
-        answer = lists.probabilities(X[:size], y[:size], rows)
+        answer = lists.judge(np.arange(size), X[:size], y[:size], rows)
         if answer is not None or digits == 12:
             expected = PlainKNN(k).fit(X[:size], y[:size]).predict_proba(X[rows])
-            assert np.array_equal(answer, expected)
+            assert np.array_equal(answer, [expected.max(axis=1), expected.argmax(axis=1)])
 
 
 @pytest.mark.parametrize("method", [SelfTraining, SETRED])
@@ -97,7 +99,7 @@ def test_svm(method, classes):
 def test_svm_vote_is_libsvms(classes):
     X, y = make_blobs(700, 3, centers=classes, cluster_std=5, random_state=0)
     machine = SVC(gamma=0.05).fit(X[:400], y[:400])
-    solution = Solution.of(machine, machine.support_vectors_, 0.05)
+    solution = Solution.of(machine, 0.05)
     assert np.array_equal(solution.vote(X), machine.predict(X))
 
 
@@ -114,13 +116,51 @@ def test_svm_vote_near_the_boundary_is_not_left_to_single_precision(classes):
         near, far = np.where(is_near, middle, near), np.where(is_near, far, middle)
     decisions = machine.decision_function(near).reshape(len(near), -1)
     queries = near[abs(decisions).min(axis=1) > 1e-5]  # clear enough for double precision
-    winners = Solution.of(machine, machine.support_vectors_, 0.01).vote(queries)
+    winners = Solution.of(machine, 0.01).vote(queries)
     assert np.array_equal(winners, machine.predict(queries))
+
+
+@settings(max_examples=80)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([2, 3, 9]),
+    st.sampled_from([0.3, 3, 8, 100]),  # the wider, the more values are lost beside the intercept
+    st.sampled_from([0, 1, 12]),
+)
+def test_svm_confidence_has_scikit_learns_order_and_ties(seed, classes, width, digits):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(0, width, (300, 4)).round(digits), rng.integers(classes, size=80)
+    machine = SVC(gamma=0.25).fit(X[:80], y)
+    queries = np.r_[X[80:], X[80:90]]
+    if (judged := Solution.of(machine, 0.25).judge(queries)) is not None:
+        expected = confidence(machine, queries)
+        assert np.array_equal(rankdata(judged[0]), rankdata(expected))
+        assert judged[0] == pytest.approx(expected, abs=1e-9)
+        assert np.array_equal(machine.classes_[judged[1]], machine.predict(queries))
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("width", [1, 8])
+def test_svm_confidence_needs_no_refit_on_untied_rows(classes, width):
+    X = np.random.default_rng(0).normal(0, width, (300, 4))
+    machine = SVC(gamma=0.25).fit(X[:81], np.arange(81) % classes)
+    assert Solution.of(machine, 0.25).judge(X[81:]) is not None
+
+
+@pytest.mark.parametrize("method", [SelfTraining, SETRED])
+@pytest.mark.parametrize("options", [{}, {"gamma": 3}, {"decision_function_shape": "ovo"}])
+def test_ranking_by_the_kernel_matrix(method, options):
+    X, y = make_blobs(200, 3, centers=4, cluster_std=7, random_state=0)
+    y[25:] = -1
+    bases = [svm(**{"gamma": 0.02} | options) for svm in (SVC, PlainSVC)]
+    fast, plain = (method(base, random_state=0).fit(X, y) for base in bases)
+    assert np.array_equal(fast.labeled_iter_, plain.labeled_iter_)
+    assert np.array_equal(fast.transduction_, plain.transduction_)
 
 
 def test_svm_vote_declines_a_row_on_the_boundary():
     machine = SVC(gamma=1).fit([[-1], [1]], [0, 1])
-    assert Solution.of(machine, machine.support_vectors_, 1).vote(np.zeros((1, 1))) is None
+    assert Solution.of(machine, 1).vote(np.zeros((1, 1))) is None
 
 
 @settings(max_examples=40)
