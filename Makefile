@@ -5,9 +5,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 STSEMI := $(BIN)/stsemi
 
 TABLES := table3 table4 table5 table6 liu-table1 liu-table2
-# The longest first, so that `make reproduce` does not end on one of them alone.
-PAPERS := wu-claims liu-table2 liu-standard liu-table1 liu-minmax fig7 fig5 fig6 liu-readings \
-	fig7-labels table4 table6 table3 table5
+# In `make reproduce`, the last one must outlast the one beside it, to take over its core.
+PAPERS := wu-claims liu-table2 liu-standard liu-table1 liu-minmax liu-readings fig7-labels fig5 \
+	fig6 table4 table6 table3 table5 fig7
 AUTO := $(basename $(notdir $(wildcard configs/auto-*.yaml)))
 
 # $(call run,CONFIGS)

@@ -1,7 +1,9 @@
 # The steps of `make reproduce`, which runs two at a time, each on half of the cores: a run's
 # start, its last task and its figures would otherwise leave all but one core idle.
-JOBS := $(shell $(BIN)/python -c 'import joblib; print((joblib.cpu_count() + 1) // 2)')
+JOBS := --jobs $(shell $(BIN)/python -c 'import joblib; print((joblib.cpu_count() + 1) // 2)')
 RESULTS := $(addprefix build/,$(PAPERS))
+# The last to start may end alone, so it takes every core.
+$(lastword $(RESULTS)): JOBS :=
 # Wu's tables, and one point each of Figures 5 and 6, are the first repeat of wu-claims.
 REUSING := $(addprefix build/,table3 table4 table5 table6 fig5 fig6)
 
@@ -28,5 +30,5 @@ $(RESULTS): build/%:
 	@mkdir -p $@
 	@$(if $(filter $@,$(REUSING)),cp build/wu-claims/store.sqlite $@)
 	@echo "$@: running, with its progress in $@.log"
-	@$(call logged,$(BIN)/stsemi run configs/$*.yaml --out $@ --jobs $(JOBS) \
+	@$(call logged,$(BIN)/stsemi run configs/$*.yaml --out $@ $(JOBS) \
 		$(if $(REPEATS),$(if $(filter $*,$(TABLES)),,--repeats $(REPEATS))))
