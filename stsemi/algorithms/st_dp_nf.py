@@ -59,7 +59,8 @@ class STDPNF(STDP):
         labels[batch.rows] = batch.y
         blank = voters[labels[voters] == UNLABELED]
         known_X, known_y, _ = state.with_batch(batch)
-        labels[blank] = nearest_vote(known_X, known_y, state.X[blank], min(k, len(known_y)))
+        k = min(max(k, 1), len(known_y))  # the search finds 0 if all rows are equal
+        labels[blank] = nearest_vote(known_X, known_y, state.X[blank], k)
 
         at_site = np.zeros((links.shape[0], state.n_classes), dtype=np.intp)
         np.add.at(at_site, (site[voters], labels[voters]), 1)

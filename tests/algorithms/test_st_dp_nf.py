@@ -45,3 +45,10 @@ def test_unlabeled_neighbours_vote():
 def test_every_copy_of_a_row_votes():
     assert not joins([*FAR, 0, 0, 3, 1], [1, 1, 1, 1, 0, 0, 1, -1], 1)
     assert joins([*FAR, *[1] * 9], [0, 0, 0, 0, *[1] * 8, -1], 1)
+
+
+def test_many_equal_rows_still_get_provisional_labels():
+    y = np.r_[1, 1, 1, 0, [-1] * 296]
+    model = STDPNF(DummyClassifier(strategy="constant", constant=1))
+    model.fit(np.ones((300, 16)), np.random.default_rng(0).permutation(y))
+    assert (model.labeled_iter_ >= 0).all()
