@@ -1,5 +1,6 @@
 """An RBF machine's kernel by matrix products, where LIBSVM goes pair by pair."""
 
+import math
 from numbers import Real
 
 import numpy as np
@@ -31,17 +32,23 @@ def fixed_gamma(estimator: BaseEstimator, X: Floats) -> float | None:
 
 
 def left_factor(X: Floats, gamma: float) -> Floats:
-    """Rows (2gx, -g|x|², 1), where g is gamma. Times a `right_factor`'s, they give -g|x - y|²."""
+    """Rows (2gx/s, -g|x|², 1), with g for gamma. Times a `right_factor`'s: -g|x - y|²."""
     left = np.ones((len(X), X.shape[1] + 2))
-    left[:, :-2], left[:, -2] = 2 * gamma * X, -gamma * np.einsum("ij,ij->i", X, X)
+    left[:, :-2] = 2 * (gamma / _scale(gamma)) * X
+    left[:, -2] = -gamma * np.einsum("ij,ij->i", X, X)
     return left
 
 
 def right_factor(Y: Floats, gamma: float) -> Floats:
-    """Rows (y, 1, -g|y|²)."""
+    """Rows (sy, 1, -g|y|²)."""
     right = np.ones((len(Y), Y.shape[1] + 2))
-    right[:, :-2], right[:, -1] = Y, -gamma * np.einsum("ij,ij->i", Y, Y)
+    right[:, :-2], right[:, -1] = _scale(gamma) * Y, -gamma * np.einsum("ij,ij->i", Y, Y)
     return right
+
+
+def _scale(gamma: float) -> float:
+    """The s that keeps both factors in single precision's range. A power of two rounds nothing."""
+    return 2.0 ** (math.frexp(gamma)[1] // 2)
 
 
 def kernel(left: NDArray, right: NDArray) -> NDArray:
