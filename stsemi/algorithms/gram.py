@@ -16,6 +16,10 @@ from stsemi.arrays import Floats, Ints
 
 #: The kernel matrix of this many rows takes 256 MB.
 MAX_GRAM_ROWS = 5_650
+#: Up to this many rows, the matrix costs less than the refits' overhead that it spares.
+_CHEAP_GRAM_ROWS = 2_000
+#: LIBSVM computes little more than its support vectors' columns, which is quicker below this share.
+_FEW_SUPPORT_VECTORS = 0.15
 #: Only probabilities depend on an SVC's seed, and a generator is slow to make from one.
 _UNUSED_SEEDS = np.random.RandomState(0)
 
@@ -27,6 +31,13 @@ def gram_gamma(estimator: BaseEstimator, X: Floats) -> float | None:
     if gamma is None or estimator.class_weight is not None or settings(estimator) is None:
         return None
     return gamma
+
+
+def outruns_gram(model: BaseEstimator, n_rows: int) -> bool:
+    """Whether refits like the trained `model` are quicker without the matrix of `n_rows` rows."""
+    if type(model) is not SVC or n_rows <= _CHEAP_GRAM_ROWS:
+        return False
+    return len(model.support_) < _FEW_SUPPORT_VECTORS * model.shape_fit_[0]
 
 
 class _Refitted(SVC):
@@ -44,6 +55,7 @@ class GrowingGram:
         self._estimator, self._gamma, self._X = estimator, gamma, X
         self._gram = np.empty((len(X), len(X)))  # untouched pages take no memory
         self._filled = 0
+        self._solved: dict[int, Solution | None] = {}
         is_by_rest = estimator.decision_function_shape == "ovr"
         self._can_judge = is_by_rest and not hasattr(estimator, "predict_proba")
 
@@ -67,6 +79,11 @@ class GrowingGram:
         return judged
 
     def _solution(self, rows: Ints, X: Floats, y: Ints) -> Solution | None:
+        if len(rows) not in self._solved:  # L only grows, so its size tells which one it is
+            self._solved = {len(rows): self._refit(rows, X, y)}
+        return self._solved[len(rows)]
+
+    def _refit(self, rows: Ints, X: Floats, y: Ints) -> Solution | None:
         if is_sharing() and np.array_equal(X, self._X[rows]):
             strips = copied(self._whole, rows)
         elif fixed_gamma(self._estimator, X) is not None:  # a method may move rows far away

@@ -2,7 +2,7 @@
 
 import pickle
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeAlias
 
@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
 from stsemi.algorithms.deferred import Deferred
-from stsemi.algorithms.gram import gram_gamma, shared_solution
+from stsemi.algorithms.gram import gram_gamma, outruns_gram, shared_solution
 from stsemi.algorithms.neighbour_vote import neighbour_vote
 from stsemi.algorithms.rbf import fixed_gamma
 from stsemi.algorithms.sharing import is_sharing, settings, shared
@@ -47,12 +47,14 @@ def seeded(estimator: BaseEstimator, rng: np.random.RandomState) -> BaseEstimato
     return fresh
 
 
-@dataclass(frozen=True)
+@dataclass
 class Learner:
     """Fits clones of `estimator` on the user's own labels, which its `class_weight` may name."""
 
     estimator: BaseEstimator
     classes: NDArray
+    #: Whether the latest `fit_rows` showed that a kernel matrix would not pay.
+    is_quick_alone: bool = field(default=False, init=False)
 
     def fit(self, X: Floats, codes: Ints) -> BaseEstimator:
         def pickled_fit() -> memoryview:
@@ -75,18 +77,24 @@ class Learner:
 
     def fit_rows(self, X: Floats, rows: Ints, codes: Ints) -> Model:
         """`fit` on these rows of the training part. In the runner, a shortcut may stand in."""
+        if is_sharing() and (deferred := self._deferred(X, rows, codes)):
+            return deferred
+        model = self.fit(X[rows], codes)
+        self.is_quick_alone = outruns_gram(model, len(X))
+        return model
+
+    def _deferred(self, X: Floats, rows: Ints, codes: Ints) -> Deferred | None:
         chosen = X[rows]
         fit = partial(self.fit, chosen, codes)
-        if not is_sharing():
-            return fit()
         if _is_valid_vote(self.estimator):
             vote = partial(neighbour_vote, self.estimator.n_neighbors, chosen, codes)
             return Deferred(fit, vote, self.classes)
-        if len(rows) >= _MIN_DEFERRED_SHARE * len(X) and (gamma := gram_gamma(self.estimator, X)):
+        is_costly = len(rows) >= _MIN_DEFERRED_SHARE * len(X) and not self.is_quick_alone
+        if is_costly and (gamma := gram_gamma(self.estimator, X)):
             present, y = np.unique(codes, return_inverse=True)
             solution = shared_solution(self.estimator, gamma, X, rows, y)
             return Deferred(fit, solution.vote, self.classes[present])
-        return fit()
+        return None
 
     def predict(self, model: Model, X: Floats) -> Ints:
         labels = predict(model, X)
@@ -110,7 +118,7 @@ def fitted(model: Model) -> BaseEstimator:
     return model.fitted if isinstance(model, Deferred) else model
 
 
-def predicts_likeliest(model: BaseEstimator) -> bool:
+def _predicts_likeliest(model: BaseEstimator) -> bool:
     """Whether `model` is known to predict the first class of the highest probability."""
     is_vote = type(model) is KNeighborsClassifier and model.weights == "uniform"
     return is_vote or type(model) is DecisionTreeClassifier
@@ -122,7 +130,7 @@ def predict(model: Model, X: Floats) -> NDArray:
         # Whoever has asked for the fitted classifier may have changed it.
         places = None if model.is_fitted else model.vote(X)
         return predict(model.fitted, X) if places is None else model.classes[places]
-    if predicts_likeliest(model):
+    if _predicts_likeliest(model):
         return model.classes_[model.predict_proba(X).argmax(axis=1)]
     gamma = fixed_gamma(model, X)
     if gamma and (places := Solution.of(model, gamma).vote(X)) is not None:

@@ -25,7 +25,8 @@ def voters(estimator: BaseEstimator) -> int | None:
     is_euclidean = estimator.metric == "euclidean" or (
         estimator.metric == "minkowski" and estimator.p == 2
     )
-    return estimator.n_neighbors if is_euclidean and estimator.weights == "uniform" else None
+    is_plain = is_euclidean and estimator.weights == "uniform" and estimator.n_neighbors
+    return int(estimator.n_neighbors) if is_plain else None
 
 
 def neighbour_vote(k: int, X: Floats, y: Ints, queries: Floats) -> Ints | None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from stsemi.algorithms.base import Wrapper, base_has
 from stsemi.algorithms.labels import UNLABELED
@@ -44,6 +45,7 @@ class SelfLabeling(Wrapper):
 
     @property
     def estimator_(self) -> BaseEstimator:
+        check_is_fitted(self)
         return fitted(self._model)
 
     @estimator_.setter

@@ -54,7 +54,7 @@ class SelfTraining(SelfLabeling):
         per_round = max(1, ceil(round(self.share * len(state.unlabeled), 9)))
         waiting = state.unlabeled
         while len(waiting) > per_round:
-            ranked = waiting[np.argsort(-state.confidence(waiting), kind="stable")]
+            ranked = state.ranked(waiting)
             yield ranked[:per_round]
             waiting = np.sort(ranked[per_round:])
         yield waiting

@@ -80,7 +80,7 @@ class SETRED(SelfLabeling):
             pool = state.rng.permutation(state.unlabeled)[: ceil(self.pool * initial)]
             if not len(pool):
                 return
-            pool = pool[np.argsort(-state.confidence(pool), kind="stable")]
+            pool = state.ranked(pool)
             codes = state.predict(pool)
             yield np.concatenate([pool[codes == code][:quota] for code, quota in enumerate(quotas)])
 

@@ -20,7 +20,7 @@ class Shortcut(Protocol):
         """The classifier's codes."""
 
     def judge(self, rows: Ints, X: Floats, y: Ints, queries: Ints) -> tuple[Floats, Ints] | None:
-        """The classifier's confidence, and its codes."""
+        """Values with the order and ties of the classifier's confidence, and its codes."""
 
 
 def shortcut_for(estimator: BaseEstimator, X: Floats) -> Shortcut | None:

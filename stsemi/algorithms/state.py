@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator
+from sklearn.tree import DecisionTreeClassifier
 
 from stsemi.algorithms.base import given_rounds
 from stsemi.algorithms.labels import UNLABELED
-from stsemi.algorithms.learner import Learner, Model, confidence, fitted, predicts_likeliest
+from stsemi.algorithms.learner import Learner, Model, confidence, fitted
 from stsemi.algorithms.shortcuts import shortcut_for
 from stsemi.arrays import Bools, Floats, Ints
 
@@ -48,17 +49,18 @@ class State:
         self.rng = rng
         self.n_classes = len(learner.classes)
         self._learner = learner
+        self._every_row = np.arange(len(X))
         # L is appended to in place, so that a round costs its own rows and not all of them.
         self._joined = Batch(np.empty_like(y), np.empty_like(X), np.empty_like(y))
         self._size = 0
         self._model: Model | None = None
-        # What the current classifier was found to predict while it was asked for its confidence.
+        # What the current classifier was found to predict while it ranked rows.
         self._foreseen: Ints | None = None
         given = np.flatnonzero(y != UNLABELED)
         self.add(Batch(given, X[given], y[given]), 0)
         # The first fit checks the classifier's parameters, for the shortcut and the later fits.
         self._model = learner.fit_rows(X, given, y[given])
-        self._shortcut = shortcut_for(learner.estimator, X)
+        self._shortcut = None if learner.is_quick_alone else shortcut_for(learner.estimator, X)
 
     @property
     def labeled(self) -> Batch:
@@ -73,7 +75,7 @@ class State:
 
     @property
     def model(self) -> BaseEstimator:
-        """The base classifier, trained on the current L."""
+        """The base classifier, trained on the current L. A method must not change it."""
         return fitted(self._trained())
 
     def _trained(self) -> Model:
@@ -84,6 +86,8 @@ class State:
 
     def predict(self, rows: Ints) -> Ints:
         """The current classifier's codes for these rows."""
+        if not len(rows := self._numbers(rows)):
+            return rows
         if self._foreseen is not None and (self._foreseen[rows] != UNLABELED).all():
             return self._foreseen[rows]
         if self._model is None and self._shortcut is not None:
@@ -94,17 +98,31 @@ class State:
 
     def confidence(self, rows: Ints) -> Floats:
         """How sure the current classifier is of these rows. Higher is surer."""
-        judged = None
-        if self._shortcut is not None and len(queries := np.arange(len(self.X))[rows]):
-            judged = self._shortcut.judge(*self.labeled, queries)
-        if judged is None:
-            if not predicts_likeliest(self.model):
-                return confidence(self.model, self.X[rows])
+        if not len(rows := self._numbers(rows)):
+            return np.empty(0)
+        return confidence(self.model, self.X[rows])
+
+    def ranked(self, rows: Ints) -> Ints:
+        """These rows by falling `confidence`. Equally sure ones keep their order."""
+        if not len(rows := self._numbers(rows)):
+            return rows
+        # A shortcut's values are good only for their order, so they never leave this method.
+        judged = None if self._shortcut is None else self._shortcut.judge(*self.labeled, rows)
+        if judged is None and type(self.model) is DecisionTreeClassifier:
             probabilities = self.model.predict_proba(self.X[rows])
             judged = probabilities.max(axis=1), probabilities.argmax(axis=1)
-        self._foreseen = np.full(len(self.X), UNLABELED)
-        sureness, self._foreseen[rows] = judged
-        return sureness
+        if judged is None:
+            sureness = self.confidence(rows)
+        else:
+            self._foreseen = np.full(len(self.X), UNLABELED)
+            sureness, self._foreseen[rows] = judged
+        return rows[np.argsort(-sureness, kind="stable")]
+
+    def _numbers(self, rows: Ints) -> Ints:
+        chosen = self._every_row[rows]
+        if chosen.ndim != 1:
+            raise ValueError(f"rows must be a list of row numbers, not of shape {chosen.shape}.")
+        return chosen
 
     def with_batch(self, batch: Batch) -> tuple[Floats, Ints, Ints]:
         """The positions and codes of L followed by `batch`, and the batch's places among them."""

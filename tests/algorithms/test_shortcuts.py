@@ -11,10 +11,12 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import SETRED, STDE, STDP, SelfTraining, TriTraining
+from stsemi.algorithms import gram
 from stsemi.algorithms.kernel_matrix import computed, matrix
 from stsemi.algorithms.learner import confidence
 from stsemi.algorithms.neighbour_lists import NeighbourLists
 from stsemi.algorithms.neighbour_vote import neighbour_vote
+from stsemi.algorithms.sharing import Shelf
 from stsemi.algorithms.shortcuts import shortcut_for
 from stsemi.algorithms.solution import Solution
 
@@ -148,7 +150,10 @@ def test_svm_confidence_needs_no_refit_on_untied_rows(classes, width):
 
 
 @pytest.mark.parametrize("method", [SelfTraining, SETRED])
-@pytest.mark.parametrize("options", [{}, {"gamma": 3}, {"decision_function_shape": "ovo"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"gamma": 3}, {"decision_function_shape": "ovo"}, {"probability": True}]
+)
+@pytest.mark.filterwarnings("ignore:.*probability.*:FutureWarning")
 def test_ranking_by_the_kernel_matrix(method, options):
     X, y = make_blobs(200, 3, centers=4, cluster_std=7, random_state=0)
     y[25:] = -1
@@ -161,6 +166,42 @@ def test_ranking_by_the_kernel_matrix(method, options):
 def test_svm_vote_declines_a_row_on_the_boundary():
     machine = SVC(gamma=1).fit([[-1], [1]], [0, 1])
     assert Solution.of(machine, 1).vote(np.zeros((1, 1))) is None
+    assert Solution.of(machine, 1).judge(np.zeros((1, 1))) is None
+
+
+@pytest.mark.parametrize("scale", [1e-140, 1e-45, 1e-40, 1e40, 1e140])
+@pytest.mark.filterwarnings("error")
+def test_svm_vote_beyond_the_range_of_single_precision(scale):
+    rng = np.random.default_rng(0)
+    X, queries = rng.uniform(0.1, 2, (300, 1)), rng.uniform(-2, 2, (1000, 1)) * scale
+    machine = SVC(gamma=scale**-2).fit(X * scale, X[:, 0] + rng.normal(0, 0.7, 300) > 1)
+    assert np.array_equal(Solution.of(machine, scale**-2).vote(queries), machine.predict(queries))
+
+
+def test_svm_vote_on_kernel_values_that_single_precision_barely_holds():
+    # 1.4 outweighs 0.6 + 0.6, but each of them rounds to 1.
+    similar = np.array([[1.4], [0.6], [0.6]]) * 2.0**-149
+    support, weights = np.sqrt(-np.log(similar)), np.array([[-1.0, 1, 1]])
+    solution = Solution(support, np.array([1, 2]), weights, np.zeros(1), 1)
+    assert set(solution.vote(np.zeros((30_000, 1)))) == {0}
+
+
+@pytest.mark.parametrize(("spread", "has_matrix"), [(0.3, False), (9, True)])
+def test_few_support_vectors_need_no_kernel_matrix(monkeypatch, spread, has_matrix):
+    made = []
+    monkeypatch.setattr(gram, "computed", lambda *given: made.append(1) or computed(*given))
+    X, y = make_blobs(2100, centers=2, cluster_std=spread, random_state=0)
+    y[300:] = -1
+    with Shelf().lent():
+        SelfTraining(SVC(gamma=0.05), share=0.5).fit(X, y)
+    assert bool(made) == has_matrix
+
+
+def test_a_small_integer_type_may_count_the_neighbours():
+    X, y = make_blobs(300, 3, cluster_std=5, random_state=0)
+    y[30:] = -1
+    small, usual = (STDP(KNeighborsClassifier(k)).fit(X, y) for k in (np.int8(20), 20))
+    assert np.array_equal(small.transduction_, usual.transduction_)
 
 
 @settings(max_examples=40)
@@ -174,8 +215,7 @@ def test_svm_vote_declines_a_row_on_the_boundary():
 def test_the_kernel_matrix_leads_to_libsvms_own_solution(seed, width, offset, cost, digits):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(offset, 1, (150, width)).round(digits), rng.integers(3, size=150)
-    gram = matrix(len(X), computed(X, 1 / width))
-    ours = SVC(kernel="precomputed", C=cost).fit(gram, y)
+    ours = SVC(kernel="precomputed", C=cost).fit(matrix(len(X), computed(X, 1 / width)), y)
     libsvms = SVC(gamma=1 / width, C=cost).fit(X, y)
     assert np.array_equal(ours.dual_coef_, libsvms.dual_coef_)
     assert np.array_equal(ours.intercept_, libsvms.intercept_)
@@ -214,6 +254,7 @@ def test_labels_read_from_probabilities_break_draws_as_predict_does(method, pair
         SVC(),
         SVC(gamma=1, kernel="poly"),
         SVC(gamma=1, class_weight="balanced"),
+        SVC(gamma=1, break_ties=True),
         KNeighborsClassifier(p=1),
         KNeighborsClassifier(weights="distance"),
     ],
