@@ -16,6 +16,8 @@ _MAX_TREE_WIDTH, _MAX_WIDE_WORK = 15, 1_500_000_000
 MAX_LIST_LENGTH = 10
 #: The exact distances of this many pairs take as long as a refit.
 MAX_TIED_PAIRS = 500_000
+#: For a deep tree's small waves, exact distances beat both a refit and a rough first pass.
+_FEW_QUERIES = 4
 
 
 def voters(estimator: BaseEstimator) -> int | None:
@@ -35,13 +37,15 @@ def neighbour_vote(k: int, X: Floats, y: Ints, queries: Floats) -> Ints | None:
     None where that hangs on how equal distances are ordered, or would not be faster.
     """
     k, pairs, width = min(k, len(X)), len(queries) * len(X), X.shape[1]
+    if len(queries) <= _FEW_QUERIES:
+        return _settled(k, X, y, queries)
     most = _MAX_WORK if width <= _MAX_TREE_WIDTH or k > MAX_LIST_LENGTH else _MAX_WIDE_WORK
-    if len(queries) > 4 and pairs * (width + 8 * k + 16) > most:
+    if pairs * (width + 8 * k + 16) > most:
         return None
     nearest = find_nearest(X, queries, k + 1, np.float32)
     winners = tally(y[nearest.rows[:k]], y.max() + 1).argmax(axis=1)
     if (tied := nearest.is_tied).any():
-        if tied.sum() > 4 and tied.sum() * len(X) > MAX_TIED_PAIRS:
+        if tied.sum() > _FEW_QUERIES and tied.sum() * len(X) > MAX_TIED_PAIRS:
             return None
         if (settled := _settled(k, X, y, queries[tied])) is None:
             return None
