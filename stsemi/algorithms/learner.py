@@ -77,24 +77,19 @@ class Learner:
 
     def fit_rows(self, X: Floats, rows: Ints, codes: Ints) -> Model:
         """`fit` on these rows of the training part. In the runner, a shortcut may stand in."""
-        if is_sharing() and (deferred := self._deferred(X, rows, codes)):
-            return deferred
-        model = self.fit(X[rows], codes)
-        self.is_quick_alone = outruns_gram(model, len(X))
-        return model
-
-    def _deferred(self, X: Floats, rows: Ints, codes: Ints) -> Deferred | None:
         chosen = X[rows]
         fit = partial(self.fit, chosen, codes)
-        if _is_valid_vote(self.estimator):
+        if is_sharing() and _is_valid_vote(self.estimator):
             vote = partial(neighbour_vote, self.estimator.n_neighbors, chosen, codes)
             return Deferred(fit, vote, self.classes)
         is_costly = len(rows) >= _MIN_DEFERRED_SHARE * len(X) and not self.is_quick_alone
-        if is_costly and (gamma := gram_gamma(self.estimator, X)):
+        if is_sharing() and is_costly and (gamma := gram_gamma(self.estimator, X)):
             present, y = np.unique(codes, return_inverse=True)
             solution = shared_solution(self.estimator, gamma, X, rows, y)
             return Deferred(fit, solution.vote, self.classes[present])
-        return None
+        model = fit()
+        self.is_quick_alone = outruns_gram(model, len(X))
+        return model
 
     def predict(self, model: Model, X: Floats) -> Ints:
         labels = predict(model, X)
