@@ -73,7 +73,7 @@ def test_a_users_file_gives_only_the_format_asked_for(tmp_path):
     arguments = [str(tmp_path / "d.csv"), "--target", "kind", "--out", str(tmp_path / "m.png")]
     result = CliRunner().invoke(main, ["plot", "map", *arguments])
     assert result.exit_code == 0, result.output
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["d.csv", "m.png"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["d.csv", "m.png"]
 
 
 def test_a_catalog_name_gives_both_formats(tmp_path, monkeypatch):

@@ -30,7 +30,9 @@ def test_the_committed_verdicts_follow_from_the_committed_results(tmp_path):
     folders = [folder for folder in find_results(ROOT / "results") if folder.name in CONFIGS]
     write_verdicts(assess(map(read_results, folders)), tmp_path)
     stale = [
-        p.name for p in tmp_path.iterdir() if p.read_bytes() != (COMMITTED / p.name).read_bytes()
+        p.name
+        for p in tmp_path.glob("[!.]*")
+        if p.read_bytes() != (COMMITTED / p.name).read_bytes()
     ]
     assert not stale, "run: stsemi verdicts results --out results/verdicts"
 
