@@ -1,5 +1,6 @@
 """Stratified folds, and the choice of the training rows that keep their label."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from stsemi.algorithms.labels import UNLABELED
 from stsemi.arrays import Bools, Ints
 from stsemi.data.dataset import Dataset, Split
 
-_FOLDS, _LABELS, NOISE, MODEL = range(4)
+_FOLDS, _LABELS, NOISE, MODEL, _ORDER = range(5)
 
 
 def stream(purpose: int, seed: int, repeat: int, fold: int = 0) -> np.random.Generator:
@@ -40,23 +41,35 @@ def stratified_folds(y: Ints, folds: int, seed: int, repeat: int) -> list[Split]
 
 
 def folds_of(dataset: Dataset, folds: int, seed: int, repeat: int) -> list[Split]:
-    """The data set's own folds if it brings any, else stratified ones."""
-    return list(dataset.splits) or stratified_folds(dataset.y, folds, seed, repeat)
+    """The data set's own folds if it brings any, else stratified ones, with shuffled rows."""
+    return _shuffled(
+        dataset.splits or stratified_folds(dataset.y, folds, seed, repeat), seed, repeat
+    )
+
+
+def _shuffled(splits: Sequence[Split], seed: int, repeat: int) -> list[Split]:
+    """In a file that is sorted by class, a row's place would tell its hidden label."""
+    shuffled = []
+    for fold, split in enumerate(splits, start=1):
+        rng = stream(_ORDER, seed, repeat, fold)
+        order = rng.permutation(len(split.train))
+        labeled = None if split.labeled is None else split.labeled[order]
+        shuffled.append(Split(split.train[order], rng.permutation(split.test), labeled))
+    return shuffled
 
 
 def with_labels(split: Split, y: Ints, ratio: float, seed: int, repeat: int, fold: int) -> Split:
     """`split` with its labeled rows drawn, unless it brings its own."""
     if split.labeled is not None:
         return split
-    rng = stream(_LABELS, seed, repeat, fold)
-    return replace(split, labeled=draw_labeled(y[split.train], ratio, rng))
+    rows = np.sort(split.train)
+    drawn = draw_labeled(y[rows], ratio, stream(_LABELS, seed, repeat, fold))
+    return replace(split, labeled=np.isin(split.train, rows[drawn]))
 
 
 def make_splits(
     y: Ints, folds: int = 10, ratio: float = 0.1, seed: int = 0, repeat: int = 1
 ) -> list[Split]:
     """The runner's splits for these labels, with `labeled` set."""
-    return [
-        with_labels(split, y, ratio, seed, repeat, fold)
-        for fold, split in enumerate(stratified_folds(y, folds, seed, repeat), start=1)
-    ]
+    splits = _shuffled(stratified_folds(y, folds, seed, repeat), seed, repeat)
+    return [with_labels(split, y, ratio, seed, repeat, k) for k, split in enumerate(splits, 1)]

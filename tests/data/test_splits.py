@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from stsemi.data.splits import make_splits
+from stsemi.data.dataset import Dataset, Split
+from stsemi.data.splits import folds_of, make_splits
 
 labels = st.lists(st.integers(-1, 4), min_size=12, max_size=80).map(np.array)
 seeds = st.integers(0, 2**40)
@@ -17,7 +18,7 @@ def test_folds_and_labels_are_stratified(y, folds, ratio, seed):
     assert np.ptp(per_class, axis=0).max() <= 1
     assert np.ptp(per_class.sum(axis=1)) <= 1
     for split in splits:
-        assert list(split.train) == sorted(set(range(len(y))) - set(split.test))
+        assert sorted(split.train) == sorted(set(range(len(y))) - set(split.test))
         for code, size in zip(*np.unique(y[split.train], return_counts=True), strict=True):
             expected = 0 if code == -1 else max(1, round(ratio * size))
             assert split.labeled[y[split.train] == code].sum() == expected
@@ -41,3 +42,16 @@ def test_seed_and_repeat_each_change_the_folds():
     y = np.arange(100) % 2
     places = [(0, 1), (0, 2), (1, 1), (1, 2)]
     assert len({tuple(make_splits(y, seed=s, repeat=r)[0].test) for s, r in places}) == 4
+
+
+def test_a_rows_place_says_nothing_of_its_class():
+    y = np.repeat([0, 1], 1000)
+    own = Split(np.arange(200, 1800), np.r_[:200, 1800:2000], np.arange(200, 1800) % 7 == 0)
+    partition = Dataset(
+        np.zeros((2000, 1)), y, ("a", "b"), ("x",), np.zeros(1, bool), splits=(own,)
+    )
+    (shuffled,) = folds_of(partition, 1, seed=0, repeat=1)
+    assert np.array_equal(shuffled.labeled, shuffled.train % 7 == 0)
+    for split in [*make_splits(y, folds=5), shuffled]:
+        for rows in (split.train, split.test):
+            assert 0.4 < (y[rows][1:] == y[rows][:-1]).mean() < 0.6

@@ -46,7 +46,7 @@ def shown(monkeypatch):
 
 def test_no_test_row_or_hidden_label_reaches_fit(shown):
     record, X, y = shown(numbered())
-    assert X[:, 0].tolist() == sorted(set(range(100)) - set(SPLIT.test))
+    assert sorted(X[:, 0]) == sorted(set(range(100)) - set(SPLIT.test))
     assert np.array_equal(y, np.where(SPLIT.labeled, Y[SPLIT.train], -1))
     assert (record.n_labeled, record.n_hidden, np.sum(record.confusion)) == (8, 72, 20)
 
@@ -75,7 +75,7 @@ def test_unscaled_numbers_are_still_imputed(shown, gap):
 
 def test_blank_labels_join_u_and_are_never_scored(shown):
     record, X, y = shown(numbered(np.where(np.arange(100) < 50, Y, -1)), all_labels=True)
-    assert X[y == -1, 0].tolist() == list(range(50, 100))
+    assert sorted(X[y == -1, 0]) == list(range(50, 100))
     assert (record.n_unlabeled, record.n_hidden, np.sum(record.confusion)) == (50, 0, 10)
 
 
