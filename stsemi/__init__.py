@@ -11,6 +11,8 @@ _HOMES = {
     "Batch": "algorithms.state",
     "CoForest": "algorithms.co_forest",
     "Democratic": "algorithms.democratic",
+    "KNN": "algorithms.knn",
+    "LabeledKFold": "data.cross_validator",
     "SETRED": "algorithms.setred",
     "STDE": "algorithms.st_de",
     "STDP": "algorithms.st_dp",
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from stsemi.algorithms.auto import AutoSelfTraining as AutoSelfTraining
     from stsemi.algorithms.co_forest import CoForest as CoForest
     from stsemi.algorithms.democratic import Democratic as Democratic
+    from stsemi.algorithms.knn import KNN as KNN
     from stsemi.algorithms.label_spreading import SafeLabelSpreading as SafeLabelSpreading
     from stsemi.algorithms.self_labeling import SelfLabeling as SelfLabeling
     from stsemi.algorithms.self_training import SelfTraining as SelfTraining
@@ -59,4 +62,5 @@ if TYPE_CHECKING:
     from stsemi.algorithms.supervised import Supervised as Supervised
     from stsemi.algorithms.tri_training import TriTraining as TriTraining
     from stsemi.data.catalog import load_dataset as load_dataset
+    from stsemi.data.cross_validator import LabeledKFold as LabeledKFold
     from stsemi.geometry.density import density_peaks as density_peaks

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from stsemi.algorithms.knn import KNN
 from stsemi.algorithms.labels import UNLABELED, encode_labels, given_labels
 from stsemi.algorithms.learner import Learner, seeded
 from stsemi.arrays import Floats, Ints
@@ -87,15 +87,15 @@ class Wrapper(SemiSupervisedClassifier):
     def _learner(self, codes: Ints, rng: np.random.RandomState) -> Learner:
         if self.estimator is not None:
             return Learner(seeded(self.estimator, rng), self.classes_)
-        # A class with a single label could never win a vote of three.
+        # A class with a single label would lose every vote of three to a larger one.
         has_single = np.bincount(codes[codes != UNLABELED]).min() == 1
-        return Learner(KNeighborsClassifier(1 if has_single else 3), self.classes_)
+        return Learner(KNN(1 if has_single else 3), self.classes_)
 
 
 def base_has(method: str) -> Callable[[Wrapper], bool]:
     """For `available_if`: whether the base classifier offers `method`."""
     return lambda wrapper: hasattr(
-        KNeighborsClassifier() if wrapper.estimator is None else wrapper.estimator, method
+        KNN() if wrapper.estimator is None else wrapper.estimator, method
     )
 
 

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binomtest
 from sklearn.base import BaseEstimator
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
 from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.committee import ballots, poll
+from stsemi.algorithms.knn import KNN
 from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.learner import Learner, seeded
 from stsemi.arrays import Floats, Ints
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 DEFAULT_MEMBERS = (
     GaussianNB(),
     DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2),
-    KNeighborsClassifier(3),
+    KNN(3),
 )
 
 

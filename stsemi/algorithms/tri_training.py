@@ -16,6 +16,7 @@ from stsemi.algorithms.committee import ballots, poll
 from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.learner import fitted
 from stsemi.arrays import Floats, Ints
+from stsemi.geometry.vote import winners
 
 _log = logging.getLogger(__name__)
 
@@ -119,16 +120,10 @@ class TriTraining(Wrapper):
                     lessons[member], updated = Lesson(error, size), True
             if not updated:
                 break
-        return np.where(rounds == 0, codes, self._tally(opinions).argmax(axis=1)), rounds
-
-    def _tally(self, opinions: Ints) -> Floats:
-        return ballots(opinions, len(self.classes_)).mean(axis=0)
-
-    def _vote_shares(self, X: Floats) -> Floats:
-        return self._tally(poll(self._members, self.classes_, X))
+        return np.where(rounds == 0, codes, winners(opinions, len(self.classes_))), rounds
 
     def _predict(self, X: Floats) -> NDArray:
-        return self.classes_[self._vote_shares(X).argmax(axis=1)]
+        return self.classes_[winners(poll(self._members, self.classes_, X), len(self.classes_))]
 
     @available_if(base_has("predict_proba"))
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -136,7 +131,7 @@ class TriTraining(Wrapper):
         rows = self._validated(X)
         if len(self._members) == 1:
             return self.estimators_[0].predict_proba(rows)
-        return self._vote_shares(rows)
+        return ballots(poll(self._members, self.classes_, rows), len(self.classes_)).mean(axis=0)
 
 
 def _bootstrap(rows: Ints, codes: Ints, rng: np.random.RandomState) -> Ints:

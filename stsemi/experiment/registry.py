@@ -20,9 +20,7 @@ ALL_LABELS = "all-labels"
 
 CLASSIFIERS = {
     "svm": BuiltIn(Part("sklearn.svm:SVC", {"gamma": "auto"}), "RBF SVM with LIBSVM's defaults"),
-    "knn": BuiltIn(
-        Part("sklearn.neighbors:KNeighborsClassifier", {"n_neighbors": 3}), "3 nearest neighbours"
-    ),
+    "knn": BuiltIn(Part("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}), "3 nearest neighbours"),
     "cart": BuiltIn(
         Part("sklearn.tree:DecisionTreeClassifier", {"min_samples_split": 10}),
         "decision tree with MATLAB's defaults",

@@ -56,14 +56,22 @@ def find_nearest(
 
 
 def nearest_vote(reference: Floats, labels: Ints, queries: Floats, k: int) -> Ints:
-    """The commonest label of each query's `k` nearest rows; ties go to the first row or label."""
+    """The commonest label of each query's `k` nearest rows, a draw going to the nearest."""
     if queries.size * len(reference) <= _DIRECT_WORK:
         voters = _exactly_nearest(reference, queries, k)
     else:
         nearest = find_nearest(reference, queries, k + 1, np.float32)
-        voters, tied = nearest.rows[:k], nearest.is_tied
+        voters = nearest.rows[:k]
+        tied = ~(nearest.keys[1:] > nearest.keys[:-1] + nearest.slack).all(axis=0)
         voters[:, tied] = _exactly_nearest(reference, queries[tied], k)
-    return tally(labels[voters], labels.max() + 1).argmax(axis=1)
+    return winners(labels[voters], labels.max() + 1)
+
+
+def winners(votes: Ints, n_classes: int) -> Ints:
+    """The commonest class in each column of `votes`. A draw goes to the tied class voted first."""
+    columns = np.arange(votes.shape[1])
+    support = tally(votes, n_classes)[columns, votes]
+    return votes[support.argmax(axis=0), columns]
 
 
 def tally(votes: Ints, n_classes: int) -> Ints:

@@ -1,0 +1,55 @@
+"""The nearest-neighbour classifier that configs call `knn`."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.neighbors import KNeighborsClassifier
+
+from stsemi.arrays import Floats
+from stsemi.geometry.vote import tally, winners
+
+#: What a drawn vote's winner gains in probability, so that it is also the likeliest class.
+_CASTING_VOTE = 1e-9
+
+
+class KNN(KNeighborsClassifier):
+    """scikit-learn's nearest neighbours, with a drawn vote going to the nearest tied class.
+
+    scikit-learn gives a draw to the first class, which with one label a class is every vote. The
+    parameters are those of `KNeighborsClassifier`; the configs' `knn` is `KNN(3)`.
+
+    Examples
+    --------
+    >>> from stsemi import KNN
+    >>> KNN(3).fit([[0], [5], [9]], ["a", "b", "c"]).predict([[1], [8]]).tolist()
+    ['a', 'c']
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Remember the rows `X` and their classes `y`."""
+        super().fit(X, y)
+        self._codes = (
+            None if self.outputs_2d_ else np.searchsorted(self.classes_, np.asarray(y).ravel())
+        )
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """The class with the most votes."""
+        if not self._counts_heads():
+            return super().predict(X)
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Each class's share of the votes, in the order of `classes_`."""
+        if not self._counts_heads():
+            return super().predict_proba(X)
+        assert self._codes is not None
+        votes = self._codes[self.kneighbors(X, return_distance=False).T]
+        counts = tally(votes, len(self.classes_)).astype(float)
+        drawn = (counts == counts.max(axis=1, keepdims=True)).sum(axis=1) > 1
+        counts[drawn, winners(votes[:, drawn], len(self.classes_))] += _CASTING_VOTE
+        return counts / (len(votes) + _CASTING_VOTE * drawn[:, None])
+
+    def _counts_heads(self) -> bool:
+        return self.weights in ("uniform", None) and getattr(self, "_codes", None) is not None

@@ -1,0 +1,59 @@
+"""Cross-validation for scikit-learn's own tools, where some rows have no label."""
+
+from collections.abc import Iterator
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_consistent_length, check_random_state, check_scalar
+
+from stsemi.algorithms.base import Seed
+from stsemi.algorithms.labels import UNLABELED, encode_labels
+from stsemi.arrays import Ints
+from stsemi.data.splits import stratified_folds
+
+
+class LabeledKFold(BaseCrossValidator):
+    """Shuffled, stratified folds whose test rows all have a label.
+
+    Rows marked -1 are in every training part. With scikit-learn's own splitters they are tested
+    too, and a named scorer such as "accuracy" counts each of them as a mistake.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds.
+    random_state : int, RandomState or None, default=0
+        Decides the folds.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import cross_val_score
+    >>> from stsemi import STDP, LabeledKFold
+    >>> X, y = [[0], [1], [2], [10], [11], [12]], [0, 0, -1, -1, 1, 1]
+    >>> cross_val_score(STDP(), X, y, cv=LabeledKFold(2), scoring="accuracy").tolist()
+    [1.0, 1.0]
+    """
+
+    def __init__(self, n_splits: int = 5, *, random_state: Seed = 0):
+        self.n_splits = check_scalar(n_splits, "n_splits", Integral, min_val=2)
+        self.random_state = random_state
+
+    def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def split(
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the row numbers of each fold's training and test rows."""
+        if groups is not None:
+            raise ValueError("LabeledKFold does not keep groups together; leave groups out.")
+        _, codes = encode_labels(y)
+        check_consistent_length(X, codes)
+        if (labeled := np.count_nonzero(codes != UNLABELED)) < self.n_splits:
+            raise ValueError(f"{labeled} labeled rows cannot fill n_splits={self.n_splits} folds.")
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        for split in stratified_folds(codes, self.n_splits, seed, repeat=1):
+            yield split.train, split.test
