@@ -38,10 +38,11 @@ def given_labels(y: ArrayLike | None) -> tuple[NDArray, Bools]:
             given = np.array(given.tolist())
         elif texts < len(given):
             raise ValueError("y mixes text and numbers as classes. Use one kind, and -1 for none.")
-    if given.dtype.kind in "USO" and np.isin(given.astype(str), ["-1", "-1.0"]).any():
+    names = np.strings.strip(given.astype(str)) if given.dtype.kind in "USO" else np.array([])
+    if len(unclear := names[np.isin(names, ["", "-1", "-1.0"])]):
         raise ValueError(
-            'y contains the text "-1". Mark unlabeled rows with the integer -1 in an array of '
-            "dtype object, or rename the class if it is one."
+            f'y contains the text "{unclear[0]}". Mark unlabeled rows with the integer -1 in an '
+            "array of dtype object, or rename the class if it is one."
         )
     if given.dtype.kind not in "iu":  # integers always pass, and the check is slow
         check_classification_targets(given)

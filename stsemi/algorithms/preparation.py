@@ -11,7 +11,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from stsemi.arrays import Bools
 
 Scale = Literal["standard", "minmax", "none"]
-#: A nominal column's rarer values share one indicator, which bounds the width of the result.
+#: A nominal column's rarer values, and so unseen ones, share one indicator. This bounds the width.
 MAX_CATEGORIES = 64
 
 
@@ -20,7 +20,7 @@ def preparer(nominal: Bools, scale: Scale) -> ColumnTransformer:
     scaler = {"standard": StandardScaler(), "minmax": MinMaxScaler(), "none": "passthrough"}[scale]
     numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), scaler)
     indicators = OneHotEncoder(
-        handle_unknown="ignore", sparse_output=False, max_categories=MAX_CATEGORIES
+        handle_unknown="infrequent_if_exist", sparse_output=False, max_categories=MAX_CATEGORIES
     )
     return ColumnTransformer(
         [

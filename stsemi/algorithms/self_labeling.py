@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from stsemi.algorithms.base import Wrapper, base_has
 from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.learner import fitted, predict
-from stsemi.algorithms.state import Batch, State
+from stsemi.algorithms.state import Batch, State, refuse_mask
 from stsemi.arrays import Floats, Ints
 
 _log = logging.getLogger(__name__)
@@ -65,6 +65,7 @@ class SelfLabeling(Wrapper):
         state = State(X, codes, self._learner(codes, rng), rng)
         self.n_iter_ = 0
         for selected in self.select(state) if len(state.unlabeled) else ():
+            refuse_mask(np.ravel(selected), len(X))
             rows = np.unique(selected)
             if not len(rows):
                 continue

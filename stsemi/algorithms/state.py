@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier
@@ -11,7 +12,7 @@ from stsemi.algorithms.base import given_rounds
 from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.learner import Learner, Model, confidence, fitted
 from stsemi.algorithms.shortcuts import shortcut_for
-from stsemi.arrays import Bools, Floats, Ints
+from stsemi.arrays import Floats, Ints
 
 
 class Batch(NamedTuple):
@@ -21,9 +22,21 @@ class Batch(NamedTuple):
     X: Floats
     y: Ints
 
-    def keep(self, mask: Bools) -> "Batch":
-        """The part of the batch where `mask` is true."""
-        return Batch(self.rows[mask], self.X[mask], self.y[mask])
+    def keep(self, mask: ArrayLike) -> "Batch":
+        """The part of the batch where `mask` is true, or 1."""
+        kept = np.asarray(mask, dtype=bool)
+        if kept.shape != self.rows.shape or (kept != mask).any():
+            raise ValueError(
+                f"keep() takes a mask: true or false for each of the batch's {len(self.rows)} "
+                "rows. For row numbers, use np.isin(batch.rows, numbers)."
+            )
+        return Batch(self.rows[kept], self.X[kept], self.y[kept])
+
+
+def refuse_mask(rows: Ints, n_rows: int) -> None:
+    """A 0 or a 1 for every row would be read as rows 0 and 1."""
+    if len(rows) == n_rows > 2 and rows.max() <= 1:
+        raise ValueError("Give row numbers, not a mask of 0 and 1: use np.flatnonzero(mask).")
 
 
 class State:
@@ -122,6 +135,7 @@ class State:
         chosen = self._every_row[rows]
         if chosen.ndim != 1:
             raise ValueError(f"rows must be a list of row numbers, not of shape {chosen.shape}.")
+        refuse_mask(chosen, len(self.X))
         return chosen
 
     def with_batch(self, batch: Batch) -> tuple[Floats, Ints, Ints]:
