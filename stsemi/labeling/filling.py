@@ -2,16 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from stsemi.arrays import Floats, Ints
-from stsemi.data.provenance import GIVEN, PREDICTED, SUFFIXES, predicted_rows
+from stsemi.data import provenance
+from stsemi.data.provenance import AUDIT, GIVEN, PREDICTED, SUFFIXES, SUGGESTED, Origin
 from stsemi.data.table import Table, distinct
 
-#: In place of a class: take an earlier prediction out of its cell.
-ERASE = -2
+#: In place of a class: leave the cell as it is, or empty it.
+KEEP, ERASE = -1, -2
 CONFIDENCE_DIGITS = 3
+
+
+class Change(NamedTuple):
+    """What one row gets. `label` and `guess` are a class, `KEEP` or `ERASE`."""
+
+    label: int
+    source: str
+    confidence: str
+    guess: int
 
 
 @dataclass(frozen=True)
@@ -22,35 +34,76 @@ class Filling:
     target: int
     #: Each row's given class, or -1.
     given: Ints
-    #: The class to write into each row, or -1 for none.
+    #: Each row's `Origin` in the output. A blank row that is to be audited or is suggested is
+    #: marked so and stays blank, whatever `predicted` says.
+    origins: Ints
+    #: The class to write into each blank row, or -1 for none.
     predicted: Ints
+    #: The model's answer for each blank row, also where it is held back, and its confidence.
+    guess: Ints
     confidence: Floats
-    #: The source and confidence columns of an earlier labeling, which are written over.
-    reused: tuple[int, int] | None = None
 
-    def added_places(self) -> tuple[int, int]:
-        """Where the source and the confidence go."""
-        return self.reused or (len(self.table.header), len(self.table.header) + 1)
+    def added_places(self) -> list[int]:
+        """Where the source, the confidence and the guess go: over earlier ones, or at the end."""
+        free = count(len(self.table.header))
+        earlier = provenance.added_columns(self.table, self.target)
+        return [next(free) if place is None else place for place in earlier]
 
     def added_names(self) -> list[str]:
-        """The names of the two new columns."""
+        """The names of the source, confidence and guess columns."""
         return [self.table.name(self.target) + suffix for suffix in SUFFIXES]
 
-    def example_lines(self) -> list[int]:
-        """For each class, a line with its usual spelling. Predictions copy that line's cell."""
-        lines = []
+    def new_columns(self) -> dict[int, str]:
+        """The names of those added columns that the table lacks, by their places."""
+        columns = zip(self.added_places(), self.added_names(), strict=True)
+        return {place: name for place, name in columns if place >= len(self.table.header)}
+
+    def example_rows(self) -> list[int]:
+        """For each class, a row with its usual spelling. Predictions copy that row's cell."""
+        examples = []
         for label in range(self.given.max() + 1):
             rows = np.flatnonzero(self.given == label)
             _, spellings = distinct(self.table.columns[self.target][rows])
-            usual = rows[spellings == np.bincount(spellings).argmax()]
-            lines.append(int(self.table.lines[usual[0]]))
-        return lines
+            examples.append(int(rows[spellings == np.bincount(spellings).argmax()][0]))
+        return examples
 
-    def rows(self) -> Iterator[tuple[int, tuple[int, str, str]]]:
-        """Yield each data row's line, with its class (or -1 or ERASE), source and confidence."""
-        is_stale = predicted_rows(self.table, self.target) & (self.predicted < 0)
-        labels = np.where(is_stale, ERASE, self.predicted)
-        columns = (self.table.lines, self.given, labels, self.confidence)
-        for line, given, predicted, confidence in zip(*(c.tolist() for c in columns), strict=True):
-            source = GIVEN if given >= 0 else PREDICTED if predicted >= 0 else ""
-            yield line, (predicted, source, f"{confidence:.{CONFIDENCE_DIGITS}f}")
+    def replaced_rows(self) -> Ints:
+        """The rows that lose a label which the user may have typed, as no guess tells otherwise."""
+        cells, labels = self.table.columns[self.target], self._labels()
+        keys = [provenance.label_key(cells[row]) for row in self.example_rows()]
+        rows = np.flatnonzero(provenance.unchecked_rows(self.table, self.target) & (cells != ""))
+        is_lost = [labels[r] < 0 or keys[labels[r]] != provenance.label_key(cells[r]) for r in rows]
+        return rows[np.array(is_lost, dtype=bool)]
+
+    def changes(self) -> Iterator[Change]:
+        """Yield each data row's change."""
+        is_given, is_audit = self.given >= 0, self.origins == Origin.AUDIT
+        labels = self._labels()
+        sources = np.select(
+            [is_audit, self.origins == Origin.SUGGESTED, is_given, labels >= 0],
+            [np.array(source, dtype=object) for source in (AUDIT, SUGGESTED, GIVEN, PREDICTED)],
+            "",
+        )
+        # A guess beside a given label is what marks it as corrected, in all later rounds.
+        guesses = np.select(
+            [
+                is_audit | is_given & (self.origins == Origin.GIVEN),
+                ~is_given,
+                provenance.guessed_rows(self.table, self.target),
+                self.origins == Origin.CORRECTED,
+            ],
+            [ERASE, self.guess, KEEP, self.given],
+            ERASE,
+        )
+        # Whoever audits a row is not to be swayed by the model.
+        confidences = np.select([is_given, is_audit], [1.0, np.nan], self.confidence)
+        columns = (column.tolist() for column in (labels, sources, confidences, guesses))
+        for label, source, confidence, guess in zip(*columns, strict=True):
+            figure = f"{confidence:.{CONFIDENCE_DIGITS}f}" if confidence >= 0 else ""
+            yield Change(label, source, figure, guess)
+
+    def _labels(self) -> Ints:
+        is_asked = np.isin(self.origins, [Origin.AUDIT, Origin.SUGGESTED])
+        is_filled = (self.given < 0) & (self.predicted >= 0) & ~is_asked
+        is_stale = provenance.predicted_rows(self.table, self.target)
+        return np.select([is_filled, is_stale], [self.predicted, ERASE], KEEP)

@@ -7,22 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from stsemi.data import workbook
 from stsemi.data.dataset import Dataset
 from stsemi.data.interpret import interpret
 from stsemi.data.options import ReadOptions
+from stsemi.data.provenance import origins
 from stsemi.data.read import read_table
-from stsemi.data.table import Table, quoted
+from stsemi.data.table import quoted
 from stsemi.data.target import find_target
 from stsemi.errors import InputError
-from stsemi.labeling.again import reused_columns
+from stsemi.labeling.copy import check_copy, write_copy
 from stsemi.labeling.filling import CONFIDENCE_DIGITS, Filling
 from stsemi.labeling.predict import AUTO, check_choices, predict
 from stsemi.labeling.summary import summarize
-from stsemi.labeling.write_text import write_text_copy
-from stsemi.labeling.write_workbook import write_workbook_copy
-
-_FORMATS = {".csv": "delimited", ".tsv": "delimited", ".arff": "keel"}
 
 _log = logging.getLogger(__name__)
 
@@ -45,12 +41,11 @@ def label_file(
     _check_paths(path, out, force)
     version = _version(path)
     table = read_table(path, options)
-    _check_format(table, out)
     if options.target is None and table.format != "keel":
         raise table.error("name the column to fill in with `target`")
     target = find_target(table, options)
+    check_copy(table, target, out)
     data = interpret(table, options)
-    reused = reused_columns(table, target, data.y)
     for line in _describe(data):
         note(line)
     if (data.y >= 0).all():
@@ -63,15 +58,14 @@ def label_file(
     # The minimum applies to the figure that the user will see.
     confidence = prediction.confidence.round(CONFIDENCE_DIGITS)
     predicted = np.where((data.y < 0) & (confidence >= min_confidence), prediction.labels, -1)
-    filling = Filling(table, target, data.y, predicted, confidence, reused)
+    filling = Filling(
+        table, target, data.y, origins(table, target), predicted, prediction.labels, confidence
+    )
 
     _check_paths(path, out, force)  # learning takes time, in which either file may have changed
     if _version(path) != version:
         raise table.error("the file changed while it was being labeled; run the command again")
-    if table.format == "workbook":
-        write_workbook_copy(filling, out)
-    else:
-        write_text_copy(filling, options, out)
+    write_copy(filling, options, out)
     return summarize(filling, data.classes, prediction, algorithm)
 
 
@@ -92,16 +86,6 @@ def _check_paths(path: Path, out: Path, force: bool) -> None:
         raise InputError(f"--out leads through {above}, which is no folder")
     if os.path.lexists(out) and not force:
         raise InputError(f"{out} exists; choose another --out, or replace it with --force")
-
-
-def _check_format(table: Table, out: Path) -> None:
-    suffix, own = out.suffix.lower(), table.path.suffix.lower()
-    is_workbook = table.format == "workbook" or suffix in workbook.SUFFIXES
-    misleads = _FORMATS.get(suffix, table.format) != table.format or (
-        suffix == ".tsv" and table.separator != "\t"
-    )
-    if suffix != own and (is_workbook or misleads):
-        raise InputError(f"the output is a copy in the input's format, so end --out in {own!r}")
 
 
 def _describe(data: Dataset) -> list[str]:

@@ -4,8 +4,6 @@ import numpy as np
 from tabulate import tabulate
 
 from stsemi.algorithms.trust import MIN_LABELS, Estimate
-from stsemi.data.categories import category_key
-from stsemi.data.provenance import predicted_rows
 from stsemi.labeling.filling import Filling
 from stsemi.labeling.predict import Prediction
 
@@ -20,7 +18,7 @@ def summarize(
         lines.append(f"Left {left:,} blank, as their confidence is below the minimum.")
     if prediction.unlabeled_used < blank.sum():
         lines.append(f"Learned from a sample of {prediction.unlabeled_used:,} unlabeled rows.")
-    lines += _changed_predictions(filling, classes)
+    lines += _changed_predictions(filling)
     lines += ["", _counts(filling, classes), "", _trust(prediction, algorithm)]
     if weights := [f"{name} {w:.0%}" for name, w in prediction.weights.items() if w >= 0.005]:
         lines.append(f"Weights: {'; '.join(weights)}.")
@@ -29,14 +27,9 @@ def summarize(
     return "\n".join(lines)
 
 
-def _changed_predictions(filling: Filling, classes: tuple[str, ...]) -> list[str]:
+def _changed_predictions(filling: Filling) -> list[str]:
     """A label that was typed over a prediction, but not marked, would be among these."""
-    table, keys = filling.table, [*map(category_key, classes), None]  # -1 is a label held back
-    changed = [
-        str(table.lines[row])
-        for row in np.flatnonzero(predicted_rows(table, filling.target))
-        if category_key(table.columns[filling.target][row]) != keys[filling.predicted[row]]
-    ]
+    changed = [str(line) for line in filling.table.lines[filling.replaced_rows()]]
     if not changed:
         return []
     listed = ", ".join(changed[:30]) + (", ..." if len(changed) > 30 else "")

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from stsemi.data import delimited, keel
 from stsemi.data.features import usual_mark
+from stsemi.data.numerals import is_number
 from stsemi.data.options import ReadOptions
-from stsemi.data.provenance import GIVEN, PREDICTED
+from stsemi.data.provenance import SOURCES
+from stsemi.data.table import distinct
 from stsemi.data.text import read_text, split_end
 from stsemi.files import escape_cell, replacing
-from stsemi.labeling.filling import ERASE, Filling
+from stsemi.labeling.filling import ERASE, KEEP, Filling
 
 _log = logging.getLogger(__name__)
 
@@ -48,25 +50,29 @@ def _delimited(filling: Filling, lines: list[str], mark: str) -> Iterator[str]:
         # Runs of spaces count as one separator, so an empty cell between them needs quotes.
         return text if is_plain and (text or separator != " ") else _quoted(text)
 
-    labels = [row_at(line)[0][filling.target] for line in filling.example_lines()]
-    written = {**dict(enumerate(labels)), ERASE: cell("")}
-    changes, (source_at, confidence_at) = dict(filling.rows()), filling.added_places()
+    labels, guesses = {ERASE: cell("")}, {ERASE: cell("")}
+    for label, row in enumerate(filling.example_rows()):
+        labels[label] = row_at(int(table.lines[row]))[0][filling.target]
+        name = table.columns[filling.target][row]
+        is_safe = is_number(name) or escape_cell(name) == name
+        guesses[label] = labels[label] if is_safe else cell(escape_cell(name))
+    changes = dict(zip(table.lines.tolist(), filling.changes(), strict=True))
+    source_at, confidence_at, guess_at = filling.added_places()
+    names = [cell(escape_cell(name)) for name in filling.new_columns().values()]
     for line in starts:
         cells, end = row_at(line)
         # New cells go in at `width`, ahead of any trailing separators.
-        if line in changes:
-            label, source, confidence = changes[line]
+        if change := changes.get(line):
             cells += [""] * (width - len(cells))
-            if label in written:
-                cells[filling.target] = written[label]
-            if not filling.reused:
-                cells[width:width] = "", ""
-            cells[source_at], cells[confidence_at] = (
-                cell(source),
-                cell(confidence.replace(".", mark)),
-            )
-        elif line == table.header_line and not filling.reused:
-            cells[width:width] = (cell(escape_cell(name)) for name in filling.added_names())
+            cells[width:width] = [""] * len(names)
+            if change.label != KEEP:
+                cells[filling.target] = labels[change.label]
+            if change.guess != KEEP:
+                cells[guess_at] = guesses[change.guess]
+            cells[source_at] = cell(change.source)
+            cells[confidence_at] = cell(change.confidence.replace(".", mark))
+        elif line == table.header_line:
+            cells[width:width] = names
         yield separator.join(cells) + end
 
 
@@ -76,30 +82,45 @@ def _quoted(text: str) -> str:
 
 def _keel(filling: Filling, lines: list[str]) -> Iterator[str]:
     table, width = filling.table, len(filling.table.header)
-    labels = [
-        keel.raw_cells(split_end(lines[line - 1])[0])[0][filling.target].strip()
-        for line in filling.example_lines()
-    ]
-    written = {**dict(enumerate(labels)), ERASE: "?"}
-    changes, (source_at, confidence_at) = dict(filling.rows()), filling.added_places()
+    labels = {ERASE: "?"}
+    for label, example in enumerate(filling.example_rows()):
+        cells, _ = keel.raw_cells(split_end(lines[table.lines[example] - 1])[0])
+        labels[label] = cells[filling.target].strip()
+    changes = dict(zip(table.lines.tolist(), filling.changes(), strict=True))
+    source_at, confidence_at, guess_at = filling.added_places()
+    declarations, new, place = _declarations(filling), filling.new_columns(), 0
     for number, line in enumerate(lines, 1):
         row, end = split_end(line)
-        if number in changes:
-            label, source, confidence = changes[number]
+        if change := changes.get(number):
             cells, comment = keel.raw_cells(row)
-            if label in written:
-                old = cells[filling.target]
-                cells[filling.target] = old.replace(old.strip(), written[label], 1)
             gap = " " if cells[width - 1].startswith(" ") else ""
-            if not filling.reused:
-                cells[width:width] = "", ""
-            cells[source_at], cells[confidence_at] = gap + (source or "?"), gap + confidence
+            cells[width:width] = [""] * len(new)
+            if change.label != KEEP:
+                old = cells[filling.target]
+                cells[filling.target] = old.replace(old.strip(), labels[change.label], 1)
+            if change.guess != KEEP:
+                cells[guess_at] = gap + labels[change.guess]
+            cells[source_at] = gap + (change.source or "?")
+            cells[confidence_at] = gap + (change.confidence or "?")
             row = ",".join(cells) + comment
+        elif row.lstrip().lower().startswith("@attribute"):
+            row, place = declarations.get(place, row), place + 1
         yield row + end
-        if number == table.header_line and not filling.reused:
-            source, confidence = map(_keel_name, filling.added_names())
-            yield f"@attribute {source} {{{GIVEN}, {PREDICTED}}}{end}"
-            yield f"@attribute {confidence} real{end}"
+        if number == table.header_line:
+            yield from (declarations[at] + end for at in new)
+
+
+def _declarations(filling: Filling) -> dict[int, str]:
+    """The added attributes, by their places. Earlier ones are declared anew, for new values."""
+    table, places = filling.table, filling.added_places()
+    classes = table.columns[filling.target][filling.example_rows()].tolist()
+    earlier = distinct(table.columns[places[2]])[0] if places[2] < len(table.header) else []
+    guesses = dict.fromkeys([*classes, *(cell for cell in earlier if cell not in keel.MISSING)])
+    types = f"{{{', '.join(SOURCES)}}}", "real", f"{{{', '.join(map(_keel_name, guesses))}}}"
+    return {
+        place: f"@attribute {_keel_name(name)} {kind}"
+        for place, name, kind in zip(places, filling.added_names(), types, strict=True)
+    }
 
 
 def _keel_name(name: str) -> str:

@@ -15,7 +15,7 @@ from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 from stsemi.data.table import error_at
 from stsemi.data.workbook import sheet_member
 from stsemi.files import replacing
-from stsemi.labeling.filling import ERASE, Filling
+from stsemi.labeling.filling import ERASE, KEEP, Filling
 
 
 def _element(name: str) -> re.Pattern[str]:
@@ -71,32 +71,35 @@ def _cells(row: re.Match[str]) -> dict[int, re.Match[str]]:
 
 def _filled_sheet(xml: str, filling: Filling) -> str:
     table = filling.table
-    target, source_at, confidence_at = (at + 1 for at in (filling.target, *filling.added_places()))
-    example_lines = filling.example_lines()
-    examples = {line: _cells(row)[target] for line, row in _rows(xml) if line in example_lines}
-    changes = dict(filling.rows())
+    places = [place + 1 for place in (filling.target, *filling.added_places())]
+    target, source_at, confidence_at, guess_at = places
+    labels = {int(table.lines[row]): label for label, row in enumerate(filling.example_rows())}
+    examples = {labels[line]: _cells(row)[target] for line, row in _rows(xml) if line in labels}
+    changes = dict(zip(table.lines.tolist(), filling.changes(), strict=True))
 
     pieces, done = [], 0
     for line, row in _rows(xml):
-        if line not in changes and (line != table.header_line or filling.reused):
+        if line not in changes and line != table.header_line:
             continue
         prefix, old = row["prefix"], _cells(row)
+        styles = {column: _attribute(old.get(column), "s") for column in places}
         new: dict[int, tuple[str, str]] = {}  # by column: attributes and content
-        if line == table.header_line:
-            style = _attribute(old.get(target), "s")
-            for column, name in enumerate(filling.added_names(), source_at):
-                new[column] = _text(prefix, name, style)
+        if change := changes.get(line):
+            for column, label in ((target, change.label), (guess_at, change.guess)):
+                if label == ERASE:
+                    new[column] = styles[column], ""
+                elif label != KEEP:
+                    # A copy keeps the label's type, and a stored text cannot become a formula.
+                    example = examples[label]
+                    style = styles[column] or _attribute(example, "s")
+                    content = _FORMULA.sub("", example["inner"])
+                    new[column] = style + _attribute(example, "t"), content
+            new[source_at] = _text(prefix, change.source, styles[source_at])
+            figure = change.confidence and f"<{prefix}v>{change.confidence}</{prefix}v>"
+            new[confidence_at] = styles[confidence_at], figure
         else:
-            label, source, confidence = changes[line]
-            if label >= 0:
-                # A copy keeps the label's type, and a stored text cannot become a formula.
-                example = examples[example_lines[label]]
-                style = _attribute(old.get(target), "s") or _attribute(example, "s")
-                new[target] = style + _attribute(example, "t"), _FORMULA.sub("", example["inner"])
-            elif label == ERASE:
-                new[target] = _attribute(old.get(target), "s"), ""
-            new[source_at] = _text(prefix, source) if source else ("", "")
-            new[confidence_at] = "", f"<{prefix}v>{confidence}</{prefix}v>"
+            for place, name in filling.new_columns().items():
+                new[place + 1] = _text(prefix, name, styles[target])
 
         cells = {column: cell[0] for column, cell in old.items()}
         for column, (attributes, content) in new.items():
@@ -109,13 +112,13 @@ def _filled_sheet(xml: str, filling: Filling) -> str:
         content = "".join(cells[column] for column in sorted(cells))
         pieces += [xml[done : row.start()], f"<{prefix}row{attributes}>{content}</{prefix}row>"]
         done = row.end()
-    pieces[0] = _DIMENSION.sub(lambda size: _widened(size[0], confidence_at), pieces[0], count=1)
+    pieces[0] = _DIMENSION.sub(lambda size: _widened(size[0], max(places)), pieces[0], count=1)
     return "".join([*pieces, xml[done:]])
 
 
-def _text(prefix: str, text: str, style: str = "") -> tuple[str, str]:
+def _text(prefix: str, text: str, style: str) -> tuple[str, str]:
     content = f"<{prefix}is><{prefix}t>{escape(text)}</{prefix}t></{prefix}is>"
-    return f'{style} t="inlineStr"', content
+    return (f'{style} t="inlineStr"', content) if text else (style, "")
 
 
 def _widened(dimension: str, columns: int) -> str:

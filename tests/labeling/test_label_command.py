@@ -160,17 +160,13 @@ def test_labels_can_be_added_to_an_output():
     label()
     earlier = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
     earlier.loc[[1, 2, 3], "kind"] = "NA"
-    earlier.to_csv("edited.csv", index=False)
-    assert "clear 'kind_source'" in label("--force", file="edited.csv").stderr
-
     earlier.loc[[1, 2], "kind_source"] = "", "Given"
     earlier.to_csv("edited.csv", index=False)
     result, out = label("--force", file="edited.csv"), written()
-    assert "Filled 58 of 58" in result.stdout
-    assert "earlier predictions (lines: 5" in result.stdout
+    assert "Filled 57 of 57" in result.stdout
     assert out.shape == earlier.shape
-    assert out.kind[1:4].tolist() == ["NA", "NA", "-1"]
-    assert out.source[1:4].tolist() == ["given", "given", "predicted"]
+    assert out.kind[1:4].tolist() == ["NA", "NA", "NA"]
+    assert out.source[1:4].tolist() == ["given", "given", "given"]
 
 
 def test_a_column_of_the_users_is_not_written_over(table):

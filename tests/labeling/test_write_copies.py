@@ -14,15 +14,15 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.chart import BarChart, Reference
 
 from stsemi.data.options import ReadOptions
+from stsemi.data.provenance import origins
 from stsemi.data.read import read_dataset, read_table
 from stsemi.data.target import find_target, read_target
 from stsemi.errors import InputError
+from stsemi.labeling.copy import write_copy
 from stsemi.labeling.filling import Filling
-from stsemi.labeling.write_text import write_text_copy
-from stsemi.labeling.write_workbook import write_workbook_copy
 
 
-def fill(path, answers, reused=None, **keys):
+def fill(path, answers, **keys):
     """Copy `path` with `answers` in its blank rows, each with confidence 0.75."""
     options, out = ReadOptions(**keys), path.with_stem("out")
     table = read_table(path, options)
@@ -30,11 +30,9 @@ def fill(path, answers, reused=None, **keys):
     _, y, _ = read_target(table, target, options)
     predicted = np.full(len(y), -1)
     predicted[y < 0] = answers
-    filling = Filling(table, target, y, predicted, np.where(y < 0, 0.75, 1), reused)
-    if table.format == "workbook":
-        write_workbook_copy(filling, out)
-    else:
-        write_text_copy(filling, options, out)
+    guess, confidence = np.maximum(predicted, 0), np.full(len(y), 0.75)
+    filling = Filling(table, target, y, origins(table, target), predicted, guess, confidence)
+    write_copy(filling, options, out)
     return out
 
 
@@ -47,10 +45,10 @@ def test_a_messy_csv_keeps_its_bytes(tmp_path, encoding):
     )
     keys = {"encoding": encoding} if encoding != "utf-8-sig" else {}
     assert fill(path, [1, -1], **keys).read_bytes() == (
-        'Café\r\n\r\nid;"class";x;note;class_source;class_confidence;\r\n'
-        '007;"a;b";1,50;"say ""hi""\r\n; bye";given;1,000;\r\n'
-        '008;"a;b"; 2,5 ;=1+1;predicted;0,750;\n;;;;\r\n'
-        "009;02;3,5;31.01.2024;given;1,000;\r010; ;4,5;;;0,750;"
+        'Café\r\n\r\nid;"class";x;note;class_source;class_confidence;class_guess;\r\n'
+        '007;"a;b";1,50;"say ""hi""\r\n; bye";given;1,000;;\r\n'
+        '008;"a;b"; 2,5 ;=1+1;predicted;0,750;"a;b";\n;;;;\r\n'
+        "009;02;3,5;31.01.2024;given;1,000;;\r010; ;4,5;;;0,750;02;"
     ).encode(encoding)
 
 
@@ -58,8 +56,8 @@ def test_a_file_without_a_header_gets_none(tmp_path):
     path = tmp_path / "in.txt"
     path.write_text("1.5  2 -1\n2.5  3 ?\n3.5  1 1.0\n4.5  1 ?\n")
     assert fill(path, [1, -1], target=3).read_text() == (
-        "1.5  2 -1 given 1.000\n2.5  3 1.0 predicted 0.750\n"
-        '3.5  1 1.0 given 1.000\n4.5  1 ? "" 0.750\n'
+        '1.5  2 -1 given 1.000 ""\n2.5  3 1.0 predicted 0.750 1.0\n'
+        '3.5  1 1.0 given 1.000 ""\n4.5  1 ? "" 0.750 -1\n'
     )
 
 
@@ -67,7 +65,7 @@ def test_rows_that_end_before_their_blank_label_are_completed(tmp_path):
     path = tmp_path / "in.tsv"
     path.write_text("x\tclass\n1\ta\n2\tb\n" + "3\n" * 3 + "\nSource: the ward\n")
     assert fill(path, [0, 1, -1]).read_text().splitlines()[3:] == [
-        *["3\ta\tpredicted\t0.750", "3\tb\tpredicted\t0.750", "3\t\t\t0.750"],
+        *["3\ta\tpredicted\t0.750\ta", "3\tb\tpredicted\t0.750\tb", "3\t\t\t0.750\ta"],
         *["", "Source: the ward"],
     ]
 
@@ -98,14 +96,19 @@ def test_filling_an_output_again_is_like_filling_the_original(tmp_path, name, te
 
     expected = cells(fill(path, [1, -1], **keys))
     earlier = fill(path, [0, 0], **keys).rename(path.with_stem("earlier"))
-    assert cells(fill(earlier, [1, -1], reused=(3, 4), **keys)) == expected
+    assert cells(fill(earlier, [1, -1], **keys)) == expected
     assert read_dataset(earlier, ReadOptions(**keys)).X.shape == (4, 2)
 
 
-def test_a_new_column_name_is_no_formula(tmp_path):
+def test_new_names_and_guesses_are_no_formulas(tmp_path):
     path = tmp_path / "in.csv"
-    path.write_text("x,=y\n1,a\n2,b\n3,\n")
-    assert fill(path, [0], target="=y").read_text().startswith("x,=y,'=y_source,'=y_confidence\n")
+    path.write_text("x,=y\n1,-1\n2,=b\n3,\n4,\n")
+    assert fill(path, [0, 1], target="=y").read_text().splitlines() == [
+        "x,=y,'=y_source,'=y_confidence,'=y_guess",
+        *["1,-1,given,1.000,", "2,=b,given,1.000,"],
+        *["3,-1,predicted,0.750,-1", "4,=b,predicted,0.750,'=b"],
+    ]
+    assert read_dataset(tmp_path / "out.csv", ReadOptions(target="=y")).y.tolist() == [0, 1, -1, -1]
 
 
 CELL = st.text('ab ,;"\n\r\t0', max_size=5)
@@ -133,9 +136,10 @@ def test_keel_and_arff_stay_valid(tmp_path):
     )
     out = fill(path, [0, -1])
     assert out.read_bytes().decode() == (
-        f"{head}@attribute 'the kind_source' {{given, predicted}}\r\n"
-        "@attribute 'the kind_confidence' real\r\n@data\r\n01.0, 'a, b', given, 1.000\r\n"
-        "2, 'a, b', predicted, 0.750 % odd\r\n% gap\r\n3, c, given, 1.000\r\n4,?,?,0.750"
+        f"{head}@attribute 'the kind_source' {{given, predicted, audit, suggested}}\r\n"
+        "@attribute 'the kind_confidence' real\r\n@attribute 'the kind_guess' {'a, b', c}\r\n"
+        "@data\r\n01.0, 'a, b', given, 1.000, ?\r\n2, 'a, b', predicted, 0.750, 'a, b' % odd\r\n"
+        "% gap\r\n3, c, given, 1.000, ?\r\n4,?,?,0.750,'a, b'"
     )
     again = read_dataset(out)
     assert (again.y.tolist(), again.feature_names) == ([0, -1, 1, -1], ("x",))
@@ -163,14 +167,14 @@ def test_a_workbook_changes_only_in_the_filled_cells(tmp_path, book):
     out = fill(path, [1, 0, -1], target="=kind")
     sheet = load_workbook(out)["R&D"]
     assert list(sheet.values) == [
-        ("Title", None, None, None, None),
-        ("id", "=kind", "x", "=kind_source", "=kind_confidence"),
-        ("007", "=evil()", 1.5, "given", 1),
-        ("008", "=evil()", 2.5, "predicted", 0.75),
-        (None,) * 5,
-        ("009", 7, 3.5, "given", 1),
-        ("010", 7, "=C4", "predicted", 0.75),
-        ("011", None, 5.5, None, 0.75),
+        ("Title", None, None, None, None, None),
+        ("id", "=kind", "x", "=kind_source", "=kind_confidence", "=kind_guess"),
+        ("007", "=evil()", 1.5, "given", 1, None),
+        ("008", "=evil()", 2.5, "predicted", 0.75, "=evil()"),
+        (None,) * 6,
+        ("009", 7, 3.5, "given", 1, None),
+        ("010", 7, "=C4", "predicted", 0.75, 7),
+        ("011", None, 5.5, None, 0.75, 7),
     ]
     assert [c.coordinate for row in sheet.rows for c in row if c.data_type == "f"] == ["C7"]
     assert sheet["C3"].number_format == "0.00%"
@@ -178,7 +182,7 @@ def test_a_workbook_changes_only_in_the_filled_cells(tmp_path, book):
         assert after.namelist() == before.namelist()
         changed = [name for name in before.namelist() if before.read(name) != after.read(name)]
         assert changed == ["xl/worksheets/sheet2.xml"]
-        assert b'<dimension ref="A1:E8"' in after.read(changed[0])
+        assert b'<dimension ref="A1:F8"' in after.read(changed[0])
 
 
 def test_a_formula_keeps_its_stored_value(tmp_path, book):

@@ -1,0 +1,55 @@
+"""The labeled copy of a file, whatever its format: whether it can be written, and writing it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from stsemi.arrays import Ints
+from stsemi.data import delimited, workbook
+from stsemi.data.options import ReadOptions
+from stsemi.data.provenance import added_columns, holds_sources
+from stsemi.data.table import Table, quoted
+from stsemi.data.text import read_text
+from stsemi.errors import InputError
+from stsemi.labeling.filling import Filling
+from stsemi.labeling.write_text import write_text_copy
+from stsemi.labeling.write_workbook import write_workbook_copy
+
+_FORMATS = {".csv": "delimited", ".tsv": "delimited", ".arff": "keel"}
+
+
+def check_copy(table: Table, target: int, out: Path) -> None:
+    """Refuse a copy whose name belies its format, or that would write over the user's columns."""
+    suffix, own = out.suffix.lower(), table.path.suffix.lower()
+    is_workbook = table.format == "workbook" or suffix in workbook.SUFFIXES
+    misleads = _FORMATS.get(suffix, table.format) != table.format or (
+        suffix == ".tsv" and table.separator != "\t"
+    )
+    if suffix != own and (is_workbook or misleads):
+        raise InputError(f"the output is a copy in the input's format, so end --out in {own!r}")
+
+    source, *_ = places = added_columns(table, target)
+    names = [table.name(place) for place in places if place is not None]
+    if names and (source is None or not holds_sources(table.columns[source])):
+        raise table.error(
+            f"the output adds columns of its own called {quoted(names)}; rename them. If they are "
+            "left from an earlier output, delete them to accept its predictions as labels"
+        )
+
+
+def write_copy(filling: Filling, options: ReadOptions, out: Path) -> None:
+    """Write the file of `filling` to `out`, labeled."""
+    if filling.table.format == "workbook":
+        write_workbook_copy(filling, out)
+    else:
+        write_text_copy(filling, options, out)
+
+
+def row_numbers(table: Table, options: ReadOptions) -> Ints:
+    """Each data row's number in a spreadsheet, or its line in a KEEL or ARFF file."""
+    if table.format != "delimited":
+        return table.lines
+    lines = read_text(table.path, options.encoding).lines
+    starts = [line for line, _ in delimited.records(table.path, lines, table.separator)]
+    is_hinted = lines[0].startswith("sep=")  # Excel does not show this line
+    return np.searchsorted(starts, table.lines) + 1 - is_hinted
