@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from stsemi.data.layout import find_table
+from stsemi.data.limits import MOST_BYTES
 from stsemi.data.options import ReadOptions
 from stsemi.data.table import Record, Table, error_at
 from stsemi.errors import InputError
@@ -33,6 +34,7 @@ def read_delimited(path: Path, lines: list[str], options: ReadOptions) -> Table:
 
 def records(path: Path, lines: list[str], separator: str) -> Iterator[Record]:
     """Yield every row, empty ones too. A quoted cell can make a row span several lines."""
+    csv.field_size_limit(MOST_BYTES)
     padded = separator == " " or any(' "' in line for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded)
     done = 0
@@ -48,7 +50,7 @@ def records(path: Path, lines: list[str], separator: str) -> Iterator[Record]:
             yield done + 1, cells
             done = reader.line_num
     except csv.Error as error:
-        message = f"a quote is not closed, or a cell is too long ({error})"
+        message = f"a quote is not closed ({error})"
         raise error_at(path, done + 1, message) from None
 
 

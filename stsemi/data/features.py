@@ -139,8 +139,8 @@ def _mark(table: Table, column: int, cells: Cells, options: ReadOptions, usual: 
         return "."
     if options.decimal:
         return options.decimal
-    # A workbook's true numbers are read with a point, whatever its text cells use.
-    if table.format == "workbook" and (np.strings.find(cells, ".") >= 0).any():
+    # True numbers in xlsx or Parquet are read with a point, whatever the text cells use.
+    if table.format != "delimited" and (np.strings.find(cells, ".") >= 0).any():
         return "."
     if mark := decimal_mark(cells[cells != ""][:SAMPLE_ROWS].tolist()) or usual:
         return mark

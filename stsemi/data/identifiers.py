@@ -8,7 +8,9 @@ from stsemi.algorithms.preparation import MAX_CATEGORIES
 from stsemi.arrays import Floats
 from stsemi.data.table import FEW_LEVELS, SAMPLE_ROWS, Cells
 
-_SAVED_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|level_0|\.\.\.1", re.IGNORECASE)
+_SAVED_INDEX = re.compile(
+    r"unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__|\.\.\.1", re.IGNORECASE
+)
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "mrn", "ssn"}
 # "Patient", "Patient No." and "patientid" say as much as "patient_id" does.
 _THING = "account|case|client|customer|employee|participant|patient|record|sample|student|subject"

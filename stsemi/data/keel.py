@@ -17,9 +17,10 @@ UNLABELED = "unlabeled"
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _CELL = re.compile(rf",(\s*+(?:{_QUOTED})?[^,%]*)")
+_SPACED_CELL = re.compile(rf",?(\s*+(?:{_QUOTED}|[^\s,%]++)(?:\s++(?=,))?)")
 _KEYWORD = re.compile(r"@([a-z]+)(.*)", re.IGNORECASE)
 _ATTRIBUTE = re.compile(rf"""\s*({_QUOTED}|[^\s{{'"][^\s{{]*+)\s*(.*)""")
-_NOMINAL = re.compile(r"\{(.*)\}\s*(?:%.*)?")
+_NOMINAL = re.compile(rf"\{{((?>(?<=[{{,\s])(?:{_QUOTED})|.)*?)\}}\s*(?:%.*)?")
 _OTHER_TYPE = re.compile(r"(real|integer|numeric|string|date)\b", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -39,15 +40,28 @@ def looks_like_keel(lines: list[str]) -> bool:
     return first.lower().startswith(("@relation", "@attribute"))
 
 
-def raw_cells(row: str) -> tuple[list[str], str]:
-    """Split a row into cells that keep their quotes and padding, and its closing comment."""
-    if not any(special in row for special in "'\"%"):
-        return row.split(","), ""
+def raw_cells(row: str, width: int = 2) -> tuple[list[str], str]:
+    """Split a row into cells that keep their quotes and padding, and its closing comment.
+
+    Where commas give fewer than `width` cells, spaces and tabs part them too, and stay as the next
+    cell's padding. So a row without commas is its cells joined by nothing, and joining any row's
+    cells by commas gives the same values.
+    """
+    is_plain = not any(special in row for special in "'\"%")
+    cells, comment = (row.split(","), "") if is_plain else _split(_CELL, row)
+    if len(cells) < width:
+        spaced, rest = _split(_SPACED_CELL, row)
+        if len(spaced) >= width and rest.lstrip(", \t")[:1] in ("", "%"):
+            return spaced, rest
+    return cells, comment
+
+
+def _split(cell: re.Pattern[str], row: str) -> tuple[list[str], str]:
     cells, position, row = [], 0, "," + row
-    while found := _CELL.match(row, position):
+    while found := cell.match(row, position):
         cells.append(found[1])
         position = found.end()
-    if position < len(row):  # the space before a comment goes with the comment
+    if cells and position < len(row):  # the space before a comment goes with the comment
         position -= len(cells[-1]) - len(cells[-1].rstrip())
         cells[-1] = cells[-1].rstrip()
     return cells, row[position:]
@@ -66,7 +80,7 @@ def read_keel(path: Path, lines: list[str]) -> Table:
         if keyword == "attribute":
             attributes.append(_attribute(path, line, rest))
         elif keyword in ("input", "inputs", "output", "outputs"):
-            names = [name for name in _values(path, line, rest) if name]
+            names = [name for name in _values(path, line, rest, 1) if name]
             roles[keyword.removesuffix("s")] = line, names
         elif keyword != "relation":
             expected = "@relation, @attribute, @inputs, @outputs or @data"
@@ -102,8 +116,8 @@ def _content(lines: list[str]) -> Iterator[tuple[int, str]]:
             yield number, text
 
 
-def _values(path: Path, line: int, text: str) -> list[str]:
-    values = [cell.strip() for cell in raw_cells(text)[0]]
+def _values(path: Path, line: int, text: str, width: int) -> list[str]:
+    values = [cell.strip() for cell in raw_cells(text, width)[0]]
     if "'" in text or '"' in text:
         return [_unquoted(path, line, value) for value in values]
     return values
@@ -121,7 +135,9 @@ def _attribute(path: Path, line: int, text: str) -> _Attribute:
     if parts := _ATTRIBUTE.fullmatch(text):
         name = tidy(_unquoted(path, line, parts[1]))
         if listed := _NOMINAL.fullmatch(parts[2]):
-            return _Attribute(name, line, "nominal", tuple(_values(path, line, listed[1])))
+            # Without a comma, {a b} may be two values or one.
+            values = *_values(path, line, listed[1], 2), listed[1].strip()
+            return _Attribute(name, line, "nominal", values)
         if kind := _OTHER_TYPE.match(parts[2]):
             is_text = kind[1].lower() in ("string", "date")
             return _Attribute(name, line, None if is_text else "numeric")
@@ -146,7 +162,7 @@ def _rows(path: Path, content: Iterator[tuple[int, str]], width: int) -> Iterato
     for line, text in content:
         if text.startswith("{"):
             raise error_at(path, line, "sparse ARFF is not supported; save the data as dense rows")
-        cells = _values(path, line, text)
+        cells = _values(path, line, text, width)
         if len(cells) < width or any(cells[width:]):
             message = f"this row has {len(cells)} values, but {width} attributes are declared"
             raise error_at(path, line, message)

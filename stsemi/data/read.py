@@ -1,4 +1,4 @@
-"""Reading a user's data: delimited text, workbooks, KEEL and ARFF files, and partition folders."""
+"""Reading a user's data: text, workbooks, Parquet, KEEL and ARFF, and partition folders."""
 
 from pathlib import Path
 
@@ -10,10 +10,19 @@ from stsemi.data.keel import looks_like_keel, read_keel
 from stsemi.data.options import ReadOptions
 from stsemi.data.partitions import read_partitions
 from stsemi.data.table import Table, error_at
-from stsemi.data.text import read_text
+from stsemi.data.text import SAVE_AS, is_packed, read_text
 
 _DEFAULTS = ReadOptions()
-_UNSUPPORTED = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".json", ".zip", ".gz")
+_OTHER_FORMATS = {
+    ".mat": "a MATLAB file",
+    ".json": "JSON",
+    ".jsonl": "JSON",
+    ".pdf": "a PDF document",
+    **dict.fromkeys((".npy", ".npz"), "a NumPy file"),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), "an R file"),
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "a spreadsheet other than xlsx"),
+    **dict.fromkeys((".zip", ".tar", ".7z", ".bz2", ".xz", ".zst"), "an archive"),
+}
 
 
 def read_dataset(path: Path | str, options: ReadOptions = _DEFAULTS) -> Dataset:
@@ -26,13 +35,19 @@ def read_dataset(path: Path | str, options: ReadOptions = _DEFAULTS) -> Dataset:
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     """Read a file's cells as text."""
-    suffix = path.suffix.lower()
-    if suffix in _UNSUPPORTED:
-        raise error_at(path, None, f"{suffix} files are not read; save the table as CSV or xlsx")
     if not path.is_file():
         raise error_at(path, None, "this is no file" if path.exists() else "there is no such file")
-    if suffix in workbook.SUFFIXES:
+    suffix = (path.with_suffix("") if is_packed(path) else path).suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise error_at(
+            path, None, f"this is {_OTHER_FORMATS[suffix]}, which is not read; {SAVE_AS}"
+        )
+    if path.suffix.lower() in workbook.SUFFIXES:
         return workbook.read_workbook(path, options)
+    if path.suffix.lower() in (".parquet", ".pq"):
+        from stsemi.data.parquet import read_parquet  # pyarrow is slow to import
+
+        return read_parquet(path, options)
     lines = read_text(path, options.encoding).lines
     if suffix == ".arff" or looks_like_keel(lines):
         return read_keel(path, lines)

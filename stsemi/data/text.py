@@ -1,42 +1,77 @@
 """A text file's lines, in a form that can be written back unchanged."""
 
 import codecs
+import gzip
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from stsemi.data import limits
 from stsemi.data.table import error_at
 
+SAVE_AS = "save the table as CSV, xlsx or Parquet"
+
 _BOM = "\ufeff"
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # str.splitlines would also break at form feeds and other characters that cells may hold.
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 @dataclass(frozen=True)
 class Text:
-    """`bom` and `lines`, joined and encoded with `codec`, are the file again."""
+    """`bom` and `lines`, joined and encoded with `codec`, are the file again, unpacked."""
 
     lines: list[str]
     bom: str
     codec: str
 
 
+def is_packed(path: Path) -> bool:
+    """Whether a file's name says that gzip has packed it."""
+    return path.suffix.lower() == ".gz"
+
+
 def read_text(path: Path, encoding: str) -> Text:
     """Read `path` as lines that keep their ends."""
+    content = _read_bytes(path)
     try:
         # The byte order mark is set aside below, so that it is written only if it was there.
         codec = codecs.lookup(encoding).name.removesuffix("-sig")
-        text = path.read_bytes().decode(codec)
+        if codec in ("utf-8", "utf-16"):
+            codec = _UTF_16.get(content[:2], codec)
+        text = content.decode(codec)
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        message = f"this is not {codec} text; set `encoding`, for example to cp1252 or utf-16"
+        if b"\0" in content[:1000]:
+            message = f"this is binary data and no {codec} text; {SAVE_AS}"
+            raise error_at(path, None, message) from None
+        line = content.count(b"\n", 0, error.start) + 1
+        message = f"this is not {codec} text; set `encoding`, for example to cp1252"
         raise error_at(path, line, message) from None
-    except OSError as error:
-        raise error_at(path, None, error.strerror or "the file cannot be read") from None
     except (LookupError, ValueError):
         raise error_at(path, None, f"`encoding`: {encoding!r} is no text encoding") from None
+    del content
+    # Each cell ends in a separator or a line end, and counting these is quicker than parsing.
+    cells = max(map(text.count, ",;\t|")) + max(map(text.count, "\r\n"))
+    limits.check_size(path, cells=cells)
     bom = _BOM if text.startswith(_BOM) else ""
     return Text(_LINE.findall(text, len(bom)), bom, codec)
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        limits.check_size(path, size=path.stat().st_size)
+        if not is_packed(path):
+            return path.read_bytes()
+        with gzip.open(path) as file:
+            # Seeking unpacks without keeping anything, and stops at the end.
+            limits.check_size(path, size=file.seek(limits.MOST_BYTES + 1))
+            file.rewind()
+            return file.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise error_at(path, None, f"this is no whole gzip file ({error})") from None
+    except OSError as error:
+        raise error_at(path, None, error.strerror or "the file cannot be read") from None
 
 
 def split_end(line: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stsemi.data.keel import raw_cells
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset, read_table
 from stsemi.errors import InputError
@@ -107,7 +108,7 @@ def test_any_bytes_give_a_data_set_or_an_error_with_file_and_line(read, content,
         assert data.X.shape == (len(data.y), len(data.feature_names))
         assert not np.isinf(data.X).any()
         return
-    about_the_whole = "no labels|only one class|no feature is left|`target`|name of the target"
+    about_the_whole = "no labels|only one class|binary data|no feature is left|`target`|name of the target"
     assert re.search(rf"plants\.arff(, line \d+: |: .*({about_the_whole}))", message)
 
 
@@ -196,3 +197,15 @@ def test_real_partitions_agree_with_the_labels_in_their_test_files(name):
     for split in data.splits:
         assert all(rows[row] in tested for row in split.train)
         assert split.labeled.mean() == pytest.approx(0.1, abs=0.015)
+
+
+@pytest.mark.parametrize("row", ["1 2 'a b'", "1\t2 \t'a b' % c, d", " 1 2, 'a b'", "1 ,2 'a b'"])
+@pytest.mark.parametrize("declared", ["{'a b',c} %{d,e}", "{'a b' c}", "{'a b', '} %', c}"])
+def test_spaces_and_tabs_part_values_too(read, row, declared):
+    header = f"@attribute p real\n@attribute q real\n@attribute c {declared}\n@data\n"
+    data = read(f"{header}{row}\n3,4,c\n")
+    assert (data.X.tolist(), data.classes) == ([[1, 2], [3, 4]], ("a b", "c"))
+
+
+def test_a_row_without_commas_is_its_raw_cells():
+    assert raw_cells("1\t2  'a, b' % c", 3) == (["1", "\t2", "  'a, b'"], " % c")
