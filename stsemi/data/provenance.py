@@ -1,19 +1,20 @@
 """The columns in which `stsemi label` says where each label came from, and edits made to them."""
 
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Callable, Hashable
 from enum import IntEnum
 
 import numpy as np
 
 from stsemi.arrays import Bools, Ints
-from stsemi.data.categories import category_key
-from stsemi.data.numerals import MISSING, numbers
+from stsemi.data.numerals import MISSING, number, numbers
 from stsemi.data.table import SAMPLE_ROWS, Cells, Table, distinct, tidy
 from stsemi.files import unescape_cell
 
 #: What is appended to the target's name for the added columns.
 SUFFIXES = ("_source", "_confidence", "_guess")
 SOURCES = GIVEN, PREDICTED, AUDIT, SUGGESTED = "given", "predicted", "audit", "suggested"
+_MANY_CORRECTIONS = 10
 
 
 class Origin(IntEnum):
@@ -44,7 +45,7 @@ def holds_sources(cells: Cells) -> bool:
 
 
 def origins(table: Table, target: int) -> Ints:
-    """Each row's `Origin`."""
+    """Each row's `Origin`. CORRECTED means nothing in a row whose label is a word for blank."""
     source, confidence, guess = _added_cells(table, target)
     is_predicted, _, is_typed = _predictions(table, target)
     # An output without guesses shows by the confidence which rows the model has answered.
@@ -70,41 +71,69 @@ def unchecked_rows(table: Table, target: int) -> Bools:
     return is_predicted & ~is_checked
 
 
+def check_aligned(table: Table, target: int) -> None:
+    """Refuse labels that are unrelated to their guesses, as after sorting only some columns.
+
+    Such predictions would otherwise pass for the user's corrections.
+    """
+    _, is_checked, is_typed = _predictions(table, target)
+    if (typed := is_typed.sum()) < _MANY_CORRECTIONS:
+        return
+    _, _, guess = _added_cells(table, target)
+    shares = np.bincount(distinct(guess[is_checked])[1]) / is_checked.sum()
+    by_chance = is_checked.sum() * (1 - shares @ shares)
+    # Shuffling leaves each class as frequent as it was, which corrections seldom do.
+    labels, guesses = (
+        Counter(map(_label_key, c[is_typed])) for c in (table.columns[target], guess)
+    )
+    if typed > 0.7 * by_chance and (labels & guesses).total() > typed / 2:
+        source = table.name(target) + SUFFIXES[0]
+        raise table.error(
+            f"{typed:,} predicted labels differ from their guesses, as if the rows had been sorted "
+            f"without the added columns. Undo that or, if you typed them all, set their {source!r} "
+            f"to {GIVEN}"
+        )
+
+
 def guessed_rows(table: Table, target: int) -> Bools:
     """The rows that hold a guess."""
     source, _, guess = _added_cells(table, target)
     return _has_guess(source, guess)
 
 
-def label_key(cell: str) -> Hashable:
-    """Equal for a label before and after a spreadsheet has saved it: 1.0 and 1, true and TRUE."""
-    return category_key(_word(cell).lstrip("'"))
-
-
 def _predictions(table: Table, target: int) -> tuple[Bools, Bools, Bools]:
     """Which rows say `predicted`, which of them have a guess to check by, and which differ."""
     source, _, guess = _added_cells(table, target)
     is_predicted = _says(source, PREDICTED)
-    is_checked, is_typed = np.zeros_like(is_predicted), np.zeros_like(is_predicted)
     if not is_predicted.any():
-        return is_predicted, is_checked, is_typed
-
-    labels, label_at = distinct(table.columns[target])
-    guesses, guess_at = distinct(guess)
+        return is_predicted, is_predicted, is_predicted
+    labels = table.columns[target]
+    label_codes, guess_codes = _codes([labels, guess], _label_key)
+    is_filled = ~_says(labels, "")
     # After a class is renamed, its guesses match no label, though nobody corrected those rows.
-    known = {label_key(label) for label in labels if tidy(label)}
-    is_checked = is_predicted & np.array([label_key(cell) in known for cell in guesses])[guess_at]
-    # Each class is guessed in one spelling, so two spellings there, as 1.1 and 1.10, are two.
-    spelled = {tidy(cell) for cell in guesses}
+    is_checked = is_predicted & np.isin(guess_codes, label_codes[is_filled])
+    is_alike = is_checked & (label_codes == guess_codes)
+    # 1.1 and 1.10 may be two classes, so the spelling counts, unless saving the file changed it.
+    is_exact = np.equal(*_codes([labels, guess], tidy))
+    exact_lead = np.bincount(guess_codes, is_alike * np.where(is_exact, 1, -1))
+    is_same = is_alike & (is_exact | (exact_lead[guess_codes] < 0))
+    return is_predicted, is_checked, is_checked & is_filled & ~is_same
 
-    def differs(label: str, guess: str) -> bool:
-        is_another = label != guess and label in spelled
-        return bool(label) and (is_another or label_key(label) != label_key(guess))
 
-    pairs, pair_at = np.unique(label_at * len(guesses) + guess_at, return_inverse=True)
-    places = (divmod(pair, len(guesses)) for pair in pairs.tolist())
-    is_typed = np.array([differs(tidy(labels[a]), tidy(guesses[b])) for a, b in places])[pair_at]
-    return is_predicted, is_checked, is_checked & is_typed
+def _codes(columns: list[Cells], key: Callable[[str], Hashable]) -> list[Ints]:
+    """Number the cells of several columns, so that equal keys get equal numbers."""
+    codes: dict[Hashable, int] = {}
+    return [
+        np.array([codes.setdefault(key(value), len(codes)) for value in values])[places]
+        for values, places in map(distinct, columns)
+    ]
+
+
+def _label_key(cell: str) -> Hashable:
+    """Equal for a label before and after a spreadsheet has saved it: 1.0 and 1, true and TRUE."""
+    word = _word(cell).lstrip("'")
+    size = number(word.replace(",", "."), ".")
+    return word if np.isnan(size) else size
 
 
 def _has_guess(source: Cells, guess: Cells) -> Bools:
@@ -129,8 +158,8 @@ def _unnamed_columns(table: Table, target: int) -> tuple[int | None, ...]:
         figures = numbers(np.strings.replace(_sample(table.columns[source + 1]), ",", "."), ".")
         confidence = source + 1 if ((figures >= 0) & (figures <= 1)).all() else None
     if (last := (confidence or source) + 1) in others:
-        known = set(map(label_key, distinct(table.columns[target])[0]))
-        is_known = [label_key(cell) in known for cell in _sample(table.columns[last])]
+        known = set(map(_label_key, distinct(table.columns[target])[0]))
+        is_known = [_label_key(cell) in known for cell in _sample(table.columns[last])]
         has_gaps = _says(table.columns[last], *MISSING).any()
         guess = last if has_gaps and (any(is_known) or not is_known) else None
     return source, confidence, guess

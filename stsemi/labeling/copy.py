@@ -7,7 +7,7 @@ import numpy as np
 from stsemi.arrays import Ints
 from stsemi.data import delimited, workbook
 from stsemi.data.options import ReadOptions
-from stsemi.data.provenance import added_columns, holds_sources
+from stsemi.data.provenance import added_columns, check_aligned, holds_sources
 from stsemi.data.table import Table, quoted
 from stsemi.data.text import read_text
 from stsemi.errors import InputError
@@ -19,7 +19,7 @@ _FORMATS = {".csv": "delimited", ".tsv": "delimited", ".arff": "keel"}
 
 
 def check_copy(table: Table, target: int, out: Path) -> None:
-    """Refuse a copy whose name belies its format, or that would write over the user's columns."""
+    """Refuse a name that belies the format, and added columns that cannot be written over."""
     suffix, own = out.suffix.lower(), table.path.suffix.lower()
     is_workbook = table.format == "workbook" or suffix in workbook.SUFFIXES
     misleads = _FORMATS.get(suffix, table.format) != table.format or (
@@ -35,6 +35,7 @@ def check_copy(table: Table, target: int, out: Path) -> None:
             f"the output adds columns of its own called {quoted(names)}; rename them. If they are "
             "left from an earlier output, delete them to accept its predictions as labels"
         )
+    check_aligned(table, target)
 
 
 def write_copy(filling: Filling, options: ReadOptions, out: Path) -> None:

@@ -70,10 +70,9 @@ class Filling:
     def replaced_rows(self) -> Ints:
         """The rows that lose a label which the user may have typed, as no guess tells otherwise."""
         cells, labels = self.table.columns[self.target], self._labels()
-        keys = [provenance.label_key(cells[row]) for row in self.example_rows()]
-        rows = np.flatnonzero(provenance.unchecked_rows(self.table, self.target) & (cells != ""))
-        is_lost = [labels[r] < 0 or keys[labels[r]] != provenance.label_key(cells[r]) for r in rows]
-        return rows[np.array(is_lost, dtype=bool)]
+        written = np.where(labels < 0, "", cells[self.example_rows()][labels.clip(0)])
+        is_unchecked = provenance.unchecked_rows(self.table, self.target)
+        return np.flatnonzero(is_unchecked & (cells != "") & (cells != written))
 
     def changes(self) -> Iterator[Change]:
         """Yield each data row's change."""

@@ -15,18 +15,14 @@ from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 from stsemi.data.table import error_at
 from stsemi.data.workbook import sheet_member
 from stsemi.files import replacing
+from stsemi.labeling import workbook_ranges as ranges
+from stsemi.labeling.elements import attribute, element, value, with_value
 from stsemi.labeling.filling import ERASE, KEEP, Filling
 
-
-def _element(name: str) -> re.Pattern[str]:
-    return re.compile(
-        rf"<(?P<prefix>(?:\w+:)?){name}(?P<attributes>\s[^>]*?)?"
-        rf"(?:/>|>(?P<inner>.*?)</(?P=prefix){name}>)",
-        re.DOTALL,
-    )
-
-
-_ROW, _CELL, _FORMULA, _DIMENSION = map(_element, ("row", "c", "f", "dimension"))
+_ROW, _CELL, _FORMULA, _DIMENSION = map(element, ("row", "c", "f", "dimension"))
+_CALCULATION = element("calcPr")
+#: The last of the elements that the format puts ahead of calcPr.
+_BEFORE_CALCULATION = element("(?:sheets|functionGroups|externalReferences|definedNames)")
 
 
 def write_workbook_copy(filling: Filling, out: Path) -> None:
@@ -37,34 +33,35 @@ def write_workbook_copy(filling: Filling, out: Path) -> None:
         ZipFile(scratch, "w") as copy,
     ):
         sheet = sheet_member(source, filling.table.sheet)
+        edits = dict.fromkeys(ranges.table_members(source, sheet), ranges.grow_table)
+        edits |= {sheet: _filled_sheet, "xl/workbook.xml": _recalculating}
         for member in source.infolist():
             content = source.read(member)
-            if member.filename == sheet:
-                content = _filled_sheet(content.decode(), filling).encode()
+            if edit := edits.get(member.filename):
+                content = edit(content.decode(), filling).encode()
             copy.writestr(member, content)
 
 
-def _attribute(element: re.Match[str] | None, name: str) -> str:
-    """An attribute as it is written, with the space before it, or nothing."""
-    found = element and re.search(rf"""\s{name}=(["']).*?\1""", element["attributes"] or "")
-    return found[0] if found else ""
-
-
-def _reference(element: re.Match[str]) -> str:
-    return _attribute(element, "r")[4:-1]
+def _recalculating(xml: str, filling: Filling) -> str:
+    """Have formulas computed on load, as their stored values are from before the labels."""
+    if not _CALCULATION.search(xml):
+        *_, last = _BEFORE_CALCULATION.finditer(xml)
+        xml = f"{xml[: last.end()]}<{last['prefix']}calcPr/>{xml[last.end() :]}"
+    xml = _CALCULATION.sub(lambda found: with_value(found, "fullCalcOnLoad", 1), xml)
+    return ranges.grow_filter_name(xml, filling)
 
 
 def _rows(xml: str) -> Iterator[tuple[int, re.Match[str]]]:
     line = 0
     for row in _ROW.finditer(xml):
-        line = int(_reference(row) or line + 1)  # the format lets a row omit its number
+        line = int(value(row, "r") or line + 1)  # the format lets a row omit its number
         yield line, row
 
 
 def _cells(row: re.Match[str]) -> dict[int, re.Match[str]]:
     cells, column = {}, 0
     for cell in _CELL.finditer(row["inner"] or ""):
-        column = coordinate_to_tuple(at)[1] if (at := _reference(cell)) else column + 1
+        column = coordinate_to_tuple(at)[1] if (at := value(cell, "r")) else column + 1
         cells[column] = cell
     return cells
 
@@ -82,7 +79,7 @@ def _filled_sheet(xml: str, filling: Filling) -> str:
         if line not in changes and line != table.header_line:
             continue
         prefix, old = row["prefix"], _cells(row)
-        styles = {column: _attribute(old.get(column), "s") for column in places}
+        styles = {column: attribute(old.get(column), "s") for column in places}
         new: dict[int, tuple[str, str]] = {}  # by column: attributes and content
         if change := changes.get(line):
             for column, label in ((target, change.label), (guess_at, change.guess)):
@@ -91,9 +88,9 @@ def _filled_sheet(xml: str, filling: Filling) -> str:
                 elif label != KEEP:
                     # A copy keeps the label's type, and a stored text cannot become a formula.
                     example = examples[label]
-                    style = styles[column] or _attribute(example, "s")
+                    style = styles[column] or attribute(example, "s")
                     content = _FORMULA.sub("", example["inner"])
-                    new[column] = style + _attribute(example, "t"), content
+                    new[column] = style + attribute(example, "t"), content
             new[source_at] = _text(prefix, change.source, styles[source_at])
             figure = change.confidence and f"<{prefix}v>{change.confidence}</{prefix}v>"
             new[confidence_at] = styles[confidence_at], figure
@@ -108,24 +105,16 @@ def _filled_sheet(xml: str, filling: Filling) -> str:
                 message = f"cell {at} would be filled, but holds a formula; clear it first"
                 raise error_at(table.path, line, message)
             cells[column] = f'<{prefix}c r="{at}"{attributes}>{content}</{prefix}c>'
-        attributes = (row["attributes"] or "").replace(_attribute(row, "spans"), "")
+        attributes = (row["attributes"] or "").replace(attribute(row, "spans"), "")
         content = "".join(cells[column] for column in sorted(cells))
         pieces += [xml[done : row.start()], f"<{prefix}row{attributes}>{content}</{prefix}row>"]
         done = row.end()
-    pieces[0] = _DIMENSION.sub(lambda size: _widened(size[0], max(places)), pieces[0], count=1)
-    return "".join([*pieces, xml[done:]])
+    if size := _DIMENSION.search(pieces[0]):  # some readers stop at the stated size
+        wider = with_value(size, "ref", ranges.widened(value(size, "ref"), filling))
+        pieces[0] = pieces[0].replace(size[0], wider, 1)
+    return "".join([*pieces, ranges.grow_filter(xml[done:], filling)])
 
 
 def _text(prefix: str, text: str, style: str) -> tuple[str, str]:
     content = f"<{prefix}is><{prefix}t>{escape(text)}</{prefix}t></{prefix}is>"
     return (f'{style} t="inlineStr"', content) if text else (style, "")
-
-
-def _widened(dimension: str, columns: int) -> str:
-    """Make the sheet's stated size cover `columns`, since some readers stop there."""
-
-    def corner(found: re.Match[str]) -> str:
-        line, column = coordinate_to_tuple(found[0])
-        return f"{get_column_letter(max(column, columns))}{line}"
-
-    return re.sub(r"(?<=:)[A-Z]+\d+", corner, dimension)

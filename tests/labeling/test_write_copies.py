@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook, load_workbook
 from openpyxl.chart import BarChart, Reference
+from openpyxl.worksheet.table import Table
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.provenance import origins
@@ -187,13 +189,79 @@ def test_a_workbook_changes_only_in_the_filled_cells(tmp_path, book):
 
 def test_a_formula_keeps_its_stored_value(tmp_path, book):
     book.save(tmp_path / "plain.xlsx")
-    path = tmp_path / "in.xlsx"
-    with ZipFile(tmp_path / "plain.xlsx") as plain, ZipFile(path, "w") as computed:
-        for name in plain.namelist():
-            content = re.sub(rb"C4</f><v ?(/>|></v>)", b"C4</f><v>2.5</v>", plain.read(name))
-            computed.writestr(name, content)
+    formula = rb"C4</f><v ?(/>|></v>)", b"C4</f><v>2.5</v>"
+    path = rewritten(tmp_path / "plain.xlsx", "xl/worksheets/sheet2.xml", *formula)
     out = fill(path, 0, target="=kind")
     assert load_workbook(out, data_only=True)["R&D"]["C7"].value == 2.5
+
+
+def rewritten(path, member, pattern, new):
+    """A copy of a workbook with a change in the XML of one member."""
+    out = path.with_stem("rewritten")
+    with ZipFile(path) as before, ZipFile(out, "w") as after:
+        for name in before.namelist():
+            content, count = re.subn(pattern, new, before.read(name))
+            assert bool(count) == (name == member)
+            after.writestr(name, content)
+    return out
+
+
+@pytest.mark.parametrize("settings", [b"", b'<calcPr calcId="1" fullCalcOnLoad="0"/>'])
+def test_formulas_are_computed_anew_on_load(tmp_path, book, settings):
+    book["R&D"].print_area = "A1:C8"
+    book.save(tmp_path / "in.xlsx")
+    path = rewritten(tmp_path / "in.xlsx", "xl/workbook.xml", b"<calcPr.*?>", settings)
+    with ZipFile(fill(path, 0, target="=kind")) as out:
+        *_, names, calculation = ElementTree.fromstring(out.read("xl/workbook.xml"))
+    assert [e.tag.partition("}")[2] for e in (names, calculation)] == ["definedNames", "calcPr"]
+    assert calculation.get("fullCalcOnLoad") == "1"
+
+
+@pytest.fixture
+def sheet():
+    sheet = Workbook().active
+    sheet.title = "Bob's & mine"
+    for row in [["Title"], ["x", "n", "a&b"], [1.5, 1, "a"], [2.5, 1, None], [3.5, 2, "b"]]:
+        sheet.append(row)
+    return sheet
+
+
+def fill_sheet(sheet, folder):
+    sheet.parent.save(folder / "in.xlsx")
+    return fill(folder / "in.xlsx", 0, target="a&b")
+
+
+@pytest.mark.parametrize("earlier", [[], ["a&b_source", "a&b_confidence"]])
+def test_an_excel_table_grows_over_the_added_columns(tmp_path, sheet, earlier):
+    for column, (name, cell) in enumerate(zip(earlier, ["given", 1], strict=False), 4):
+        sheet.cell(2, column, name), sheet.cell(3, column, cell)
+    sheet.add_table(Table(displayName="Rows", ref="A2:C5"))
+    once = fill_sheet(sheet, tmp_path).rename(tmp_path / "once.xlsx")
+    for out in (once, fill(once, 1, target="a&b")):
+        filled = load_workbook(out).active
+        table = filled.tables["Rows"]
+        assert (table.ref, table.autoFilter.ref) == ("A2:F5", "A2:F5")
+        assert table.column_names == [cell.value for cell in filled[2]]
+        assert [column.id for column in table.tableColumns] == [1, 2, 3, 4, 5, 6]
+        with ZipFile(out) as archive:
+            assert b'<tableColumns count="6">' in archive.read("xl/tables/table1.xml")
+
+
+def test_a_table_does_not_swallow_a_column_beside_it(tmp_path, sheet):
+    sheet["D2"] = "remark"
+    sheet.add_table(Table(displayName="Rows", ref="A2:C5"))
+    assert load_workbook(fill_sheet(sheet, tmp_path)).active.tables["Rows"].ref == "A2:C5"
+
+
+def test_a_sheets_filter_grows_and_no_other(tmp_path, sheet):
+    sheet.auto_filter.ref = sheet.parent.create_sheet("other").auto_filter.ref = "A2:C5"
+    out = fill_sheet(sheet, tmp_path)
+    assert [each.auto_filter.ref for each in load_workbook(out)] == ["A2:F5", "A2:C5"]
+    with ZipFile(out) as archive:
+        assert re.findall(b"!(.*?)<", archive.read("xl/workbook.xml")) == [
+            b"$A$2:$F$5",
+            b"$A$2:$C$5",
+        ]
 
 
 def test_a_formula_is_never_replaced(tmp_path, book):
