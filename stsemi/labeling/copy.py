@@ -9,23 +9,24 @@ from stsemi.data import delimited, workbook
 from stsemi.data.options import ReadOptions
 from stsemi.data.provenance import added_columns, check_aligned, holds_sources
 from stsemi.data.table import Table, quoted
-from stsemi.data.text import read_text
+from stsemi.data.text import is_packed, read_text
 from stsemi.errors import InputError
 from stsemi.labeling.filling import Filling
 from stsemi.labeling.write_text import write_text_copy
 from stsemi.labeling.write_workbook import write_workbook_copy
 
-_FORMATS = {".csv": "delimited", ".tsv": "delimited", ".arff": "keel"}
+_FORMATS = {
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    ".arff": "keel",
+    **dict.fromkeys(workbook.SUFFIXES, "workbook"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+}
 
 
 def check_copy(table: Table, target: int, out: Path) -> None:
     """Refuse a name that belies the format, and added columns that cannot be written over."""
-    suffix, own = out.suffix.lower(), table.path.suffix.lower()
-    is_workbook = table.format == "workbook" or suffix in workbook.SUFFIXES
-    misleads = _FORMATS.get(suffix, table.format) != table.format or (
-        suffix == ".tsv" and table.separator != "\t"
-    )
-    if suffix != own and (is_workbook or misleads):
+    if _misleads(out, table):
+        own = _suffix(table.path)
         raise InputError(f"the output is a copy in the input's format, so end --out in {own!r}")
 
     source, *_ = places = added_columns(table, target)
@@ -42,6 +43,10 @@ def write_copy(filling: Filling, options: ReadOptions, out: Path) -> None:
     """Write the file of `filling` to `out`, labeled."""
     if filling.table.format == "workbook":
         write_workbook_copy(filling, out)
+    elif filling.table.format == "parquet":
+        from stsemi.labeling.write_parquet import write_parquet_copy  # pyarrow is slow to import
+
+        write_parquet_copy(filling, out)
     else:
         write_text_copy(filling, options, out)
 
@@ -54,3 +59,17 @@ def row_numbers(table: Table, options: ReadOptions) -> Ints:
     starts = [line for line, _ in delimited.records(table.path, lines, table.separator)]
     is_hinted = lines[0].startswith("sep=")  # Excel does not show this line
     return np.searchsorted(starts, table.lines) + 1 - is_hinted
+
+
+def _misleads(out: Path, table: Table) -> bool:
+    if table.format in ("workbook", "parquet"):
+        return out.suffix.lower() != table.path.suffix.lower()
+    suffix = _suffix(out)
+    return suffix != _suffix(table.path) and (
+        _FORMATS.get(suffix, table.format) != table.format
+        or (suffix == ".tsv" and table.separator != "\t")
+    )
+
+
+def _suffix(path: Path) -> str:
+    return (path.with_suffix("") if is_packed(path) else path).suffix.lower()

@@ -10,13 +10,14 @@ from xml.etree import ElementTree
 from xml.sax.saxutils import quoteattr
 from zipfile import ZipFile
 
-from openpyxl.utils.cell import get_column_letter, range_boundaries
+from openpyxl.utils.cell import column_index_from_string, get_column_letter
 
 from stsemi.labeling.elements import element, value, with_value
 from stsemi.labeling.filling import Filling
 
 _TABLE, _COLUMNS, _COLUMN = map(element, ("table", "tableColumns", "tableColumn"))
 _FILTER, _NAME = map(element, ("autoFilter", "definedName"))
+_RANGE = re.compile(r"\$?[A-Z]+\$?(?P<top>\d+):\$?(?P<right>[A-Z]+)\$?\d+")
 
 
 def table_members(book: ZipFile, sheet: str) -> list[str]:
@@ -69,10 +70,10 @@ def grow_filter_name(xml: str, filling: Filling) -> str:
 
 def widened(area: str, filling: Filling) -> str:
     """A range such as A1:C9, reaching at least to the last added column."""
-    if not (corner := re.search(r"(?<=:)(\$?)[A-Z]+", area)):
+    if not (found := _RANGE.fullmatch(area)):
         return area
-    last = max(range_boundaries(area)[2], max(filling.added_places()) + 1)
-    return f"{area[: corner.start()]}{corner[1]}{get_column_letter(last)}{area[corner.end() :]}"
+    last = max(column_index_from_string(found["right"]), max(filling.added_places()) + 1)
+    return area[: found.start("right")] + get_column_letter(last) + area[found.end("right") :]
 
 
 def _grown(found: re.Match[str], filling: Filling) -> str:
@@ -86,9 +87,9 @@ def _grown_range(area: str, filling: Filling) -> str:
 
 def _bordering(area: str, filling: Filling) -> list[str]:
     """The names of the added columns, if they alone follow a range that starts at the header."""
-    if not re.fullmatch(r"\$?[A-Z]+\$?\d+:\$?[A-Z]+\$?\d+", area):
+    if not (found := _RANGE.fullmatch(area)):
         return []
-    _, top, right, _ = range_boundaries(area)
+    top, right = int(found["top"]), column_index_from_string(found["right"])
     names = dict(zip(filling.added_places(), filling.added_names(), strict=True))
     beyond = range(right, max(names) + 1)
     is_next = top == filling.table.header_line and set(beyond) <= set(names)

@@ -1,8 +1,11 @@
 """Writing labels into a copy of a text file. Lines are spliced, so all else keeps its bytes."""
 
+import codecs
+import gzip
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,7 +15,7 @@ from stsemi.data.numerals import is_number
 from stsemi.data.options import ReadOptions
 from stsemi.data.provenance import SOURCES
 from stsemi.data.table import distinct
-from stsemi.data.text import read_text, split_end
+from stsemi.data.text import is_packed, read_text, split_end
 from stsemi.files import escape_cell, replacing
 from stsemi.labeling.filling import ERASE, KEEP, Filling
 
@@ -27,10 +30,16 @@ def write_text_copy(filling: Filling, options: ReadOptions, out: Path) -> None:
     else:
         mark = options.decimal or usual_mark(filling.table) or "."
         pieces = _delimited(filling, text.lines, mark)
-    with replacing(out) as scratch, scratch.open("w", encoding=text.codec, newline="") as file:
-        file.write(text.bom)
+    with (
+        replacing(out) as scratch,
+        scratch.open("wb") as raw,
+        # Without a name or a time in it, the same labels give the same bytes.
+        gzip.GzipFile("", "wb", 6, raw, mtime=0) if is_packed(out) else nullcontext(raw) as stream,
+    ):
+        encode = codecs.getincrementalencoder(text.codec)().encode
+        stream.write(encode(text.bom))
         for count, piece in enumerate(pieces):
-            file.write(piece)
+            stream.write(encode(piece))
             if count % 10_000 == 0:
                 _log.info("writing: %d%%", 100 * count / len(text.lines))
 
@@ -73,6 +82,8 @@ def _delimited(filling: Filling, lines: list[str], mark: str) -> Iterator[str]:
             cells[confidence_at] = cell(change.confidence.replace(".", mark))
         elif line == table.header_line:
             cells[width:width] = names
+        elif (table.header_line or line) < line < table.lines[0] and len(cells) >= width:
+            cells[width:width] = [cell("")] * len(names)  # a further row of the header
         yield separator.join(cells) + end
 
 
@@ -84,7 +95,7 @@ def _keel(filling: Filling, lines: list[str]) -> Iterator[str]:
     table, width = filling.table, len(filling.table.header)
     labels = {ERASE: "?"}
     for label, example in enumerate(filling.example_rows()):
-        cells, _ = keel.raw_cells(split_end(lines[table.lines[example] - 1])[0])
+        cells, _ = keel.raw_cells(split_end(lines[table.lines[example] - 1])[0], width)
         labels[label] = cells[filling.target].strip()
     changes = dict(zip(table.lines.tolist(), filling.changes(), strict=True))
     source_at, confidence_at, guess_at = filling.added_places()
@@ -92,8 +103,9 @@ def _keel(filling: Filling, lines: list[str]) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
         row, end = split_end(line)
         if change := changes.get(number):
-            cells, comment = keel.raw_cells(row)
-            gap = " " if cells[width - 1].startswith(" ") else ""
+            cells, comment = keel.raw_cells(row, width)
+            separator = "" if "".join(cells) + comment == row else ","  # or padding parts them
+            gap = cells[width - 1].removesuffix(cells[width - 1].lstrip())[:1]
             cells[width:width] = [""] * len(new)
             if change.label != KEEP:
                 old = cells[filling.target]
@@ -102,7 +114,7 @@ def _keel(filling: Filling, lines: list[str]) -> Iterator[str]:
                 cells[guess_at] = gap + labels[change.guess]
             cells[source_at] = gap + (change.source or "?")
             cells[confidence_at] = gap + (change.confidence or "?")
-            row = ",".join(cells) + comment
+            row = separator.join(cells) + comment
         elif row.lstrip().lower().startswith("@attribute"):
             row, place = declarations.get(place, row), place + 1
         yield row + end

@@ -108,7 +108,9 @@ def test_any_bytes_give_a_data_set_or_an_error_with_file_and_line(read, content,
         assert data.X.shape == (len(data.y), len(data.feature_names))
         assert not np.isinf(data.X).any()
         return
-    about_the_whole = "no labels|only one class|binary data|no feature is left|`target`|name of the target"
+    about_the_whole = (
+        "no labels|only one class|binary data|no feature is left|`target`|name of the target"
+    )
     assert re.search(rf"plants\.arff(, line \d+: |: .*({about_the_whole}))", message)
 
 

@@ -92,6 +92,7 @@ SAVES = {
     "bare.csv": lambda t, p: t.to_csv(p, index=False, header=False),
     "book.xlsx": lambda t, p: t.to_excel(p, index=False),
     "bare.xlsx": lambda t, p: t.to_excel(p, index=False, header=False),
+    "arrow.parquet": lambda t, p: t.replace("", None).to_parquet(p, index=False),
     "weka.arff": as_arff,
 }
 

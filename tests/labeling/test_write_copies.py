@@ -1,6 +1,7 @@
 """Whatever was given comes out as it went in."""
 
 import csv
+import gzip
 import io
 import re
 from xml.etree import ElementTree
@@ -8,6 +9,8 @@ from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,15 +23,16 @@ from stsemi.data.provenance import origins
 from stsemi.data.read import read_dataset, read_table
 from stsemi.data.target import find_target, read_target
 from stsemi.errors import InputError
-from stsemi.labeling.copy import write_copy
+from stsemi.labeling.copy import check_copy, write_copy
 from stsemi.labeling.filling import Filling
 
 
-def fill(path, answers, **keys):
+def fill(path, answers, out=None, **keys):
     """Copy `path` with `answers` in its blank rows, each with confidence 0.75."""
-    options, out = ReadOptions(**keys), path.with_stem("out")
+    options, out = ReadOptions(**keys), path.with_name(out or "out" + "".join(path.suffixes))
     table = read_table(path, options)
     target = find_target(table, options)
+    check_copy(table, target, out)
     _, y, _ = read_target(table, target, options)
     predicted = np.full(len(y), -1)
     predicted[y < 0] = answers
@@ -52,6 +56,86 @@ def test_a_messy_csv_keeps_its_bytes(tmp_path, encoding):
         '008;"a;b"; 2,5 ;=1+1;predicted;0,750;"a;b";\n;;;;\r\n'
         "009;02;3,5;31.01.2024;given;1,000;;\r010; ;4,5;;;0,750;02;"
     ).encode(encoding)
+
+
+SMALL = "x\tclass\r\n1.5\té\r\n2.5\tb\r\n3.5\t\r\n"
+SMALL_FILLED = (
+    "x\tclass\tclass_source\tclass_confidence\tclass_guess\r\n1.5\té\tgiven\t1.000\t\r\n"
+    "2.5\tb\tgiven\t1.000\t\r\n3.5\té\tpredicted\t0.750\té\r\n"
+)
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_unicode_text_keeps_its_byte_order(tmp_path, codec):
+    (tmp_path / "in.txt").write_bytes(f"\ufeff{SMALL}".encode(codec))
+    assert fill(tmp_path / "in.txt", 1).read_bytes() == f"\ufeff{SMALL_FILLED}".encode(codec)
+
+
+def test_the_outputs_name_says_whether_it_is_packed(tmp_path):
+    path = tmp_path / "in.tsv.gz"
+    path.write_bytes(gzip.compress(SMALL.encode()))
+    packed = fill(path, 1).read_bytes()
+    assert gzip.decompress(packed) == SMALL_FILLED.encode()
+    assert packed[3:8] == bytes(5)  # neither a name nor a time
+    assert fill(path, 1, "out.tsv").read_bytes() == SMALL_FILLED.encode()
+
+
+@pytest.mark.parametrize("out", ["out.parquet", "out.xlsx.gz", "out.arff.gz"])
+def test_a_name_of_another_format_is_refused(tmp_path, out):
+    (tmp_path / "in.tsv.gz").write_bytes(gzip.compress(SMALL.encode()))
+    with pytest.raises(InputError, match=r"end --out in '\.tsv'"):
+        fill(tmp_path / "in.tsv.gz", 1, out)
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype"),
+    [("ab", "string"), ("ab", "category"), ([3, 7], "Int8"), ([0, 1], float), ([0, 1], "boolean")],
+)
+def test_parquet_keeps_its_types(tmp_path, labels, dtype):
+    first, second = labels
+    frame = pd.DataFrame(
+        {
+            "class": pd.Series([first, None, second, None]).astype(dtype),
+            "x": np.float32([0.1, 0.2, 0.3, 0.4]),
+            "when": pd.date_range("2024-01-01", periods=4, tz="Europe/Paris"),
+            "tags": [["a"], [], None, ["b", "c"]],
+        }
+    ).set_axis(pd.Index(list("wxyz"), name="key"))
+    frame.to_parquet(tmp_path / "in.parquet", compression="zstd", row_group_size=3)
+    out = fill(tmp_path / "in.parquet", [1, -1], target="class")
+
+    frame.loc["x", "class"] = frame["class"]["y"]
+    pd.testing.assert_frame_equal(pd.read_parquet(out)[frame.columns], frame)
+    content = pq.read_table(out)
+    assert content["class_guess"].type == content["class"].type
+    assert [content[f"class_{name}"].to_pylist() for name in ("source", "confidence", "guess")] == [
+        ["given", "predicted", "given", None],
+        [1, 0.75, 1, 0.75],
+        [None, second, None, first],
+    ]
+    assert pq.read_metadata(out).row_group(0).column(0).compression == "ZSTD"
+    with pytest.raises(InputError, match="in the input's format"):
+        fill(tmp_path / "in.parquet", 0, "out.csv", target="class")
+
+
+def test_a_prediction_can_be_taken_back_where_parquet_allowed_no_blank(tmp_path):
+    schema = pa.schema([("x", pa.float64()), pa.field("class", pa.int8(), nullable=False)])
+    content = pa.table({"x": [1.5, 2.5, 3.5], "class": [0, 1, -1]}, schema)
+    pq.write_table(content, tmp_path / "in.parquet", compression="none")
+    once = fill(tmp_path / "in.parquet", 1, "once.parquet", unlabeled=["-1"])
+    assert pq.read_table(fill(once, -1))["class"].to_pylist() == [0, 1, None]
+
+
+@pytest.mark.parametrize("gap", [" ", "\t"])
+def test_arff_without_commas_gets_none(tmp_path, gap):
+    head = "@attribute class {'a b', c}\n@attribute x real\n"
+    rows = "'a b'|1\nc|2 % so, so\n?|3\n".replace("|", gap)
+    (tmp_path / "in.arff").write_text(f"{head}@data\n{rows}")
+    out = fill(tmp_path / "in.arff", 0, target="class")
+    assert out.read_text().partition("@data\n")[2] == (
+        "'a b'|1|given|1.000|?\nc|2|given|1.000|? % so, so\n'a b'|3|predicted|0.750|'a b'\n"
+    ).replace("|", gap)
+    assert fill(out, 0, "again.arff", target="class").read_text() == out.read_text()
 
 
 def test_a_file_without_a_header_gets_none(tmp_path):
