@@ -45,13 +45,13 @@ wheel-check: install  ## Run Table 3 from a built wheel, outside the checkout
 
 # With REPEATS=1, only the tables are recomputed in full, and the first repeat of the rest.
 reproduce: install  ## Recompute the papers into build/ and compare with results/
-	rm -rf $(addprefix build/,$(PAPERS) verdicts report-figures)
+	rm -rf $(addprefix build/,$(PAPERS) verdicts report.html report-figures)
 	$(MAKE) --no-print-directory --jobs 2 --file scripts/reproduce.mk \
 		BIN=$(BIN) PAPERS="$(PAPERS)" TABLES="$(TABLES)" REPEATS=$(REPEATS)
 
 results: install  ## Refresh the papers' committed results
 	$(call run,$(PAPERS))
-	$(STSEMI) verdicts results --out results/verdicts
+	$(STSEMI) verdicts results --out results/verdicts --force
 
 league: install  ## Run every algorithm on every benchmark data set
 	$(call run,league)

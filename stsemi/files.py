@@ -15,6 +15,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from stsemi.errors import InputError
 
 #: A line for each file written into the folder. It is only appended to, so neither a kill nor a
@@ -23,7 +25,7 @@ RECORD = ".written-by-stsemi"
 #: An experiment's results, which only a run of its own config may take for its own output.
 _RESULTS = ("manifest.json", "folds.csv")
 _HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:8]
-_SCRATCH = re.compile(r"\.stsemi-[0-9a-f]{32}(-(?P<host>[0-9a-f]{8})-(?P<pid>\d+))?(\..*)?")
+_SCRATCH = re.compile(r"\.stsemi-[0-9a-f]{32}(-(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9}))?(\..*)?")
 _LONGEST_WRITE_SECONDS = 24 * 3600
 _ESCAPED_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -126,11 +128,8 @@ def _remove_abandoned(folder: Path) -> None:
 
 
 def _may_be_in_use(scratch: Path, name: re.Match[str]) -> bool:
-    if name["host"] == _HOST and os.name == "posix":
-        try:
-            os.kill(int(name["pid"]), 0)  # signal 0 only asks whether the process exists
-        except ProcessLookupError:
-            return False
+    if name["host"] == _HOST and not psutil.pid_exists(int(name["pid"])):
+        return False
     return bool(name["pid"]) and time.time() - scratch.stat().st_mtime < _LONGEST_WRITE_SECONDS
 
 

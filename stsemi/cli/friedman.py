@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from stsemi.cli.writing import force_option
 from stsemi.errors import InputError
 
 
@@ -53,6 +54,7 @@ from stsemi.errors import InputError
     type=click.Path(file_okay=False, path_type=Path),
     help="Write each test's critical-difference diagram into this folder, as PDF and PNG.",
 )
+@force_option
 @click.option("--dataset-column", metavar="COLUMN", help="Score files: the data sets' names.")
 @click.option("--method-column", metavar="COLUMN", help="Score files: the methods' names.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Score files: test its values apart.")
@@ -72,7 +74,9 @@ from stsemi.errors import InputError
     help="Score files: the encoding, if not UTF-8.",
 )
 @click.option("--sheet", metavar="NAME", help="Score files: a workbook's sheet.")
-def command(paths: tuple[Path, ...], format: str, diagrams: Path | None, **given: Any) -> None:
+def command(
+    paths: tuple[Path, ...], format: str, diagrams: Path | None, force: bool, **given: Any
+) -> None:
     """Rank the methods and test their differences.
 
     PATH is an experiment's folder, a folder of experiments, or a CSV or xlsx file of scores: wide
@@ -109,9 +113,11 @@ def command(paths: tuple[Path, ...], format: str, diagrams: Path | None, **given
             parts.append(Section("Wu's Table 7", tables=[wus]))
         click.echo(render(parts, format), nl=False)
     if diagrams:
+        from stsemi.experiment.folder import files_behind
         from stsemi.report.friedman.diagram import save_diagrams
 
-        for path in save_diagrams(analysis.tests, diagrams):
+        inputs = [*paths, *files_behind(results.folder for results in experiments)]
+        for path in save_diagrams(analysis.tests, diagrams, inputs, force):
             click.echo(f"Wrote {path}", err=True)
     for reason in analysis.skipped:
         click.echo(f"Not tested: {one_line(reason)}", err=True)

@@ -1,12 +1,14 @@
 """`stsemi plot`: figures of a data set."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from stsemi.cli.reading import in_options, read_named, reading_options
+from stsemi.cli.writing import force_option
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,6 +46,7 @@ def _data_options(command: Callable[..., None]) -> Callable[..., None]:
             help="How to scale numeric features. The papers use none.",
         ),
         click.option("--seed", type=click.IntRange(0), default=0, help="For every random draw."),
+        force_option,
         reading_options,
     ]
     for option in reversed(options):
@@ -78,7 +81,7 @@ def command() -> None:
     help="The share of each class that keeps its label.",
 )
 @_data_options
-def tree(dataset: str, out: Path | None, percent: float, labeled_ratio: float, **data: Any) -> None:
+def tree(percent: float, labeled_ratio: float, **data: Any) -> None:
     """The density-peak tree, and the order of ST-DP's waves.
 
     \b
@@ -87,13 +90,13 @@ def tree(dataset: str, out: Path | None, percent: float, labeled_ratio: float, *
     """
     from stsemi.report.tree import tree_figure
 
-    figure = tree_figure(_plane(dataset, **data), percent, labeled_ratio, data["seed"])
-    _save(figure, out or Path(f"{Path(dataset).stem}-tree"))
+    draw = partial(tree_figure, percent=percent, labeled_ratio=labeled_ratio, seed=data["seed"])
+    _plot("tree", draw, **data)
 
 
 @command.command("map")
 @_data_options
-def class_map(dataset: str, out: Path | None, **data: Any) -> None:
+def class_map(**data: Any) -> None:
     """The rows on a plane by classical scaling, marked by class.
 
     \b
@@ -102,7 +105,26 @@ def class_map(dataset: str, out: Path | None, **data: Any) -> None:
     """
     from stsemi.report.maps import map_figure
 
-    _save(map_figure(_plane(dataset, **data)), out or Path(f"{Path(dataset).stem}-map"))
+    _plot("map", map_figure, **data)
+
+
+def _plot(
+    kind: str,
+    draw: Callable[["Map"], "Figure"],
+    dataset: str,
+    out: Path | None,
+    force: bool,
+    **data: Any,
+) -> None:
+    from stsemi.files import check_outputs
+    from stsemi.report.style import figure_paths, save_figure
+
+    out = out or Path(f"{Path(dataset).stem}-{kind}")
+    suffix = out.suffix[1:]
+    stem, formats = (out.with_suffix(""), (suffix,)) if suffix in _FORMATS else (out, _FORMATS)
+    check_outputs(figure_paths(stem, formats), [Path(dataset)], force=force)
+    for path in save_figure(draw(_plane(dataset, **data)), stem, formats):
+        click.echo(path)
 
 
 def _plane(name: str, rows: int, scale: Any, seed: int, **reading: Any) -> "Map":
@@ -114,12 +136,3 @@ def _plane(name: str, rows: int, scale: Any, seed: int, **reading: Any) -> "Map"
     for note in [*left_out, *dataset.notes]:
         click.echo(one_line(in_options(note, reading)), err=True)
     return project(dataset, Path(name).name, scale, rows, seed)
-
-
-def _save(figure: "Figure", out: Path) -> None:
-    from stsemi.report.style import save_figure
-
-    suffix = out.suffix[1:]
-    stem, formats = (out.with_suffix(""), (suffix,)) if suffix in _FORMATS else (out, _FORMATS)
-    for path in save_figure(figure, stem, formats):
-        click.echo(path)

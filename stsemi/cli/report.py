@@ -5,12 +5,11 @@ from pathlib import Path
 import click
 
 from stsemi.cli.log import showing_progress
+from stsemi.cli.writing import force_option
 from stsemi.errors import InputError, unknown_name
 from stsemi.imports import importing
 
 _PARTS = ("verdicts", "scores", "tests", "gains", "times", "provenance", "data")
-#: What a run writes, and a report must not replace.
-_RESULT_FILES = ("folds.csv", "manifest.json", "summary.csv", "pseudo_labels.csv", "store.sqlite")
 
 
 @click.command("report")
@@ -40,7 +39,10 @@ _RESULT_FILES = ("folds.csv", "manifest.json", "summary.csv", "pseudo_labels.csv
     multiple=True,
     help="Give only this part. May be repeated.",
 )
-def command(path: Path, out: Path | None, metric: str, format: str, parts: tuple[str, ...]) -> None:
+@force_option
+def command(
+    path: Path, out: Path | None, metric: str, format: str, parts: tuple[str, ...], force: bool
+) -> None:
     """Write one offline HTML page on the experiments at or under PATH.
 
     It has the tables, tests, figures, gains over supervised learning, fit times and provenance.
@@ -52,8 +54,9 @@ def command(path: Path, out: Path | None, metric: str, format: str, parts: tuple
       stsemi report results/league --format markdown --part gains
     """
     with importing():
-        from stsemi.experiment.results import METRICS
-        from stsemi.files import write_text
+        from stsemi.experiment.folder import files_behind
+        from stsemi.experiment.results import METRICS, find_results
+        from stsemi.files import check_outputs, write_text
         from stsemi.report.formats.latex import document
         from stsemi.report.markup import one_line
         from stsemi.report.page.content import gather
@@ -62,15 +65,16 @@ def command(path: Path, out: Path | None, metric: str, format: str, parts: tuple
 
     if metric not in METRICS:
         raise InputError(unknown_name("metric", metric, METRICS))
-    if out and out.name in _RESULT_FILES and out.exists():
-        raise InputError(f"{out} holds results; give --out another name")
-    click.get_current_context().with_resource(showing_progress("stsemi.report"))
+    if format == "html":
+        out = out or path / "report.html"
+    inputs = files_behind(find_results(path))
+    check_outputs([out] if out else [], inputs, force=force)
+    click.get_current_context().with_resource(showing_progress("stsemi.report.page"))
     report = gather(path, metric, parts or _PARTS)
     for problem in report.problems:
         click.echo(f"Left out: {one_line(problem)}", err=True)
-    if format == "html":
-        out = out or path / "report.html"
-        if figures := write_page(report, out):
+    if out and format == "html":
+        if figures := write_page(report, out, inputs, force):
             click.echo(f"The figures are also in {figures[0].parent}", err=True)
         click.echo(out)
     elif not (text := report_text(report, format)):

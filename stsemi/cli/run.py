@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from stsemi.cli.writing import force_option
 from stsemi.imports import importing
 
 
@@ -20,6 +21,7 @@ from stsemi.imports import importing
 @click.option("--fresh", is_flag=True, help="Compute this config's stored fits again.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--check", is_flag=True, help="Show what was read, and fit nothing.")
+@force_option
 def command(
     config: str,
     out: Path | None,
@@ -28,6 +30,7 @@ def command(
     fresh: bool,
     scheduler: str | None,
     check: bool,
+    force: bool,
 ) -> None:
     """Run an experiment and print its tables.
 
@@ -49,14 +52,18 @@ def command(
         from stsemi.cli.describe import describe_plan
         from stsemi.cli.running import run_plan
         from stsemi.experiment.config_file import load_config
+        from stsemi.experiment.folder import files_read
         from stsemi.experiment.plan import make_plan
 
-    plan = make_plan(load_config(config, repeats))
+    file = load_config(config, repeats)
+    plan = make_plan(file)
     for note in plan.notes:
         click.echo(f"Note: {note}", err=True)
     if check:
         click.echo(describe_plan(plan))
         return
     folder = out or Path("results", plan.config.name + (f"-r{repeats}" if repeats else ""))
-    if not run_plan(plan, folder, jobs, fresh, scheduler, first_worker):
+    if not run_plan(
+        plan, files_read(file, plan), folder, force, jobs, fresh, scheduler, first_worker
+    ):
         raise SystemExit(1)

@@ -1,7 +1,7 @@
 """The steps of `stsemi run`, and what it tells the user on the way."""
 
 from collections import defaultdict
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from joblib import cpu_count
 from stsemi.cli.progress import RunProgress
 from stsemi.errors import InputError
 from stsemi.experiment.dispatch import run_locally
+from stsemi.experiment.folder import claim_folder, note_sources
 from stsemi.experiment.launch import Process
-from stsemi.experiment.outputs import claim_folder, fit_times, write_results
+from stsemi.experiment.outputs import fit_times, write_results
 from stsemi.experiment.plan import Plan, Slot
-from stsemi.experiment.results import read_results
+from stsemi.experiment.results import Results
 from stsemi.experiment.run import Run
 from stsemi.experiment.store import Store
 from stsemi.report.tables import tables_text, write_tables
@@ -24,13 +25,16 @@ _MOST_MESSAGES = 20
 
 def run_plan(
     plan: Plan,
+    sources: list[Path],
     folder: Path,
+    force: bool,
     jobs: int | None,
     fresh: bool,
     scheduler: str | None,
     first_worker: Process | None,
 ) -> bool:
     """Compute what is missing, write the files and print the tables. True if no fit failed."""
+    claim = partial(claim_folder, folder, plan, sources, _figure_paths, force)
     with ExitStack() as stack:
         jobs = jobs or cpu_count()
         dispatch = partial(run_locally, plan, jobs=jobs, first=first_worker)
@@ -45,7 +49,7 @@ def run_plan(
             jobs = max(1, sum(client.nthreads().values()))
             dispatch = partial(run_on_cluster, plan, client=client)
 
-        claim_folder(folder)
+        claim()
         store = stack.enter_context(closing(Store(folder)))
         keys = {slot.fit.key for slot in plan.slots}
         if fresh:
@@ -59,9 +63,11 @@ def run_plan(
 
         store.save_times(fit_times(plan, run.records))
         with store.exclusive():  # so that two runs cannot mix their files
-            _remove_figures(folder)
+            for figure in claim():  # again, as the folder may have changed during the fits
+                figure.unlink(missing_ok=True)
             results = write_results(folder, plan, run.records, run.errors)
             write_tables(results)
+            note_sources(folder, sources)
     if any(results.folds[column].nunique() > 1 for column in ("labeled_ratio", "noise", "params")):
         from stsemi.report.sweeps import write_sweep_figures  # matplotlib is slow to import
 
@@ -75,14 +81,10 @@ def run_plan(
     return not run.errors
 
 
-def _remove_figures(folder: Path) -> None:
-    """Remove what the previous run drew, since this config may no longer have that sweep."""
-    if not any(folder.glob("sweep*")):
-        return
-    from stsemi.report.sweeps import remove_sweep_figures
+def _figure_paths(results: Results) -> list[Path]:
+    from stsemi.report.sweeps import sweep_figure_paths
 
-    with suppress(ValueError, LookupError):  # unreadable old results must not stop new ones
-        remove_sweep_figures(read_results(folder))
+    return sweep_figure_paths(results)
 
 
 def _tell_once(kind: str, plan: Plan, messages: dict[str, tuple[str, ...]]) -> None:

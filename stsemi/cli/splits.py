@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from stsemi.cli.writing import force_option
+
 
 @click.command("splits")
 @click.argument("config")
@@ -13,7 +15,8 @@ import click
     type=click.Path(file_okay=False, path_type=Path),
     help="Folder for the CSV files.",
 )
-def command(config: str, out: Path) -> None:
+@force_option
+def command(config: str, out: Path, force: bool) -> None:
     """Export a config's data and splits as CSV.
 
     For methods written in MATLAB or R. Rows are numbered from 1, and their values are as read:
@@ -28,5 +31,5 @@ def command(config: str, out: Path) -> None:
     from stsemi.experiment.plan import make_plan
 
     file = load_config(config)
-    for path in export_splits(file, make_plan(file).inputs, out):
+    for path in export_splits(file, make_plan(file), out, force):
         click.echo(path)

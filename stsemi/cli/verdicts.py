@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from stsemi.cli.writing import force_option
 from stsemi.errors import InputError
 
 
@@ -14,7 +15,8 @@ from stsemi.errors import InputError
     type=click.Path(file_okay=False, path_type=Path),
     help="Write verdicts.md, cells.csv, claims.csv, table7.md and table7.tex into this folder.",
 )
-def command(path: Path, out: Path | None) -> None:
+@force_option
+def command(path: Path, out: Path | None, force: bool) -> None:
     """Judge the two papers' printed numbers and claims.
 
     The results under PATH are recognised by the names of the shipped configs. Whatever is absent
@@ -24,13 +26,15 @@ def command(path: Path, out: Path | None) -> None:
     Example:
       stsemi verdicts results --out build/verdicts
     """
+    from stsemi.experiment.folder import files_behind
     from stsemi.experiment.results import find_results, read_results
+    from stsemi.files import check_outputs
     from stsemi.report.damage import naming_damage
     from stsemi.report.friedman.shelf import CONFIGS
     from stsemi.report.render import render
     from stsemi.report.verdicts.assessment import assess
     from stsemi.report.verdicts.document import summary
-    from stsemi.report.verdicts.export import write_verdicts
+    from stsemi.report.verdicts.export import verdict_paths, write_verdicts
 
     papers = []
     for folder in find_results(path):
@@ -38,6 +42,8 @@ def command(path: Path, out: Path | None) -> None:
             results = read_results(folder)
             if results.name in CONFIGS:
                 papers.append(results)
+    if out:
+        check_outputs(verdict_paths(out), files_behind(find_results(path)), force=force)
     assessment = assess(papers)
     for results in assessment.shelf.passed_over:
         used = assessment.shelf.results.get(results.name)

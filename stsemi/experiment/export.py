@@ -9,17 +9,17 @@ import pandas as pd
 from stsemi.algorithms.labels import UNLABELED
 from stsemi.data.dataset import Dataset
 from stsemi.data.splits import folds_of, with_labels
-from stsemi.errors import InputError
 from stsemi.experiment.config import Config, sweep_values
 from stsemi.experiment.config_file import ConfigFile
-from stsemi.experiment.inputs import Input
-from stsemi.files import escape_cell, write_text
+from stsemi.experiment.folder import files_read
+from stsemi.experiment.plan import Plan
+from stsemi.files import check_outputs, escape_cell, write_text
 
 
-def export_splits(file: ConfigFile, inputs: list[Input], folder: Path) -> list[Path]:
+def export_splits(file: ConfigFile, plan: Plan, folder: Path, force: bool = False) -> list[Path]:
     """Write each data set's rows, classes and splits, and return the files."""
     config, tables, stems = file.config, {}, set()
-    for source in inputs:
+    for source in plan.inputs:
         stem = re.sub(r"[^\w-]+", "_", source.entry.name)[:50]
         while stem.casefold() in stems:
             stem += "_"
@@ -33,13 +33,11 @@ def export_splits(file: ConfigFile, inputs: list[Input], folder: Path) -> list[P
         tables[f"{stem}.splits.csv"] = pd.concat(
             _roles(dataset, config, repeat) for repeat, dataset in enumerate(draws, start=1)
         )
-    written = {(folder / name).resolve() for name in tables}
-    for entry in config.datasets:
-        if entry.path is not None and (file.path.parent / entry.path).resolve() in written:
-            raise InputError(f"the export would overwrite {entry.path}; use another --out")
+    paths = [folder / name for name in tables]
+    check_outputs(paths, files_read(file, plan), force=force)
     for name, table in tables.items():
         write_text(folder / name, table.to_csv(index=False, lineterminator="\n"))
-    return [folder / name for name in tables]
+    return paths
 
 
 def _rows(dataset: Dataset) -> pd.DataFrame:

@@ -7,8 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from stsemi.errors import InputError
-from stsemi.experiment import store
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.plugins import VERSIONS, digest
 from stsemi.experiment.results import (
@@ -23,27 +21,11 @@ from stsemi.experiment.scores import scores
 from stsemi.experiment.task import Record
 from stsemi.files import replacing
 
-_FILES = ["manifest.json", "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
 
-
-def claim_folder(folder: Path) -> None:
-    """Make the output folder, unless the run would overwrite files that are not its own."""
-    try:
-        version = json.loads((folder / "manifest.json").read_bytes())["format_version"]
-    except (OSError, ValueError, LookupError, TypeError):
-        version = None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{folder} holds results of a newer stsemi; upgrade, or use another --out")
-    if version is None and not (folder / store.FILE_NAME).exists():
-        for name in _FILES:
-            if (folder / name).exists():
-                raise InputError(
-                    f"{folder / name} is not from stsemi; move it or use another --out"
-                )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+def planned_results(folder: Path, plan: Plan) -> Results:
+    """The cells that the plan will fill, without scores."""
+    cells = [slot.names() for slot in plan.slots if slot.fold.repeat == slot.fold.fold == 1]
+    return Results(folder, _manifest(plan, []), pd.DataFrame(cells, columns=FOLD_COLUMNS))
 
 
 def write_results(

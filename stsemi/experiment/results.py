@@ -11,6 +11,8 @@ from stsemi.errors import InputError
 from stsemi.files import escape_cell, unescape_cell, write_text
 
 FORMAT_VERSION = 1
+#: What every run writes, beside its store.
+FILES = ["manifest.json", "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
 #: In the classifier column of an algorithm that takes no base classifier.
 NO_CLASSIFIER = "none"
 #: The columns that name one cell of a table. `params` holds the swept parameters as a JSON

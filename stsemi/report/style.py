@@ -23,6 +23,7 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "*", "h")
 LINES = ("-", "--", "-.", ":")
 #: Matplotlib's own font has no Chinese, Japanese or Korean. These fill in, where installed.
 _FALLBACK_FONTS = {"Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS"}
+FORMATS = ("pdf", "png")
 _DPI = 150
 _SETTINGS = {
     "font.family": ["DejaVu Sans", *sorted(_FALLBACK_FONTS.intersection(get_font_names()))],
@@ -88,9 +89,13 @@ def file_stem(name: str, taken: set[str]) -> str:
     return stem
 
 
-def save_figure(figure: Figure, stem: Path, formats: Sequence[str] = ("pdf", "png")) -> list[Path]:
+def figure_paths(stem: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
+    return [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
+
+
+def save_figure(figure: Figure, stem: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
     """Write STEM.pdf and STEM.png, with the same bytes each time, and return their paths."""
-    paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
+    paths = figure_paths(stem, formats)
     with figure_style():
         FigureCanvasAgg(figure)  # keeps one renderer, and with it the measured sizes of text
         # Lay out once: each further pass takes time and moves things a little.

@@ -17,6 +17,7 @@ from stsemi.experiment.results import Results
 from stsemi.report.comparisons import SETTINGS, Comparison, by_classifier, point_label, value_label
 from stsemi.report.style import (
     Plot,
+    figure_paths,
     figure_style,
     figure_text,
     file_stem,
@@ -35,11 +36,8 @@ def write_sweep_figures(results: Results) -> list[Path]:
     return [path for stem, plot in _stems(results) for path in save_figure(plot.draw(), stem)]
 
 
-def remove_sweep_figures(results: Results) -> None:
-    """Remove what `write_sweep_figures` wrote for these results."""
-    for stem, _ in _stems(results):
-        for suffix in ("pdf", "png"):
-            Path(f"{stem}.{suffix}").unlink(missing_ok=True)
+def sweep_figure_paths(results: Results) -> list[Path]:
+    return [path for stem, _ in _stems(results) for path in figure_paths(stem)]
 
 
 def _stems(results: Results) -> list[tuple[Path, Plot]]:

@@ -68,7 +68,7 @@ class Lab:
         return self.processes[-1]
 
     def files(self, out="results/c"):
-        paths = (self.folder / out).iterdir()
+        paths = (self.folder / out).glob("[!.]*")
         return {path.name: path.read_bytes() for path in paths if "sqlite" not in path.name}
 
     def stored(self):

@@ -84,14 +84,14 @@ def test_exported_splits_never_replace_their_data(lab):
     lab.write("own.data.csv", rows)
     lab.config(datasets=[{"name": "own", "path": "own.data.csv"}])
     result = CliRunner().invoke(main, ["splits", "c.yaml", "--out", "."])
-    assert "would overwrite own.data.csv" in result.stderr
+    assert "would replace the input own.data.csv" in result.stderr
     assert (lab.folder / "own.data.csv").read_text() == rows
 
 
 def test_users_files_are_kept(lab):
     lab.config()
     lab.write("out/summary.csv", "mine")
-    assert "not from stsemi" in lab.run("--out", "out").stderr
+    assert "not as stsemi wrote it" in lab.run("--out", "out").stderr
     (lab.folder / "out/summary.csv").rename("out/notes.csv")
     assert lab.run("--out", "out", "--fresh").exit_code == 0
     assert lab.files("out")["notes.csv"] == b"mine"

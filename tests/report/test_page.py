@@ -94,7 +94,7 @@ def test_one_part_as_markdown_in_another_metric(experiment):
     ("options", "message"),
     [
         (["--metric", "f1"], "macro_f1"),
-        (["--out", "folds.csv"], "holds results"),
+        (["--out", "folds.csv"], "would replace the input"),
         (["--format", "text", "--part", "times"], "no table"),
     ],
 )

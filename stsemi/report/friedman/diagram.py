@@ -1,6 +1,6 @@
 """The critical-difference diagram, with the pairwise tests' decisions as its bars."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,9 +11,11 @@ from matplotlib.ticker import MaxNLocator
 from scipy.optimize import isotonic_regression
 
 from stsemi.arrays import Floats
+from stsemi.files import check_outputs
 from stsemi.report.friedman.ranking import Ranking
 from stsemi.report.style import (
     COLOURS,
+    figure_paths,
     figure_style,
     figure_text,
     file_stem,
@@ -69,12 +71,16 @@ def diagram(test: Ranking) -> Figure:
     return figure
 
 
-def save_diagrams(tests: Iterable[Ranking], folder: Path) -> list[Path]:
+def save_diagrams(
+    tests: Sequence[Ranking], folder: Path, inputs: Iterable[Path] = (), force: bool = False
+) -> list[Path]:
     """Write each test's diagram as PDF and PNG, named after its title."""
-    paths = []
     taken: set[str] = set()
-    for test in tests:
-        paths += save_figure(diagram(test), folder / file_stem(f"cd {test.title}", taken))
+    stems = [folder / file_stem(f"cd {test.title}", taken) for test in tests]
+    paths = [path for stem in stems for path in figure_paths(stem)]
+    check_outputs(paths, inputs, force=force, option="--diagrams")
+    for test, stem in zip(tests, stems, strict=True):
+        save_figure(diagram(test), stem)
     return paths
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -10,11 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from stsemi import __version__
-from stsemi.files import write_text
+from stsemi.files import check_outputs, write_text
 from stsemi.report.markup import Section
 from stsemi.report.page.outline import Details, Report, leaves
 from stsemi.report.render import render
-from stsemi.report.style import Plot, file_stem, save_figure
+from stsemi.report.style import Plot, figure_paths, file_stem, save_figure
 
 _log = logging.getLogger(__name__)
 #: A figure's size on the page.
@@ -29,25 +30,27 @@ class _Image:
     link: str
 
 
-def write_page(report: Report, out: Path) -> list[Path]:
+def write_page(
+    report: Report, out: Path, inputs: Iterable[Path] = (), force: bool = False
+) -> list[Path]:
     """Write the page, and its figures into the folder NAME-figures. Returns the figures' paths."""
     folder = out.with_name(f"{out.stem}-figures")
+    taken: set[str] = set()
     plots = [
-        (chapter.name, item)
+        (file_stem(f"{chapter.name} {item.name}", taken), item)
         for chapter in report.chapters
         for part in chapter.parts
         for item in leaves(part.items)
         if isinstance(item, Plot)
     ]
-    images, paths = {}, []
-    taken: set[str] = set()
-    for done, (chapter, plot) in enumerate(plots):
+    paths = [path for stem, _ in plots for path in figure_paths(folder / stem)]
+    check_outputs([out, *paths], inputs, force=force)
+    images = {}
+    for done, (stem, plot) in enumerate(plots):
         if done and done % 10 == 0:
             _log.info("figures: %d%%", 100 * done // len(plots))
-        stem = file_stem(f"{chapter} {plot.name}", taken)
         figure = plot.draw()
-        pdf, png = save_figure(figure, folder / stem)
-        paths += [pdf, png]
+        _, png = save_figure(figure, folder / stem)
         images[plot] = _Image(
             source=f"data:image/png;base64,{b64encode(png.read_bytes()).decode()}",
             width=round(_PIXELS_AN_INCH * figure.get_figwidth()),

@@ -17,15 +17,21 @@ _DECIMALS = 4
 _FIGURES = ["difference", "low", "high", "standard_error", "df", "published"]
 
 
+def verdict_paths(folder: Path) -> list[Path]:
+    names = ("verdicts.md", "cells.csv", "claims.csv", "table7.md", "table7.tex")
+    return [folder / name for name in names]
+
+
 def write_verdicts(assessment: Assessment, folder: Path) -> None:
-    write_text(folder / "verdicts.md", render(document(assessment), "markdown"))
-    write_csv(folder / "cells.csv", _rounded(assessment.cells))
-    write_csv(folder / "claims.csv", _rounded(_claim_rows(assessment)))
+    verdicts, cells, claims, table7_md, table7_tex = verdict_paths(folder)
+    write_text(verdicts, render(document(assessment), "markdown"))
+    write_csv(cells, _rounded(assessment.cells))
+    write_csv(claims, _rounded(_claim_rows(assessment)))
     # Written even so, or an earlier run's table would pass for this one's.
     absent = Section("", ["There are no results for Wu's Tables 3 to 6."])
     friedman = [table7(assessment.shelf.results.values()) or absent]
-    write_text(folder / "table7.md", render(friedman, "markdown"))
-    write_text(folder / "table7.tex", latex.document(render(friedman, "latex")))
+    write_text(table7_md, render(friedman, "markdown"))
+    write_text(table7_tex, latex.document(render(friedman, "latex")))
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:

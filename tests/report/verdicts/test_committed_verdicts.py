@@ -34,7 +34,7 @@ def test_the_committed_verdicts_follow_from_the_committed_results(tmp_path):
         for p in tmp_path.glob("[!.]*")
         if p.read_bytes() != (COMMITTED / p.name).read_bytes()
     ]
-    assert not stale, "run: stsemi verdicts results --out results/verdicts"
+    assert not stale, "run: stsemi verdicts results --out results/verdicts --force"
 
 
 def test_the_pages_tables_are_copies(page, verdicts):
