@@ -22,6 +22,7 @@ _OPTIONS = [
     click.option("--nominal", **_COLUMNS, help="Read this column's numbers as categories."),
     click.option("--missing", **_VALUES, help="In a feature, this value means missing."),
     click.option("--unlabeled", **_VALUES, help="In the target, this value means no label."),
+    click.option("--classes", **_VALUES, help="In the target, this value, such as NA, is a class."),
     click.option("--header", metavar="yes|no|LINE", help="Whether, or where, names are given."),
     click.option("--separator", metavar="CHARACTER", help="Between cells, such as ';' or tab."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),

@@ -1,7 +1,7 @@
 """Cells as categories, for classes and nominal features alike."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from decimal import Decimal
 
 import numpy as np
@@ -9,19 +9,42 @@ import numpy as np
 from stsemi.arrays import Ints
 from stsemi.data.table import Cells, distinct, tidy
 
+Key = tuple[bool, Decimal, str]
+
 _NUMERAL = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][+-][0-9]{1,3})?")
+#: 038 has a leading zero, and 1,000 may be a thousand.
+_CODE = re.compile(r"[+-]?0[0-9]|.*,000$")
 
 
-def category_key(cell: str) -> tuple[bool, Decimal | str]:
-    """Equal for spellings of one value, such as 1 and 1.0. Numbers sort by size, before words."""
+def category_key(cell: str) -> Key:
+    """Equal for spellings of one category. Numbers sort by size, before words.
+
+    Programs write a whole number as 1, +1 or 1.0. Any other digit is part of a code: 1.10 is not
+    1.1, and 038 is not 38.
+    """
     cell = tidy(cell)
-    return (False, Decimal(cell.replace(",", "."))) if _NUMERAL.fullmatch(cell) else (True, cell)
+    if not _NUMERAL.fullmatch(cell):
+        return True, Decimal(), cell
+    digits = cell.replace(",", ".").removeprefix("+")
+    size = Decimal(digits)
+    if _CODE.match(cell):
+        return False, size, re.sub(r"\.0?$", "", digits)
+    return False, size, "" if size == size.to_integral_value() else digits
 
 
-def categories(cells: Cells, is_blank: Callable[[str], bool]) -> tuple[list[list[str]], Ints]:
+def key_among(declared: Collection[str]) -> Callable[[str], tuple[Key, str]]:
+    """`category_key`, unless a header declares values that only their spelling tells apart."""
+    is_exact = len(set(map(category_key, declared))) < len(set(declared))
+    return lambda cell: (category_key(cell), cell if is_exact else "")
+
+
+def categories(
+    cells: Cells, is_blank: Callable[[str], bool], declared: Collection[str] = ()
+) -> tuple[list[list[str]], Ints]:
     """Return the sorted categories, each as its spellings, and each row's category or -1."""
     values, places = distinct(cells)
-    keys = [None if is_blank(tidy(value)) else category_key(value) for value in values]
+    key_of = key_among(declared)
+    keys = [None if is_blank(tidy(value)) else key_of(value) for value in values]
     ranks = {key: rank for rank, key in enumerate(sorted({key for key in keys if key}))}
     codes = np.array([ranks[key] if key else -1 for key in keys], dtype=np.intp)
     spellings: list[list[str]] = [[] for _ in ranks]

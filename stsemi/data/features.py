@@ -8,7 +8,7 @@ import numpy as np
 
 from stsemi.arrays import Bools, Floats
 from stsemi.data import identifiers, keel
-from stsemi.data.categories import categories
+from stsemi.data.categories import categories, category_key
 from stsemi.data.numerals import (
     MISSING,
     MISSING_NUMBER,
@@ -69,12 +69,17 @@ def read_feature(
             if not identifiers.named_as_id(name) or (np.nan_to_num(values) % 1).any():
                 return Feature(values, nominal=False)
 
-    blanks = keel.MISSING if declared == "nominal" else MISSING
-    spellings, codes = categories(cells, lambda cell: cell.casefold() in blanks)
+    known = table.levels.get(column, frozenset())
+    blanks = set(keel.MISSING) - known if declared == "nominal" else MISSING
+    missing = set(map(category_key, options.missing))
+    spellings, codes = categories(
+        cells, lambda cell: cell.casefold() in blanks or category_key(cell) in missing, known
+    )
     levels = [tidy(group[0]) for group in spellings]
     present = int((codes >= 0).sum())
-    keep = keep or (declared == "nominal" and len(levels) <= FEW_LEVELS)
     reason = None if keep else identifiers.why_not_words(name, levels, present)
+    if reason and declared == "nominal":
+        reason = _doubt_declared(table, column, len(levels), present)
     note = None
     if strays is not None and strays.any():
         words, _ = distinct(cells[strays])
@@ -83,6 +88,16 @@ def read_feature(
     elif strays is not None:
         note = f"{name!r} is read as categories, since its name says that it is an id"
     return reason or Feature(np.where(codes < 0, np.nan, codes), nominal=True, note=note)
+
+
+def _doubt_declared(table: Table, column: int, different: int, present: int) -> str | None:
+    """A header's nominal attribute is a feature, whatever its values, unless it is named an id."""
+    name = table.name(column)
+    if different <= FEW_LEVELS or not identifiers.named_as_id(name):
+        return None
+    if different < present:
+        raise table.error(f"{name!r} is declared nominal but named as an id; `drop` or `keep` it")
+    return "an id"
 
 
 def _without_unit(table: Table, column: int, cells: Cells) -> Cells:

@@ -8,9 +8,7 @@ from stsemi.algorithms.preparation import MAX_CATEGORIES
 from stsemi.arrays import Floats
 from stsemi.data.table import FEW_LEVELS, SAMPLE_ROWS, Cells
 
-_SAVED_INDEX = re.compile(
-    r"unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__|\.\.\.1", re.IGNORECASE
-)
+SAVED_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__|\.\.\.1", re.IGNORECASE)
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "mrn", "ssn"}
 # "Patient", "Patient No." and "patientid" say as much as "patient_id" does.
 _THING = "account|case|client|customer|employee|participant|patient|record|sample|student|subject"
@@ -61,7 +59,7 @@ def why_not_numbers(name: str, cells: Cells, values: Floats, unnamed_first: bool
         return "dates or times"
     if (present % 1).any():
         return "an id" if words == ["id"] and len(np.unique(present)) == len(present) else None
-    if unnamed_first or _SAVED_INDEX.fullmatch(name):
+    if unnamed_first or SAVED_INDEX.fullmatch(name):
         return "a saved index"
     different = np.unique(present)
     if named_as_id(name) and _too_many(len(different), len(present)):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from stsemi.data.categories import category_key
+from stsemi.data.categories import key_among
 from stsemi.data.table import Record, Table, collect, distinct, error_at, tidy
 from stsemi.data.text import split_end
 
-#: What these formats write for a value that is missing.
+#: What these formats write for a value that is missing. In quotes, a header may declare it.
 MISSING = ("", "?", "<null>")
 #: KEEL's semi-supervised partitions declare this as if it were a class.
 UNLABELED = "unlabeled"
@@ -31,7 +31,7 @@ class _Attribute:
     line: int
     #: None for strings and dates, which are judged by their values.
     kind: Literal["numeric", "nominal"] | None
-    values: tuple[str, ...] = ()
+    values: frozenset[str] = frozenset()
 
 
 def looks_like_keel(lines: list[str]) -> bool:
@@ -101,6 +101,7 @@ def read_keel(path: Path, lines: list[str]) -> Table:
         row_lines,
         header_line=attributes[-1].line,
         declared={place: a.kind for place, a in enumerate(attributes) if a.kind},
+        levels={place: a.values for place, a in enumerate(attributes) if a.kind == "nominal"},
         inputs=_places(path, attributes, *roles.get("input", (0, []))),
         outputs=_places(path, attributes, *roles.get("output", (0, []))),
     )
@@ -118,6 +119,8 @@ def _content(lines: list[str]) -> Iterator[tuple[int, str]]:
 
 def _values(path: Path, line: int, text: str, width: int) -> list[str]:
     values = [cell.strip() for cell in raw_cells(text, width)[0]]
+    if "?" in text or "<" in text:
+        values = ["" if value in MISSING else value for value in values]
     if "'" in text or '"' in text:
         return [_unquoted(path, line, value) for value in values]
     return values
@@ -135,9 +138,10 @@ def _attribute(path: Path, line: int, text: str) -> _Attribute:
     if parts := _ATTRIBUTE.fullmatch(text):
         name = tidy(_unquoted(path, line, parts[1]))
         if listed := _NOMINAL.fullmatch(parts[2]):
-            # Without a comma, {a b} may be two values or one.
-            values = *_values(path, line, listed[1], 2), listed[1].strip()
-            return _Attribute(name, line, "nominal", values)
+            values = set(_values(path, line, listed[1], 2))
+            if "," not in listed[1]:  # {a b} may be two values or one
+                values.add(listed[1].strip())
+            return _Attribute(name, line, "nominal", frozenset(values - {""}))
         if kind := _OTHER_TYPE.match(parts[2]):
             is_text = kind[1].lower() in ("string", "date")
             return _Attribute(name, line, None if is_text else "numeric")
@@ -170,10 +174,11 @@ def _rows(path: Path, content: Iterator[tuple[int, str]], width: int) -> Iterato
 
 
 def _check_declared(table: Table, column: int, attribute: _Attribute) -> None:
-    allowed = {category_key(value) for value in (*attribute.values, *MISSING, UNLABELED)}
+    key_of = key_among(attribute.values)
+    allowed = {key_of(value) for value in (*attribute.values, *MISSING, UNLABELED)}
     values, places = distinct(table.columns[column])
     for place, value in enumerate(values):
-        if category_key(value) not in allowed:
+        if key_of(value) not in allowed:
             raise table.error(
                 f"{value[:40]!r} is not among the values that line {attribute.line} declares "
                 f"for {attribute.name!r}",

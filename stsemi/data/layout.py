@@ -9,7 +9,7 @@ from statistics import mode
 from typing import Literal
 
 from stsemi.data.identifiers import named_as_id
-from stsemi.data.numerals import MISSING_NUMBER, is_number
+from stsemi.data.numerals import MISSING_NUMBER, is_number, unit_of
 from stsemi.data.options import ReadOptions
 from stsemi.data.table import (
     SAMPLE_ROWS,
@@ -24,6 +24,7 @@ from stsemi.data.table import (
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _MEAN = re.compile(r"(mean|average|median):?", re.IGNORECASE)
+_MARKED_NUMBER = re.compile(r"\W*\d\S*")
 
 
 def find_table(
@@ -61,9 +62,13 @@ def find_table(
     first, width = sample[start], mode(map(len, sample[start:]))
     if start:
         notes.append(f"the text above line {head[start][0]} is skipped as a title")
-    body: Iterator[Record] = chain(head[start + has_header :], rows)
+    top = start + has_header
+    while has_header and top < min(start + 3, len(head) - 1) and _heads_too(sample[top:], options):
+        notes.append(f"line {head[top][0]} is skipped as a further row of the header")
+        top += 1
+    body: Iterator[Record] = chain(head[top:], rows)
     if has_header:
-        below = sample[start + 1 :]
+        below = sample[top:]
         if _lacks_index_name(first, below):
             first = ["", *first]
         used = max(map(_reach, [first, *below]))
@@ -185,18 +190,14 @@ def _row_with_target(sample: list[list[str]], options: ReadOptions) -> int | Non
     return found[0] if over_numbers or not found[0] else None
 
 
-def _holds_names(sample: list[list[str]], options: ReadOptions) -> bool | None:
-    """Judge the first row by how each of its cells fits the column below it."""
-    first, *rest = sample
-    wanted = tidy(str(options.target or "")).casefold()
+def _misfits(first: list[str], rest: list[list[str]], options: ReadOptions) -> tuple[int, int, int]:
+    """Count a row's words over numbers, its new words over categories, and its cells that fit."""
     over_numbers = over_words = like_data = 0
     for place, cell in enumerate(first):
         if cell.casefold() in MISSING_NUMBER or cell in options.missing + options.unlabeled:
             continue
         below = Counter(row[place] for row in rest if place < len(row))
         below = Counter({v: n for v, n in below.items() if v.casefold() not in MISSING_NUMBER})
-        if cell.casefold() == wanted and not is_number(cell):
-            return True
         some = list(islice(below, 50))
         if 2 * sum(map(is_number, some)) > len(some):
             like_data += is_number(cell)
@@ -206,6 +207,32 @@ def _holds_names(sample: list[list[str]], options: ReadOptions) -> bool | None:
         elif below and not below[cell]:
             # An unseen word tells something only where words seldom occur just once.
             over_words += 20 * sum(count == 1 for count in below.values()) <= below.total()
+    return over_numbers, over_words, like_data
+
+
+def _heads_too(sample: list[list[str]], options: ReadOptions) -> bool:
+    """Whether a row under the names holds questions or units: no cell fits, and several misfit."""
+    first = sample[0]
+    if any(is_number(cell) or _MARKED_NUMBER.fullmatch(cell) or unit_of(cell) for cell in first):
+        return False
+    # A word that comes again further down, such as "unknown", is a value.
+    words = {(at, cell) for at, cell in enumerate(first) if cell.casefold() not in MISSING_NUMBER}
+    # The next row may belong to the header too, so it is no evidence of what data looks like.
+    rest = sample[2:]
+    if any(not words.isdisjoint(enumerate(row)) for row in rest):
+        return False
+    over_numbers, over_words, _ = _misfits(first, rest, options)
+    # Over a few rows of words alone, a new word is little surprise.
+    return over_numbers + over_words >= (2 if over_numbers or len(rest) >= 20 else 3)
+
+
+def _holds_names(sample: list[list[str]], options: ReadOptions) -> bool | None:
+    """Judge the first row by how each of its cells fits the column below it."""
+    first, *rest = sample
+    wanted = tidy(str(options.target or "")).casefold()
+    if wanted and not is_number(wanted) and wanted in map(str.casefold, first):
+        return True
+    over_numbers, over_words, like_data = _misfits(first, rest, options)
     if not like_data or over_numbers >= max(2, like_data):
         return True
 

@@ -41,6 +41,8 @@ class ReadOptions(BaseModel):
     missing: Words = ()
     #: Further values that mean "no label" in the target.
     unlabeled: Words = ()
+    #: Values of the target that are classes although they look like "no label".
+    classes: Words = ()
     #: Whether there is a row of column names, or the number of its line.
     header: StrictBool | Annotated[StrictInt, Field(ge=1)] | None = None
     separator: str | None = None

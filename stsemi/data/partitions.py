@@ -15,8 +15,9 @@ from stsemi.arrays import Ints
 from stsemi.data.dataset import Dataset, Split
 from stsemi.data.interpret import interpret
 from stsemi.data.keel import read_keel
+from stsemi.data.limits import check_size
 from stsemi.data.options import ReadOptions
-from stsemi.data.table import Table, error_at
+from stsemi.data.table import Table, error_at, quoted
 from stsemi.data.text import read_text
 from stsemi.errors import InputError
 
@@ -25,7 +26,8 @@ _FILE = re.compile(r"(?P<stem>[^.].*?)(?P<fold>\d+)(?P<part>tra|trs|tst)\.dat", 
 
 def read_partitions(folder: Path, options: ReadOptions) -> Dataset:
     """Read every fold. The data set's rows are those of each `tra` and `tst` file in turn."""
-    stem, folds = _find_files(folder)
+    stem, folds, notes = _find_files(folder)
+    check_size(folder, size=sum(path.stat().st_size for fold in folds for path in fold.values()))
     tables = [
         {part: read_keel(path, read_text(path, options.encoding).lines) for part, path in fold}
         for fold in (sorted(fold.items()) for fold in folds)
@@ -62,11 +64,12 @@ def read_partitions(folder: Path, options: ReadOptions) -> Dataset:
         named = re.search(r"ssl(\d\d?)\b", stem, re.IGNORECASE)
         ratio = int(named[1]) / 100 if named else round(share, 3)
     kept = np.concatenate(used)
+    whole = replace(whole, notes=(*notes, *whole.notes))
     return replace(whole, X=whole.X[kept], y=y[kept], splits=tuple(splits), labeled_ratio=ratio)
 
 
-def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]]]:
-    """Return what the files' names start with, and each fold's files by part."""
+def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]], list[str]]:
+    """Return what the files' names start with, each fold's files by part, and notes."""
     found = [match for path in sorted(folder.iterdir()) if (match := _FILE.fullmatch(path.name))]
     stems = sorted({match["stem"] for match in found})
     if not stems:
@@ -74,9 +77,16 @@ def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]]]:
             "a folder must hold KEEL partitions, such as iris-10-1tra.dat and iris-10-1tst.dat"
         )
         raise error_at(folder, None, message)
+    notes = []
     if len(stems) > 1:
-        message = f"this folder mixes the partitions {stems[0]}* and {stems[1]}*; separate them"
-        raise error_at(folder, None, message)
+        # KEEL ships iris-10-, iris-5- and iris-5x2- together.
+        stem = next((stem for stem in stems if stem.endswith("-10-")), "")
+        scheme = re.escape(stem.removesuffix("10-")) + r"\d[^-]*-(\d+-)?"
+        if not stem or not all(re.fullmatch(scheme, other) for other in stems):
+            message = f"this folder mixes the partitions {quoted(stems)}; separate them"
+            raise error_at(folder, None, message)
+        notes.append(f"of the partitions {quoted(stems)}, the 10-fold one, {stem!r}, is read")
+        stems, found = [stem], [match for match in found if match["stem"] == stem]
     folds: dict[int, dict[str, Path]] = defaultdict(dict)
     for match in found:
         folds[int(match["fold"])][match["part"].lower()] = folder / match[0]
@@ -88,14 +98,14 @@ def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]]]:
     for number in range(min(1, *folds), count + (0 not in folds or not promised)):
         for part in sorted(needed - set(folds[number])):
             raise error_at(folder, None, f"{stems[0]}{number}{part}.dat is missing")
-    return stems[0], [folds[number] for number in sorted(folds)]
+    return stems[0], [folds[number] for number in sorted(folds)], notes
 
 
 def _interpret_together(folder: Path, parts: list[Table], options: ReadOptions) -> Dataset:
     """Interpret all files as one, so that classes and categories get the same codes in each."""
     first = parts[0]
     for table in parts:
-        if (table.header, table.declared) != (first.header, first.declared):
+        if _attributes(table) != _attributes(first):
             raise table.error(f"its attributes differ from those of {first.path.name}")
     joined = _Joined(
         **{
@@ -110,6 +120,15 @@ def _interpret_together(folder: Path, parts: list[Table], options: ReadOptions) 
     inputs = first.inputs or range(len(first.header))
     keep = (*options.keep, *(first.name(column) for column in inputs))
     return interpret(joined, options.model_copy(update={"keep": keep}))
+
+
+def _attributes(table: Table) -> list[tuple[str | None, str | None]]:
+    """Each column's name and kind. KEEL's own files do not always give the output one name."""
+    outputs = table.outputs or (len(table.header) - 1,)
+    return [
+        (None if place in outputs else name, table.declared.get(place))
+        for place, name in enumerate(table.header)
+    ]
 
 
 @dataclass(frozen=True)

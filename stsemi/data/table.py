@@ -49,6 +49,7 @@ class Table:
     sheet: str = ""
     #: What a KEEL or ARFF header says about the columns.
     declared: dict[int, Literal["numeric", "nominal"]] = field(default_factory=dict)
+    levels: dict[int, frozenset[str]] = field(default_factory=dict)
     inputs: tuple[int, ...] = ()
     outputs: tuple[int, ...] = ()
 

@@ -9,12 +9,15 @@ import numpy as np
 from stsemi.arrays import Ints
 from stsemi.data import keel, provenance
 from stsemi.data.categories import categories, category_key
-from stsemi.data.numerals import MISSING, is_number, number
+from stsemi.data.identifiers import SAVED_INDEX
+from stsemi.data.numerals import MISSING_NUMBER, is_number, number
 from stsemi.data.options import ReadOptions
 from stsemi.data.table import SAMPLE_ROWS, TARGET_NAMES, Table, quoted, tidy
 
 _FEW_CLASSES = 20
 _MOST_NUMERIC_CLASSES = 50
+#: Labels that may mean "no label", in lower case. "None" and "-" are common names of classes.
+_DOUBTFUL = (MISSING_NUMBER - {"none", "-"}) | {keel.UNLABELED, "unlabelled"}
 
 
 def find_target(table: Table, options: ReadOptions) -> int:
@@ -31,16 +34,14 @@ def find_target(table: Table, options: ReadOptions) -> int:
     places = [
         place
         for place, name in enumerate(table.header)
-        if place not in dropped and name not in named and (name or _filled(table, place))
+        if place not in dropped and name not in named
+        if not SAVED_INDEX.fullmatch(name) and (name or _filled(table, place))
     ]
     if not places:
         raise table.error("no column is left to be the target; check `drop`")
     if len(others := [place for place in places if place not in table.inputs]) == 1:
         return others[0]
-    likely = [place for place in places if table.header[place].casefold() in TARGET_NAMES]
-    if not likely:
-        rivals = [] if table.format == "keel" else _rivals(table, places)
-        likely = [*rivals, places[-1]]
+    likely = _likely_targets(table, places)
     if len(likely) > 1:
         names = quoted([table.name(place) for place in likely])
         raise table.error(f"the classes could be in any of {names}; set `target`")
@@ -51,11 +52,29 @@ def _filled(table: Table, column: int) -> bool:
     return bool((np.strings.strip(table.columns[column]) != "").any())
 
 
+def _likely_targets(table: Table, places: list[int]) -> list[int]:
+    """The columns that a name, a declaration or the last place points to. Several are a doubt."""
+    last = places[-1]
+    named = [place for place in places if table.header[place].casefold() in TARGET_NAMES]
+    if last in named:
+        return named
+    if nominal := [place for place in places if place in table.levels]:
+        named = [place for place in named if place in nominal]
+        return sorted({*(named or [last]), nominal[-1]})
+    if not named:
+        return [*_rivals(table, places), last]
+    # "class" may be the passenger's, beside a last column that is more plainly one of classes.
+    is_plainer = 1 < len(set(_sample(table, last))) < len(set(_sample(table, named[0])))
+    return [*named, last] if is_plainer else named
+
+
+def _sample(table: Table, column: int) -> list[str]:
+    return [cell for cell in map(tidy, table.columns[column][:SAMPLE_ROWS]) if cell]
+
+
 def _rivals(table: Table, places: list[int]) -> list[int]:
     """Columns that look as much like classes as the last of `places` does."""
-    samples = [
-        [cell for cell in map(tidy, table.columns[place][:SAMPLE_ROWS]) if cell] for place in places
-    ]
+    samples = [_sample(table, place) for place in places]
     last = set(samples[-1])
     last_is_numeric = all(map(is_number, last))
     rivals = []
@@ -74,13 +93,24 @@ def read_target(
     table: Table, column: int, options: ReadOptions
 ) -> tuple[tuple[str, ...], Ints, list[str]]:
     """Return the classes, each row's place among them or -1, and notes."""
-    blanks = (*keel.MISSING, keel.UNLABELED) if table.format == "keel" else ("", "?")
-    blank_keys = {category_key(word) for word in (*blanks, *options.unlabeled)}
+    declared = table.levels.get(column, frozenset())
+    sure = {*options.classes, *(declared - {keel.UNLABELED})}
+    blanks = {*keel.MISSING, keel.UNLABELED} if table.format == "keel" else {"?"}
+    blank_keys = {category_key(word) for word in ("", *(blanks - sure), *options.unlabeled)}
     predicted = provenance.predicted_rows(table, column)
     cells = np.where(predicted, "", table.columns[column])
-    spellings, y = categories(cells, lambda cell: category_key(cell) in blank_keys)
+    spellings, y = categories(cells, lambda cell: category_key(cell) in blank_keys, declared)
     classes = tuple(_class_name(group) for group in spellings)
+    if len(set(classes)) < len(classes):  # such as 1 and 1.0, where a header declares both
+        classes = tuple(group[0] for group in spellings)
     name = table.name(column)
+    for code, label in enumerate(classes):
+        if label.casefold() in _DOUBTFUL and label not in sure:
+            raise table.error(
+                f"is {label!r} in {name!r} a class? List it under `unlabeled` if it means that a "
+                "row has no label, or else under `classes`",
+                row=int((y == code).argmax()),
+            )
     if not classes:
         raise table.error(f"{name!r} has no labels; label a few rows of each class first")
     if len(classes) == 1:
@@ -94,22 +124,21 @@ def read_target(
         for group in spellings
         if len(group) > 1
     ]
-    alike = defaultdict(list)
+    alike: dict[object, list[str]] = defaultdict(list)
     for label in classes:
+        is_word, size, _ = category_key(label)
         folded = unicodedata.normalize("NFKC", label).casefold()
-        alike["".join(folded.split()).rstrip(".")].append(label)
+        alike["".join(folded.split()).rstrip(".") if is_word else size].append(label)
     notes += [
-        f"the labels {quoted(group)} differ only in case, spaces or a period, but are read as "
-        "different classes; correct the file if they are one"
+        f"the labels {quoted(group)} differ only in case, spaces, zeros or a period, but are read "
+        "as different classes; correct the file if they are one"
         for group in alike.values()
         if len(group) > 1
     ]
-    notes += [
-        f"{label!r} is read as a class; if it means that a row has no label, set `unlabeled`"
-        for label in classes
-        if label.casefold() in {*MISSING, keel.UNLABELED, "unlabelled"}
-        or (label == "-1" and len(classes) > 2)
-    ]
+    if "-1" in classes and len(classes) > 2 and "-1" not in sure:
+        notes.append(
+            "'-1' is read as a class; if it means that a row has no label, set `unlabeled`"
+        )
     if predicted.any():
         notes.append(f"{predicted.sum():,} labels are marked as predicted, and count as blank")
     return classes, y, notes

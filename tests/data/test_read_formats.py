@@ -81,7 +81,7 @@ def test_a_packed_file_that_is_cut_short_is_refused(tmp_path):
         read_dataset(path)
 
 
-@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.parquet"])
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.xlsx", "t.parquet"])
 @pytest.mark.parametrize(("limit", "value"), [("MOST_BYTES", 100_000), ("MOST_CELLS", 1000)])
 def test_the_limits_count_what_a_file_unpacks_to(tmp_path, monkeypatch, name, limit, value):
     frame, path = (

@@ -122,6 +122,56 @@ def test_quoted_values_come_back_as_written(read, values):
     assert table.columns[0].tolist() == values
 
 
+def arff(attributes, rows):
+    return "".join(f"@attribute {a}\n" for a in attributes) + "@data\n" + "\n".join(rows)
+
+
+def test_the_last_nominal_attribute_beats_a_number_called_class(read):
+    data = read(arff(["Class real", "survived {no,yes}"], ["1,no", "2,yes", "3,no"] * 3))
+    assert (data.feature_names, data.classes) == (("Class",), ("no", "yes"))
+
+
+def test_a_nominal_class_may_come_first(read):
+    assert read(arff(["class {0,1}", "n integer"], ["0,5", "1,6"])).feature_names == ("n",)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [["class {0,1}", "survived {5,6}"], ["sick {0,1}", "age integer"]],
+)
+def test_two_likely_targets_are_a_question(read, attributes):
+    with pytest.raises(InputError, match=r"could be in any of .*; set `target`"):
+        read(arff(attributes, ["0,5", "1,6"] * 3))
+
+
+@pytest.mark.parametrize(
+    "values", [("1.1", "1.10"), ("38", "038"), ("1", "1.0"), ("'?'", "a"), ("NA", "a")]
+)
+def test_each_declared_value_is_a_category_of_its_own(read, values):
+    kind = "{" + ",".join(values) + "}"
+    data = read(arff([f"x {kind}", f"c {kind}"], [f"{v},{v}" for v in (*values, "?")]))
+    assert data.classes == tuple(value.strip("'") for value in values)
+    assert data.y.tolist() == [0, 1, -1]
+    assert np.array_equal(data.X[:, 0], [0, 1, np.nan], equal_nan=True)
+
+
+def test_a_quoted_question_mark_that_is_not_declared_is_missing(read):
+    data = read(arff(["x real", "c {a,b}"], ["1,a", "2,b", "'?','?'"]))
+    assert (data.y[2], np.isnan(data.X[2, 0])) == (-1, True)
+
+
+def test_a_declared_nominal_feature_is_kept_however_many_values_it_has(read):
+    def towns(name, count):
+        kind = "{" + ",".join(f"t{n}" for n in range(count)) + "}"
+        rows = [f"t{n % count},{n % 7},{'ab'[n % 2]}" for n in range(30)]
+        return read(arff([f"{name} {kind}", "x real", "c {a,b}"], rows))
+
+    assert towns("town", 25).feature_names == ("town", "x")
+    assert towns("id", 30).left_out == {"id": "an id"}
+    with pytest.raises(InputError, match="`drop` or `keep` it"):
+        towns("patient", 25)
+
+
 def write_folds(folder, folds, stem="toy-ssl50"):
     header = "@relation toy\n@attribute x real\n@attribute c {a, b, unlabeled}\n@data\n"
     for number, fold in enumerate(folds, 1):
@@ -142,6 +192,36 @@ def test_hidden_labels_are_matched_by_features(tmp_path):
         assert data.X[split.train, 0].tolist() == [3, 3, 1, 1, 2, 4]
         assert data.y[split.train].tolist() == [1, 0, 0, 0, 1, 1]
         assert split.labeled.tolist() == [False, True, True, False, True, False]
+
+
+def test_only_the_output_may_have_another_name_in_one_file(tmp_path):
+    write_folds(tmp_path, [FOLD, FOLD])
+    path = tmp_path / "toy-ssl50-2-2tst.dat"
+    path.write_text(path.read_text().replace("attribute c", "attribute state"))
+    assert len(read_dataset(tmp_path).splits) == 2
+    path.write_text(path.read_text().replace("attribute x", "attribute z"))
+    with pytest.raises(InputError, match="its attributes differ"):
+        read_dataset(tmp_path)
+
+
+def test_of_several_schemes_the_ten_folds_are_read(tmp_path):
+    write_folds(tmp_path, [FOLD] * 10, "toy")
+    write_folds(tmp_path, [FOLD] * 5, "toy")
+    write_folds(tmp_path, [FOLD] * 2, "toy-5x2")
+    data = read_dataset(tmp_path)
+    assert len(data.splits) == 10
+    assert "the 10-fold one, 'toy-10-', is read" in data.notes[0]
+    write_folds(tmp_path, [FOLD] * 5, "other")
+    with pytest.raises(InputError, match="mixes the partitions"):
+        read_dataset(tmp_path)
+
+
+def test_codes_stay_apart_in_a_folder(tmp_path):
+    for part in ("tra", "tst"):
+        content = arff(["x {1.1,1.10}", "c {038,38}"], ["1.1,038", "1.10,38"])
+        (tmp_path / f"t-1-1{part}.dat").write_text(content)
+    data = read_dataset(tmp_path)
+    assert (data.X[:, 0].tolist(), data.y.tolist()) == ([0, 1] * 2, [1, 0] * 2)
 
 
 def test_plain_folds_fix_no_labels(tmp_path):

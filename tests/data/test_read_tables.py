@@ -93,6 +93,11 @@ SAME = {
     "copy of the labels": with_column("outcome code", [int(c == "ill") for c in CLASS]),
     "title with commas": "Wards, east, spring\n" + CLEAN,
     "two rows of names": "Patient,,Place,Result\n" + CLEAN,
+    "row of units": CLEAN.replace("\n", "\nyears,mg,,\n", 1),
+    "survey questions": CLEAN.replace("\n", "\n1. Your age?,Dose,Which ward?,How are you?\n", 1),
+    "survey questions and ids": CLEAN.replace(
+        "\n", "\nAge?,Dose?,Ward?,Well?\n" + ",".join(['"{""ImportId"":""Q""}"'] * 4) + "\n", 1
+    ),
     "footnotes": CLEAN + "\nSource: the wards\nAges in years,,,\n",
     "totals and means": CLEAN + "Total,99.5,,\nAverage,9.5,,\n",
     "row numbers without a name": "\n".join([HEAD, *(f"{n},{r}" for n, r in enumerate(BODY, 1))]),
@@ -175,7 +180,10 @@ def test_columns_of_one_name_are_both_used(read):
 @pytest.mark.parametrize(
     ("labels", "classes", "y"),
     [
-        (["-1", "NA", "None", "", " ", "?"], ("-1", "NA", "None"), [0, 1, 2, -1, -1, -1]),
+        (["-1", "-", "None", "", " ", "?"], ("-1", "-", "None"), [0, 1, 2, -1, -1, -1]),
+        (["1.1", "1.10", "1.2"] * 2, ("1.1", "1.10", "1.2"), [0, 1, 2] * 2),
+        (["038", "38", "38.0", "+38", "3.8e+01"], ("38", "038"), [1, 0, 0, 0, 0]),
+        (["1", '"1,000"', '"1,0"', "1"], ("1", "1,000"), [0, 1, 0, 0]),
         (["10", "2", "2.0", "-1", "10.0"], ("-1", "2", "10"), [2, 1, 1, 0, 2]),
         (["01", "02", "01"], ("01", "02"), [0, 1, 0]),
         (["\u00e9", "e\u0301", "a"], ("a", "\u00e9"), [1, 1, 0]),
@@ -188,6 +196,28 @@ def test_classes(read, labels, classes, y):
 
 def test_a_word_can_be_declared_to_mean_no_label(read):
     assert read(with_labels([0, 1, "-1.0"]), unlabeled=-1).y.tolist() == [0, 1, -1]
+
+
+@pytest.mark.parametrize("word", ["NA", "nan", "#N/A", "NULL", ".", "Unlabeled"])
+def test_a_label_that_may_mean_none_is_a_question(read, word):
+    content = with_labels(["a", word, "b", ""])
+    with pytest.raises(InputError, match=r"line 3: is .* a class\? .*`unlabeled`.*`classes`"):
+        read(content)
+    assert read(content, unlabeled=word).y.tolist() == [0, -1, 1, -1]
+    data = read(content, classes=word)
+    assert (data.classes[data.y[1]], data.y[3]) == (word, -1)
+
+
+def test_codes_stay_apart_in_a_nominal_feature(read):
+    content = with_column("code", ["1.1", "1.10", "038", "38", "38.0", "-9.0"] * 4)
+    codes = read(content, nominal="code", missing=-9).X[:6, 0]
+    assert np.array_equal(codes, [0, 1, 3, 2, 2, np.nan], equal_nan=True)
+
+
+def test_a_survey_of_words_alone_loses_its_questions_only(read):
+    answers = "often,yes\nnever,no\n" * 12
+    assert read("Q1,class\nHow often?,Content?\n" + answers).y.tolist() == [1, 0] * 12
+    assert len(read("Q1,class\nseldom,no\n" + answers).y) == 25
 
 
 def test_labels_that_differ_in_case_or_spaces_are_pointed_out(read):
@@ -209,7 +239,10 @@ ERRORS = [
     (CLEAN.replace("\n37,", "\n", 1), {}, r"line 3: this row has 3 cells"),
     (CLEAN.replace("\n37,", "\n37,5,", 1), {}, r"line 3: this row has 5 cells"),
     (CLEAN.replace(",ill", ',"ill', 1), {}, r"line 2: a quote is not closed"),
-    (CLEAN.replace("\n", "\nyears,mg,,\n", 1), {}, r"line 2: 'years'"),
+    (CLEAN.replace("\n", "\nold,high,east,\n", 1), {}, r"line 2: 'old'"),
+    (CLEAN.replace("\n", "\n<18,1000*,,\n", 1), {}, r"line 2: '<18'"),
+    (CLEAN.replace("\n", "\nlost,lost,,\n", 3), {}, r"line 2: 'lost'"),
+    (CLEAN.replace("ward", "class").replace("outcome", "ill?"), {}, r"'class', 'ill\?'; set"),
     (CLEAN.replace("west", "wést").encode("cp1252"), {}, r"line 3: .*`encoding`"),
     (CLEAN, {"encoding": "hex"}, r"`encoding`"),
     (CLEAN, {"target": "outcomes"}, r"did you mean 'outcome'"),

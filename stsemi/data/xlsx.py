@@ -1,0 +1,129 @@
+"""The cells of an xlsx file, as text.
+
+openpyxl's own reader refuses a whole workbook for one odd style, and spells out every empty cell
+up to a row's last. Only values matter here, so they are taken from the XML.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from xml.etree.ElementTree import Element, fromstring, iterparse
+from zipfile import ZipFile
+
+from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
+from openpyxl.utils.cell import column_index_from_string, range_boundaries
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
+
+#: The filled cells of a row, by their places from 0.
+Row = dict[int, str]
+
+_TRUE = ("1", "true")
+_ESCAPED = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+
+
+def sheet_members(archive: ZipFile) -> dict[str, str]:
+    """The name of each worksheet's XML file, by the sheet's title."""
+    members = _linked(archive, "worksheet")
+    return {
+        sheet.attrib["name"]: members[link]
+        for sheet in fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and link in members
+    }
+
+
+class Book:
+    """An open workbook. Its numbers are written with the decimal mark `mark`."""
+
+    def __init__(self, archive: ZipFile, mark: str) -> None:
+        self._archive, self._mark = archive, mark
+        self.sheets = sheet_members(archive)
+        book = fromstring(archive.read("xl/workbook.xml"))
+        self.hidden = {
+            sheet.get("name")
+            for sheet in book.iterfind(".//{*}sheet")
+            if sheet.get("state", "visible") != "visible"
+        }
+        is_1904 = any(about.get("date1904") in _TRUE for about in book)
+        self._epoch = MAC_EPOCH if is_1904 else WINDOWS_EPOCH
+        self._strings = [
+            _text(item)
+            for member in _linked(archive, "sharedStrings").values()
+            for item in self._elements(member, "}si")
+        ]
+        self._date_formats: dict[str | None, str] = {}
+        for member in _linked(archive, "styles").values():
+            styles = fromstring(archive.read(member))
+            formats = {str(key): code for key, code in BUILTIN_FORMATS.items()}
+            for own in styles.iterfind("{*}numFmts/*"):
+                formats[own.attrib["numFmtId"]] = own.get("formatCode", "")
+            for place, style in enumerate(styles.iterfind("{*}cellXfs/*")):
+                if is_date_format(code := formats.get(style.get("numFmtId", ""), "")):
+                    self._date_formats[str(place)] = code
+
+    def rows(self, title: str, merged: list[tuple[int, int, int]]) -> Iterator[tuple[int, Row]]:
+        """Yield the rows that hold anything, each with its number.
+
+        `merged` gains the column, top and bottom of each cell that is merged downwards.
+        """
+        line = 0
+        for element in self._elements(self.sheets[title], "}row", "}mergeCell"):
+            if element.tag.endswith("}mergeCell"):
+                left, top, right, bottom = range_boundaries(element.attrib["ref"])
+                if left and top and bottom and left == right:
+                    merged.append((left - 1, top, bottom))
+                continue
+            # The format lets rows and cells omit their positions.
+            line, column, row = int(element.get("r", line + 1)), 0, {}
+            for cell in element:
+                letters = cell.get("r", "").rstrip("0123456789")
+                column = column_index_from_string(letters) if letters else column + 1
+                if value := self._value(cell):
+                    row[column - 1] = value
+            if row:
+                yield line, row
+
+    def _elements(self, member: str, *tags: str) -> Iterator[Element]:
+        with self._archive.open(member) as file:
+            for _, element in iterparse(file):
+                if element.tag.endswith(tags):
+                    yield element
+                    element.clear()
+
+    def _value(self, cell: Element) -> str:
+        kind = cell.get("t", "n")
+        if kind == "inlineStr":
+            return "".join(map(_text, cell))
+        value = cell.findtext(cell.tag[:-1] + "v")  # in the namespace of its <c>
+        if not value or kind not in ("s", "b", "n"):
+            return value or ""
+        if kind == "s":
+            return self._strings[int(value)]
+        if kind == "b":
+            return str(value.lower() in _TRUE)
+        if code := self._date_formats.get(cell.get("s", "0")):
+            with suppress(OverflowError, ValueError):
+                return str(from_excel(float(value), self._epoch, is_timedelta_format(code)))
+        # Excel saves 0.1 as 0.10000000000000001.
+        is_whole = value.lstrip("-").isdigit()
+        return value if is_whole else repr(float(value)).replace(".", self._mark)
+
+
+def _linked(archive: ZipFile, kind: str) -> dict[str, str]:
+    """The workbook's files of one kind, by the ids of their links."""
+    links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {
+        link.attrib["Id"]: link.attrib["Target"]
+        for link in links
+        if link.attrib["Type"].endswith(f"/{kind}")
+    }
+    members = {key: at[1:] if at.startswith("/") else f"xl/{at}" for key, at in targets.items()}
+    # Some programs link to shared strings that they never write.
+    return {key: member for key, member in members.items() if member in archive.namelist()}
+
+
+def _text(item: Element) -> str:
+    """A string, whether plain or in runs of different fonts, without its phonetic guides."""
+    parts = (part for child in item if not child.tag.endswith("}rPh") for part in child.iter())
+    text = "".join(part.text or "" for part in parts if part.tag.endswith("}t"))
+    return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), text)
