@@ -1,13 +1,15 @@
 """Cells as categories, for classes and nominal features alike."""
 
 import re
-from collections.abc import Callable, Collection
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 
 import numpy as np
 
 from stsemi.arrays import Ints
-from stsemi.data.table import Cells, distinct, tidy
+from stsemi.data.table import Cells, distinct, quoted, tidy
 
 Key = tuple[bool, Decimal, str]
 
@@ -52,3 +54,18 @@ def categories(
         if code >= 0:
             spellings[code].append(value)
     return spellings, codes[places]
+
+
+def look_alikes(values: Iterable[str], column: str) -> list[str]:
+    """Notes on a column's categories that may be one."""
+    alike: dict[object, list[str]] = defaultdict(list)
+    for value in values:
+        is_word, size, _ = category_key(value)
+        folded = unicodedata.normalize("NFKC", value).casefold()
+        alike["".join(folded.split()).rstrip(".") if is_word else size].append(value)
+    return [
+        f"{quoted(group)} in {column!r} differ only in case, spaces, zeros or a period, but are "
+        "kept apart; correct the file if they are one"
+        for group in alike.values()
+        if len(group) > 1
+    ]

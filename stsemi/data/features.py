@@ -8,7 +8,7 @@ import numpy as np
 
 from stsemi.arrays import Bools, Floats
 from stsemi.data import identifiers, keel
-from stsemi.data.categories import categories, category_key
+from stsemi.data.categories import categories, category_key, look_alikes
 from stsemi.data.numerals import (
     MISSING,
     MISSING_NUMBER,
@@ -87,6 +87,8 @@ def read_feature(
             note = _judge_mixture(table, column, values, strays)
     elif strays is not None:
         note = f"{name!r} is read as categories, since its name says that it is an id"
+    if not (reason or note or declared):
+        note = next(iter(look_alikes(levels, table.name(column))), None)
     return reason or Feature(np.where(codes < 0, np.nan, codes), nominal=True, note=note)
 
 
@@ -155,13 +157,16 @@ def _mark(table: Table, column: int, cells: Cells, options: ReadOptions, usual: 
     if options.decimal:
         return options.decimal
     # True numbers in xlsx or Parquet are read with a point, whatever the text cells use.
-    if table.format != "delimited" and (np.strings.find(cells, ".") >= 0).any():
-        return "."
+    if table.format != "delimited" and (has_point := np.strings.find(cells, ".") >= 0).any():
+        # None ends in a zero, so 3.750 is text, which the rest of the table says nothing about.
+        if not np.strings.endswith(cells[has_point], "0").any():
+            return "."
+        usual = None
     if mark := decimal_mark(cells[cells != ""][:SAMPLE_ROWS].tolist()) or usual:
         return mark
-    # Nothing near the top tells, so look at every cell. Only beside semicolons may points group.
+    # Nothing near the top tells, so look at every cell. Points group only beside ; or in xlsx.
     has_mark = np.strings.find(cells, ",") >= 0
-    if table.separator == ";":
+    if table.separator == ";" or table.format == "workbook":
         has_mark |= np.strings.find(cells, ".") >= 0
     marked = cells[has_mark].tolist()
     mark = decimal_mark(marked)

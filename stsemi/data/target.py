@@ -1,14 +1,12 @@
 """Which column holds the classes, and what they are."""
 
 import re
-import unicodedata
-from collections import defaultdict
 
 import numpy as np
 
 from stsemi.arrays import Ints
 from stsemi.data import keel, provenance
-from stsemi.data.categories import categories, category_key
+from stsemi.data.categories import categories, category_key, look_alikes
 from stsemi.data.identifiers import SAVED_INDEX
 from stsemi.data.numerals import MISSING_NUMBER, is_number, number
 from stsemi.data.options import ReadOptions
@@ -124,17 +122,7 @@ def read_target(
         for group in spellings
         if len(group) > 1
     ]
-    alike: dict[object, list[str]] = defaultdict(list)
-    for label in classes:
-        is_word, size, _ = category_key(label)
-        folded = unicodedata.normalize("NFKC", label).casefold()
-        alike["".join(folded.split()).rstrip(".") if is_word else size].append(label)
-    notes += [
-        f"the labels {quoted(group)} differ only in case, spaces, zeros or a period, but are read "
-        "as different classes; correct the file if they are one"
-        for group in alike.values()
-        if len(group) > 1
-    ]
+    notes += look_alikes(classes, name)
     if "-1" in classes and len(classes) > 2 and "-1" not in sure:
         notes.append(
             "'-1' is read as a class; if it means that a row has no label, set `unlabeled`"

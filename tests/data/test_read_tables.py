@@ -225,6 +225,7 @@ def test_labels_that_differ_in_case_or_spaces_are_pointed_out(read):
     assert data.classes == ("Ill", "ill", "well")
     assert "'well', ' well'" in data.notes[0]
     assert "'Ill', 'ill'" in data.notes[1]
+    assert "'East', 'east' in 'ward'" in read(CLEAN.replace("east", "East", 1)).notes[0]
 
 
 def test_unlabeled_rows_at_the_top_of_a_headerless_file_are_no_title(read):

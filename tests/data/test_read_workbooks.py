@@ -10,6 +10,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset, read_table
+from stsemi.errors import InputError
 
 ROWS = [["x", "class"], *([n + 0.5, n % 2 == 1] for n in range(40))]
 SHEET = "xl/worksheets/sheet1.xml"
@@ -76,6 +77,13 @@ def test_a_stray_far_cell_is_no_part_of_the_table(tmp_path, at):
     table = read_table(save(tmp_path / "t.xlsx", ROWS, [at]), ReadOptions())
     assert (table.header, len(table.lines)) == (("x", "class"), 40)
     assert "stray cells" in table.notes[0]
+
+
+def test_a_text_with_thousands_points_is_a_question(tmp_path):
+    rows = [["x", "mass", "class"], *[[0.5, "3.750", "a"], [1.5, "950", "b"]] * 2]
+    with pytest.raises(InputError, match="set `decimal`"):
+        read_dataset(path := save(tmp_path / "t.xlsx", rows))
+    assert read_dataset(path, ReadOptions(decimal=",")).X[0].tolist() == [0.5, 3750]
 
 
 def test_a_filled_column_counts_however_far_it_is(tmp_path):
