@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from stsemi.errors import InputError, unknown_name
 from stsemi.experiment.config import Config
+from stsemi.experiment.scalars import Loader, interpreted
 from stsemi.shipped import CONFIGS
 
 MAX_BYTES = 100_000
@@ -18,15 +19,6 @@ MAX_NODES = 100_000
 MAX_DEPTH = 50
 
 Where = tuple[str | int, ...]
-
-
-class _Loader(yaml.SafeLoader):
-    """Safe YAML in which 1e-3 is a number, as it is in YAML 1.2."""
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
-)
 
 
 @dataclass(frozen=True)
@@ -69,12 +61,12 @@ def _parse(path: Path) -> tuple[yaml.Node, dict[str, Any]]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"the file is larger than a config's limit of {MAX_BYTES:,} bytes")
-        loader = _Loader(path.read_bytes())
+        loader = Loader(path.read_bytes())
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise ValueError("a config needs the keys datasets, classifiers and algorithms")
         _check_nodes(root)
-        return root, loader.construct_document(root)
+        return root, interpreted(loader.construct_document(root))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, [error.context, error.problem]))

@@ -37,6 +37,7 @@ def with_algorithm(entry):
         (GOOD + "noise: {sweep: [0, 0.0]}", ["appears twice"]),
         (GOOD + "noise: {swep: [0]}", ["did you mean 'sweep'"]),
         (GOOD + "folds: true", ["folds", "integer"]),
+        (GOOD + "seed: 1:30", ["seed", "integer", "1:30"]),
         (GOOD + "folds: 151", ["cannot fill 151 folds"]),
         (GOOD + "name: ../up", ["one folder's name"]),
         (GOOD + "name: '..'", ["one folder's name"]),
@@ -67,6 +68,53 @@ def test_as_editors_save_it(lab, encoding):
     (lab.folder / "c.yaml").write_bytes(text.encode(encoding))
     (classifier,) = load_config("c.yaml").config.classifiers
     assert (classifier.name, classifier.params) == ("é", {"C": 0.001})
+
+
+@pytest.mark.parametrize(
+    "word",
+    ["077", "No", "on", "true", "null", "~", "1.10", "1:30", "2020-01-31", "1e3", "1_0", "="],
+)
+def test_names_and_cell_values_are_the_text_that_was_typed(lab, word):
+    keys = f"name: {word}, missing: [{word}], unlabeled: {word}, drop: [{word}, 2]"
+    lab.write("c.yaml", GOOD.replace("iris", f"{{path: d.csv, target: null, {keys}}}"))
+    (entry,) = load_config("c.yaml").config.datasets
+    assert (entry.name, entry.missing, entry.unlabeled) == (word, (word,), (word,))
+    assert (entry.drop, entry.target) == ((word, 2), None)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    {
+        "010": 10,
+        "-08": -8,
+        "1_000": 1000,
+        "1.10": 1.1,
+        "1e3": 1000.0,
+        "-.5": -0.5,
+        ".inf": float("inf"),
+        "false": False,
+        "True": True,
+        "no": False,
+        "null": None,
+        "none": "none",
+        "'010'": "010",
+        "!!str 1": "1",
+        "1:30": "1:30",
+        "2020-01-31": "2020-01-31",
+        "{sweep: [01, yes_]}": {"sweep": [1, "yes_"]},
+    }.items(),
+)
+def test_a_parameters_value(lab, typed, meant):
+    lab.write("c.yaml", with_algorithm(f"{{use: st-dp, params: {{name: {typed}}}}}"))
+    assert repr(load_config("c.yaml").config.algorithms[0].params["name"]) == repr(meant)
+
+
+def test_numbers_switches_and_merged_keys(lab):
+    entries = "&a {path: a.csv, header: yes, missing: 077}, {<<: *a, path: b.csv, header: no}"
+    lab.write("c.yaml", GOOD.replace("iris", entries) + "seed: 010\nname: 1.10\ntitle:")
+    config = load_config("c.yaml").config
+    assert (config.seed, config.name, config.title) == (10, "1.10", None)
+    assert [(d.header, d.missing) for d in config.datasets] == [(True, ("077",)), (False, ("077",))]
 
 
 @pytest.mark.parametrize("name", shipped_configs())
