@@ -12,13 +12,15 @@ import click
 import numpy as np
 import pandas as pd
 
-from stsemi.experiment.results import CELL, read_results
+from stsemi.experiment.results import CELL, METRICS, read_results
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 # The same machine gives the same bytes. Another processor may round a near-tie the other way.
 #: A fold may differ by one test row, or by this many points if that is more.
 FOLD_POINTS = 1.0
-#: A cell's MAR and SD-AR may differ by this many points.
+#: One row of a small class weighs more in these, so they may differ this many times as much.
+BY_CLASS, BY_CLASS_FACTOR = ["balanced_accuracy", "macro_f1", "kappa"], 4
+#: A cell's MAR and SDs may differ by this many points.
 CELL_POINTS = 0.25
 
 
@@ -43,13 +45,15 @@ def differences(file: str, ours: bytes, theirs: bytes) -> Iterator[str]:
     if not new.index.equals(old.index):
         yield f"{len(new.index.symmetric_difference(old.index))} rows are in only one copy"
         return
-    allowed = {"mar": CELL_POINTS, "sd_ar": CELL_POINTS}
+    allowed = dict.fromkeys(["mar", "sd_ar", "sd_between_repeats"], CELL_POINTS) | {"repeats": 0}
     if file == "folds.csv":
         rows = np.maximum(1, old["n_test"] * FOLD_POINTS / 100)
         points = 100 * rows / old["n_test"]
-        allowed = {"n_labeled": 0, "n_test": 0, "n_correct": rows, "accuracy": points}
+        allowed = {"n_labeled": 0, "n_test": 0, "n_correct": rows} | dict.fromkeys(METRICS, points)
+        allowed |= dict.fromkeys(BY_CLASS, BY_CLASS_FACTOR * points)
     for column, tolerance in allowed.items():
-        for key in old.index[~((new[column] - old[column]).abs() <= tolerance + 1e-6)]:
+        is_close = (new[column] - old[column]).abs() <= tolerance + 1e-6
+        for key in old.index[~(is_close | (new[column].isna() & old[column].isna()))]:
             yield f"{key}: {column} is {new.at[key, column]}, committed {old.at[key, column]}"
 
 
