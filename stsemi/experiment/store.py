@@ -24,7 +24,7 @@ _WAIT_SECONDS = 120
 
 
 class Store:
-    """Records by key, and the mean fit times of the latest run. Two runs may share one."""
+    """Records by key, and the mean fit times of the latest run. Local runs may share one."""
 
     def __init__(self, folder: Path):
         self._path = folder / FILE_NAME
@@ -104,9 +104,17 @@ class Store:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                 raise self._damaged(error) from None
+            if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+                raise InputError(
+                    f"cannot write {self._path}: {error}. Check that it and its folder are not "
+                    "read-only, or use another --out."
+                ) from None
+            advice = "If the disk is full, make room"
+            if "BUSY" in name or "LOCK" in name:
+                advice = "Another program holds its lock, or the file system has no locks"
             raise OSError(
-                f"cannot write {self._path}: {error}. If the disk is full, make room. The fits "
-                "stored so far are safe, and the same command goes on from them."
+                f"cannot write {self._path}: {error}. {advice}. The fits stored so far are safe, "
+                "and the same command goes on from them."
             ) from None
 
 

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from stsemi.cli import main
 
 BASE = {"datasets": ["iris"], "classifiers": ["knn"], "algorithms": ["st-dp"], "folds": 3}
-# A method whose behaviour a test steers through files in its folder, which its key ignores.
+# A method whose behaviour a test steers through files in its folder.
 PUPPET = """
     import os, pathlib, time
     from stsemi import Supervised
@@ -56,9 +56,9 @@ class Lab:
         log = self.folder / "fits.log"
         return [int(pid) for pid in log.read_text().split()] if log.exists() else []
 
-    def run(self, *options):
+    def run(self, *options, config="c.yaml"):
         """In this process, which spares the imports. The workers are real."""
-        arguments = ["run", "c.yaml", "--jobs", "1", *options]
+        arguments = ["run", config, "--jobs", "1", *options]
         return CliRunner().invoke(main, arguments, catch_exceptions=False)
 
     def start(self, *options, **keywords):
