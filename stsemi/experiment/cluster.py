@@ -22,6 +22,7 @@ from distributed import (
 from stsemi.errors import InputError
 from stsemi.experiment.crew import Crew
 from stsemi.experiment.dispatch import gather
+from stsemi.experiment.memory import memory_needs
 from stsemi.experiment.plan import EVALUATION, Plan
 from stsemi.experiment.plugins import VERSIONS, own_fingerprint
 from stsemi.experiment.task import Event, Outcome, Status, Task
@@ -39,7 +40,7 @@ class _Supplies(WorkerPlugin):
 
     def __init__(self, plan: Plan, tasks: list[Task]):
         data = {task.fold.data: plan.data[task.fold.data] for task in tasks}
-        self._crew_arguments = (data, plan.snapshot, plan.config.timeout)
+        self._crew_arguments = (data, plan.snapshot, plan.config.timeout, memory_needs(data, tasks))
         self.expected = _installation()
 
     def setup(self, worker: Worker) -> None:

@@ -1,8 +1,6 @@
 """Worker processes on one machine, each of which can be timed out or lost without the others."""
 
 import pickle
-import shutil
-import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,26 +10,25 @@ from queue import Empty, SimpleQueue
 import joblib
 
 from stsemi.data.dataset import Dataset
-from stsemi.experiment.launch import Process, end_worker, start_worker
+from stsemi.experiment.launch import Process, end_worker, send, start_guard, start_worker
+from stsemi.experiment.memory import jobs_that_fit
+from stsemi.experiment.scratch import Scratch
 from stsemi.experiment.sources import Snapshot
-from stsemi.experiment.task import Event, Outcome, Task
+from stsemi.experiment.task import Event, Outcome, Status, Task
 
 
 class _Worker:
     def __init__(self, process: Process, folder: Path):
-        assert process.stdin
         self.timed_out = False
         self._process = process
-        pickle.dump(folder, process.stdin)  # goes out with the first task
+        send(process, pickle.dumps(folder))
 
     def work(self, task: Task, timeout: float | None, emit: Callable[[Event], None]) -> int:
         """Emit the task's events. Return how many fits were finished: all, unless it died."""
-        assert self._process.stdin
         assert self._process.stdout
         finished, clock = 0, None
-        with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-            pickle.dump(task, self._process.stdin)
-            self._process.stdin.flush()
+        send(self._process, pickle.dumps(task))
+        with suppress(EOFError, pickle.UnpicklingError):
             while finished < len(task.fits):
                 event = pickle.load(self._process.stdout)
                 if isinstance(event, Outcome):
@@ -64,10 +61,16 @@ class Crew:
         data: dict[str, Dataset],
         snapshot: Snapshot,
         timeout: float | None,
+        needs: set[int],
         first: Process | None = None,
     ):
         self._data, self._timeout, self._first = data, timeout, first
-        self._folder = Path(tempfile.mkdtemp(prefix="stsemi-"))
+        self._most_jobs = jobs_that_fit(needs)
+        self._seats = threading.Semaphore(self._most_jobs)
+        self._has_waited = False
+        self._scratch = Scratch()
+        self._folder = self._scratch.folder
+        self._guard = start_guard(self._folder)
         joblib.dump(snapshot, self._folder / "snapshot")
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
@@ -77,6 +80,17 @@ class Crew:
 
     def run(self, task: Task, emit: Callable[[Event], None]) -> None:
         """Emit an `Outcome` for each fit, until closed. One whose worker dies is tried again."""
+        if not self._seats.acquire(blocking=False):
+            if not self._has_waited:
+                self._has_waited = True
+                emit(Status("", f"the memory holds only {self._most_jobs} of the jobs at a time"))
+            self._seats.acquire()
+        try:
+            self._run(task, emit)
+        finally:
+            self._seats.release()
+
+    def _run(self, task: Task, emit: Callable[[Event], None]) -> None:
         waiting, tried = task.fits, set()
         while waiting and (worker := self._hire(task.fold.data)):
             waiting = waiting[worker.work(Task(task.fold, waiting), self._timeout, emit) :]
@@ -107,8 +121,9 @@ class Crew:
                 self._shared.add(checksum)
             with suppress(Empty):
                 return self._idle.get_nowait()
-            worker = _Worker(self._first or start_worker(), self._folder)
-            self._first = None
+            process, self._first = self._first or start_worker(), None
+            send(self._guard, b"%d\n" % process.pid)
+            worker = _Worker(process, self._folder)
             self._workers.add(worker)
             return worker
 
@@ -117,4 +132,5 @@ class Crew:
             self._closed = True
             for worker in self._workers:
                 worker.kill()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._scratch.remove()
+        end_worker(self._guard)

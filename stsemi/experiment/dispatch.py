@@ -8,6 +8,7 @@ from typing import Any
 
 from stsemi.experiment.crew import Crew
 from stsemi.experiment.launch import Process
+from stsemi.experiment.memory import memory_needs
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.task import Event, Task
 
@@ -37,7 +38,9 @@ def run_locally(
 ) -> Generator[list[Event]]:
     """Do the tasks on `jobs` worker processes. Closing the generator ends them at once."""
     inbox: SimpleQueue[Event | Future] = SimpleQueue()
-    crew = Crew(plan.data, plan.snapshot, plan.config.timeout, first)
+    crew = Crew(
+        plan.data, plan.snapshot, plan.config.timeout, memory_needs(plan.data, tasks), first
+    )
     threads = ThreadPoolExecutor(jobs)
     try:
         for task in tasks:

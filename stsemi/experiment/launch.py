@@ -1,9 +1,11 @@
-"""Starting and ending a worker process. This imports little, so that one can start early."""
+"""Starting and ending worker processes. This imports little, so that one can start early."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -22,23 +24,57 @@ _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS} | {
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
 }
-_PROGRAM = """
+_WORKER = """
 from stsemi.imports import importing
 with importing():
     from stsemi.experiment.worker import serve
 serve()
 """
+_GUARD = "from stsemi.experiment.launch import guard; guard()"
 
 
 def start_worker() -> Process:
     """A process that imports what a fit needs, and then waits to be told its folder."""
+    return _start(_WORKER)
+
+
+def start_guard(folder: Path) -> Process:
+    """A process that is told each worker's id, a line each, and cleans up if the driver dies."""
+    return _start(_GUARD, str(folder))
+
+
+def guard() -> None:
+    # A worker cannot do this itself: no thread of it runs while a C call holds the GIL.
+    workers = []
+    for line in sys.stdin:
+        with suppress(psutil.NoSuchProcess):
+            workers.append(psutil.Process(int(line)))
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            if worker.is_running():  # and its id has not passed to another process
+                kill_descendants(worker.pid)
+                worker.kill()
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+
+
+def _start(program: str, *arguments: str) -> Process:
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", _PROGRAM],
+        [sys.executable, "-P", "-c", program, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        process_group=0,  # Ctrl-C is for the driver, which then ends the workers
+        # Ctrl-C is for the driver, which then ends the workers. Windows heeds only the flag.
+        process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
+
+
+def send(process: Process, message: bytes) -> None:
+    """Write to a process that may have died, which is EPIPE, or on Windows EINVAL."""
+    assert process.stdin
+    with suppress(OSError):
+        process.stdin.write(message)
+        process.stdin.flush()
 
 
 def end_worker(process: Process) -> int:

@@ -1,6 +1,8 @@
-"""Refusing a fit that cannot fit in memory, before it starts."""
+"""Running no more jobs than the memory holds, and refusing a fit that it cannot hold alone."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import psutil
@@ -10,6 +12,7 @@ from stsemi.algorithms.gram import MAX_GRAM_ROWS, gram_gamma
 from stsemi.algorithms.preparation import MAX_CATEGORIES
 from stsemi.data.dataset import Dataset
 from stsemi.experiment.method import Method
+from stsemi.experiment.task import Task
 
 #: The fold, its preparation, the method's input, L, and the classifier's own copy.
 _COPIES = 6
@@ -17,14 +20,44 @@ _COPIES = 6
 _KERNEL_MATRICES = 3
 #: A smaller need is not worth asking the system about.
 _NEGLIGIBLE = 50e6
+#: A worker with its libraries, before any fit.
+_WORKER_BYTES = 150_000_000
+#: By the controller's name in /proc/self/cgroup, which is empty in version 2: the mount, the
+#: limit's file, and the entry of memory.stat for what is used and cannot be dropped.
+_CGROUPS = {
+    "": ("sys/fs/cgroup", "memory.max", "anon"),
+    "memory": ("sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"),
+}
+
+
+class TooLargeError(MemoryError):
+    """A fit was refused before it started."""
+
+
+def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
+    """What is left under the limit of this process's control group, and of each one above it."""
+    membership = root / "proc/self/cgroup"
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        for controller in _CGROUPS.keys() & controllers.split(","):
+            mount, limit, used = _CGROUPS[controller]
+            own = PurePosixPath(group.lstrip("/"))
+            for folder in (root / mount / level for level in (own, *own.parents)):
+                usage = {}
+                with suppress(OSError):
+                    usage = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                with suppress(OSError, ValueError):  # not mounted here, or "max"
+                    yield int((folder / limit).read_text()) - int(usage.get(used, 0))
+
+
+def shared_bytes() -> int:
+    """The free memory that all jobs draw on."""
+    return min([psutil.virtual_memory().available, *cgroup_room()])
 
 
 def available_bytes() -> int:
-    """The least of the free memory, the container's limit and the process's limit."""
-    limits = [psutil.virtual_memory().available]
-    for file in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        if Path(file).is_file() and (limit := Path(file).read_text().strip()).isdigit():
-            limits.append(int(limit))
+    """What this process can still get."""
+    limits = [shared_bytes()]
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
         if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
@@ -43,8 +76,8 @@ def _has_matrices(method: Method, rows: int) -> bool:
     return gram_gamma(method.classifier.build(0), np.zeros((1, 1))) is not None
 
 
-def check_memory(dataset: Dataset, train_share: float, method: Method) -> None:
-    """Raise `MemoryError` if what the method is known to allocate exceeds what is available."""
+def _need(dataset: Dataset, train_share: float, method: Method, held: int = 0) -> tuple[int, str]:
+    """The bytes that the method is known to allocate, and how to need fewer."""
     rows = round(len(dataset.distinct_rows) * train_share)
     categories = np.nan_to_num(dataset.X[:, dataset.nominal]).max(axis=0) + 1
     width = int((~dataset.nominal).sum() + np.minimum(categories, MAX_CATEGORIES).sum())
@@ -54,10 +87,30 @@ def check_memory(dataset: Dataset, train_share: float, method: Method) -> None:
         needed += 2 * 8 * rows**2
         way_out = "Its RBF kernel is an n×n matrix: use params {kernel: knn} or label-spreading"
     elif (matrices := _KERNEL_MATRICES * 8 * rows**2) > _NEGLIGIBLE and _has_matrices(method, rows):
-        needed += max(0, matrices - held_bytes())  # a worker reuses those of its earlier fits
+        needed += max(0, matrices - held)  # a worker reuses those of its earlier fits
         way_out = "Most of that is the SVM's kernel matrix: use params {gamma: scale}"
+    return needed, way_out
+
+
+def memory_needs(data: dict[str, Dataset], tasks: list[Task]) -> set[int]:
+    """The bytes that the tasks' fits are known to need."""
+    # The plan has one object for each method, and a data set's folds all need the same.
+    distinct = {(f.data, id(fit.method)): (f, fit.method) for f, fits in tasks for fit in fits}
+    return {_need(data[f.data], 1 - 1 / f.folds, method)[0] for f, method in distinct.values()}
+
+
+def jobs_that_fit(needs: set[int]) -> int:
+    """How many workers this machine holds, if all do the largest fit that is not refused."""
+    room = shared_bytes()
+    largest = max((need for need in needs if need <= room), default=0)
+    return max(1, room // (largest + _WORKER_BYTES))
+
+
+def check_memory(dataset: Dataset, train_share: float, method: Method) -> None:
+    """Refuse a fit if what the method is known to allocate exceeds what is available."""
+    needed, way_out = _need(dataset, train_share, method, held_bytes())
     if needed > _NEGLIGIBLE and needed > (available := available_bytes()):
-        raise MemoryError(
-            f"refused: {rows:,} rows × {width:,} features need about {needed / 1e9:.1f} GB of "
-            f"memory, and {available / 1e9:.1f} GB are available. {way_out}, or fewer --jobs."
+        raise TooLargeError(
+            f"refused: it needs about {needed / 1e9:.1f} GB of memory, and "
+            f"{max(0, available) / 1e9:.1f} GB are available. {way_out}."
         )

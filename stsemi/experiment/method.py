@@ -15,6 +15,8 @@ class Part:
 
     use: str
     params: dict[str, Any]
+    #: Whether the user named the class, which may then read their files.
+    is_plugin: bool = False
 
     def load(self) -> Any:
         return resolve_name(self.use)
@@ -39,6 +41,10 @@ class Method:
     classifier: Part | None = None
     estimator_param: str | None = None
     sees_all_labels: bool = False
+
+    @property
+    def plugins(self) -> tuple[str, ...]:
+        return tuple(p.use for p in (self.algorithm, self.classifier) if p and p.is_plugin)
 
     def build(self, seed: int) -> Any:
         if self.classifier is None or self.estimator_param is None:

@@ -40,8 +40,8 @@ class Plugins:
     """The classes that one config uses. Loading a user's class runs its file."""
 
     def __init__(self, folder: Path):
-        self._folder = folder.absolute()
-        self.snapshot = Snapshot({})
+        self._folder = folder.resolve()
+        self.snapshot = Snapshot(self._folder)
         self.fingerprints: dict[str, str] = {}
 
     def add_built_in(self, part: Part) -> Part:
@@ -59,7 +59,7 @@ class Plugins:
                 # Its own name keeps v1/method.py apart from v2/method.py, and from any library.
                 module = f"stsemi_file_{digest(module)[:12]}"
                 start, folders = {module: Source(path, path.read_bytes())}, [path.parent, *folders]
-            part = Part(f"{module}:{attribute}", {})
+            part = Part(f"{module}:{attribute}", {}, is_plugin=True)
             self._remember(reachable(start, [module], folders)[0], folders)
             cls = _class_in(Part(f"{module}:", {}).load(), attribute)
             # Running the file may have put more of its imports within reach.

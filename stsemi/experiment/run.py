@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from stsemi.experiment.plan import Plan
+from stsemi.experiment.reads import matcher
 from stsemi.experiment.store import Store
 from stsemi.experiment.task import Event, Outcome, Record, Status
 
@@ -17,6 +18,11 @@ class Run:
     records: dict[str, Record]
     errors: dict[str, str] = field(default_factory=dict)
     warnings: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Set aside the stored fits whose method has read a file that is different now."""
+        matches = matcher(self.plan.snapshot.root)
+        self.records = {key: r for key, r in self.records.items() if matches(r.reads)}
 
     def collect(
         self, batches: Generator[list[Event]], store: Store, show: Callable[[Event], None]

@@ -1,7 +1,8 @@
 """The source files that a class depends on, and importing from a snapshot of them.
 
 A stored result is keyed on these bytes and workers run these same bytes, so an edit during a run
-cannot file a result under the wrong code, and a cluster's workers need no shared folder.
+cannot file a result under the wrong code, and a cluster's workers need no shared folder. What only
+shows as the method runs is left to `reads`.
 """
 
 import ast
@@ -29,9 +30,11 @@ class Source(NamedTuple):
 class Snapshot(MetaPathFinder, Loader):
     """Imports the user's modules from memory, never from a stale .pyc file."""
 
-    def __init__(self, sources: dict[str, Source], folders: Sequence[Path] = ()):
-        self.sources = sources
-        self.folders = list(folders)
+    def __init__(self, root: Path):
+        #: The config's folder.
+        self.root = root
+        self.sources: dict[str, Source] = {}
+        self.folders: list[Path] = []
 
     def install(self) -> None:
         if self not in sys.meta_path:
@@ -54,7 +57,7 @@ class Snapshot(MetaPathFinder, Loader):
 
     def explain(self, error: BaseException) -> str:
         """The error, with its line in the user's own code if it arose there."""
-        message = f"{type(error).__name__}: {error}"
+        message = f"{type(error).__name__}: {error}".removesuffix(": ")
         own_files = {str(source.path) for source in self.sources.values()}
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
             if frame.filename in own_files:
@@ -124,8 +127,11 @@ def _importable(top: str) -> ModuleSpec | None:
 
 def _is_installed(spec: ModuleSpec) -> bool:
     place = Path(spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
-    in_library = not {"site-packages", "dist-packages"}.isdisjoint(place.parts)
-    return in_library or spec.name in sys.stdlib_module_names
+    return in_library(place) or spec.name in sys.stdlib_module_names
+
+
+def in_library(path: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
 @cache

@@ -1,6 +1,6 @@
 """The units of work, and what comes back from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stsemi.algorithms.preparation import Scale
@@ -48,6 +48,8 @@ class Record:
     #: How many unlabeled rows were trained on under each class, if the method tells.
     n_joined: list[int] | None
     seconds: float
+    #: The local files that a user's method had read, as `reads.Reads`.
+    reads: dict[str, str] = field(default_factory=dict)
 
 
 class Outcome(NamedTuple):

@@ -6,26 +6,26 @@ It sends a `Status` as each fit starts and now and then while it lasts, and then
 import logging
 import os
 import pickle
-import shutil
 import threading
 import time
 import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from queue import SimpleQueue
 from typing import BinaryIO
 
 import joblib
 
 from stsemi.experiment.evaluate import MethodError, PreparedFold
 from stsemi.experiment.launch import kill_descendants
-from stsemi.experiment.memory import check_memory
+from stsemi.experiment.memory import TooLargeError, check_memory
 from stsemi.experiment.method import Method
+from stsemi.experiment.reads import Watcher
 from stsemi.experiment.sources import Snapshot
-from stsemi.experiment.task import Event, Outcome, Status, Task
+from stsemi.experiment.task import Event, Fit, Outcome, Status, Task
 
 _STATUS_SECONDS = 2
 
@@ -40,7 +40,7 @@ class _Reporter(logging.Handler):
         self._key, self._last_sent = "", 0.0
 
     def send(self, event: Event) -> None:
-        with self._sending:
+        with self._sending, suppress(OSError):  # the driver has died, and the guard ends us
             self._key, self._last_sent = event.key, time.monotonic()
             pickle.dump(event, self._channel)
             self._channel.flush()
@@ -50,26 +50,37 @@ class _Reporter(logging.Handler):
             self.send(Status(self._key, record.getMessage()))
 
 
-def _do(task: Task, folder: Path, snapshot: Snapshot, send: Callable[[Event], None]) -> None:
+def _do(
+    task: Task, folder: Path, snapshot: Snapshot, watcher: Watcher, send: Callable[[Event], None]
+) -> None:
     # Mapped, so that all workers share one copy of a large data set.
-    dataset = joblib.load(folder / task.fold.data, mmap_mode="r")
-    prepared = cache(partial(PreparedFold, dataset, task.fold))
+    dataset = cache(lambda: joblib.load(folder / task.fold.data, mmap_mode="r"))
+    prepared = cache(lambda: PreparedFold(dataset(), task.fold))
+
+    def attempt(fit: Fit) -> Outcome:
+        try:
+            check_memory(dataset(), 1 - 1 / task.fold.folds, fit.method)
+            fold = prepared()
+            send(Status(fit.key, ""))
+            return Outcome(fit.key, fold.evaluate(fit))
+        except (Exception, SystemExit) as error:
+            return Outcome(fit.key, error=_explain(error, fit.method, snapshot))
+
     for fit in task.fits:
-        with warnings.catch_warnings(record=True) as caught:
-            try:
-                check_memory(dataset, 1 - 1 / task.fold.folds, fit.method)
-                fold = prepared()
-                send(Status(fit.key, ""))
-                outcome = Outcome(fit.key, fold.evaluate(fit))
-            except (Exception, SystemExit) as error:
-                outcome = Outcome(fit.key, error=_explain(error, fit.method, snapshot))
+        with warnings.catch_warnings(record=True) as caught, watcher.watching(fit.method) as reads:
+            outcome = attempt(fit)
+        if outcome.record:
+            outcome = outcome._replace(record=replace(outcome.record, reads=reads))
         said = {f"{w.category.__name__}: {w.message}".partition("\n")[0] for w in caught}
         send(outcome._replace(warnings=tuple(sorted(said))))
 
 
 def _explain(error: BaseException, method: Method, snapshot: Snapshot) -> str:
-    if isinstance(error, MethodError):
+    if isinstance(error, MethodError | TooLargeError):
         return str(error)
+    if isinstance(error, MemoryError):
+        cause = snapshot.explain(error)
+        return f"it ran out of memory: use fewer --jobs, rows or columns ('drop'). {cause}"
     base = method.classifier
     frames = traceback.extract_tb(error.__traceback__)
     # Some libraries fail later, in a stand-in for the missing probabilities.
@@ -82,16 +93,6 @@ def _explain(error: BaseException, method: Method, snapshot: Snapshot) -> str:
     return snapshot.explain(error)
 
 
-def _listen(channel: BinaryIO, tasks: SimpleQueue[Task], folder: Path) -> None:
-    """Queue the tasks. The channel closes only if the driver has died; then clean up after it."""
-    with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            tasks.put(pickle.load(channel))
-    kill_descendants(os.getpid())
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(1)
-
-
 def serve() -> None:
     """Work until killed. The first message is the folder of the data and the user's code."""
     # A method's own prints and reads must not touch the two channels.
@@ -100,20 +101,19 @@ def serve() -> None:
     os.dup2(2, 1)
     try:
         folder = pickle.load(incoming)
-    except EOFError:  # the driver died before it had work
+        snapshot = joblib.load(folder / "snapshot")
+    except (EOFError, FileNotFoundError):  # the driver died before it had work
         return
-    tasks: SimpleQueue[Task] = SimpleQueue()
-    snapshot = joblib.load(folder / "snapshot")
-    listener = threading.Thread(target=_listen, args=(incoming, tasks, folder), daemon=True)
-    listener.start()
     snapshot.install()
+    watcher = Watcher(snapshot, folder)
 
     reporter = _Reporter(outgoing)
     log = logging.getLogger("stsemi")
     log.addHandler(reporter)
     log.setLevel(logging.INFO)
     log.propagate = False
-    with suppress(BrokenPipeError):
+    with suppress(EOFError, pickle.UnpicklingError):  # the driver has died
         while True:
-            _do(tasks.get(), folder, snapshot, reporter.send)
-    listener.join()
+            _do(pickle.load(incoming), folder, snapshot, watcher, reporter.send)
+    kill_descendants(os.getpid())
+    os._exit(1)

@@ -11,7 +11,6 @@ from sklearn import metrics
 from stsemi import Supervised
 from stsemi.data.dataset import Dataset
 from stsemi.data.splits import make_splits
-from stsemi.experiment import memory
 from stsemi.experiment.evaluate import PreparedFold
 from stsemi.experiment.method import Method, Part
 from stsemi.experiment.scores import scores
@@ -101,28 +100,3 @@ def test_scores_are_scikit_learns(pairs):
         "kappa": kappa,
     }.items():
         assert ours[name] == pytest.approx(100 * expected, abs=1e-9)
-
-
-def test_a_fit_too_large_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
-    big = Dataset(np.zeros((20_000, 1)), np.tile(Y, 200), ("a", "b"), ("x",), np.array([False]))
-    spreading = Part("sklearn.semi_supervised:LabelSpreading", {})
-    with pytest.raises(MemoryError, match=r"6\.4 GB.*1\.0 GB.*kernel: knn"):
-        memory.check_memory(big, 1, Method(spreading))
-    memory.check_memory(big, 1, Method(replace(spreading, params={"kernel": "knn"})))
-
-
-def test_the_memory_of_an_svms_kernel_matrices_is_counted(monkeypatch):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 3 * 10**8)
-    monkeypatch.setattr(memory, "held_bytes", lambda: 2 * 10**8)
-    data = Dataset(np.zeros((10_000, 1)), np.tile(Y, 100), ("a", "b"), ("x",), np.array([False]))
-
-    def st_dp(gamma):
-        return Method(Part("stsemi:STDP", {}), Part("sklearn.svm:SVC", {"gamma": gamma}))
-
-    with pytest.raises(MemoryError, match=r"0\.4 GB.*0\.3 GB.*gamma: scale"):
-        memory.check_memory(data, 0.5, st_dp("auto"))
-    memory.check_memory(data, 0.5, st_dp("scale"))
-    memory.check_memory(data, 1, st_dp("auto"))
-    monkeypatch.setattr(memory, "held_bytes", lambda: 5 * 10**8)
-    memory.check_memory(data, 0.5, st_dp("auto"))

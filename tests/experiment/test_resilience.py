@@ -1,12 +1,20 @@
 """Real processes, really killed."""
 
+import errno
+import os
 import resource
 import signal
+from unittest.mock import Mock
 
 import pandas as pd
+import psutil
 import pytest
 
+from stsemi.experiment import launch
+from stsemi.experiment.scratch import Scratch
+
 HANG = "time.sleep(600)"
+HOLD_THE_GIL = "sum(range(10**11))"
 
 
 def unbroken(lab):
@@ -28,6 +36,48 @@ def test_a_stopped_run_leaves_no_worker_and_goes_on(lab, how):
     assert lab.files() == unbroken(lab)
 
 
+def start_stuck(lab, order):
+    """Start a run with a temporary folder of its own, and wait until it is in its first fit."""
+    (temporary := lab.folder / "tmp").mkdir()
+    lab.puppet(
+        {1: f"import subprocess; subprocess.Popen(['sleep', '600']); open('go', 'w'); {order}"}
+    )
+    driver = lab.start(env=os.environ | {"TMPDIR": str(temporary)})
+    lab.wait_until((lab.folder / "go").exists)
+    return driver, psutil.Process(driver.pid).children(recursive=True), temporary
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_all_ends_with_the_driver_even_inside_a_c_call(lab, how):
+    driver, others, temporary = start_stuck(lab, HOLD_THE_GIL)
+    driver.send_signal(how)
+    lab.wait_until(lambda: all(lab.has_ended(process.pid) for process in others))
+    assert not list(temporary.iterdir())
+
+
+def test_the_next_run_removes_the_folder_of_a_killed_run_but_not_of_a_live_one(lab, monkeypatch):
+    driver, others, temporary = start_stuck(lab, HANG)
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    Scratch().remove()
+    driver.send_signal(signal.SIGSTOP)
+    for process in [*others, driver]:  # as a batch system does
+        process.kill()
+    driver.wait()
+    assert len(list(temporary.iterdir())) == 1
+    assert lab.run().exit_code == 0
+    assert not list(temporary.iterdir())
+
+
+def test_as_on_windows(monkeypatch):
+    monkeypatch.setattr("subprocess.CREATE_NEW_PROCESS_GROUP", 512, raising=False)
+    monkeypatch.setattr("subprocess.Popen", popen := Mock())
+    dead = launch.start_worker()
+    assert popen.call_args.kwargs["creationflags"] == 512
+    dead.stdin.flush.side_effect = OSError(errno.EINVAL, "Invalid argument")
+    launch.send(dead, b"task")
+    dead.stdin.flush.assert_called_once()
+
+
 def test_a_killed_worker_is_replaced(lab):
     lab.puppet({2: "os.kill(os.getpid(), 9)"})
     assert lab.run().exit_code == 0
@@ -40,6 +90,7 @@ def test_a_killed_worker_is_replaced(lab):
     [
         ({2: "raise ValueError('boom')"}, None, "ValueError: boom (puppet.py, line"),
         ({2: "os._exit(7)", 3: "os._exit(7)"}, None, "died twice (status 7)"),
+        ({2: "bytearray(2**60)"}, None, "ran out of memory: use fewer --jobs"),
         ({2: HANG}, 3, "timeout of 3 s"),
     ],
 )

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stsemi.data.dataset import Dataset
+from stsemi.experiment import memory
+from stsemi.experiment.method import Method, Part
+
+Y = np.arange(100) % 2
+
+
+def test_a_fit_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
+    big = Dataset(np.zeros((20_000, 1)), np.tile(Y, 200), ("a", "b"), ("x",), np.array([False]))
+    spreading = Part("sklearn.semi_supervised:LabelSpreading", {})
+    with pytest.raises(MemoryError, match=r"6\.4 GB.*1\.0 GB.*kernel: knn"):
+        memory.check_memory(big, 1, Method(spreading))
+    memory.check_memory(big, 1, Method(replace(spreading, params={"kernel": "knn"})))
+
+
+def test_the_memory_of_an_svms_kernel_matrices_is_counted(monkeypatch):
+    monkeypatch.setattr(memory, "available_bytes", lambda: 3 * 10**8)
+    monkeypatch.setattr(memory, "held_bytes", lambda: 2 * 10**8)
+    data = Dataset(np.zeros((10_000, 1)), np.tile(Y, 100), ("a", "b"), ("x",), np.array([False]))
+
+    def st_dp(gamma):
+        return Method(Part("stsemi:STDP", {}), Part("sklearn.svm:SVC", {"gamma": gamma}))
+
+    with pytest.raises(MemoryError, match=r"0\.4 GB.*0\.3 GB.*gamma: scale"):
+        memory.check_memory(data, 0.5, st_dp("auto"))
+    memory.check_memory(data, 0.5, st_dp("scale"))
+    memory.check_memory(data, 1, st_dp("auto"))
+    monkeypatch.setattr(memory, "held_bytes", lambda: 5 * 10**8)
+    memory.check_memory(data, 0.5, st_dp("auto"))
+
+
+@pytest.mark.parametrize(
+    ("line", "mount", "limit", "none", "used"),
+    [
+        ("0::", "", "memory.max", "max", "anon"),
+        ("4:cpu,memory:", "memory", "memory.limit_in_bytes", 2**63 - 4096, "total_rss"),
+    ],
+)
+def test_the_limit_of_a_cgroup_above_ours_counts(lab, line, mount, limit, none, used):
+    lab.write("proc/self/cgroup", f"5:pids:/other\n{line}/slurm/job/step\n")
+    for group, size in {
+        "slurm": 9000,
+        "slurm/job": 1000,
+        "slurm/job/step": none,
+        "other": 5,
+    }.items():
+        lab.write(f"sys/fs/cgroup/{mount}/{group}/{limit}", f"{size}\n")
+        lab.write(f"sys/fs/cgroup/{mount}/{group}/memory.stat", f"file 600\n{used} 300\n")
+    assert min(memory.cgroup_room(lab.folder)) == 700
+
+
+@pytest.mark.parametrize(("gigabytes", "jobs"), [({0.1, 3}, 3), ({9.9}, 1), ({1.8, 50}, 5)])
+def test_jobs_are_counted_together(monkeypatch, gigabytes, jobs):
+    monkeypatch.setattr(memory, "shared_bytes", lambda: 10**10)
+    assert memory.jobs_that_fit({int(size * 1e9) for size in gigabytes}) == jobs
+
+
+def test_jobs_take_turns_where_the_memory_holds_only_one(lab, monkeypatch):
+    monkeypatch.setattr(memory, "_WORKER_BYTES", 1)
+    monkeypatch.setattr(memory, "shared_bytes", lambda: 30_000)  # a fit on iris needs 19,200
+    lab.puppet()
+    assert lab.run("--jobs", "3").exit_code == 0
+    assert len(set(lab.fitting_pids())) == 1

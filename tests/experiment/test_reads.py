@@ -1,0 +1,126 @@
+"""A stored fit is reused only while the local files that its method read are the same."""
+
+import os
+import py_compile
+import shutil
+
+import pandas as pd
+
+METHOD = """
+import importlib, importlib.util, json, os, pathlib, runpy, subprocess, sys, tempfile
+HERE = pathlib.Path(__file__).parent
+{at_import}
+class M:
+    def fit(self, X, y):
+        {in_fit}
+        self.answer = int(ANSWER)
+    def predict(self, X):
+        return [self.answer] * len(X)
+"""
+LAZY = "sys.path.insert(0, str(HERE / 'lib')); from lazy import ANSWER"
+CACHED = "import settings; ANSWER = settings.load()"
+#: Each method's code at import and in fit. All answer 0 with BEFORE, and 1 with AFTER.
+READERS = {
+    "lazy": ("", LAZY),
+    "lazy_too": ("", LAZY),
+    "cached": ("", CACHED),
+    "cached_too": ("", CACHED),
+    "at_import": ("ANSWER = json.load(open(HERE / 'at_import.json'))", "pass"),
+    "located": (
+        "spec = importlib.util.spec_from_file_location('h', HERE / 'located.py')\n"
+        "h = importlib.util.module_from_spec(spec); spec.loader.exec_module(h); ANSWER = h.ANSWER",
+        "pass",
+    ),
+    "static": ("from named import ANSWER", "pass"),
+    "by_name": ("", "ANSWER = importlib.import_module('nam' + 'ed').ANSWER"),
+    "from_cwd": ("", "ANSWER = open('cwd.txt').read()"),
+    "if_there": ("", "ANSWER = (HERE / 'flag').exists()"),
+    "try_open": (
+        "try: ANSWER = open(HERE / 'late.txt').read()\nexcept OSError: ANSWER = 0",
+        "pass",
+    ),
+    "try_import": (
+        "try: ANSWER = importlib.import_module('la' + 'te').ANSWER\nexcept ImportError: ANSWER = 0",
+        "pass",
+    ),
+    "listing": ("", "ANSWER = len(list(HERE.glob('rules/*.txt'))) - 1"),
+    "script": ("", "ANSWER = subprocess.check_output(['sh', HERE / 'script.sh'])"),
+}
+WRITER = """
+        with open(HERE / 'log', 'a') as log: log.write('x')
+        open(HERE / 'log').read()
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(['sh', '-c', 'echo 0 > out'], cwd=folder)
+            ANSWER = open(os.path.join(folder, 'out')).read()
+"""
+
+
+def files(answer):
+    modules = dict.fromkeys(["lib/lazy.py", "located.py", "named.py"], f"ANSWER = {answer}")
+    plain = dict.fromkeys(["cached.txt", "at_import.json", "cwd.txt"], str(answer))
+    return modules | plain | {"script.sh": f"echo {answer}", f"rules/{answer}.txt": ""}
+
+
+BEFORE = files(0)
+AFTER = files(1) | {"flag": "", "late.txt": "1", "late.py": "ANSWER = 1"}
+SETTINGS = """
+    import functools, pathlib
+    load = functools.cache((pathlib.Path(__file__).parent / "cached.txt").read_text)
+"""
+
+
+def set_up(lab, methods):
+    for name, (at_import, in_fit) in methods.items():
+        lab.write(f"m_{name}.py", METHOD.format(at_import=at_import, in_fit=in_fit))
+    for name, text in (BEFORE | {"settings.py": SETTINGS}).items():
+        lab.write(name, text)
+    own = [{"name": name, "use": f"m_{name}.py:M"} for name in methods]
+    lab.config(datasets=["haberman"], algorithms=["supervised", *own], folds=2)
+
+
+def answers():
+    """Haberman's first class is the larger."""
+    mar = pd.read_csv("results/c/summary.csv", index_col="algorithm").mar.drop("supervised")
+    assert mar.notna().all()
+    return (mar < 50).astype(int).to_dict()
+
+
+def test_a_changed_file_reruns_its_readers_and_no_others(lab):
+    set_up(lab, READERS | {"writer": ("", WRITER)})
+    compiled = lab.folder / "lib/lazy.py"
+    py_compile.compile(compiled)
+    written = compiled.stat().st_mtime_ns
+    assert lab.run().exit_code == 0
+    assert answers() == dict.fromkeys([*READERS, "writer"], 0)
+    lab.write("unrelated.py", "")
+    assert " 0 to compute" in lab.run().stderr
+
+    lab.write("cached.txt", "1")
+    assert " 4 to compute" in lab.run().stderr
+    assert {name for name, answer in answers().items() if answer} == {"cached", "cached_too"}
+
+    for name, text in AFTER.items():
+        lab.write(name, text)
+    os.utime(compiled, ns=(written, written))  # Python would take the .pyc for current
+    assert ", 8 stored" in lab.run().stderr
+    assert answers() == dict.fromkeys(READERS, 1) | {"writer": 0}
+
+
+def test_a_copied_project_keeps_its_fits_and_follows_its_own_files(
+    lab, tmp_path_factory, monkeypatch
+):
+    set_up(lab, READERS)
+    lab.run()
+    copy = shutil.copytree(lab.folder, tmp_path_factory.mktemp("other") / "deeper/project")
+    monkeypatch.chdir(copy)
+    (copy / "at_import.json").write_text("1")
+    assert " 2 to compute" in lab.start().communicate()[1]
+    assert {name for name, answer in answers().items() if answer} == {"at_import"}
+
+
+def test_a_file_edited_during_the_run_is_not_trusted(lab):
+    edit = "ANSWER = open('cwd.txt').read(); os.system('echo 1 > cwd.txt')"
+    set_up(lab, {"edited": ("", edit)})
+    lab.run()
+    lab.write("cwd.txt", "0")
+    assert " 1 to compute" in lab.run().stderr
