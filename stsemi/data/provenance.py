@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from stsemi.arrays import Bools, Ints
+from stsemi.data import keel
 from stsemi.data.numerals import MISSING, number, numbers
 from stsemi.data.table import SAMPLE_ROWS, Cells, Table, distinct, tidy
 from stsemi.files import unescape_cell
@@ -45,13 +46,14 @@ def holds_sources(cells: Cells) -> bool:
 
 
 def origins(table: Table, target: int) -> Ints:
-    """Each row's `Origin`. CORRECTED means nothing in a row whose label is a word for blank."""
+    """Each row's `Origin`. A row that only the option `unlabeled` makes blank may be CORRECTED."""
     source, confidence, guess = _added_cells(table, target)
     is_predicted, _, is_typed = _predictions(table, target)
     # An output without guesses shows by the confidence which rows the model has answered.
     figure = numbers(np.strings.replace(confidence, ",", "."), ".")
     was_answered = _has_guess(source, guess) | (figure < 1) | (figure == 1) & ~_says(source, GIVEN)
-    is_confirmed = was_answered & ~is_predicted & ~_says(table.columns[target], "", "?")
+    blanks = ("", keel.UNLABELED) if table.format == "keel" else ("", "?")
+    is_confirmed = was_answered & ~is_predicted & ~_says(table.columns[target], *blanks)
     return np.select(
         [_says(source, AUDIT), _says(source, SUGGESTED), is_typed | is_confirmed],
         [Origin.AUDIT, Origin.SUGGESTED, Origin.CORRECTED],

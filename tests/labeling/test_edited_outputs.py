@@ -118,6 +118,7 @@ def test_edits_are_known_in_later_rounds_however_the_file_was_saved(tmp_path, na
         ("=x", "@y", lambda cell: cell.lstrip("'")),
         ("=x", "+y", str),
         ("Yes", "yes", str),
+        ("038", "38", str),
         ("a", "b", lambda cell: cell or "NA"),
     ],
 )
@@ -215,6 +216,18 @@ def test_an_arff_output_of_the_release_declares_the_new_values(tmp_path):
         *["@attribute kind_confidence real", "@attribute kind_guess {a, b}", "@data"],
         *["1,a,given,1.000,?", "2,b,given,1.000,?", "1,?,audit,?,?"],
     ]
+
+
+def test_a_declared_question_mark_is_guessed_and_corrected_like_any_class(tmp_path):
+    (tmp_path / "in.arff").write_text(
+        "@attribute x real\n@attribute n real\n@attribute kind {'?', b, unlabeled}\n@data\n"
+        "1.5,1,'?'\n2.5,3,b\n1.5,2,?\n0.5,2,?\n3.5,1,unlabeled\n"
+    )
+    out, _ = relabel(tmp_path / "in.arff", hold=[4])
+    out.write_text(out.read_text().replace("1.5,2,'?',", "1.5,2,b,"))
+    assert read_back(out)[4] == (None, GIVEN)
+    later = read_back(relabel(out)[0])
+    assert later[:4] == [("?", GIVEN), ("b", GIVEN), ("b", CORRECTED), (None, GIVEN)]
 
 
 def test_in_a_file_without_names_a_column_after_the_added_ones_stays_the_users(tmp_path):

@@ -138,6 +138,17 @@ def test_arff_without_commas_gets_none(tmp_path, gap):
     assert fill(out, 0, "again.arff", target="class").read_text() == out.read_text()
 
 
+def test_a_surveys_second_header_row_is_kept_and_not_labeled(tmp_path):
+    rows = "Q1,Q2,class\nYour age?,Your height?,Happy?\n31,1.7,a\n45,1.8,b\n28,1.6,\n52,1.9,a\n"
+    (tmp_path / "in.csv").write_text(rows)
+    out = fill(tmp_path / "in.csv", 1)
+    assert out.read_text().splitlines()[1:5] == [
+        "Your age?,Your height?,Happy?,,,",
+        *["31,1.7,a,given,1.000,", "45,1.8,b,given,1.000,", "28,1.6,b,predicted,0.750,b"],
+    ]
+    assert fill(out, 1, "again.csv").read_text() == out.read_text()
+
+
 def test_a_file_without_a_header_gets_none(tmp_path):
     path = tmp_path / "in.txt"
     path.write_text("1.5  2 -1\n2.5  3 ?\n3.5  1 1.0\n4.5  1 ?\n")
