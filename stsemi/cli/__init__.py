@@ -1,5 +1,8 @@
 """The `stsemi` command. Each subcommand imports what it needs only when it runs."""
 
+import io
+import re
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +12,8 @@ from stsemi import __version__
 from stsemi.errors import InputError
 
 _COMMANDS = ["run", "friedman", "report", "plot", "verdicts", "label", "splits", "list"]
+#: How a lack of memory shows where a library is loaded or a thread is started.
+_NO_MEMORY = re.compile("failed to map segment|allocate memory|can't start new thread|bad_alloc")
 
 
 class _Commands(click.Group):
@@ -20,6 +25,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         return import_module(f"stsemi.cli.{name}").command if name in _COMMANDS else None
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows a redirected stdout has an encoding without χ, and without many users' names.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            encoding = None if sys.stdout.isatty() else "utf-8"
+            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -28,8 +40,14 @@ class _Commands(click.Group):
             ctx.exit(2)
         except BrokenPipeError:
             raise  # click ends quietly when a pager closes
-        except OSError as error:
-            raise click.ClickException(str(error)) from error
+        except (MemoryError, OSError, ImportError, RuntimeError) as error:
+            if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+                raise click.ClickException(
+                    "out of memory. Use fewer rows or columns, or allow the command more memory."
+                ) from None
+            if isinstance(error, OSError):
+                raise click.ClickException(str(error)) from error
+            raise
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(130)

@@ -30,7 +30,12 @@ from stsemi.errors import InputError
     help="accuracy (the default), balanced_accuracy, macro_f1, kappa, transductive_accuracy, "
     "pseudo_labeled, or a column of a long score file.",
 )
-@click.option("--lower-is-better", is_flag=True, help="For errors, losses and times.")
+@click.option(
+    "--lower-is-better/--higher-is-better",
+    default=None,
+    help="Which score is the best. A score file needs one, unless its scores have a name such as "
+    "accuracy, F1 or AUC.",
+)
 @click.option(
     "--alpha",
     default=0.05,
@@ -59,6 +64,7 @@ from stsemi.errors import InputError
 @click.option("--method-column", metavar="COLUMN", help="Score files: the methods' names.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Score files: test its values apart.")
 @click.option("--ignore", metavar="COLUMN", multiple=True, help="Score files: leave it out.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Score files: it is a method.")
 @click.option("--header", type=click.IntRange(1), metavar="LINE", help="Score files: the headings.")
 @click.option(
     "--separator",
@@ -98,7 +104,9 @@ def command(
     from stsemi.report.markup import Section, one_line
     from stsemi.report.render import render
 
-    named = Named(*(given.pop(key) for key in ("dataset_column", "method_column", "by", "ignore")))
+    named = Named(
+        *(given.pop(key) for key in ("dataset_column", "method_column", "by", "ignore", "keep"))
+    )
     reading = ReadOptions(
         header=given.pop("header") or True,
         **{key: given.pop(key) for key in ("separator", "decimal", "encoding", "sheet")},

@@ -14,7 +14,14 @@ from sklearn.decomposition import PCA
 from stsemi.algorithms.preparation import Scale, preparer
 from stsemi.arrays import Floats, Ints
 from stsemi.data.dataset import Dataset
-from stsemi.report.style import COLOURS, figure_style, figure_text, new_figure, series_style
+from stsemi.report.style import (
+    COLOURS,
+    figure_labels,
+    figure_style,
+    figure_text,
+    new_figure,
+    series_style,
+)
 from stsemi.report.wording import SCALE_NAMES
 
 _KEYS_IN_A_COLUMN = 16
@@ -90,6 +97,7 @@ def draw_classes(axes: Axes, plane: Map) -> dict[str, Artist]:
     """Draw each class with its own colour and marker, and return the legend's entries."""
     frame(axes, plane)
     keys: dict[str, Artist] = {}
+    names = figure_labels(plane.classes, 24)
     sizes = np.bincount(plane.y[plane.y >= 0], minlength=len(plane.classes))
     places = np.arange(len(sizes))
     if len(sizes) > len(COLOURS):  # the rarest classes use a colour again, with hollow markers
@@ -102,8 +110,6 @@ def draw_classes(axes: Axes, plane: Map) -> dict[str, Artist]:
         # Rare classes go on top, where the common ones cannot hide them.
         layer = 2 - len(own) / len(plane.y) if code >= 0 else 1
         axes.plot(*own.T, ms=plane.marker_size, alpha=0.75, zorder=layer, **style)
-        label = f"class {figure_text(plane.classes[code], 24)}" if code >= 0 else "no label"
-        while label in keys:  # two long names may be shortened to the same text
-            label += " "
+        label = f"class {names[code]}" if code >= 0 else "no label"
         keys[label] = Line2D([], [], ms=6, **style)
     return keys

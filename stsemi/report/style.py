@@ -1,17 +1,19 @@
 """The look of every figure, and saving one. Nothing here needs pyplot or a display."""
 
+import logging
 import re
-import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
+from matplotlib.font_manager import FontProperties, findfont, get_font, get_font_names
 
 from stsemi.files import replacing
 from stsemi.report.markup import one_line
@@ -22,11 +24,19 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "*", "h")
 LINES = ("-", "--", "-.", ":")
 #: Matplotlib's own font has no Chinese, Japanese or Korean. These fill in, where installed.
-_FALLBACK_FONTS = {"Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS"}
+_FALLBACK_FONTS = {
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Arial Unicode MS",
+}
+_FONTS = ["DejaVu Sans", *sorted(_FALLBACK_FONTS.intersection(get_font_names()))]
 FORMATS = ("pdf", "png")
 _DPI = 150
+_LONGEST_LABEL = 200
 _SETTINGS = {
-    "font.family": ["DejaVu Sans", *sorted(_FALLBACK_FONTS.intersection(get_font_names()))],
+    "font.family": _FONTS,
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,
@@ -52,8 +62,7 @@ class Plot:
 @contextmanager
 def figure_style() -> Iterator[None]:
     """Draw within this, as a `with` block or as a decorator, whatever the user's matplotlibrc."""
-    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with matplotlib.style.context(["default", _SETTINGS]):
         yield
 
 
@@ -73,9 +82,40 @@ def series_style(place: int) -> dict[str, Any]:
 
 def figure_text(name: str, limit: int = 40) -> str:
     """A user's name on one line, without its middle if it is longer than `limit`."""
-    name = one_line(name)
+    name = "".join(map(_drawable, one_line(name)))
     half = (limit - 1) // 2
     return name if len(name) <= limit else f"{name[:half]}…{name[-half:]}"
+
+
+def figure_labels(names: Sequence[str], limit: int = 40) -> list[str]:
+    """Each name's `figure_text`, but whole where that would be another name's too."""
+    short = [figure_text(name, limit) for name in names]
+    uses = Counter(short)
+    labels: list[str] = []
+    for name, text in zip(names, short, strict=True):
+        label = text if uses[text] == 1 else figure_text(name, _LONGEST_LABEL)
+        labels.append(f"{label} #{len(labels) + 1}" if label in labels else label)
+    return labels
+
+
+@cache
+def _drawable(character: str) -> str:
+    """The character, or its code point where every font would draw an empty box."""
+    fonts = (get_font(findfont(FontProperties(family=[name]))) for name in _FONTS)
+    if any(font.get_char_index(ord(character)) for font in fonts):
+        return character
+    _advise_a_font()
+    return f"[U+{ord(character):04X}]"
+
+
+@cache
+def _advise_a_font() -> None:
+    logging.getLogger(__name__).warning(
+        "Note: the figures' fonts lack some characters, which appear as code points such as "
+        "[U+4E2D]. For Chinese, Japanese and Korean, install the font Noto Sans CJK JP "
+        "(fonts-noto-cjk), and delete fontlist-*.json in %s so that matplotlib finds it.",
+        matplotlib.get_cachedir(),
+    )
 
 
 def file_stem(name: str, taken: set[str]) -> str:

@@ -17,6 +17,7 @@ from stsemi.experiment.results import Results
 from stsemi.report.comparisons import SETTINGS, Comparison, by_classifier, point_label, value_label
 from stsemi.report.style import (
     Plot,
+    figure_labels,
     figure_paths,
     figure_style,
     figure_text,
@@ -81,7 +82,8 @@ def _axis_name(results: Results, along: str) -> str:
 def _figure(
     results: Results, points: list[Comparison], along: str, metric: str, title: str
 ) -> Figure:
-    datasets, algorithms = points[0].datasets, points[0].algorithms
+    datasets = figure_labels(points[0].datasets, 32)
+    algorithms = figure_labels(points[0].algorithms)
     repeats = results.config["repeats"]
     values = [comparison.point[along] for comparison in points]
     means = np.stack([comparison.means(metric) for comparison in points])
@@ -90,10 +92,10 @@ def _figure(
     columns = 2 if len(datasets) == 4 else min(len(datasets), max(3, math.isqrt(len(datasets))))
     rows = math.ceil(len(datasets) / columns)
     width = max(3.1 * columns, 5.5)
-    in_a_line = max(1, int(width / (0.7 + 0.07 * max(len(figure_text(a)) for a in algorithms))))
+    in_a_line = max(1, int(width / (0.7 + 0.07 * max(map(len, algorithms)))))
     figure = new_figure(width, 2.4 * rows + 1 + 0.2 * math.ceil(len(algorithms) / in_a_line))
     for place, dataset in enumerate(datasets):
-        axes = figure.add_subplot(rows, columns, place + 1, title=figure_text(dataset, 32))
+        axes = figure.add_subplot(rows, columns, place + 1, title=textwrap.fill(dataset, 32))
         axes.set_xlabel(figure_text(_axis_name(results, along)))
         _panel(axes, along, values, means[:, place], ends[:, :, place])
         if place % columns == 0:
@@ -104,7 +106,7 @@ def _figure(
     # Handles and labels are passed, or matplotlib would drop a name that starts with "_".
     figure.legend(
         figure.axes[0].get_legend_handles_labels()[0],
-        [figure_text(name) for name in algorithms],
+        algorithms,
         title=f"Spread: ± 1 SD between {between}.{gaps}",
         loc="outside lower center",
         ncols=in_a_line,
@@ -135,7 +137,7 @@ def _panel(axes: Axes, along: str, values: list[Any], means: Floats, ends: Float
         style = series_style(place) | {"linestyle": "none"}
         reach = np.abs(ends[:, :, place] - means[:, place])
         axes.errorbar(x, means[:, place], reach, label="algorithm", **style)
-    labels = [figure_text(value_label(value), 20) for value in values]
+    labels = figure_labels([value_label(value) for value in values], 20)
     slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 30 else {}
     axes.set_xticks(range(len(values)), labels, **slanted)
     axes.set_xlim(-0.5, len(values) - 0.5)

@@ -55,7 +55,7 @@ def test_files_stay_in_the_folder_and_have_the_same_bytes_each_time(experiment):
     results = experiment(
         datasets=[r"$\nonsense$"],
         classifiers=["../up"],
-        algorithms=percent_sweep([0.1, 1, 10], name="_数$^$"),
+        algorithms=percent_sweep([0.1, 1, 10], name="_д$^$"),
         score=lambda fit: None,
     )
     paths = write_sweep_figures(results)
@@ -63,7 +63,7 @@ def test_files_stay_in_the_folder_and_have_the_same_bytes_each_time(experiment):
     before = [path.read_bytes() for path in paths]
     assert [path.read_bytes() for path in write_sweep_figures(results)] == before
     legend = next(sweep_plots(results)).draw().legends[0]
-    assert [text.get_text() for text in legend.get_texts()] == ["supervised", "_数$^$"]
+    assert [text.get_text() for text in legend.get_texts()] == ["supervised", "_д$^$"]
 
 
 def test_names_that_differ_get_files_that_differ():

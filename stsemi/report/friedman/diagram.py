@@ -15,6 +15,7 @@ from stsemi.files import check_outputs
 from stsemi.report.friedman.ranking import Ranking
 from stsemi.report.style import (
     COLOURS,
+    figure_labels,
     figure_paths,
     figure_style,
     figure_text,
@@ -40,7 +41,9 @@ def diagram(test: Ranking) -> Figure:
     height = first_label + left_half
     places = [[names.index(name) for name in group] for group in groups]
     legend = _legend(test, gaps=any(group[-1] - group[0] >= len(group) for group in places))
-    figure = new_figure(7, 1.3 + _ROW_INCHES * height + 0.15 * legend.count("\n"))
+    labels = figure_labels(names, 28)
+    width = 7 + 0.15 * max(0, max(map(len, labels)) - 18)  # long labels must not squeeze the axis
+    figure = new_figure(width, 1.3 + _ROW_INCHES * height + 0.15 * legend.count("\n"))
     axes = figure.add_subplot()
     margin = 0.05 * (k - 1)
     axes.set(xlim=(1 - margin, k + margin), ylim=(height, 0), yticks=[])
@@ -56,7 +59,7 @@ def diagram(test: Ranking) -> Figure:
         edge = 1 - margin if left else k + margin
         axes.plot([rank, lane, lane, edge], [0, 0.6, y, y], **_STEM)  # type: ignore[arg-type]
         axes.annotate(
-            f"{figure_text(name, 28)} ({rank:.2f})",
+            f"{labels[place]} ({rank:.2f})",
             (edge, y),
             xytext=(-4 if left else 4, 0),
             textcoords="offset points",

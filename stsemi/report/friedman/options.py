@@ -14,7 +14,8 @@ class Options:
     alpha: float = 0.05
     #: "datasets" or "folds"; None for the config's choice, or data sets if there are several.
     blocks: str | None = None
-    lower_is_better: bool = False
+    #: None for the highest, if a score file's names leave no doubt.
+    lower_is_better: bool | None = None
     tie_correction: bool = True
     drop_incomplete: bool = False
     #: Rank the algorithms that see every label among the others.

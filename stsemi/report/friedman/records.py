@@ -19,7 +19,7 @@ def _record(test: Ranking) -> dict[str, Any]:
     return {
         "title": test.title,
         "metric": test.metric,
-        "lower_is_better": options.lower_is_better,
+        "lower_is_better": bool(options.lower_is_better),
         "blocks": "folds" if test.over_folds else "datasets",
         "n_blocks": test.n_blocks,
         "dropped_blocks": test.blocks.dropped,

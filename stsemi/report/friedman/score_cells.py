@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from stsemi.data.numerals import MISSING_NUMBER, decimal_mark, number
 from stsemi.data.table import Table, quoted, tidy
 from stsemi.files import unescape_cell
 from stsemi.report.comparisons import value_label
+from stsemi.report.friedman.extra_columns import describes_data, refuse_unlike_methods
 from stsemi.report.friedman.score_columns import Columns, bare_score
 
 _SUMMARY = re.compile(
@@ -24,7 +26,9 @@ SETTING = "setting "
 _log = logging.getLogger(__name__)
 
 
-def score_rows(table: Table, columns: Columns, decimal: str | None) -> pd.DataFrame:
+def score_rows(
+    table: Table, columns: Columns, decimal: str | None, keep: Collection[str]
+) -> pd.DataFrame:
     """Columns dataset, method, repeat, fold, score, row (in `table`), and one a setting."""
     rows = pd.DataFrame({"row": range(len(table.lines)), "repeat": 1, "fold": 1})
     for role in ("dataset", "method"):
@@ -54,15 +58,23 @@ def score_rows(table: Table, columns: Columns, decimal: str | None) -> pd.DataFr
     if not columns.long:
         heading = "method" if columns.method is None else "dataset"
         summaries = [p for p in places if heading == "dataset" and _summarises(table.header[p])]
-        places = [place for place in places if place not in summaries]
         _note([table.header[place] for place in summaries])
+        names = [*(table.header[place] for place in places), *rows.get("method", ())]
+        if facts := [n for n in dict.fromkeys(names) if describes_data(n) and n not in keep]:
+            _log.warning("Left out, as it describes the data (--keep ranks it): %s", quoted(facts))
+        rows = rows[~rows["method"].isin(facts)] if "method" in rows else rows
+        places = [p for p in places if p not in summaries and table.header[p] not in facts]
         if places:
             rows = pd.concat(rows.assign(**{heading: table.header[place]}) for place in places)
     if rows.empty or not places:
         raise table.error("there are no scores of methods on data sets")
     cells = [(place, row) for place in places for row in rows["row"].unique().tolist()]
     rows = rows.assign(score=_scores(table, cells, decimal)).reset_index(drop=True)
-    return rows if columns.long else _without(rows, "method", _derived_methods(rows))
+    if not columns.long:
+        rows = _without(rows, "method", _derived_methods(rows))
+        if columns.method is None:
+            refuse_unlike_methods(table, rows, keep)
+    return rows
 
 
 def _names(table: Table, place: int) -> list[str]:

@@ -26,6 +26,7 @@ class Named:
     method: str | None = None
     by: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ import pandas as pd
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_table
 from stsemi.data.table import Table, quoted
+from stsemi.data.text import read_text
 from stsemi.errors import unknown_name
 from stsemi.experiment.results import NO_CLASSIFIER
+from stsemi.report.friedman.direction import doubtful_name, says_lower
 from stsemi.report.friedman.options import Options
 from stsemi.report.friedman.score_cells import SETTING, score_rows
 from stsemi.report.friedman.score_columns import Columns, Named, find_columns
@@ -27,23 +29,46 @@ def file_scores(path: Path, options: Options, named: Named, reading: ReadOptions
     for note in table.notes:
         logging.getLogger(__name__).warning("%s: %s", path, note)
     columns = find_columns(table, named, options.metric)
-    rows = score_rows(table, columns, reading.decimal)
+    rows = score_rows(table, columns, reading.decimal, named.keep)
     metric = options.metric or (table.name(columns.scores[0]) if columns.long else "score")
     metrics = next((name for name in rows if str(name).casefold() == f"{SETTING}metric"), None)
     if options.metric and metrics:
         if options.metric not in set(rows[metrics]):
             raise table.error(unknown_name("metric", options.metric, rows[metrics].unique()))
         rows = rows[rows[metrics] == options.metric]
-    found = []
+    clues = _clues(table, columns, reading)
+    found, doubts, measures = [], [], set()
     for label, own in _split(table, rows, [table.name(table.find(by, "--by")) for by in named.by]):
         _refuse_duplicates(table, columns, own)
         methods = list(own["method"].unique())
+        measured = str(own[metrics].iloc[0]) if metrics else metric
+        measures.add(measured)
+        doubts.append(doubtful_name(measured, [label, *clues]))
         scores = score_table(own, list(own["dataset"].unique()), methods)
         references = [name for name in methods if name == "all-labels"]
         found.append(
             Scores(path.stem, label, metric, scores, references, options.blocks == "folds")
         )
+    if doubt := next(filter(None, doubts), None):
+        if len(measures) > 1 and not all(doubts):
+            raise table.error(
+                f"{quoted(sorted(measures))} may rank in opposite ways; choose one with --metric"
+            )
+        if options.lower_is_better is None:
+            raise table.error(
+                f"is the lowest or the highest score the best, given {doubt!r}? Say which with "
+                "--lower-is-better or --higher-is-better"
+            )
     return found
+
+
+def _clues(table: Table, columns: Columns, reading: ReadOptions) -> list[str]:
+    """The texts around the scores that may say what they measure."""
+    clues = [table.path.name, table.sheet, table.header[0]]
+    if table.format == "delimited" and (above := (table.header_line or 1) - 1):
+        clues += map(str.strip, read_text(table.path, reading.encoding).lines[:above])
+    headings = [table.header[place] for place in columns.scores]
+    return clues + headings * all(map(says_lower, headings))
 
 
 def _split(table: Table, rows: pd.DataFrame, by: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
