@@ -35,6 +35,13 @@ def test_a_faultless_forest_teaches_all_of_u_once():
     assert [tree.tree_.weighted_n_node_samples[0] for tree in model.estimators_] == [60] * 6
 
 
+def test_a_row_on_which_the_trees_are_split_is_not_taught():
+    # Either feature tells the classes apart, and in the last row they contradict each other.
+    X = [[0, 0], [9, 9]] * 30 + [[0, 9]]
+    model = CoForest(n_estimators=30, random_state=0).fit(X, [0, 1] * 10 + [-1] * 41)
+    assert model.labeled_iter_[20:].tolist() == [1] * 40 + [-1]
+
+
 def test_a_forest_that_is_always_wrong_out_of_bag_teaches_nothing():
     # Every labeled row is alone in its class.
     model = CoForest(random_state=0).fit(np.arange(40)[:, None], [*range(10)] + [-1] * 30)

@@ -1,5 +1,6 @@
 """Cases small enough to work out on paper, and plain versions to compare with."""
 
+from collections import defaultdict
 from fractions import Fraction
 
 import numpy as np
@@ -17,6 +18,7 @@ from stsemi import (
     STDE,
     STDP,
     STDPCEW,
+    STDPNF,
     STFCM,
     SelfLabeling,
     SelfTraining,
@@ -73,14 +75,35 @@ def test_st_dp_and_cew_match_the_pseudocode(seed, tested):
     assert np.array_equal(model.estimator_.seen_[1], labels[labels != -1])
 
 
+@pytest.mark.parametrize("method", [STDP, STDPCEW, STDE, STDPNF])
+def test_percent_decides_the_tree_that_is_walked(method):
+    X, y = overlapping(0)
+    given, first_waves = np.flatnonzero(y != -1), []
+
+    class Admitting(method):
+        def admit(self, state, batch):
+            return batch
+
+    for percent in (2, 30):
+        first_waves.append(set(density_peaks(X, percent).parent[given]) - {-1, *given})
+        model = Admitting(NearestCentroid(), percent=percent).fit(X, y)
+        assert set(np.flatnonzero(model.labeled_iter_ == 1)) == first_waves[-1]
+    assert first_waves[0] != first_waves[1]
+
+
 def test_cut_edge_readings_in_the_first_wave():
     X, y = overlapping(0, n=400)
-    left, both, not_right, negative = (
-        set(np.flatnonzero(STDPCEW(SVC(), alpha=0.3, accept=a).fit(X, y).labeled_iter_ == 1))
-        for a in ("left", "two-sided", "not-right", "negative")
-    )
-    assert left < negative < not_right
-    assert both & not_right == left
+    y[:60] = np.random.default_rng(0).integers(3, size=60)  # so that u falls on both sides
+    plain, known = STDP(SVC()).fit(X, y), np.flatnonzero(y != -1)
+    wave = np.flatnonzero(plain.labeled_iter_ == 1)
+    labels = np.r_[SVC().fit(X[known], y[known]).predict(X[wave]), y[known]]
+    u = cut_edge_statistic(X[np.r_[wave, known]], labels, np.arange(len(wave)))
+    z = 0.524401  # the normal quantile at 1 - 0.6 / 2
+    assert np.histogram(u, [-9, -z, 0, z, 9])[0].all()
+    regions = {"left": u <= -z, "two-sided": abs(u) >= z, "not-right": u < z, "negative": u < 0}
+    for accept, admitted in regions.items():
+        model = STDPCEW(SVC(), alpha=0.6, accept=accept).fit(X, y)
+        assert np.array_equal(np.flatnonzero(model.labeled_iter_ == 1), wave[admitted])
 
 
 @pytest.mark.parametrize("method", [STDP, STFCM, SelfTraining])
@@ -97,6 +120,11 @@ def test_self_training_takes_a_tenth_and_breaks_ties_by_row():
     assert model.labeled_iter_.tolist() == [0, 0, *np.repeat(range(1, 11), 2)]
 
 
+def test_self_training_rounds_its_share_up():
+    model = SelfTraining(DummyClassifier(), share=0.5).fit(np.arange(7)[:, None], [0, 1] + [-1] * 5)
+    assert model.labeled_iter_.tolist() == [0, 0, 1, 1, 1, 2, 2]
+
+
 def test_self_training_goes_from_the_ends_to_the_middle():
     X, y = [[-9], [9], [-1], [2], [-7], [8]], [0, 1, -1, -1, -1, -1]
     model = SelfTraining(LogisticRegression(), share=0.5).fit(X, y)
@@ -109,6 +137,26 @@ def test_memberships_are_a_fixed_point():
     centres = (labeled[:, 0] + (shares**2).T @ unlabeled[:, 0]) / (1 + (shares**2).sum(axis=0))
     closeness = (unlabeled - centres) ** -2
     assert shares == pytest.approx(closeness / closeness.sum(axis=1, keepdims=True), abs=1e-4)
+
+
+def test_st_fcm_takes_the_clear_rows_round_after_round():
+    X, y = overlapping(0)
+    model = STFCM(NearestCentroid(), threshold=0.6).fit(X, y)
+    rounds = model.labeled_iter_
+    assert rounds.max() > 1
+    for number in range(1, rounds.max() + 2):
+        known = (rounds >= 0) & (rounds < number)
+        top = memberships(X[known], model.transduction_[known], X[~known]).max(axis=1)
+        assert np.array_equal(top >= 0.6, rounds[~known] == number)
+
+
+def test_st_de_leaves_a_wave_that_it_cannot_better():
+    X, truth = make_blobs(200, centers=[[0, 0], [50, 50]], random_state=0)
+    y = np.where(np.arange(200) < 40, truth, -1)
+    model = STDE(Spy(), random_state=0).fit(X, y)
+    first = model.labeled_iter_ == 1
+    assert np.bincount(truth[first]).min() > 1  # so its vote on L is already faultless
+    assert np.array_equal(model.estimator_.seen_[0][first], X[first])
 
 
 def test_st_de_moves_rows_within_range_and_only_for_the_better():
@@ -152,6 +200,29 @@ def test_tri_training_teaches_its_members():
     model = TriTraining(Spy(), random_state=0).fit(X, np.where(np.arange(100) < 10, y, -1))
     for member in model.estimators_:
         assert np.array_equal(member.seen_[1], y)
+
+
+def test_tri_training_teaches_what_the_other_two_agree_on():
+    cuts = defaultdict([6, 4, 2].pop)
+
+    class Cut(DummyClassifier):
+        """Says 1 above the cut of its seed, whatever it is taught."""
+
+        def fit(self, X, y):
+            self.cut_ = cuts[self.random_state]
+            self.taught_ = {x: code for x, code in zip(X[:, 0], y, strict=True) if 0 < x < 10}
+            return super().fit(X, y)
+
+        def predict(self, X):
+            return (X[:, 0] > self.cut_).astype(int)
+
+    X, y = [[0], [10], [1], [3], [5], [7]], [0, 1, -1, -1, -1, -1]
+    members = TriTraining(Cut(), random_state=0).fit(X, y).estimators_
+    assert {member.cut_: member.taught_ for member in members} == {
+        2: {1: 0, 3: 0, 7: 1},
+        4: {1: 0, 7: 1},
+        6: {1: 0, 5: 1, 7: 1},
+    }
 
 
 def test_a_method_cannot_overwrite_a_given_label():

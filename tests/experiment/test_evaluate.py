@@ -100,3 +100,33 @@ def test_scores_are_scikit_learns(pairs):
         "kappa": kappa,
     }.items():
         assert ours[name] == pytest.approx(100 * expected, abs=1e-9)
+
+
+class Scripted:
+    """Trains on rows below 40 as class 0, gives rows up to 70 their class, and predicts 1."""
+
+    def fit(self, X, y):
+        rows = X[:, 0].astype(int)
+        self.transduction_ = np.select([y != -1, rows < 40, rows < 70], [y, 0, Y[rows]], -1)
+        self.labeled_iter_ = np.select([y != -1, rows < 40], [0, 1], -1)
+
+    def predict(self, X):
+        return np.ones(len(X))
+
+
+@pytest.mark.parametrize("noise", [{}, {"noise": 0.5, "noise_kind": "labels"}])
+def test_a_fit_is_scored_against_the_true_labels(monkeypatch, noise):
+    monkeypatch.setattr(Part, "load", lambda _: Scripted)
+    y = np.where(np.arange(100) < 90, np.arange(100) % 4 > 0, -1)
+    (split, *_) = make_splits(y, folds=5)
+    fold = PreparedFold(numbered(y), replace(FOLD, **noise))
+    record = fold.evaluate(Fit("", Method(Part("", {})), 0.1))
+
+    unlabeled = split.train[~split.labeled]
+    answers = {row: 0 if row < 40 else row % 2 if row < 70 else 1 for row in unlabeled}
+    right = [answers[row] == y[row] for row in unlabeled if row < 90]
+    assert np.mean(right) != 0.5
+    assert record.confusion == [[0, (y[split.test] == code).sum()] for code in (0, 1)]
+    assert record.n_joined == [(unlabeled < 40).sum(), 0]
+    assert scores(record)["transductive_accuracy"] == pytest.approx(100 * np.mean(right))
+    assert scores(record)["pseudo_labeled"] == pytest.approx(100 * np.mean(unlabeled < 40))
