@@ -24,9 +24,9 @@ def describes_data(heading: str) -> bool:
 
 def refuse_unlike_methods(table: Table, rows: pd.DataFrame, keep: Collection[str]) -> None:
     """Ask about a method whose name or numbers are of another kind than the others'."""
-    scores = rows.dropna(subset="score").groupby("method", sort=False)["score"]
-    typical = scores.median().abs()
-    whole = scores.agg(lambda own: (own % 1 == 0).all()).astype(bool)
+    scores, methods = rows["score"].dropna(), rows["method"]
+    typical = scores.groupby(methods, sort=False).median().abs()
+    whole = (scores % 1 == 0).groupby(methods, sort=False).all()
     plain = typical[[not says_lower(name) for name in typical.index]]
     surest = next((s for s in (plain[~whole], plain, typical[~whole]) if len(s)), typical)
     ratio = typical / surest.median()
