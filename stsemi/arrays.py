@@ -1,8 +1,13 @@
 """Names for the array types that the package passes around."""
 
+from typing import TypeAlias
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+#: Rows as a matrix of numbers, or as a table with named columns of any type.
+Rows: TypeAlias = Floats | pd.DataFrame

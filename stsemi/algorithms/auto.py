@@ -16,9 +16,9 @@ from stsemi.algorithms.blend.columns import as_numbers, find_categories
 from stsemi.algorithms.blend.problem import Problem
 from stsemi.algorithms.blend.views import Viewer
 from stsemi.algorithms.blend.weighting import Blend, has_classmate, weigh
-from stsemi.algorithms.labels import UNLABELED, encode_labels
 from stsemi.algorithms.trust import Estimate, Trust, can_estimate
 from stsemi.arrays import Floats, Ints
+from stsemi.labels import UNLABELED, encode_labels
 
 #: Larger inputs are sampled, so that learning has a bounded cost.
 MAX_UNLABELED = 1_500

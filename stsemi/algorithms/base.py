@@ -2,19 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Self
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_consistent_length, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from stsemi.algorithms._fast import learner_for
 from stsemi.algorithms.knn import KNN
-from stsemi.algorithms.labels import UNLABELED, encode_labels, given_labels
 from stsemi.algorithms.learner import Learner, seeded
-from stsemi.arrays import Floats, Ints
+from stsemi.arrays import Ints, Rows
+from stsemi.labels import UNLABELED, encode_labels, given_labels
 
 Seed = int | np.random.RandomState | None
 #: In `labeled_iter_`, a row that never joined L.
@@ -39,23 +43,23 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Raise `ValueError` or `TypeError` for a bad parameter. Needs no data."""
 
     @abstractmethod
-    def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
+    def _learn(self, X: Any, codes: Ints) -> tuple[Ints, Ints]:
         """Fit on class codes. Return each row's code (or `UNLABELED`) and its round."""
 
     @abstractmethod
-    def _predict(self, X: Floats) -> NDArray:
+    def _predict(self, X: Any) -> NDArray:
         """The labels of validated rows."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on `X`, where the integer -1 in `y` marks an unlabeled row."""
         self.check_parameters()
-        rows = validate_data(self, X, dtype=np.float64, order="C")
+        rows = self._validated(X, reset=True)
         self.classes_, given = encode_labels(y)
         check_consistent_length(rows, given)
         codes, self.labeled_iter_ = self._learn(rows, given)
         self.transduction_ = self.classes_[codes]
-        if (left_over := codes == UNLABELED).any():
-            self.transduction_[left_over] = self._predict(rows[left_over])
+        if len(left_over := np.flatnonzero(codes == UNLABELED)):
+            self.transduction_[left_over] = self._predict(rows.take(left_over, axis=0))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:
@@ -69,9 +73,19 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return accuracy_score(given, self.predict(X)[known], sample_weight=weights)
 
-    def _validated(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self, "labeled_iter_")
-        return validate_data(self, X, dtype=np.float64, order="C", reset=False)
+    def _keeps_frames(self) -> bool:
+        """Whether `_learn` and `_predict` get a DataFrame as it is, and not as a matrix."""
+        return False
+
+    def _validated(self, X: ArrayLike, reset: bool = False) -> Any:
+        if not reset:
+            check_is_fitted(self, "labeled_iter_")
+        if isinstance(X, pd.DataFrame) and self._keeps_frames():
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+        return validate_data(
+            self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=finite
+        )
 
 
 class Wrapper(SemiSupervisedClassifier):
@@ -84,12 +98,21 @@ class Wrapper(SemiSupervisedClassifier):
     def _rng(self) -> np.random.RandomState:
         return check_random_state(self.random_state)
 
-    def _learner(self, codes: Ints, rng: np.random.RandomState) -> Learner:
+    def _keeps_frames(self) -> bool:
+        return has_pipeline(self.estimator)
+
+    def _learner(self, table: Rows, codes: Ints, rng: np.random.RandomState) -> Learner:
         if self.estimator is not None:
-            return Learner(seeded(self.estimator, rng), self.classes_)
+            return learner_for(seeded(self.estimator, rng), self.classes_, table)
         # A class with a single label would lose every vote of three to a larger one.
         has_single = np.bincount(codes[codes != UNLABELED]).min() == 1
-        return Learner(KNN(1 if has_single else 3), self.classes_)
+        return Learner(KNN(1 if has_single else 3), self.classes_, table)
+
+
+def has_pipeline(estimator: Any) -> bool:
+    """Whether a classifier is or holds a pipeline, whose steps may pick columns by name."""
+    parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    return any(isinstance(part, Pipeline) for part in (estimator, *parts))
 
 
 def base_has(method: str) -> Callable[[Wrapper], bool]:
@@ -102,3 +125,9 @@ def base_has(method: str) -> Callable[[Wrapper], bool]:
 def given_rounds(codes: Ints) -> Ints:
     """`labeled_iter_` before any row is pseudo-labeled."""
     return np.where(codes == UNLABELED, NEVER, 0)
+
+
+def check_share(value: object, name: str, whole: float = 1) -> None:
+    """Require a number above 0 and at most `whole`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= whole:
+        raise ValueError(f"{name} must be a number above 0 and at most {whole}, not {value!r}.")

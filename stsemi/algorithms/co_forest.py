@@ -13,9 +13,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state, check_scalar
 
 from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.learner import seeded
 from stsemi.arrays import Bools, Floats, Ints
+from stsemi.labels import UNLABELED
 
 _log = logging.getLogger(__name__)
 

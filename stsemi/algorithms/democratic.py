@@ -12,12 +12,12 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
-from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds
-from stsemi.algorithms.committee import ballots, poll
+from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds, has_pipeline
 from stsemi.algorithms.knn import KNN
-from stsemi.algorithms.labels import UNLABELED
-from stsemi.algorithms.learner import Learner, seeded
-from stsemi.arrays import Floats, Ints
+from stsemi.algorithms.learner import Learner, poll, seeded
+from stsemi.arrays import Floats, Ints, Rows
+from stsemi.geometry.vote import ballots
+from stsemi.labels import UNLABELED
 
 _log = logging.getLogger(__name__)
 
@@ -85,9 +85,12 @@ class Democratic(SemiSupervisedClassifier):
             if not hasattr(member, "fit"):
                 raise TypeError(f"estimators must hold classifiers, not {member!r}.")
 
-    def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
+    def _keeps_frames(self) -> bool:
+        return any(map(has_pipeline, self._members()))
+
+    def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng = check_random_state(self.random_state)
-        learners = [Learner(seeded(member, rng), self.classes_) for member in self._members()]
+        learners = [Learner(seeded(member, rng), self.classes_, X) for member in self._members()]
         rounds = given_rounds(codes)
         labels = np.tile(codes, (len(learners), 1))  # each member's own training labels
         mistakes = np.zeros(len(learners))
@@ -99,9 +102,9 @@ class Democratic(SemiSupervisedClassifier):
             _log.info("round %d", round_number)
             known = labels != UNLABELED
             for member in np.flatnonzero(stale):
-                model = learners[member].fit(X[known[member]], labels[member, known[member]])
-                self.estimators_[member] = model
-                opinions[member] = learners[member].predict(model, X)
+                learners[member].teach(np.flatnonzero(known[member]), labels[member, known[member]])
+                self.estimators_[member] = learners[member].model
+                opinions[member] = learners[member].predict(np.arange(len(X)))
             self.weights_ = np.array([np.mean(_accuracy_interval(o, codes)) for o in opinions])
             verdict = majority(opinions, self.weights_, len(self.classes_))
             offered = ~known & (verdict != UNLABELED) & (opinions != verdict)
@@ -120,10 +123,10 @@ class Democratic(SemiSupervisedClassifier):
             rounds[taught.any(axis=0) & (rounds == NEVER)] = round_number
         return codes, rounds
 
-    def _scores(self, X: Floats) -> Floats:
+    def _scores(self, X: Rows) -> Floats:
         return combine(poll(self.estimators_, self.classes_, X), self.weights_, len(self.classes_))
 
-    def _predict(self, X: Floats) -> NDArray:
+    def _predict(self, X: Rows) -> NDArray:
         return self.classes_[self._scores(X).argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> Floats:

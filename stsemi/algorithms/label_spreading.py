@@ -12,8 +12,8 @@ from sklearn.semi_supervised import LabelSpreading
 from sklearn.utils import check_scalar
 
 from stsemi.algorithms.base import SemiSupervisedClassifier, given_rounds
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.arrays import Floats, Ints
+from stsemi.labels import UNLABELED
 
 _log = logging.getLogger(__name__)
 

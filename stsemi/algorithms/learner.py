@@ -1,35 +1,17 @@
 """The base classifier, as the algorithms use it: seeded, cloned, and spoken to in class codes."""
 
-import pickle
-from copy import deepcopy
-from dataclasses import dataclass, field
-from functools import partial
-from typing import TypeAlias
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
-from stsemi.algorithms.deferred import Deferred
-from stsemi.algorithms.gram import gram_gamma, outruns_gram, shared_solution
-from stsemi.algorithms.neighbour_vote import neighbour_vote
-from stsemi.algorithms.rbf import fixed_gamma
-from stsemi.algorithms.sharing import is_sharing, settings, shared
-from stsemi.algorithms.solution import Solution
-from stsemi.arrays import Floats, Ints
-
-#: What can predict as the trained base classifier does.
-Model: TypeAlias = BaseEstimator | Deferred
-#: Their fits depend on the parameters and rows alone, and an unfitted copy is a quick clone.
-_PLAIN = (SVC, KNeighborsClassifier, DecisionTreeClassifier)
-#: A fit on more is not worth its room on the shelf.
-_MAX_SHARED_BYTES = 1e6
-#: On a smaller share of the rows, an SVC's own fit costs little beside their kernel matrix.
-_MIN_DEFERRED_SHARE = 1 / 3
+from stsemi.arrays import Floats, Ints, Rows
+from stsemi.encoding import Encoder
 
 
 def seed_unset(estimator: BaseEstimator, rng: int | np.random.RandomState) -> None:
@@ -47,100 +29,91 @@ def seeded(estimator: BaseEstimator, rng: np.random.RandomState) -> BaseEstimato
     return fresh
 
 
-@dataclass
+def predict_codes(model: BaseEstimator, classes: NDArray, X: Rows) -> Ints:
+    """The place in `classes` of each of a trained classifier's answers."""
+    labels = model.predict(X.copy())  # a classifier may scale its input in place
+    codes = np.searchsorted(classes, labels)
+    if (strange := classes.take(codes, mode="clip") != labels).any():
+        raise ValueError(
+            f"The base classifier must predict classes of y, but {type(model).__name__} "
+            f"predicted {np.asarray(labels)[strange][0]}."
+        )
+    return codes
+
+
+def poll(members: Sequence[BaseEstimator], classes: NDArray, X: Rows) -> Ints:
+    """Each member's class code for each row, of shape (members, rows)."""
+    return np.array([predict_codes(member, classes, X) for member in members])
+
+
 class Learner:
-    """Fits clones of `estimator` on the user's own labels, which its `class_weight` may name."""
+    """Trains `estimator` on some rows of the training `table`, and asks it about others."""
 
-    estimator: BaseEstimator
-    classes: NDArray
-    #: Whether the latest `fit_rows` showed that a kernel matrix would not pay.
-    is_quick_alone: bool = field(default=False, init=False)
+    def __init__(self, estimator: BaseEstimator, classes: NDArray, table: Rows):
+        self.estimator = estimator
+        self.classes = classes
+        self._table = table
+        self._model: BaseEstimator | None = None
 
-    def fit(self, X: Floats, codes: Ints) -> BaseEstimator:
-        def pickled_fit() -> memoryview:
-            return memoryview(pickle.dumps(self._fit(X, codes)))
+    @cached_property
+    def X(self) -> Floats:
+        """The training rows as points, between which a method can measure distances."""
+        if isinstance(self._table, pd.DataFrame):
+            return self._encoder.transform(self._table)
+        return self._table
 
-        is_worthwhile = is_sharing() and X.nbytes <= _MAX_SHARED_BYTES
-        if is_worthwhile and type(self.estimator) in _PLAIN and (name := settings(self.estimator)):
-            classes = repr(self.classes.tolist())
-            # Pickled, so that its size is known and each user gets a copy.
-            return pickle.loads(shared(pickled_fit, "fit", name, classes, X, codes))
-        return self._fit(X, codes)
+    def teach(self, rows: Ints, codes: Ints, positions: Floats | None = None) -> None:
+        """Make these rows the training set. `positions` are theirs in `X`, unless they moved."""
+        self._rows, self._codes = rows, codes
+        self._positions = self.X[rows] if positions is None else positions
+        self._model = None
 
-    def _fit(self, X: Floats, codes: Ints) -> BaseEstimator:
-        model = (deepcopy if type(self.estimator) in _PLAIN else clone)(self.estimator)
+    @property
+    def is_fitted(self) -> bool:
+        return self._model is not None
+
+    @property
+    def model(self) -> BaseEstimator:
+        """The classifier, fitted on the training set when it is first asked for."""
+        if self._model is None:
+            self._model = self.fit()
+        return self._model
+
+    def fit(self) -> BaseEstimator:
+        """A new clone, fitted on the user's own labels, which its `class_weight` may name."""
+        model = clone(self.estimator)
         last_step = model.steps[-1][1] if hasattr(model, "steps") else model
-        if isinstance(last_step, KNeighborsClassifier) and (last_step.n_neighbors or 0) > len(X):
-            last_step.set_params(n_neighbors=len(X))
-        model.fit(np.copy(X), self.classes[codes])  # a classifier may scale its input in place
+        size = len(self._rows)
+        if isinstance(last_step, KNeighborsClassifier) and (last_step.n_neighbors or 0) > size:
+            last_step.set_params(n_neighbors=size)
+        model.fit(self._training_set(), self.classes[self._codes])
         return model
 
-    def fit_rows(self, X: Floats, rows: Ints, codes: Ints) -> Model:
-        """`fit` on these rows of the training part. In the runner, a shortcut may stand in."""
-        chosen = X[rows]
-        fit = partial(self.fit, chosen, codes)
-        if is_sharing() and _is_valid_vote(self.estimator):
-            vote = partial(neighbour_vote, self.estimator.n_neighbors, chosen, codes)
-            return Deferred(fit, vote, self.classes)
-        is_costly = len(rows) >= _MIN_DEFERRED_SHARE * len(X) and not self.is_quick_alone
-        if is_sharing() and is_costly and (gamma := gram_gamma(self.estimator, X)):
-            present, y = np.unique(codes, return_inverse=True)
-            solution = shared_solution(self.estimator, gamma, X, rows, y)
-            return Deferred(fit, solution.vote, self.classes[present])
-        model = fit()
-        self.is_quick_alone = outruns_gram(model, len(X))
-        return model
+    def predict(self, rows: Ints) -> Ints:
+        """The classifier's codes for these rows."""
+        return predict_codes(self.model, self.classes, self._table.take(rows, axis=0))
 
-    def predict(self, model: Model, X: Floats) -> Ints:
-        labels = predict(model, X)
-        codes = np.searchsorted(self.classes, labels)
-        if (strange := self.classes.take(codes, mode="clip") != labels).any():
-            raise ValueError(
-                f"The base classifier must predict classes of y, but {type(model).__name__} "
-                f"predicted {np.asarray(labels)[strange][0]}."
-            )
-        return codes
+    def confidence(self, rows: Ints) -> Floats:
+        """How sure it is of each row: its top probability, or else its top decision value."""
+        model, asked = self.model, self._table.take(rows, axis=0)
+        if hasattr(model, "predict_proba"):
+            return model.predict_proba(asked).max(axis=1)
+        if hasattr(model, "decision_function"):
+            scores = model.decision_function(asked)
+            return np.abs(scores) if scores.ndim == 1 else scores.max(axis=1)
+        raise ValueError(
+            f"This method ranks rows by confidence, but {type(model).__name__} has neither "
+            "predict_proba nor decision_function."
+        )
 
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder("none").fit(self._table)
 
-def _is_valid_vote(estimator: BaseEstimator) -> bool:
-    """Whether this is a plain KNN whose parameters need no fit to check them."""
-    k = estimator.n_neighbors if type(estimator) is KNeighborsClassifier else None
-    return type(k) is int and k > 0 and vars(estimator) == vars(KNeighborsClassifier(k))
-
-
-def fitted(model: Model) -> BaseEstimator:
-    """The trained base classifier itself."""
-    return model.fitted if isinstance(model, Deferred) else model
-
-
-def _predicts_likeliest(model: BaseEstimator) -> bool:
-    """Whether `model` is known to predict the first class of the highest probability."""
-    is_vote = type(model) is KNeighborsClassifier and model.weights == "uniform"
-    return is_vote or type(model) is DecisionTreeClassifier
-
-
-def predict(model: Model, X: Floats) -> NDArray:
-    """`model.predict(X)` for validated rows, by a faster route to the same answer if any."""
-    if isinstance(model, Deferred):
-        # Whoever has asked for the fitted classifier may have changed it.
-        places = None if model.is_fitted else model.vote(X)
-        return predict(model.fitted, X) if places is None else model.classes[places]
-    if _predicts_likeliest(model):
-        return model.classes_[model.predict_proba(X).argmax(axis=1)]
-    gamma = fixed_gamma(model, X)
-    if gamma and (places := Solution.of(model, gamma).vote(X)) is not None:
-        return model.classes_[places]
-    return model.predict(np.copy(X))
-
-
-def confidence(model: BaseEstimator, X: Floats) -> Floats:
-    """How sure `model` is of each row: its top probability, or else its top decision value."""
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(X).max(axis=1)
-    if hasattr(model, "decision_function"):
-        scores = model.decision_function(X)
-        return np.abs(scores) if scores.ndim == 1 else scores.max(axis=1)
-    raise ValueError(
-        f"This method ranks rows by confidence, but {type(model).__name__} has neither "
-        "predict_proba nor decision_function."
-    )
+    def _training_set(self) -> Rows:
+        if not isinstance(self._table, pd.DataFrame):
+            return self._positions.copy()
+        frame = self._table.take(self._rows)
+        if np.array_equal(self._positions, self.X[self._rows]):
+            return frame
+        return self._encoder.moved(frame, self._positions)

@@ -1,4 +1,4 @@
-"""The self-labeling loop and its two seams: which rows come next, and which of them join L."""
+"""The self-labeling loop and its seams: which rows come next, which join L, and which stay."""
 
 import logging
 from abc import abstractmethod
@@ -6,15 +6,12 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from stsemi.algorithms.base import Wrapper, base_has
-from stsemi.algorithms.labels import UNLABELED
-from stsemi.algorithms.learner import fitted, predict
 from stsemi.algorithms.state import Batch, State, refuse_mask
-from stsemi.arrays import Floats, Ints
+from stsemi.arrays import Floats, Ints, Rows
+from stsemi.labels import UNLABELED
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +20,8 @@ class SelfLabeling(Wrapper):
     """Base class of the self-training family.
 
     Each round takes the rows that `select` yields, labels them with the classifier trained on the
-    current L, and adds to L what `admit` returns. A new method overrides one or both.
+    current L, and adds to L what `admit` returns. Then `revise` may take back or change
+    earlier pseudo-labels. A new method overrides any of the three.
 
     Parameters
     ----------
@@ -43,15 +41,6 @@ class SelfLabeling(Wrapper):
         As in `SemiSupervisedClassifier`.
     """
 
-    @property
-    def estimator_(self) -> BaseEstimator:
-        check_is_fitted(self)
-        return fitted(self._model)
-
-    @estimator_.setter
-    def estimator_(self, estimator: BaseEstimator) -> None:
-        self._model = estimator
-
     @abstractmethod
     def select(self, state: State) -> Iterable[Ints]:
         """Yield the row numbers of each round. `state` is up to date after every yield."""
@@ -60,25 +49,37 @@ class SelfLabeling(Wrapper):
         """Return what joins L: the batch, a part of it, or its rows moved or relabeled."""
         return batch
 
-    def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
+    def revise(self, state: State, earlier: Batch) -> Batch:
+        """After each round, return the pseudo-labeled rows that stay in L, relabeled or not.
+
+        A row that is left out goes back to U.
+        """
+        return earlier
+
+    def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng = self._rng()
-        state = State(X, codes, self._learner(codes, rng), rng)
+        learner = self._learner(X, codes, rng)
+        state = State(learner, codes, rng)
         self.n_iter_ = 0
         for selected in self.select(state) if len(state.unlabeled) else ():
-            refuse_mask(np.ravel(selected), len(X))
-            rows = np.unique(selected)
-            if not len(rows):
+            if not len(rows := _row_numbers(selected, state)):
                 continue
-            if rows.dtype.kind not in "iu" or (state.y[rows] != UNLABELED).any():
-                raise ValueError("select() must yield the row numbers of unlabeled rows.")
             self.n_iter_ += 1
-            state.add(self.admit(state, Batch(rows, X[rows], state.predict(rows))), self.n_iter_)
+            proposed = Batch(rows, state.X[rows], state.predict(rows))
+            state._add(self.admit(state, proposed), self.n_iter_)
+            earlier = state.pseudo_labeled
+            if (staying := self.revise(state, earlier)) is not earlier:
+                state._revise(staying)
             _log.info("round %d: %d of %d rows labeled", self.n_iter_, len(state.labeled.y), len(X))
-        self._model = state.final_model()
+
+        # In the table's order, the final classifier does not depend on which rows joined first.
+        rows, positions, y = (part[np.argsort(state.labeled.rows)] for part in state.labeled)
+        learner.teach(rows, y, positions)
+        self.estimator_ = learner.model
         return state.y, state.rounds
 
-    def _predict(self, X: Floats) -> NDArray:
-        return predict(self._model, X)
+    def _predict(self, X: Rows) -> NDArray:
+        return self.estimator_.predict(X.copy())  # a classifier may scale its input in place
 
     @available_if(base_has("predict_proba"))
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -91,3 +92,11 @@ class SelfLabeling(Wrapper):
         """The final classifier's decision values."""
         rows = self._validated(X)
         return self.estimator_.decision_function(rows)
+
+
+def _row_numbers(selected: ArrayLike, state: State) -> Ints:
+    refuse_mask(np.ravel(selected), len(state.X))
+    rows = np.unique(selected)
+    if len(rows) and (rows.dtype.kind not in "iu" or (state.y[rows] != UNLABELED).any()):
+        raise ValueError("select() must yield the row numbers of unlabeled rows.")
+    return rows

@@ -6,8 +6,7 @@ from math import ceil
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from stsemi.algorithms.base import Seed
-from stsemi.algorithms.parameters import check_share
+from stsemi.algorithms.base import Seed, check_share
 from stsemi.algorithms.self_labeling import SelfLabeling
 from stsemi.algorithms.state import State
 from stsemi.arrays import Ints

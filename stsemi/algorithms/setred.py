@@ -8,10 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from stsemi.algorithms.base import Seed
-from stsemi.algorithms.cut_edge_test import passing
-from stsemi.algorithms.parameters import check_share
+from stsemi.algorithms.base import Seed, check_share
 from stsemi.algorithms.self_labeling import SelfLabeling
+from stsemi.algorithms.st_dp_cew import agreeing_with_neighbours
 from stsemi.algorithms.state import Batch, State
 from stsemi.arrays import Ints
 
@@ -85,4 +84,4 @@ class SETRED(SelfLabeling):
             yield np.concatenate([pool[codes == code][:quota] for code, quota in enumerate(quotas)])
 
     def admit(self, state: State, batch: Batch) -> Batch:
-        return passing(state, batch, self.theta, "left")
+        return agreeing_with_neighbours(state, batch, self.theta, "left")

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable
 
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from stsemi.algorithms.base import Seed
-from stsemi.algorithms.labels import UNLABELED
-from stsemi.algorithms.parameters import check_share
+from stsemi.algorithms.base import Seed, check_share
 from stsemi.algorithms.self_labeling import SelfLabeling
-from stsemi.algorithms.sharing import shared
 from stsemi.algorithms.state import State
-from stsemi.arrays import Ints
-from stsemi.geometry.density import density_peaks
+from stsemi.arrays import Floats, Ints
+from stsemi.geometry.density import count_neighbours, nearest_denser
 from stsemi.geometry.waves import waves
+from stsemi.labels import UNLABELED
 
 
 class STDP(SelfLabeling):
@@ -55,7 +54,13 @@ class STDP(SelfLabeling):
     def check_parameters(self) -> None:
         check_share(self.percent, "percent", whole=100)
 
+    def density(self, X: Floats) -> NDArray:
+        """Each row's density: how many other rows lie within the cutoff. May be overridden."""
+        return count_neighbours(X, self.percent)
+
+    def tree(self, X: Floats) -> Ints:
+        """Each row's parent, or -1 for a root: the nearest denser row. May be overridden."""
+        return nearest_denser(X, self.density(X))
+
     def select(self, state: State) -> Iterable[Ints]:
-        X, percent = state.X, self.percent
-        parent = shared(lambda: density_peaks(X, percent).parent, "tree", X, percent)
-        return waves(parent, state.y != UNLABELED)
+        return waves(self.tree(state.X), state.y != UNLABELED)

@@ -1,11 +1,24 @@
 """ST-DP-CEW: ST-DP with a cut-edge test of each pseudo-label."""
 
+from collections.abc import Callable
+from statistics import NormalDist
+
 from sklearn.base import BaseEstimator
 
-from stsemi.algorithms.base import Seed
-from stsemi.algorithms.cut_edge_test import check_test, passing
+from stsemi.algorithms.base import Seed, check_share
 from stsemi.algorithms.st_dp import STDP
 from stsemi.algorithms.state import Batch, State
+from stsemi.arrays import Bools, Floats
+from stsemi.errors import unknown_name
+from stsemi.geometry.cut_edges import cut_edge_statistic
+
+#: Which values of the statistic u let a row in, given the normal quantile z.
+REGIONS: dict[str, Callable[[Floats, float], Bools]] = {
+    "left": lambda u, z: u <= -z,
+    "two-sided": lambda u, z: abs(u) >= z,
+    "not-right": lambda u, z: u < z,
+    "negative": lambda u, z: u < 0,
+}
 
 
 class STDPCEW(STDP):
@@ -52,7 +65,15 @@ class STDPCEW(STDP):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        check_test(self.alpha, self.accept)
+        check_share(self.alpha, "alpha")
+        if self.accept not in tuple(REGIONS):
+            raise ValueError(unknown_name("accept region", self.accept, REGIONS))
 
     def admit(self, state: State, batch: Batch) -> Batch:
-        return passing(state, batch, self.alpha / 2, self.accept)
+        return agreeing_with_neighbours(state, batch, self.alpha / 2, self.accept)
+
+
+def agreeing_with_neighbours(state: State, batch: Batch, tail: float, accept: str) -> Batch:
+    """The rows that pass the cut-edge test over L and the batch, at this level for one tail."""
+    u = cut_edge_statistic(*state.with_batch(batch))
+    return batch.keep(REGIONS[accept](u, -NormalDist().inv_cdf(tail)))

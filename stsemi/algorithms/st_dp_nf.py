@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.st_dp import STDP
 from stsemi.algorithms.state import Batch, State
-from stsemi.arrays import Floats, Ints
-from stsemi.geometry.natural_neighbours import natural_neighbours
+from stsemi.arrays import Ints, Rows
+from stsemi.geometry.natural_neighbours import NaturalNeighbours, natural_neighbours
 from stsemi.geometry.vote import nearest_vote
+from stsemi.labels import UNLABELED
 
 
 class STDPNF(STDP):
@@ -17,7 +17,7 @@ class STDPNF(STDP):
 
     Attributes
     ----------
-    neighbours_ : NaturalNeighbours
+    neighbours_ : NaturalNeighbours or None
         The natural neighbours among all training rows, and the `k` that their search found.
 
     Notes
@@ -46,11 +46,12 @@ class STDPNF(STDP):
     [0, 0, 0, 1, 1, 1]
     """
 
-    def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
-        self.neighbours_ = natural_neighbours(X)
+    def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
+        self.neighbours_: NaturalNeighbours | None = None
         return super()._learn(X, codes)
 
     def admit(self, state: State, batch: Batch) -> Batch:
+        self.neighbours_ = self.neighbours_ or natural_neighbours(state.X)
         k, site, links = self.neighbours_
         near = links[site[batch.rows]]
         voters = np.flatnonzero(np.isin(site, near.indices))

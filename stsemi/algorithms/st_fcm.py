@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from sklearn.base import BaseEstimator
 
-from stsemi.algorithms.base import Seed
-from stsemi.algorithms.parameters import check_share
+from stsemi.algorithms.base import Seed, check_share
 from stsemi.algorithms.self_labeling import SelfLabeling
 from stsemi.algorithms.state import State
 from stsemi.arrays import Ints

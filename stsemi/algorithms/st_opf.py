@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.self_labeling import SelfLabeling
 from stsemi.algorithms.state import State
 from stsemi.arrays import Ints
 from stsemi.geometry.optimum_paths import optimum_path_forest
 from stsemi.geometry.waves import waves
+from stsemi.labels import UNLABELED
 
 
 class STOPF(SelfLabeling):

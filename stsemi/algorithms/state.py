@@ -4,19 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.tree import DecisionTreeClassifier
 
-from stsemi.algorithms.base import given_rounds
-from stsemi.algorithms.labels import UNLABELED
-from stsemi.algorithms.learner import Learner, Model, confidence, fitted
-from stsemi.algorithms.shortcuts import shortcut_for
-from stsemi.arrays import Floats, Ints
+from stsemi.algorithms.base import NEVER, given_rounds
+from stsemi.algorithms.learner import Learner
+from stsemi.arrays import Bools, Floats, Ints
+from stsemi.labels import UNLABELED
 
 
 class Batch(NamedTuple):
-    """Rows on their way into L: their row numbers, positions and predicted class codes."""
+    """Rows in L, or on their way into it.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (n_rows,)
+        Their row numbers.
+    X : ndarray of shape (n_rows, n_features)
+        Their positions. `batch._replace(X=...)` moves them.
+    y : ndarray of shape (n_rows,)
+        Their class codes. `batch._replace(y=...)` relabels them.
+    """
 
     rows: Ints
     X: Floats
@@ -40,46 +47,46 @@ def refuse_mask(rows: Ints, n_rows: int) -> None:
 
 
 class State:
-    """What a self-labeling method may look at. Classes are the codes 0 to `n_classes` - 1.
+    """What a self-labeling method may look at. It is always up to date.
 
     Attributes
     ----------
-    X : ndarray
+    X : ndarray of shape (n_samples, n_features)
         Every training row, read-only.
-    y : ndarray
-        Each row's code, or -1 while it is not in L.
-    rounds : ndarray
+    y : ndarray of shape (n_samples,)
+        Each row's class code, or -1 while it is not in L.
+    n_classes : int
+        Classes are the codes 0 to `n_classes` - 1.
+    rounds : ndarray of shape (n_samples,)
         The round in which each row joined L: 0 if its label was given, -1 if it has not.
     rng : numpy.random.RandomState
         The source of any randomness.
     """
 
-    def __init__(self, X: Floats, y: Ints, learner: Learner, rng: np.random.RandomState):
-        self.X = X.view()
+    def __init__(self, learner: Learner, y: Ints, rng: np.random.RandomState):
+        self.X = learner.X.view()
         self.X.flags.writeable = False
         self.y = y.copy()
         self.rounds = given_rounds(y)
         self.rng = rng
         self.n_classes = len(learner.classes)
         self._learner = learner
-        self._every_row = np.arange(len(X))
+        self._every_row = np.arange(len(y))
         # L is appended to in place, so that a round costs its own rows and not all of them.
-        self._joined = Batch(np.empty_like(y), np.empty_like(X), np.empty_like(y))
-        self._size = 0
-        self._model: Model | None = None
-        # What the current classifier was found to predict while it ranked rows.
-        self._foreseen: Ints | None = None
+        self._joined = Batch(np.empty_like(y), np.empty_like(self.X), np.empty_like(y))
         given = np.flatnonzero(y != UNLABELED)
-        self.add(Batch(given, X[given], y[given]), 0)
-        # The first fit checks the classifier's parameters, for the shortcut and the later fits.
-        self._model = learner.fit_rows(X, given, y[given])
-        self._shortcut = None if learner.is_quick_alone else shortcut_for(learner.estimator, X)
+        self._n_given = len(given)
+        self._write(Batch(given, self.X[given], y[given]), 0)
 
     @property
     def labeled(self) -> Batch:
         """L, in the order in which its rows joined."""
-        rows, X, y = self._joined
-        return Batch(rows[: self._size], X[: self._size], y[: self._size])
+        return self._part(0)
+
+    @property
+    def pseudo_labeled(self) -> Batch:
+        """The part of L whose labels were not given."""
+        return self._part(self._n_given)
 
     @property
     def unlabeled(self) -> Ints:
@@ -89,54 +96,21 @@ class State:
     @property
     def model(self) -> BaseEstimator:
         """The base classifier, trained on the current L. A method must not change it."""
-        return fitted(self._trained())
-
-    def _trained(self) -> Model:
-        if self._model is None:
-            with config_context(skip_parameter_validation=True):
-                self._model = self._learner.fit(self.labeled.X, self.labeled.y)
-        return self._model
+        return self._learner.model
 
     def predict(self, rows: Ints) -> Ints:
-        """The current classifier's codes for these rows."""
-        if not len(rows := self._numbers(rows)):
-            return rows
-        if self._foreseen is not None and (self._foreseen[rows] != UNLABELED).all():
-            return self._foreseen[rows]
-        if self._model is None and self._shortcut is not None:
-            codes = self._shortcut.predict(*self.labeled, rows)
-            if codes is not None:
-                return codes
-        return self._learner.predict(self._trained(), self.X[rows])
+        """The current classifier's codes for these row numbers."""
+        rows = self._numbers(rows)
+        return self._learner.predict(rows) if len(rows) else rows
 
     def confidence(self, rows: Ints) -> Floats:
-        """How sure the current classifier is of these rows. Higher is surer."""
-        if not len(rows := self._numbers(rows)):
-            return np.empty(0)
-        return confidence(self.model, self.X[rows])
+        """How sure the current classifier is of these rows: a probability or a decision value."""
+        rows = self._numbers(rows)
+        return self._learner.confidence(rows) if len(rows) else np.empty(0)
 
     def ranked(self, rows: Ints) -> Ints:
         """These rows by falling `confidence`. Equally sure ones keep their order."""
-        if not len(rows := self._numbers(rows)):
-            return rows
-        # A shortcut's values are good only for their order, so they never leave this method.
-        judged = None if self._shortcut is None else self._shortcut.judge(*self.labeled, rows)
-        if judged is None and type(self.model) is DecisionTreeClassifier:
-            probabilities = self.model.predict_proba(self.X[rows])
-            judged = probabilities.max(axis=1), probabilities.argmax(axis=1)
-        if judged is None:
-            sureness = self.confidence(rows)
-        else:
-            self._foreseen = np.full(len(self.X), UNLABELED)
-            sureness, self._foreseen[rows] = judged
-        return rows[np.argsort(-sureness, kind="stable")]
-
-    def _numbers(self, rows: Ints) -> Ints:
-        chosen = self._every_row[rows]
-        if chosen.ndim != 1:
-            raise ValueError(f"rows must be a list of row numbers, not of shape {chosen.shape}.")
-        refuse_mask(chosen, len(self.X))
-        return chosen
+        return self._numbers(rows)[np.argsort(-self.confidence(rows), kind="stable")]
 
     def with_batch(self, batch: Batch) -> tuple[Floats, Ints, Ints]:
         """The positions and codes of L followed by `batch`, and the batch's places among them."""
@@ -146,25 +120,38 @@ class State:
             self._size + np.arange(len(batch.rows)),
         )
 
-    def add(self, batch: Batch, round_number: int) -> None:
-        """Move `batch` into L. The loop calls this; a method does not."""
-        if not len(batch.rows):
-            return
-        places = slice(self._size, self._size + len(batch.rows))
-        for joined, new in zip(self._joined, batch, strict=True):
-            joined[places] = new
-        self._size = places.stop
-        self.y[batch.rows] = batch.y
-        self.rounds[batch.rows] = round_number
-        self._model = self._foreseen = None
+    def _add(self, batch: Batch, round_number: int) -> None:
+        self._check(batch, "admit", self.y[batch.rows] == UNLABELED, "unlabeled")
+        if len(batch.rows):
+            self._write(batch, self._size)
+            self.rounds[batch.rows] = round_number
 
-    def final_model(self) -> Model:
-        """The base classifier, trained on L in the order of the rows."""
-        if self._model is not None and not self.rounds[self.labeled.rows].any():
-            return self._model
-        order = np.argsort(self.labeled.rows)
-        rows, X, y = self.labeled.rows[order], self.labeled.X[order], self.labeled.y[order]
-        with config_context(skip_parameter_validation=True):
-            if np.array_equal(X, self.X[rows]):
-                return self._learner.fit_rows(self.X, rows, y)
-            return self._learner.fit(X, y)
+    def _revise(self, staying: Batch) -> None:
+        self._check(staying, "revise", self.rounds[staying.rows] > 0, "pseudo-labeled")
+        gone = np.setdiff1d(self.pseudo_labeled.rows, staying.rows)
+        self.y[gone], self.rounds[gone] = UNLABELED, NEVER
+        self._write(Batch(*map(np.array, staying)), self._n_given)  # it may be a view of L
+
+    def _check(self, batch: Batch, seam: str, allowed: Bools, kind: str) -> None:
+        if not allowed.all() or len(np.unique(batch.rows)) < len(batch.rows):
+            raise ValueError(f"{seam}() must return {kind} rows, each once.")
+        if not np.isin(batch.y, range(self.n_classes)).all():
+            raise ValueError(f"{seam}() must return class codes from 0 to {self.n_classes - 1}.")
+
+    def _write(self, batch: Batch, start: int) -> None:
+        self._size = start + len(batch.rows)
+        for joined, new in zip(self._joined, batch, strict=True):
+            joined[start : self._size] = new
+        self.y[batch.rows] = batch.y
+        rows, X, y = self.labeled
+        self._learner.teach(rows, y, X)
+
+    def _part(self, start: int) -> Batch:
+        return Batch(*(array[start : self._size] for array in self._joined))
+
+    def _numbers(self, rows: Ints) -> Ints:
+        chosen = self._every_row[rows]
+        if chosen.ndim != 1:
+            raise ValueError(f"rows must be a list of row numbers, not of shape {chosen.shape}.")
+        refuse_mask(chosen, len(self.X))
+        return chosen

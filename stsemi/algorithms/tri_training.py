@@ -8,15 +8,13 @@ from math import ceil, floor
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from stsemi.algorithms.base import NEVER, Wrapper, base_has, given_rounds
-from stsemi.algorithms.committee import ballots, poll
-from stsemi.algorithms.labels import UNLABELED
-from stsemi.algorithms.learner import fitted
-from stsemi.arrays import Floats, Ints
-from stsemi.geometry.vote import winners
+from stsemi.algorithms.learner import poll
+from stsemi.arrays import Floats, Ints, Rows
+from stsemi.geometry.vote import ballots, winners
+from stsemi.labels import UNLABELED
 
 _log = logging.getLogger(__name__)
 
@@ -75,30 +73,24 @@ class TriTraining(Wrapper):
     [0, 0, 0, 1, 1, 1]
     """
 
-    @property
-    def estimators_(self) -> list[BaseEstimator]:
-        self._members[:] = map(fitted, self._members)
-        return self._members
-
-    @estimators_.setter
-    def estimators_(self, members: list[BaseEstimator]) -> None:
-        self._members = members
-
-    def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
+    def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng = self._rng()
         given, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
         rounds = given_rounds(codes)
         if not len(unlabeled):
-            self._members = [self._learner(codes, rng).fit(X, codes)]
+            learner = self._learner(X, codes, rng)
+            learner.teach(given, codes)
+            self.estimators_ = [learner.model]
             return codes, rounds
 
-        learners = [self._learner(codes, rng) for _ in range(3)]
-        self._members = [None] * 3
+        learners = [self._learner(X, codes, rng) for _ in range(3)]
+        self.estimators_ = [None] * 3
         opinions = np.empty((3, len(X)), dtype=np.intp)
 
         def train(member: int, rows: Ints, labels: Ints) -> None:
-            self._members[member] = learners[member].fit_rows(X, rows, labels[rows])
-            opinions[member] = learners[member].predict(self._members[member], X)
+            learners[member].teach(rows, labels[rows])
+            self.estimators_[member] = learners[member].model
+            opinions[member] = learners[member].predict(np.arange(len(X)))
 
         for member in range(3):
             train(member, _bootstrap(given, codes, rng), codes)
@@ -122,16 +114,16 @@ class TriTraining(Wrapper):
                 break
         return np.where(rounds == 0, codes, winners(opinions, len(self.classes_))), rounds
 
-    def _predict(self, X: Floats) -> NDArray:
-        return self.classes_[winners(poll(self._members, self.classes_, X), len(self.classes_))]
+    def _predict(self, X: Rows) -> NDArray:
+        return self.classes_[winners(poll(self.estimators_, self.classes_, X), len(self.classes_))]
 
     @available_if(base_has("predict_proba"))
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the vote, or the plain classifier's probabilities."""
         rows = self._validated(X)
-        if len(self._members) == 1:
+        if len(self.estimators_) == 1:
             return self.estimators_[0].predict_proba(rows)
-        return ballots(poll(self._members, self.classes_, rows), len(self.classes_)).mean(axis=0)
+        return ballots(poll(self.estimators_, self.classes_, rows), len(self.classes_)).mean(axis=0)
 
 
 def _bootstrap(rows: Ints, codes: Ints, rng: np.random.RandomState) -> Ints:

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_consistent_length, check_random_state
 
 from stsemi.algorithms.base import Seed
-from stsemi.algorithms.labels import UNLABELED, encode_labels
 from stsemi.arrays import Ints
+from stsemi.labels import UNLABELED, encode_labels
 
 MIN_LABELS = 10
 #: With more labels than this, five folds lose little and cost half as much as ten.

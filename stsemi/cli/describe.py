@@ -5,12 +5,12 @@ import textwrap
 import numpy as np
 from tabulate import tabulate
 
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.data.dataset import Dataset
 from stsemi.experiment.config_file import load_config, shipped_configs
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.registry import ALGORITHMS, CLASSIFIERS
+from stsemi.labels import UNLABELED
 
 
 def describe_catalog() -> str:

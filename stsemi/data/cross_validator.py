@@ -9,9 +9,9 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 
 from stsemi.algorithms.base import Seed
-from stsemi.algorithms.labels import UNLABELED, encode_labels
 from stsemi.arrays import Ints
 from stsemi.data.splits import stratified_folds
+from stsemi.labels import UNLABELED, encode_labels
 
 
 class LabeledKFold(BaseCrossValidator):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.arrays import Bools, Floats, Ints
+from stsemi.labels import UNLABELED
 
 
 def _hit_rows(n_rows: int, share: float, rng: np.random.Generator) -> Ints:

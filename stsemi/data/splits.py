@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.arrays import Bools, Ints
 from stsemi.data.dataset import Dataset, Split
+from stsemi.labels import UNLABELED
 
 _FOLDS, _LABELS, NOISE, MODEL, _ORDER = range(5)
 

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.algorithms.preparation import preparer
-from stsemi.algorithms.sharing import Shelf
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.noise import noisy_features, noisy_labels
 from stsemi.data.splits import MODEL, NOISE, folds_of, stream, with_labels
 from stsemi.experiment.task import Fit, Fold, Record
+from stsemi.labels import UNLABELED
 
 
 class MethodError(Exception):
@@ -26,7 +25,6 @@ class PreparedFold:
 
     def __init__(self, dataset: Dataset, fold: Fold):
         self._dataset = dataset
-        self._shelf = Shelf()
         self._place = (fold.seed, fold.repeat, fold.fold)
         splits = folds_of(dataset, fold.folds, fold.seed, fold.repeat)
         self._split = splits[fold.fold - 1]
@@ -56,10 +54,8 @@ class PreparedFold:
 
         # Copies, since the next fit uses the same rows and a method may change its input.
         started = time.perf_counter()
-        with self._shelf.lent():
-            model.fit(self._train.copy(), y.copy())
-        # Shared work counts for each fit that uses it, or the first would seem the slowest.
-        seconds = time.perf_counter() - started + self._shelf.spared_seconds
+        model.fit(self._train.copy(), y.copy())
+        seconds = time.perf_counter() - started
         _refuse_minus_one(getattr(model, "classes_", ()))
 
         n_classes = len(self._dataset.classes)

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.data.dataset import Dataset
 from stsemi.data.splits import folds_of, with_labels
 from stsemi.experiment.config import Config, sweep_values
@@ -14,6 +13,7 @@ from stsemi.experiment.config_file import ConfigFile
 from stsemi.experiment.folder import files_read
 from stsemi.experiment.plan import Plan
 from stsemi.files import check_outputs, escape_cell, write_text
+from stsemi.labels import UNLABELED
 
 
 def export_splits(file: ConfigFile, plan: Plan, folder: Path, force: bool = False) -> list[Path]:

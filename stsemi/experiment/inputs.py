@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stsemi.algorithms.labels import UNLABELED
 from stsemi.data.catalog import GENERATED, NAMES, load_dataset
 from stsemi.data.dataset import Dataset
 from stsemi.data.read import read_dataset
 from stsemi.errors import InputError
 from stsemi.experiment.config import Config, DatasetEntry, sweep_values
 from stsemi.experiment.config_file import ConfigFile
+from stsemi.labels import UNLABELED
 
 
 @dataclass(frozen=True)

@@ -84,13 +84,30 @@ def density_peaks(X: ArrayLike, percent: float = 2.0) -> DensityTree:
     """
     if isinstance(percent, bool) or not (isinstance(percent, Real) and 0 < float(percent) <= 100):
         raise InputError(f"percent must be a number above 0 and at most 100, not {percent!r}")
+    return build_tree(_pairs(X), float(percent))
+
+
+def count_neighbours(X: Floats, percent: float) -> Ints:
+    """The `rho` of `density_peaks`."""
+    pairs = _pairs(X)
+    return _count_closer(pairs, find_cutoff(pairs, percent))
+
+
+def nearest_denser(X: Floats, density: ArrayLike) -> Ints:
+    """The `parent` of `density_peaks` under any density. Equal rows count as the first of them."""
+    density = np.asarray(density, dtype=float)
+    if density.shape != (len(X),) or np.isnan(density).any():
+        raise ValueError(f"A density must be one number for each of the {len(X)} rows.")
+    return find_parents(_pairs(X), density)[0]
+
+
+def _pairs(X: ArrayLike) -> Pairs:
     points = check_array(X, dtype=np.float64, order="C", input_name="X")
     if max(points.max(), -points.min()) > 1e150:
         raise InputError("X has values beyond ±1e150, too large to measure distances between")
 
     n_rows, n_features = points.shape
-    pairs = Pairs(points, spatial=n_features <= SPATIAL_FEATURES and n_rows >= SPATIAL_ROWS)
-    return build_tree(pairs, float(percent))
+    return Pairs(points, spatial=n_features <= SPATIAL_FEATURES and n_rows >= SPATIAL_ROWS)
 
 
 def build_tree(pairs: Pairs, percent: float) -> DensityTree:

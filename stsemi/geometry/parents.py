@@ -14,7 +14,7 @@ _SHORTLIST_BLOCK = 4096
 _NO_ROW = np.iinfo(np.intp).max
 
 
-def find_parents(pairs: tiles.Pairs, rho: Ints) -> tuple[Ints, Floats]:
+def find_parents(pairs: tiles.Pairs, rho: Ints | Floats) -> tuple[Ints, Floats]:
     """Give each row's parent and the distance to it. Rows rank by `rho`, then by row order."""
     X = pairs.X
     first, group = distinct_rows(X)

@@ -22,11 +22,6 @@ class Nearest(NamedTuple):
     #: Rounding can swap two keys that are this close.
     slack: float
 
-    @property
-    def is_tied(self) -> Bools:
-        """Whether the last row may be as near as the one before it."""
-        return ~(self.keys[-1] > self.keys[-2] + self.slack)
-
 
 def rounding_slack(reference: Floats, queries: Floats, precision: type[np.floating]) -> float:
     """How far rounding can move two squared distances apart, in this search or any other."""
@@ -72,6 +67,11 @@ def winners(votes: Ints, n_classes: int) -> Ints:
     columns = np.arange(votes.shape[1])
     support = tally(votes, n_classes)[columns, votes]
     return votes[support.argmax(axis=0), columns]
+
+
+def ballots(votes: Ints, n_classes: int) -> Bools:
+    """Whether each vote is for each class, along a new last axis."""
+    return votes[..., None] == np.arange(n_classes)
 
 
 def tally(votes: Ints, n_classes: int) -> Ints:

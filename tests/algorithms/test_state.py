@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
-from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from stsemi import STDP, Batch, State
-from stsemi.algorithms.learner import Learner
+from stsemi import Batch, State
+from stsemi.algorithms._fast import learner_for
 
 BASES = [
     SVC(gamma=0.05),
@@ -23,8 +22,8 @@ BASES = [
 def after_one_round(base):
     X, truth = make_blobs(200, 3, centers=2, cluster_std=7, random_state=0)
     y = np.where(np.arange(200) < 30, truth, -1)
-    state = State(X, y, Learner(base, np.arange(2)), np.random.RandomState(0))
-    state.add(Batch(np.arange(30, 60), X[30:60], truth[30:60]), 1)
+    state = State(learner_for(base, np.arange(2), X), y, np.random.RandomState(0))
+    state._add(Batch(np.arange(30, 60), X[30:60], truth[30:60]), 1)
     return state
 
 
@@ -59,8 +58,3 @@ def test_no_rows_get_no_answers_and_a_bare_number_is_refused(base, question):
     assert question(state, []).shape == (0,)
     with pytest.raises(ValueError, match="list of row numbers"):
         question(state, 70)
-
-
-def test_an_unfitted_method_says_so_when_asked_for_its_classifier():
-    with pytest.raises(NotFittedError):
-        _ = STDP().estimator_

@@ -21,14 +21,17 @@ def kernel_error(X: Floats, gamma: float) -> float:
     return 2.0**-53 * (10 * (X.shape[1] + 3) * gamma * largest_norm + 16)
 
 
-def fixed_gamma(estimator: BaseEstimator, X: Floats) -> float | None:
-    """The gamma of a plain RBF `SVC`, if it is the same for any rows and `kernel` suits these."""
+def is_precise(X: Floats, gamma: float) -> bool:
+    """Whether these rows lie near enough to the origin for `kernel`."""
+    return kernel_error(X, gamma) < MAX_KERNEL_ERROR
+
+
+def is_fixed_rbf(estimator: BaseEstimator) -> bool:
+    """Whether this is a plain RBF `SVC` whose kernel and weights are the same for any rows."""
     if type(estimator) is not SVC or estimator.kernel != "rbf" or estimator.break_ties:
-        return None
-    gamma = 1 / X.shape[1] if estimator.gamma == "auto" else estimator.gamma
-    if not isinstance(gamma, Real) or float(gamma) <= 0:
-        return None
-    return float(gamma) if kernel_error(X, float(gamma)) < MAX_KERNEL_ERROR else None
+        return False
+    is_fixed = estimator.gamma == "auto" or isinstance(estimator.gamma, Real)
+    return is_fixed and estimator.gamma != 0 and estimator.class_weight is None
 
 
 def left_factor(X: Floats, gamma: float) -> Floats:

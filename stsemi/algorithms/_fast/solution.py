@@ -8,9 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
 
-from stsemi.algorithms.rbf import MAX_KERNEL_ERROR, kernel, kernel_error, left_factor, right_factor
+from stsemi.algorithms._fast.rbf import (
+    MAX_KERNEL_ERROR,
+    kernel,
+    kernel_error,
+    left_factor,
+    right_factor,
+)
 from stsemi.arrays import Floats, Ints
-from stsemi.geometry.distances import distinct_rows
 from stsemi.geometry.vote import tally
 
 #: Past this, single precision would leave most votes in doubt.
@@ -35,13 +40,8 @@ class Solution(NamedTuple):
     gamma: float
 
     @classmethod
-    def of(cls, machine: SVC, gamma: float) -> Self:
-        support, sizes = machine.support_vectors_, machine.n_support_
-        return cls(support, sizes, machine.dual_coef_, machine.intercept_, gamma)
-
-    @property
-    def nbytes(self) -> int:
-        return self.support.nbytes + self.weights.nbytes
+    def of(cls, machine: SVC, support: Floats, gamma: float) -> Self:
+        return cls(support, machine.n_support_, machine.dual_coef_, machine.intercept_, gamma)
 
     def vote(self, queries: Floats) -> Ints | None:
         """Each query's place among the classes."""
@@ -54,29 +54,6 @@ class Solution(NamedTuple):
         if (in_doubt := winners == _IN_DOUBT).any():
             winners[in_doubt] = self._vote(queries[in_doubt], error, np.float64)
         return None if (winners == _IN_DOUBT).any() else winners
-
-    def judge(self, queries: Floats) -> tuple[Floats, Ints] | None:
-        """Each query's top one-vs-rest decision value, and its place among the classes.
-
-        The values are scikit-learn's up to rounding, and have exactly the same order and ties.
-        """
-        if (error := self._error(queries)) is None:
-            return None
-        first, group = distinct_rows(queries)
-        blocks = []
-        for sums, doubt in self._sums(queries[first], error, np.float64):
-            low, decisions, high = sums + [-doubt, 0 * doubt, doubt] + self.intercepts[:, None]
-            top = self._top_value(decisions)
-            # Far from every support vector, the doubt is lost in rounding and the value is exact.
-            spread, size = (high - low).sum(axis=0), np.abs(decisions).sum(axis=0)
-            radius = np.where(spread > 0, spread + 2.0**-50 * len(self.sizes) * (size + top), 0)
-            blocks.append((top, radius, self._winners(decisions, doubt)))
-        top, radius, winners = map(np.concatenate, zip(*blocks, strict=True))
-        order = top.argsort()
-        reach = radius[order[1:]] + radius[order[:-1]]
-        if ((reach > 0) & (np.diff(top[order]) <= reach)).any() or (winners == _IN_DOUBT).any():
-            return None
-        return top[group], winners[group]
 
     def _error(self, queries: Floats) -> float | None:
         """The share by which a term of a decision can differ from LIBSVM's, if that is small."""
@@ -116,13 +93,3 @@ class Solution(NamedTuple):
         first, second = _pairs(n_classes)
         for_first = decisions < 0 if n_classes == 2 else decisions > 0  # scikit-learn flips two
         return tally(np.where(for_first, first[:, None], second[:, None]), n_classes)
-
-    def _top_value(self, decisions: Floats) -> Floats:
-        n_classes = len(self.sizes)
-        if n_classes == 2:
-            return np.abs(decisions[0])
-        first, second = _pairs(n_classes)
-        against = np.zeros((n_classes, n_classes, decisions.shape[1]))
-        against[second, first], against[first, second] = decisions, -decisions
-        lead = against.cumsum(axis=0)[-1]  # added up in scikit-learn's order, to the same bits
-        return (self._ballots(decisions).T + lead / (3 * (np.abs(lead) + 1))).max(axis=0)
