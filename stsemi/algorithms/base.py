@@ -53,7 +53,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on `X`, where the integer -1 in `y` marks an unlabeled row."""
         self.check_parameters()
-        rows = self._validated(X, reset=True)
+        rows = self._as_rows(X, reset=True)
         self.classes_, given = encode_labels(y)
         check_consistent_length(rows, given)
         codes, self.labeled_iter_ = self._learn(rows, given)
@@ -77,9 +77,11 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Whether `_learn` and `_predict` get a DataFrame as it is, and not as a matrix."""
         return False
 
-    def _validated(self, X: ArrayLike, reset: bool = False) -> Any:
-        if not reset:
-            check_is_fitted(self, "labeled_iter_")
+    def _validated(self, X: ArrayLike) -> Any:
+        check_is_fitted(self, "labeled_iter_")
+        return self._as_rows(X, reset=False)
+
+    def _as_rows(self, X: ArrayLike, reset: bool) -> Any:
         if isinstance(X, pd.DataFrame) and self._keeps_frames():
             return validate_data(self, X, reset=reset, skip_check_array=True)
         finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True

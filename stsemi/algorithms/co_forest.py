@@ -1,4 +1,4 @@
-"""Co-Forest."""
+"""Co-Forest: trees that teach each other (Li and Zhou 2007)."""
 
 import logging
 from dataclasses import dataclass

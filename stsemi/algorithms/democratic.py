@@ -1,4 +1,4 @@
-"""Democratic co-learning."""
+"""Democratic co-learning (Zhou and Goldman 2004)."""
 
 import logging
 from collections.abc import Sequence

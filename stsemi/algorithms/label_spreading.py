@@ -1,4 +1,4 @@
-"""Label spreading that has an answer for every row."""
+"""Label spreading on a neighbour graph (Zhou et al. 2004)."""
 
 import logging
 from numbers import Integral, Real

@@ -73,8 +73,8 @@ class SelfLabeling(Wrapper):
             _log.info("round %d: %d of %d rows labeled", self.n_iter_, len(state.labeled.y), len(X))
 
         # In the table's order, the final classifier does not depend on which rows joined first.
-        rows, positions, y = (part[np.argsort(state.labeled.rows)] for part in state.labeled)
-        learner.teach(rows, y, positions)
+        final, order = state.labeled, np.argsort(state.labeled.rows)
+        learner.teach(final.rows[order], final.y[order], final.X[order])
         self.estimator_ = learner.model
         return state.y, state.rounds
 

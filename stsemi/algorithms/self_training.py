@@ -1,4 +1,4 @@
-"""Plain self-training."""
+"""Plain self-training: the most confident rows first."""
 
 from collections.abc import Iterator
 from math import ceil

@@ -1,4 +1,4 @@
-"""SETRED: self-training with editing."""
+"""Self-training with editing (Li and Zhou 2005)."""
 
 from collections.abc import Iterator
 from math import ceil

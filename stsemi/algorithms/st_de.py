@@ -1,4 +1,4 @@
-"""ST-DE: ST-DP with each wave moved by differential evolution."""
+"""Density peaks and differential evolution (Wu et al. 2018)."""
 
 from numbers import Integral
 

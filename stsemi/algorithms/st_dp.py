@@ -1,4 +1,4 @@
-"""ST-DP: self-training along the density-peak tree."""
+"""Self-training along the density-peak tree (Wu et al. 2018)."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""ST-DP-CEW: ST-DP with a cut-edge test of each pseudo-label."""
+"""Density peaks and a cut-edge test (Liu 2020)."""
 
 from collections.abc import Callable
 from statistics import NormalDist

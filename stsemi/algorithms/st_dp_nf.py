@@ -1,4 +1,4 @@
-"""ST-DP-NF: ST-DP with a natural-neighbour noise filter."""
+"""Density peaks and a noise filter (Li, Zhu and Wu 2019)."""
 
 import numpy as np
 

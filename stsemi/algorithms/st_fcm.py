@@ -1,4 +1,4 @@
-"""ST-FCM: self-training guided by semi-supervised fuzzy c-means."""
+"""Self-training guided by fuzzy c-means (Gan et al. 2013)."""
 
 from collections.abc import Iterator
 

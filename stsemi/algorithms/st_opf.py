@@ -1,4 +1,4 @@
-"""ST-OPF: self-training along an optimum-path forest."""
+"""Self-training along an optimum-path forest (Li and Zhu 2019)."""
 
 from collections.abc import Iterable
 

@@ -1,5 +1,6 @@
 """The labeled set as it grows, and the classifier that is trained on it."""
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -130,7 +131,7 @@ class State:
         self._check(staying, "revise", self.rounds[staying.rows] > 0, "pseudo-labeled")
         gone = np.setdiff1d(self.pseudo_labeled.rows, staying.rows)
         self.y[gone], self.rounds[gone] = UNLABELED, NEVER
-        self._write(Batch(*map(np.array, staying)), self._n_given)  # it may be a view of L
+        self._write(deepcopy(staying), self._n_given)  # it may be a view of L
 
     def _check(self, batch: Batch, seam: str, allowed: Bools, kind: str) -> None:
         if not allowed.all() or len(np.unique(batch.rows)) < len(batch.rows):
@@ -147,7 +148,8 @@ class State:
         self._learner.teach(rows, y, X)
 
     def _part(self, start: int) -> Batch:
-        return Batch(*(array[start : self._size] for array in self._joined))
+        (rows, X, y), part = self._joined, slice(start, self._size)
+        return Batch(rows[part], X[part], y[part])
 
     def _numbers(self, rows: Ints) -> Ints:
         chosen = self._every_row[rows]

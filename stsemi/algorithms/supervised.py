@@ -1,4 +1,4 @@
-"""The baseline that ignores unlabeled rows."""
+"""The classifier on the labeled rows alone."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Tri-training."""
+"""Three classifiers that teach each other (Zhou and Li 2005)."""
 
 import logging
 from dataclasses import dataclass

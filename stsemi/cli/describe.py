@@ -9,7 +9,7 @@ from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.data.dataset import Dataset
 from stsemi.experiment.config_file import load_config, shipped_configs
 from stsemi.experiment.plan import Plan
-from stsemi.experiment.registry import ALGORITHMS, CLASSIFIERS
+from stsemi.experiment.registry import CLASSIFIERS, algorithms
 from stsemi.labels import UNLABELED
 
 
@@ -26,7 +26,7 @@ def describe_catalog() -> str:
     ]
     sections: dict[str, dict[str, str | None]] = {
         "Classifiers": {name: entry.description for name, entry in CLASSIFIERS.items()},
-        "Algorithms": {name: entry.description for name, entry in ALGORITHMS.items()},
+        "Algorithms": {name: entry.description for name, entry in algorithms().items()},
         "Configs": {
             name: load_config(str(p)).config.title for name, p in shipped_configs().items()
         },

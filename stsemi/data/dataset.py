@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from stsemi.arrays import Bools, Floats, Ints
 
@@ -36,6 +37,11 @@ class Dataset:
     #: A partition folder's own folds, and its labeled ratio if it fixes one.
     splits: tuple[Split, ...] = ()
     labeled_ratio: float | None = None
+
+    def typed(self, rows: Floats) -> pd.DataFrame:
+        """Rows of `X` as a table with the features' names, in which nominal ones are categories."""
+        table = pd.DataFrame(rows, columns=list(self.feature_names), copy=False)
+        return table.astype(dict.fromkeys(table.columns[self.nominal], "category"))
 
     @property
     def distinct_rows(self) -> Ints:

@@ -17,8 +17,8 @@ from pydantic import (
     model_validator,
 )
 
-from stsemi.algorithms.preparation import Scale
 from stsemi.data.options import ReadOptions
+from stsemi.encoding import Scale
 from stsemi.errors import unknown_name
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from stsemi.algorithms.preparation import preparer
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.noise import noisy_features, noisy_labels
 from stsemi.data.splits import MODEL, NOISE, folds_of, stream, with_labels
+from stsemi.encoding import Encoder
 from stsemi.experiment.task import Fit, Fold, Record
 from stsemi.labels import UNLABELED
 
@@ -36,8 +36,9 @@ class PreparedFold:
             self._shown = noisy_labels(self._truth, len(dataset.classes), fold.noise, rng)
         test = dataset.X[self._split.test]
         if fold.scale != "none" or dataset.nominal.any() or not np.isfinite(dataset.X).all():
-            preparation = preparer(dataset.nominal, fold.scale)
-            X, test = preparation.fit_transform(X), preparation.transform(test)
+            train = dataset.typed(X)
+            encoder = Encoder(fold.scale).fit(train)
+            X, test = encoder.transform(train), encoder.transform(dataset.typed(test))
         self._train, self._test = np.ascontiguousarray(X), np.ascontiguousarray(test)
         self._seed = int(stream(MODEL, *self._place).integers(2**31 - 1))
         self._labeled_at = cache(partial(with_labels, self._split, dataset.y))

@@ -8,20 +8,17 @@ import numpy as np
 import psutil
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading
 
-from stsemi.algorithms.gram import MAX_GRAM_ROWS, gram_gamma
-from stsemi.algorithms.preparation import MAX_CATEGORIES
 from stsemi.data.dataset import Dataset
+from stsemi.encoding import MAX_CATEGORIES
 from stsemi.experiment.method import Method
 from stsemi.experiment.task import Task
 
 #: The fold, its preparation, the method's input, L, and the classifier's own copy.
 _COPIES = 6
-#: Of all rows, of L in its own order, and of the rows that the final fit takes.
-_KERNEL_MATRICES = 3
 #: A smaller need is not worth asking the system about.
 _NEGLIGIBLE = 50e6
-#: A worker with its libraries, before any fit.
-_WORKER_BYTES = 150_000_000
+#: A worker with its libraries, and the caches of a fit, which do not grow with the data.
+_WORKER_BYTES = 400_000_000
 #: By the controller's name in /proc/self/cgroup, which is empty in version 2: the mount, the
 #: limit's file, and the entry of memory.stat for what is used and cannot be dropped.
 _CGROUPS = {
@@ -65,18 +62,7 @@ def available_bytes() -> int:
     return min(limits)
 
 
-def held_bytes() -> int:
-    return psutil.Process().memory_info().rss
-
-
-def _has_matrices(method: Method, rows: int) -> bool:
-    if rows > MAX_GRAM_ROWS or method.classifier is None:
-        return False
-    # The rows are not prepared yet; any near the origin stand for them.
-    return gram_gamma(method.classifier.build(0), np.zeros((1, 1))) is not None
-
-
-def _need(dataset: Dataset, train_share: float, method: Method, held: int = 0) -> tuple[int, str]:
+def _need(dataset: Dataset, train_share: float, method: Method) -> tuple[int, str]:
     """The bytes that the method is known to allocate, and how to need fewer."""
     rows = round(len(dataset.distinct_rows) * train_share)
     categories = np.nan_to_num(dataset.X[:, dataset.nominal]).max(axis=0) + 1
@@ -86,9 +72,6 @@ def _need(dataset: Dataset, train_share: float, method: Method, held: int = 0) -
     if is_graph and method.algorithm.params.get("kernel", "rbf") == "rbf":
         needed += 2 * 8 * rows**2
         way_out = "Its RBF kernel is an n×n matrix: use params {kernel: knn} or label-spreading"
-    elif (matrices := _KERNEL_MATRICES * 8 * rows**2) > _NEGLIGIBLE and _has_matrices(method, rows):
-        needed += max(0, matrices - held)  # a worker reuses those of its earlier fits
-        way_out = "Most of that is the SVM's kernel matrix: use params {gamma: scale}"
     return needed, way_out
 
 
@@ -108,7 +91,7 @@ def jobs_that_fit(needs: set[int]) -> int:
 
 def check_memory(dataset: Dataset, train_share: float, method: Method) -> None:
     """Refuse a fit if what the method is known to allocate exceeds what is available."""
-    needed, way_out = _need(dataset, train_share, method, held_bytes())
+    needed, way_out = _need(dataset, train_share, method)
     if needed > _NEGLIGIBLE and needed > (available := available_bytes()):
         raise TooLargeError(
             f"refused: it needs about {needed / 1e9:.1f} GB of memory, and "

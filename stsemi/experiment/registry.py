@@ -1,7 +1,14 @@
 """The built-in names of classifiers and algorithms."""
 
+import inspect
+import re
+from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import iter_modules
 from typing import Any, NamedTuple
 
+import stsemi.algorithms
+from stsemi.algorithms.base import SemiSupervisedClassifier
 from stsemi.errors import InputError, unknown_name
 from stsemi.experiment.method import Method, Part, base_parameter
 
@@ -9,10 +16,6 @@ from stsemi.experiment.method import Method, Part, base_parameter
 class BuiltIn(NamedTuple):
     part: Part
     description: str
-
-
-def _ours(where: str, description: str) -> BuiltIn:
-    return BuiltIn(Part(f"stsemi.algorithms.{where}", {}), description)
 
 
 #: The one algorithm that is shown every training label.
@@ -26,31 +29,36 @@ CLASSIFIERS = {
         "decision tree with MATLAB's defaults",
     ),
 }
-ALGORITHMS = {
-    "supervised": _ours("supervised:Supervised", "the classifier on the labeled rows alone"),
-    ALL_LABELS: _ours("supervised:Supervised", "the classifier with every label: a reference"),
-    "self-training": _ours("self_training:SelfTraining", "the most confident rows first"),
-    "tri-training": _ours("tri_training:TriTraining", "Zhou and Li 2005"),
-    "st-fcm": _ours("st_fcm:STFCM", "fuzzy c-means, Gan et al. 2013"),
-    "st-dp": _ours("st_dp:STDP", "density peaks, Wu et al. 2018"),
-    "st-dp-cew": _ours("st_dp_cew:STDPCEW", "density peaks and cut edges, Liu 2020"),
-    "st-de": _ours("st_de:STDE", "density peaks and differential evolution"),
-    "setred": _ours("setred:SETRED", "self-training with editing, Li and Zhou 2005"),
-    "st-dp-nf": _ours("st_dp_nf:STDPNF", "ST-DP with a noise filter, Li, Zhu and Wu 2019"),
-    "st-opf": _ours("st_opf:STOPF", "optimum-path forest, Li and Zhu 2019"),
-    "co-forest": _ours("co_forest:CoForest", "Li and Zhou 2007"),
-    "democratic": _ours("democratic:Democratic", "Zhou and Goldman 2004"),
-    "label-spreading": _ours("label_spreading:SafeLabelSpreading", "on a neighbour graph"),
-    "auto": _ours("auto:AutoSelfTraining", "a blend weighted on held-out labels"),
-}
+
+
+def algorithms() -> dict[str, BuiltIn]:
+    """Each module of `stsemi.algorithms` that defines a method: `st_dp` is "st-dp"."""
+    names = [module.name.replace("_", "-") for module in iter_modules(stsemi.algorithms.__path__)]
+    return {name: found for name in sorted([*names, ALL_LABELS]) if (found := _algorithm(name))}
+
+
+def _algorithm(name: str) -> BuiltIn | None:
+    if name == ALL_LABELS:
+        part = built_in("algorithm", "supervised")
+        return BuiltIn(part, "The classifier with every label: a reference")
+    home = f"stsemi.algorithms.{name.replace('-', '_')}"
+    if not re.fullmatch(r"[a-z][a-z-]*", name) or not find_spec(home):
+        return None
+    module = import_module(home)
+    for class_name, cls in inspect.getmembers(module, inspect.isclass):
+        is_method = issubclass(cls, SemiSupervisedClassifier) and not inspect.isabstract(cls)
+        if is_method and cls.__module__ == home:
+            summary = str(module.__doc__).partition("\n")[0].rstrip(".")
+            return BuiltIn(Part(f"{home}:{class_name}", {}), summary)
+    return None
 
 
 def built_in(kind: str, name: str) -> Part:
     """The "classifier" or "algorithm" of this name."""
-    table = CLASSIFIERS if kind == "classifier" else ALGORITHMS
-    if name not in table:
-        raise InputError(unknown_name(kind, name, table))
-    return table[name].part
+    is_classifier = kind == "classifier"
+    if found := CLASSIFIERS.get(name) if is_classifier else _algorithm(name):
+        return found.part
+    raise InputError(unknown_name(kind, name, CLASSIFIERS if is_classifier else algorithms()))
 
 
 def make_algorithm(name: str, classifier: str | None = None, seed: int = 0) -> Any:

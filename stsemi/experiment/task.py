@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stsemi.algorithms.preparation import Scale
+from stsemi.encoding import Scale
 from stsemi.experiment.method import Method
 
 

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from sklearn.decomposition import PCA
 
-from stsemi.algorithms.preparation import Scale, preparer
 from stsemi.arrays import Floats, Ints
 from stsemi.data.dataset import Dataset
+from stsemi.encoding import Encoder, Scale
 from stsemi.report.style import (
     COLOURS,
     figure_labels,
@@ -56,7 +56,8 @@ def project(dataset: Dataset, name: str, scale: Scale, rows: int, seed: int = 0)
     every = dataset.distinct_rows
     total = len(every)
     chosen = np.sort(np.random.default_rng(seed).permutation(every)[:rows])
-    X = preparer(dataset.nominal, scale).fit(dataset.X[every]).transform(dataset.X[chosen])
+    encoder = Encoder(scale).fit(dataset.typed(dataset.X[every]))
+    X = encoder.transform(dataset.typed(dataset.X[chosen]))
     if X.shape[1] == 2 and not dataset.nominal.any():
         points, names = X, [figure_text(feature) for feature in dataset.feature_names]
     else:

@@ -15,21 +15,13 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import stsemi
+from stsemi.algorithms.base import Wrapper
+from stsemi.experiment.registry import algorithms
 
+CLASSES = {entry.part.load() for name, entry in algorithms().items() if name != "auto"}
 # Methods around any base classifier, and methods that bring their own.
-WRAPPERS = [
-    "Supervised",
-    "SelfTraining",
-    "TriTraining",
-    "STFCM",
-    "STDP",
-    "STDPCEW",
-    "STDE",
-    "SETRED",
-    "STDPNF",
-    "STOPF",
-]
-STANDALONE = ["CoForest", "Democratic", "SafeLabelSpreading"]
+WRAPPERS = sorted(cls.__name__ for cls in CLASSES if issubclass(cls, Wrapper))
+STANDALONE = sorted(cls.__name__ for cls in CLASSES if not issubclass(cls, Wrapper))
 
 
 def make(name, **params):

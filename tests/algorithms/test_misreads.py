@@ -7,7 +7,7 @@ from sklearn.datasets import make_blobs
 from sklearn.model_selection import cross_val_score
 
 from stsemi import STDP, AutoSelfTraining, Batch, LabeledKFold, SelfLabeling
-from stsemi.algorithms.preparation import preparer
+from stsemi.encoding import Encoder
 
 BATCH = Batch(np.array([7, 8, 9]), np.eye(3), np.array([0, 1, 0]))
 
@@ -41,8 +41,8 @@ def test_empty_text_is_no_class(container, blank):
 
 
 def test_an_unseen_category_counts_as_a_rare_one():
-    column = np.r_[np.repeat(np.arange(63), 2), 100:200][:, None]
-    rare, unseen = preparer(np.array([True]), "none").fit(column).transform([[150], [999]])
+    column = pd.DataFrame({"town": np.r_[np.repeat(np.arange(63), 2), 100:200].astype(str)})
+    rare, unseen = Encoder().fit(column).transform(pd.DataFrame({"town": ["150", "999"]}))
     assert rare.any()
     assert np.array_equal(unseen, rare)
 

@@ -19,22 +19,6 @@ def test_a_fit_too_large_for_memory_is_refused(monkeypatch):
     memory.check_memory(big, 1, Method(replace(spreading, params={"kernel": "knn"})))
 
 
-def test_the_memory_of_an_svms_kernel_matrices_is_counted(monkeypatch):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 3 * 10**8)
-    monkeypatch.setattr(memory, "held_bytes", lambda: 2 * 10**8)
-    data = Dataset(np.zeros((10_000, 1)), np.tile(Y, 100), ("a", "b"), ("x",), np.array([False]))
-
-    def st_dp(gamma):
-        return Method(Part("stsemi:STDP", {}), Part("sklearn.svm:SVC", {"gamma": gamma}))
-
-    with pytest.raises(MemoryError, match=r"0\.4 GB.*0\.3 GB.*gamma: scale"):
-        memory.check_memory(data, 0.5, st_dp("auto"))
-    memory.check_memory(data, 0.5, st_dp("scale"))
-    memory.check_memory(data, 1, st_dp("auto"))
-    monkeypatch.setattr(memory, "held_bytes", lambda: 5 * 10**8)
-    memory.check_memory(data, 0.5, st_dp("auto"))
-
-
 @pytest.mark.parametrize(
     ("line", "mount", "limit", "none", "used"),
     [

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from stsemi.algorithms.preparation import Scale
 from stsemi.data.catalog import NAMES, describe, load_dataset
+from stsemi.encoding import Scale
 from stsemi.errors import InputError
 from stsemi.experiment.results import Results, find_results, read_results
 from stsemi.experiment.store import read_fit_times
