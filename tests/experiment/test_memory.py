@@ -39,7 +39,7 @@ def test_the_limit_of_a_cgroup_above_ours_counts(lab, line, mount, limit, none, 
     assert min(memory.cgroup_room(lab.folder)) == 700
 
 
-@pytest.mark.parametrize(("gigabytes", "jobs"), [({0.1, 3}, 3), ({9.9}, 1), ({1.8, 50}, 5)])
+@pytest.mark.parametrize(("gigabytes", "jobs"), [({0.1, 2.8}, 3), ({9.9}, 1), ({1.5, 50}, 5)])
 def test_jobs_are_counted_together(monkeypatch, gigabytes, jobs):
     monkeypatch.setattr(memory, "shared_bytes", lambda: 10**10)
     assert memory.jobs_that_fit({int(size * 1e9) for size in gigabytes}) == jobs
