@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from stsemi.arrays import Ints
-from stsemi.data import delimited, workbook
 from stsemi.data.options import ReadOptions
-from stsemi.data.provenance import added_columns, check_aligned, holds_sources
-from stsemi.data.table import Table, quoted
-from stsemi.data.text import is_packed, read_text
+from stsemi.data.read import delimited, workbook
+from stsemi.data.read.provenance import added_columns, check_aligned, holds_sources
+from stsemi.data.read.table import Table, quoted
+from stsemi.data.read.text import is_packed, read_text
 from stsemi.errors import InputError
 from stsemi.labeling.filling import Filling
 from stsemi.labeling.write_text import write_text_copy

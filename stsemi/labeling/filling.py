@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stsemi.arrays import Floats, Ints
-from stsemi.data import provenance
-from stsemi.data.provenance import AUDIT, GIVEN, PREDICTED, SUFFIXES, SUGGESTED, Origin
-from stsemi.data.table import Table, distinct
+from stsemi.data.read import provenance
+from stsemi.data.read.provenance import AUDIT, GIVEN, PREDICTED, SUFFIXES, SUGGESTED, Origin
+from stsemi.data.read.table import Table, distinct
 
 #: In place of a class: leave the cell as it is, or empty it.
 KEEP, ERASE = -1, -2

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from stsemi.data.dataset import Dataset
-from stsemi.data.interpret import interpret
 from stsemi.data.options import ReadOptions
-from stsemi.data.provenance import origins
 from stsemi.data.read import read_table
-from stsemi.data.table import quoted
-from stsemi.data.target import find_target
+from stsemi.data.read.interpret import interpret
+from stsemi.data.read.provenance import origins
+from stsemi.data.read.table import quoted
+from stsemi.data.read.target import find_target
 from stsemi.errors import InputError
 from stsemi.labeling.copy import check_copy, write_copy
 from stsemi.labeling.filling import CONFIDENCE_DIGITS, Filling

@@ -9,13 +9,13 @@ from contextlib import nullcontext
 from itertools import pairwise
 from pathlib import Path
 
-from stsemi.data import delimited, keel
-from stsemi.data.features import usual_mark
-from stsemi.data.numerals import is_number
 from stsemi.data.options import ReadOptions
-from stsemi.data.provenance import SOURCES
-from stsemi.data.table import distinct
-from stsemi.data.text import is_packed, read_text, split_end
+from stsemi.data.read import delimited, keel
+from stsemi.data.read.features import usual_mark
+from stsemi.data.read.numerals import is_number
+from stsemi.data.read.provenance import SOURCES
+from stsemi.data.read.table import distinct
+from stsemi.data.read.text import is_packed, read_text, split_end
 from stsemi.files import escape_cell, replacing
 from stsemi.labeling.filling import ERASE, KEEP, Filling
 

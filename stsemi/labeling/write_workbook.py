@@ -12,8 +12,8 @@ from zipfile import ZipFile
 
 from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 
-from stsemi.data.table import error_at
-from stsemi.data.workbook import sheet_member
+from stsemi.data.read.table import error_at
+from stsemi.data.read.workbook import sheet_member
 from stsemi.files import replacing
 from stsemi.labeling import workbook_ranges as ranges
 from stsemi.labeling.elements import attribute, element, value, with_value

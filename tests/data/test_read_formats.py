@@ -10,10 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.io import savemat
 
-from stsemi.data import limits
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import read_dataset
-from stsemi.data.text import read_text
+from stsemi.data.read import limits, read_dataset
+from stsemi.data.read.text import read_text
 from stsemi.errors import InputError
 
 FRAME = pd.DataFrame(

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stsemi.data.keel import raw_cells
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset, read_table
+from stsemi.data.read.keel import raw_cells
 from stsemi.errors import InputError
 
 FILES = Path(__file__).parents[3] / "shared/files"

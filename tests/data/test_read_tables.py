@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from stsemi.data.delimited import raw_cells, records
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
+from stsemi.data.read.delimited import raw_cells, records
 from stsemi.errors import InputError
 
 ROWS = 24

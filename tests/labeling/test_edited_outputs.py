@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stsemi.data.interpret import interpret
 from stsemi.data.options import ReadOptions
-from stsemi.data.provenance import Origin, origins
 from stsemi.data.read import read_dataset, read_table
-from stsemi.data.target import find_target
+from stsemi.data.read.interpret import interpret
+from stsemi.data.read.provenance import Origin, origins
+from stsemi.data.read.target import find_target
 from stsemi.errors import InputError
 from stsemi.labeling.copy import check_copy, row_numbers, write_copy
 from stsemi.labeling.filling import Filling

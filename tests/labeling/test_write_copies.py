@@ -19,9 +19,9 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.worksheet.table import Table
 
 from stsemi.data.options import ReadOptions
-from stsemi.data.provenance import origins
 from stsemi.data.read import read_dataset, read_table
-from stsemi.data.target import find_target, read_target
+from stsemi.data.read.provenance import origins
+from stsemi.data.read.target import find_target, read_target
 from stsemi.errors import InputError
 from stsemi.labeling.copy import check_copy, write_copy
 from stsemi.labeling.filling import Filling

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from stsemi.data.table import Table, quoted
+from stsemi.data.read.table import Table, quoted
 from stsemi.report.friedman.direction import says_lower
 
 _DESCRIBES_DATA = re.compile(

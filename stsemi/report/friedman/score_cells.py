@@ -9,8 +9,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from stsemi.data.numerals import MISSING_NUMBER, decimal_mark, number
-from stsemi.data.table import Table, quoted, tidy
+from stsemi.data.read.numerals import MISSING_NUMBER, decimal_mark, number
+from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.files import unescape_cell
 from stsemi.report.comparisons import value_label
 from stsemi.report.friedman.extra_columns import describes_data, refuse_unlike_methods

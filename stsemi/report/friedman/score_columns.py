@@ -4,8 +4,8 @@ import logging
 import re
 from dataclasses import dataclass
 
-from stsemi.data.numerals import MISSING_NUMBER, is_number
-from stsemi.data.table import Table, quoted
+from stsemi.data.read.numerals import MISSING_NUMBER, is_number
+from stsemi.data.read.table import Table, quoted
 
 #: Headings for each role, as `_key` spells them, the surest first.
 _DATASET = ("dataset", "data", "problem", "task", "benchmark", "block")

@@ -9,8 +9,8 @@ import pandas as pd
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_table
-from stsemi.data.table import Table, quoted
-from stsemi.data.text import read_text
+from stsemi.data.read.table import Table, quoted
+from stsemi.data.read.text import read_text
 from stsemi.errors import unknown_name
 from stsemi.experiment.results import NO_CLASSIFIER
 from stsemi.report.friedman.direction import doubtful_name, says_lower

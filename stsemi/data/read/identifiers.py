@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from stsemi.arrays import Floats
-from stsemi.data.table import FEW_LEVELS, SAMPLE_ROWS, Cells
+from stsemi.data.read.table import FEW_LEVELS, SAMPLE_ROWS, Cells
 from stsemi.encoding import MAX_CATEGORIES
 
 SAVED_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__|\.\.\.1", re.IGNORECASE)

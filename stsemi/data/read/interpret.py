@@ -5,13 +5,13 @@ import logging
 import numpy as np
 
 from stsemi.data.dataset import Dataset
-from stsemi.data.features import Feature, read_feature, usual_mark
-from stsemi.data.identifiers import could_be_ids
-from stsemi.data.leaks import tells_the_class, why_leaking
 from stsemi.data.options import ReadOptions
-from stsemi.data.provenance import added_columns
-from stsemi.data.table import TARGET_NAMES, Table
-from stsemi.data.target import find_target, read_target
+from stsemi.data.read.features import Feature, read_feature, usual_mark
+from stsemi.data.read.identifiers import could_be_ids
+from stsemi.data.read.leaks import tells_the_class, why_leaking
+from stsemi.data.read.provenance import added_columns
+from stsemi.data.read.table import TARGET_NAMES, Table
+from stsemi.data.read.target import find_target, read_target
 
 _log = logging.getLogger(__name__)
 

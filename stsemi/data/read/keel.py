@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from stsemi.data.categories import key_among
-from stsemi.data.table import Record, Table, collect, distinct, error_at, tidy
-from stsemi.data.text import split_end
+from stsemi.data.read.categories import key_among
+from stsemi.data.read.table import Record, Table, collect, distinct, error_at, tidy
+from stsemi.data.read.text import split_end
 
 #: What these formats write for a value that is missing. In quotes, a header may declare it.
 MISSING = ("", "?", "<null>")

@@ -13,12 +13,12 @@ import numpy as np
 
 from stsemi.arrays import Ints
 from stsemi.data.dataset import Dataset, Split
-from stsemi.data.interpret import interpret
-from stsemi.data.keel import read_keel
-from stsemi.data.limits import check_size
 from stsemi.data.options import ReadOptions
-from stsemi.data.table import Table, error_at, quoted
-from stsemi.data.text import read_text
+from stsemi.data.read.interpret import interpret
+from stsemi.data.read.keel import read_keel
+from stsemi.data.read.limits import check_size
+from stsemi.data.read.table import Table, error_at, quoted
+from stsemi.data.read.text import read_text
 from stsemi.errors import InputError
 
 _FILE = re.compile(r"(?P<stem>[^.].*?)(?P<fold>\d+)(?P<part>tra|trs|tst)\.dat", re.IGNORECASE)

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.dtypes import StringDType
 
-from stsemi.data.limits import check_size
 from stsemi.data.options import ReadOptions
-from stsemi.data.table import Cells, Table, error_at, tidy
+from stsemi.data.read.limits import check_size
+from stsemi.data.read.table import Cells, Table, error_at, tidy
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:

@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from stsemi.data.layout import find_table
-from stsemi.data.limits import MOST_BYTES
 from stsemi.data.options import ReadOptions
-from stsemi.data.table import Record, Table, error_at
+from stsemi.data.read.layout import find_table
+from stsemi.data.read.limits import MOST_BYTES
+from stsemi.data.read.table import Record, Table, error_at
 from stsemi.errors import InputError
 
 # In order of preference: decimal commas can make the comma fit as well as the true separator.

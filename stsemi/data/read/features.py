@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from stsemi.arrays import Bools, Floats
-from stsemi.data import identifiers, keel
-from stsemi.data.categories import categories, category_key, look_alikes
-from stsemi.data.numerals import (
+from stsemi.data.options import ReadOptions
+from stsemi.data.read import identifiers, keel
+from stsemi.data.read.categories import categories, category_key, look_alikes
+from stsemi.data.read.numerals import (
     MISSING,
     MISSING_NUMBER,
     decimal_mark,
@@ -17,8 +18,7 @@ from stsemi.data.numerals import (
     numbers,
     unit_of,
 )
-from stsemi.data.options import ReadOptions
-from stsemi.data.table import FEW_LEVELS, SAMPLE_ROWS, Cells, Table, distinct, quoted, tidy
+from stsemi.data.read.table import FEW_LEVELS, SAMPLE_ROWS, Cells, Table, distinct, quoted, tidy
 
 #: scikit-learn's trees compute in single precision.
 _LARGEST = float(np.finfo(np.float32).max)

@@ -8,10 +8,10 @@ from pathlib import Path
 from statistics import mode
 from typing import Literal
 
-from stsemi.data.identifiers import named_as_id
-from stsemi.data.numerals import MISSING_NUMBER, is_number, unit_of
 from stsemi.data.options import ReadOptions
-from stsemi.data.table import (
+from stsemi.data.read.identifiers import named_as_id
+from stsemi.data.read.numerals import MISSING_NUMBER, is_number, unit_of
+from stsemi.data.read.table import (
     SAMPLE_ROWS,
     TARGET_NAMES,
     Cells,

@@ -7,9 +7,9 @@ from enum import IntEnum
 import numpy as np
 
 from stsemi.arrays import Bools, Ints
-from stsemi.data import keel
-from stsemi.data.numerals import MISSING, number, numbers
-from stsemi.data.table import SAMPLE_ROWS, Cells, Table, distinct, tidy
+from stsemi.data.read import keel
+from stsemi.data.read.numerals import MISSING, number, numbers
+from stsemi.data.read.table import SAMPLE_ROWS, Cells, Table, distinct, tidy
 from stsemi.files import unescape_cell
 
 #: What is appended to the target's name for the added columns.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stsemi.arrays import Floats, Ints
-from stsemi.data.features import Feature
-from stsemi.data.identifiers import could_be_ids, name_words
+from stsemi.data.read.features import Feature
+from stsemi.data.read.identifiers import could_be_ids, name_words
 
 #: With fewer rows, a pattern may well be chance.
 _ENOUGH_ROWS = 10

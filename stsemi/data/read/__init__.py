@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from stsemi.data import workbook
 from stsemi.data.dataset import Dataset
-from stsemi.data.delimited import read_delimited
-from stsemi.data.interpret import interpret
-from stsemi.data.keel import looks_like_keel, read_keel
 from stsemi.data.options import ReadOptions
-from stsemi.data.partitions import read_partitions
-from stsemi.data.table import Table, error_at
-from stsemi.data.text import SAVE_AS, is_packed, read_text
+from stsemi.data.read import workbook
+from stsemi.data.read.delimited import read_delimited
+from stsemi.data.read.interpret import interpret
+from stsemi.data.read.keel import looks_like_keel, read_keel
+from stsemi.data.read.partitions import read_partitions
+from stsemi.data.read.table import Table, error_at
+from stsemi.data.read.text import SAVE_AS, is_packed, read_text
 
 _DEFAULTS = ReadOptions()
 _OTHER_FORMATS = {
@@ -45,7 +45,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     if path.suffix.lower() in workbook.SUFFIXES:
         return workbook.read_workbook(path, options)
     if path.suffix.lower() in (".parquet", ".pq"):
-        from stsemi.data.parquet import read_parquet  # pyarrow is slow to import
+        from stsemi.data.read.parquet import read_parquet  # pyarrow is slow to import
 
         return read_parquet(path, options)
     lines = read_text(path, options.encoding).lines

@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 
 from stsemi.arrays import Ints
-from stsemi.data.table import Cells, distinct, quoted, tidy
+from stsemi.data.read.table import Cells, distinct, quoted, tidy
 
 Key = tuple[bool, Decimal, str]
 

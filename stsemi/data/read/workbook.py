@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
-from stsemi.data.layout import find_table
-from stsemi.data.limits import check_size
 from stsemi.data.options import ReadOptions
-from stsemi.data.table import Table, error_at, quoted, tidy
+from stsemi.data.read.layout import find_table
+from stsemi.data.read.limits import check_size
+from stsemi.data.read.table import Table, error_at, quoted, tidy
 from stsemi.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
-    from stsemi.data.xlsx import Book, Row
+    from stsemi.data.read.xlsx import Book, Row
 
 SUFFIXES = (".xlsx", ".xlsm")
 #: Scattered cells beyond this many empty columns are no part of the table.
@@ -24,7 +24,7 @@ _GAP = 20
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     """Read the sheet that holds the table."""
-    from stsemi.data.xlsx import Book  # openpyxl is slow to import, and most runs need none
+    from stsemi.data.read.xlsx import Book  # openpyxl is slow to import, and most runs need none
 
     merged: list[tuple[int, int, int]] = []
     try:
@@ -59,7 +59,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
 
 def sheet_member(book: ZipFile, title: str) -> str:
     """The name of a sheet's XML file within its workbook."""
-    from stsemi.data.xlsx import sheet_members
+    from stsemi.data.read.xlsx import sheet_members
 
     return sheet_members(book)[title]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from stsemi.arrays import Floats
-from stsemi.data.table import Cells, distinct
+from stsemi.data.read.table import Cells, distinct
 
 #: What stands for a missing value in any feature, in lower case.
 MISSING = frozenset({"", "?", "<null>", "na", "n/a", "#n/a", "<na>", "nan", "null"})

@@ -5,12 +5,12 @@ import re
 import numpy as np
 
 from stsemi.arrays import Ints
-from stsemi.data import keel, provenance
-from stsemi.data.categories import categories, category_key, look_alikes
-from stsemi.data.identifiers import SAVED_INDEX
-from stsemi.data.numerals import MISSING_NUMBER, is_number, number
 from stsemi.data.options import ReadOptions
-from stsemi.data.table import SAMPLE_ROWS, TARGET_NAMES, Table, quoted, tidy
+from stsemi.data.read import keel, provenance
+from stsemi.data.read.categories import categories, category_key, look_alikes
+from stsemi.data.read.identifiers import SAVED_INDEX
+from stsemi.data.read.numerals import MISSING_NUMBER, is_number, number
+from stsemi.data.read.table import SAMPLE_ROWS, TARGET_NAMES, Table, quoted, tidy
 
 _FEW_CLASSES = 20
 _MOST_NUMERIC_CLASSES = 50

@@ -7,8 +7,8 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from stsemi.data import limits
-from stsemi.data.table import error_at
+from stsemi.data.read import limits
+from stsemi.data.read.table import error_at
 
 SAVE_AS = "save the table as CSV, xlsx or Parquet"
 
