@@ -1,9 +1,9 @@
 """What every estimator shares: validation at the boundary, and one hook that does the learning."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,28 @@ Seed = int | np.random.RandomState | None
 NEVER = -1
 
 
+#: Row numbers with a class code each, in parts: one for each member of a committee.
+Labels = Sequence[tuple[Ints, Ints]]
+
+
+class Round(NamedTuple):
+    """What a method tells its observer after a round. Round 0 has the given labels alone."""
+
+    number: int
+    #: The pseudo-labels that were considered, and those of them that were taken.
+    proposed: Labels
+    admitted: Labels
+    #: All that is now trained on.
+    labeled: Labels
+    #: The answers of the model as it is now. Like the arrays, valid until the observer returns.
+    predict: Callable[[Any], NDArray]
+
+
+def observe(model: "SemiSupervisedClassifier", observer: Callable[[Round], None]) -> None:
+    """Have `model` call `observer` after each round of its later fits, if it has rounds."""
+    model._observer = observer  # type: ignore[method-assign, assignment]
+
+
 class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier that learns from labeled rows and from rows whose label is -1.
 
@@ -38,6 +60,9 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
     labeled_iter_ : ndarray of shape (n_samples,)
         The round in which each row was labeled: 0 if given, -1 if it was never trained on.
     """
+
+    def _observer(self, done: Round) -> None:
+        """Nobody, unless `observe` has put somebody here."""
 
     def check_parameters(self) -> None:
         """Raise `ValueError` or `TypeError` for a bad parameter. Needs no data."""

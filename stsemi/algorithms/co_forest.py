@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state, check_scalar
 
-from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds
+from stsemi.algorithms.base import NEVER, Round, Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.learner import seeded
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.labels import UNLABELED
@@ -99,9 +99,11 @@ class CoForest(SemiSupervisedClassifier):
         self.estimators_ = [seeded(tree, rng).fit(X[given], codes[given], bag) for bag in bags]
 
         lessons = [WeightedLesson(Fraction(1, 2), min(len(unlabeled) / 10, 100))] * len(bags)
+        labeled = [(given, codes[given])] * len(bags)
+        self._observer(Round(0, [], [], labeled, self._predict))
         for round_number in count(1):
             _log.info("round %d", round_number)
-            beliefs, updated = self._beliefs(X), False
+            beliefs, proposed, admitted = self._beliefs(X), [], []
             for member, lesson in enumerate(lessons):
                 others = np.arange(len(bags)) != member
                 error = out_of_bag_error(
@@ -111,15 +113,18 @@ class CoForest(SemiSupervisedClassifier):
                 belief = beliefs[:, drawn][others].mean(axis=0)
                 sure = belief.max(axis=1) > self.threshold
                 taught, weights = drawn[sure], belief[sure].max(axis=1)
+                proposed.append((drawn, guesses := belief.argmax(axis=1)))
                 if len(taught) > lesson.weight:
+                    rows, labels = np.r_[given, taught], np.r_[codes[given], guesses[sure]]
                     self.estimators_[member].fit(
-                        X[np.r_[given, taught]],
-                        np.r_[codes[given], belief[sure].argmax(axis=1)],
-                        np.r_[np.ones(len(given)), weights],
+                        X[rows], labels, np.r_[np.ones(len(given)), weights]
                     )
+                    admitted.append((taught, guesses[sure]))
+                    labeled[member] = rows, labels
                     rounds[taught[rounds[taught] == NEVER]] = round_number
-                    lessons[member], updated = WeightedLesson(error, weights.sum()), True
-            if not updated:
+                    lessons[member] = WeightedLesson(error, weights.sum())
+            self._observer(Round(round_number, proposed, admitted, labeled, self._predict))
+            if not admitted:
                 break
         return codes, rounds
 

@@ -12,7 +12,15 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
-from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds, has_pipeline
+from stsemi.algorithms.base import (
+    NEVER,
+    Labels,
+    Round,
+    Seed,
+    SemiSupervisedClassifier,
+    given_rounds,
+    has_pipeline,
+)
 from stsemi.algorithms.knn import KNN
 from stsemi.algorithms.learner import Learner, poll, seeded
 from stsemi.arrays import Floats, Ints, Rows
@@ -98,6 +106,8 @@ class Democratic(SemiSupervisedClassifier):
         self.estimators_ = [None] * len(learners)
 
         stale = np.ones(len(learners), dtype=bool)
+        proposed: Labels = []
+        admitted: Labels = []
         for round_number in count(1):
             _log.info("round %d", round_number)
             known = labels != UNLABELED
@@ -106,6 +116,8 @@ class Democratic(SemiSupervisedClassifier):
                 self.estimators_[member] = learners[member].model
                 opinions[member] = learners[member].predict(np.arange(len(X)))
             self.weights_ = np.array([np.mean(_accuracy_interval(o, codes)) for o in opinions])
+            labeled = [learner.labeled for learner in learners]
+            self._observer(Round(round_number - 1, proposed, admitted, labeled, self._predict))
             verdict = majority(opinions, self.weights_, len(self.classes_))
             offered = ~known & (verdict != UNLABELED) & (opinions != verdict)
 
@@ -113,9 +125,14 @@ class Democratic(SemiSupervisedClassifier):
             size, extra = known.sum(axis=1), offered.sum(axis=1)
             expected = mistakes + (1 - np.mean(lows)) * extra
             stale = worth(size + extra, expected) > worth(size, mistakes)
-            if not stale.any():
-                break
             taught = offered & stale[:, None]
+            proposed, admitted = (
+                [(np.flatnonzero(rows), verdict[rows]) for rows in part]
+                for part in (offered, taught)
+            )
+            if not stale.any():
+                self._observer(Round(round_number, proposed, admitted, labeled, self._predict))
+                break
             labels, mistakes = (
                 np.where(taught, verdict, labels),
                 np.where(stale, expected, mistakes),

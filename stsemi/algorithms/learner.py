@@ -69,24 +69,27 @@ class Learner:
         self._model = None
 
     @property
+    def labeled(self) -> tuple[Ints, Ints]:
+        """The training set's row numbers and codes."""
+        return self._rows, self._codes
+
+    @property
     def is_fitted(self) -> bool:
         return self._model is not None
 
     @property
     def model(self) -> BaseEstimator:
         """The classifier, fitted on the training set when it is first asked for."""
-        if self._model is None:
-            self._model = self.fit()
-        return self._model
-
-    def fit(self) -> BaseEstimator:
-        """A new clone, fitted on the user's own labels, which its `class_weight` may name."""
+        if self._model is not None:
+            return self._model
         model = clone(self.estimator)
         last_step = model.steps[-1][1] if hasattr(model, "steps") else model
         size = len(self._rows)
         if isinstance(last_step, KNeighborsClassifier) and (last_step.n_neighbors or 0) > size:
             last_step.set_params(n_neighbors=size)
+        # With the user's own labels, which its `class_weight` may name.
         model.fit(self._training_set(), self.classes[self._codes])
+        self._model = model
         return model
 
     def predict(self, rows: Ints) -> Ints:

@@ -3,12 +3,15 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Iterable
+from copy import copy
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
-from stsemi.algorithms.base import Wrapper, base_has
+from stsemi.algorithms.base import Labels, Round, Wrapper, base_has
+from stsemi.algorithms.learner import Learner
 from stsemi.algorithms.state import Batch, State, refuse_mask
 from stsemi.arrays import Floats, Ints, Rows
 from stsemi.labels import UNLABELED
@@ -61,21 +64,28 @@ class SelfLabeling(Wrapper):
         learner = self._learner(X, codes, rng)
         state = State(learner, codes, rng)
         self.n_iter_ = 0
+
+        def report(proposed: Labels, admitted: Labels) -> None:
+            labeled = [(state.labeled.rows, state.labeled.y)]
+            self._observer(Round(self.n_iter_, proposed, admitted, labeled, predict_now))
+
+        def predict_now(table: Rows) -> NDArray:
+            return _fitted(learner, state.labeled).predict(table)
+
+        report([], [])
         for selected in self.select(state) if len(state.unlabeled) else ():
             if not len(rows := _row_numbers(selected, state)):
                 continue
             self.n_iter_ += 1
-            proposed = Batch(rows, state.X[rows], state.predict(rows))
-            state._add(self.admit(state, proposed), self.n_iter_)
+            labels = state.predict(rows)
+            admitted = self.admit(state, Batch(rows.copy(), state.X[rows], labels.copy()))
+            state._add(admitted, self.n_iter_)
             earlier = state.pseudo_labeled
             if (staying := self.revise(state, earlier)) is not earlier:
                 state._revise(staying)
+            report([(rows, labels)], [(admitted.rows, admitted.y)])
             _log.info("round %d: %d of %d rows labeled", self.n_iter_, len(state.labeled.y), len(X))
-
-        # In the table's order, the final classifier does not depend on which rows joined first.
-        final, order = state.labeled, np.argsort(state.labeled.rows)
-        learner.teach(final.rows[order], final.y[order], final.X[order])
-        self.estimator_ = learner.model
+        self.estimator_ = _fitted(learner, state.labeled)
         return state.y, state.rounds
 
     def _predict(self, X: Rows) -> NDArray:
@@ -92,6 +102,14 @@ class SelfLabeling(Wrapper):
         """The final classifier's decision values."""
         rows = self._validated(X)
         return self.estimator_.decision_function(rows)
+
+
+def _fitted(learner: Learner, labeled: Batch) -> BaseEstimator:
+    """A classifier trained on L in the table's order, which does not depend on who joined first."""
+    order = np.argsort(labeled.rows)
+    aside = copy(learner)
+    aside.teach(labeled.rows[order], labeled.y[order], labeled.X[order])
+    return aside.model
 
 
 def _row_numbers(selected: ArrayLike, state: State) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metaestimators import available_if
 
-from stsemi.algorithms.base import NEVER, Wrapper, base_has, given_rounds
+from stsemi.algorithms.base import NEVER, Round, Wrapper, base_has, given_rounds
 from stsemi.algorithms.learner import poll
 from stsemi.arrays import Floats, Ints, Rows
 from stsemi.geometry.vote import ballots, winners
@@ -95,9 +95,10 @@ class TriTraining(Wrapper):
         for member in range(3):
             train(member, _bootstrap(given, codes, rng), codes)
         lessons = [Lesson() for _ in range(3)]
+        self._observer(Round(0, [], [], [one.labeled for one in learners], self._predict))
         for round_number in count(1):
             _log.info("round %d", round_number)
-            before, updated = opinions.copy(), False
+            before, proposed, admitted = opinions.copy(), [], []
             for member, lesson in enumerate(lessons):
                 first, second = np.delete(before, member, axis=0)
                 agree = first == second
@@ -105,12 +106,16 @@ class TriTraining(Wrapper):
                 if not len(checked):
                     continue
                 error = Fraction(int((first[checked] != codes[checked]).sum()), len(checked))
+                proposed.append((offered, first[offered]))
                 if size := lesson.next_size(error, len(offered)):
                     taught = rng.choice(offered, size, replace=False)
                     train(member, np.union1d(given, taught), np.where(rounds == 0, codes, first))
                     rounds[taught[rounds[taught] == NEVER]] = round_number
-                    lessons[member], updated = Lesson(error, size), True
-            if not updated:
+                    lessons[member] = Lesson(error, size)
+                    admitted.append((taught, first[taught]))
+            labeled = [learner.labeled for learner in learners]
+            self._observer(Round(round_number, proposed, admitted, labeled, self._predict))
+            if not admitted:
                 break
         return np.where(rounds == 0, codes, winners(opinions, len(self.classes_))), rounds
 
