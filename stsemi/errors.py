@@ -5,7 +5,15 @@ from difflib import SequenceMatcher, get_close_matches
 
 
 class InputError(ValueError):
-    """Something that the user gave is wrong. The message names the cause; the exit status is 2."""
+    """Something that the user gave is wrong. The message names the cause.
+
+    It names a Python argument in backticks, as in `out` or `force=True`. A command shows that as
+    its own option, --out or --force, and exits with status 2.
+    """
+
+
+class ConfigError(InputError):
+    """A mistake in a config. The names in its message are the config's keys, never options."""
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:

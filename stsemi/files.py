@@ -35,7 +35,7 @@ def check_outputs(
     inputs: Iterable[Path] = (),
     *,
     force: bool = False,
-    option: str = "--out",
+    option: str = "`out`",
     own: Collection[Path] = (),
 ) -> None:
     """Raise `InputError` unless every one of `outputs` may be written. Nothing is changed.
@@ -63,7 +63,7 @@ def check_outputs(
                 raise InputError(f"{out} is no regular file; choose another {option}")
         if force or out in own or not os.path.lexists(path):
             continue
-        way_out = f"choose another {option}, or replace it with --force"
+        way_out = f"choose another {option}, or replace it with `force=True`"
         if not is_as_written(path):
             raise InputError(f"{out} exists, and is not as stsemi wrote it; {way_out}")
         if path.name in _RESULTS:
@@ -92,7 +92,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        with suppress(OSError):  # another user's record costs only a --force next time
+        with suppress(OSError):  # another user's record costs only a `force` next time
             if (line := _record_line(path.name, scratch)) not in _record(path.parent):
                 with (path.parent / RECORD).open("ab") as record:
                     record.write(line + b"\n")

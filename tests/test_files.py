@@ -19,7 +19,7 @@ def test_own_output_may_be_replaced_until_it_is_edited(tmp_path):
     out = out.parent.rename(tmp_path / "moved") / out.name
     check_outputs([out])
     out.write_text("typed in")
-    with pytest.raises(InputError, match=r"not as stsemi wrote it.*--force"):
+    with pytest.raises(InputError, match=r"not as stsemi wrote it.*`force=True`"):
         check_outputs([out])
     check_outputs([out], force=True)
 
@@ -27,7 +27,7 @@ def test_own_output_may_be_replaced_until_it_is_edited(tmp_path):
 def test_a_copy_that_the_user_set_aside_is_theirs(tmp_path):
     write_text(tmp_path / "out.csv", "text")
     (tmp_path / "kept.csv").write_text("text")
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="`force=True`"):
         check_outputs([tmp_path / "kept.csv"])
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from stsemi import __version__
-from stsemi.errors import InputError
+from stsemi.cli.reading import in_options
+from stsemi.errors import ConfigError, InputError
 
 _COMMANDS = ["run", "friedman", "report", "plot", "verdicts", "label", "splits", "list"]
 #: How a lack of memory shows where a library is loaded or a thread is started.
@@ -36,7 +37,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(f"Error: {self._worded(ctx, error)}", err=True)
             ctx.exit(2)
         except BrokenPipeError:
             raise  # click ends quietly when a pager closes
@@ -46,11 +47,15 @@ class _Commands(click.Group):
                     "out of memory. Use fewer rows or columns, or allow the command more memory."
                 ) from None
             if isinstance(error, OSError):
-                raise click.ClickException(str(error)) from error
+                raise click.ClickException(self._worded(ctx, error)) from error
             raise
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(130)
+
+    def _worded(self, ctx: click.Context, error: Exception) -> str:
+        command = self.get_command(ctx, ctx.invoked_subcommand or "")
+        return str(error) if isinstance(error, ConfigError) else in_options(str(error), command)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

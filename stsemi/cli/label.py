@@ -78,9 +78,9 @@ def command(
                 min_confidence=min_confidence,
                 suggest=suggest,
                 force=force,
-                note=lambda line: click.echo(in_options(line, reading), err=True),
+                note=lambda line: click.echo(in_options(line), err=True),
             )
     except InputError as error:
-        raise InputError(in_options(str(error), reading)) from None
+        raise InputError(in_options(str(error))) from None
     click.echo(summary)
     click.echo(f"Wrote {out}", err=True)

@@ -30,4 +30,4 @@ def command(what: str | None, **reading: Any) -> None:
     elif what in shipped_configs() or Path(what).suffix in (".yaml", ".yml"):
         click.echo(describe_plan(make_plan(load_config(what))))
     else:
-        click.echo(in_options(describe_dataset(what, read_named(what, reading)), reading))
+        click.echo(in_options(describe_dataset(what, read_named(what, reading))))

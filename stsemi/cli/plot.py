@@ -134,5 +134,5 @@ def _plane(name: str, rows: int, scale: Any, seed: int, **reading: Any) -> "Map"
     dataset = read_named(name, reading, seed)
     left_out = [f"Left out {column}: {reason}" for column, reason in dataset.left_out.items()]
     for note in [*left_out, *dataset.notes]:
-        click.echo(one_line(in_options(note, reading)), err=True)
+        click.echo(one_line(in_options(note)), err=True)
     return project(dataset, Path(name).name, scale, rows, seed)

@@ -1,7 +1,7 @@
 """The options that say how to read a data file, for every command that takes one."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,9 +57,17 @@ def read_options(reading: dict[str, Any]) -> "ReadOptions":
         raise InputError(f"--{first['loc'][0]}: {reason}") from error
 
 
-def in_options(message: str, keys: Iterable[str]) -> str:
-    """The readers name config keys, which on the command line are options."""
-    return re.sub(rf"`({'|'.join(keys)})`", r"--\1", message)
+def in_options(message: str, command: click.Command | None = None) -> str:
+    """Show the library's `out` or `force=True` as the options of `command`, or the current one."""
+    command = command or click.get_current_context().command
+    commands = [command, *getattr(command, "commands", {}).values()]
+    options = {name for each in commands for parameter in each.params for name in parameter.opts}
+
+    def as_option(argument: re.Match[str]) -> str:
+        option = "--" + argument[1].replace("_", "-")
+        return option if option in options else argument[0]
+
+    return re.sub(r"`(\w+)(?:=True)?`", as_option, message)
 
 
 def read_named(name: str, reading: dict[str, Any], seed: int = 0) -> "Dataset":
@@ -73,10 +81,7 @@ def read_named(name: str, reading: dict[str, Any], seed: int = 0) -> "Dataset":
             raise InputError(f"--{given[0]} is for files, and {name} is a shipped data set")
         dataset = load_dataset(name, seed)
     elif path.exists() or path.suffix:
-        try:
-            dataset = read_dataset(path, options)
-        except InputError as error:
-            raise InputError(in_options(str(error), reading)) from error
+        dataset = read_dataset(path, options)
     else:
         raise InputError(
             f"there is no such file, and it is an {unknown_name('data set', name, NAMES)}"

@@ -37,6 +37,8 @@ class Dataset:
     #: A partition folder's own folds, and its labeled ratio if it fixes one.
     splits: tuple[Split, ...] = ()
     labeled_ratio: float | None = None
+    #: By the name of each nominal feature, the values that its places in `X` stand for.
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def typed(self, rows: Floats) -> pd.DataFrame:
         """Rows of `X` as a table with the features' names, in which nominal ones are categories."""

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from stsemi.errors import InputError, unknown_name
+from stsemi.errors import ConfigError, InputError, unknown_name
 from stsemi.experiment.config import Config
 from stsemi.experiment.scalars import Loader, interpreted
 from stsemi.shipped import CONFIGS
@@ -29,7 +29,7 @@ class ConfigFile:
 
     def error(self, where: Where, message: object) -> InputError:
         """The error for a mistake at a key, such as ("algorithms", 2, "params")."""
-        return InputError(_located(self.path, self._root, where, str(message)))
+        return ConfigError(_located(self.path, self._root, where, str(message)))
 
 
 def shipped_configs() -> dict[str, Path]:

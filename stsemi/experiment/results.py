@@ -15,9 +15,11 @@ FORMAT_VERSION = 1
 FILES = ["manifest.json", "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
 #: In the classifier column of an algorithm that takes no base classifier.
 NO_CLASSIFIER = "none"
+#: The settings of the protocol that a config can sweep. Each has a column.
+SETTINGS = ["labeled_ratio", "noise"]
 #: The columns that name one cell of a table. `params` holds the swept parameters as a JSON
 #: object, a classifier's as "classifier.NAME", and is empty where the cell has none.
-CELL = ["dataset", "classifier", "algorithm", "labeled_ratio", "noise", "params"]
+CELL = ["dataset", "classifier", "algorithm", *SETTINGS, "params"]
 #: In percent. The last two are blank where U is empty or the method does not tell.
 METRICS = [
     "accuracy",
@@ -101,7 +103,7 @@ def read_results(folder: Path) -> Results:
             keep_default_na=False,  # "NA" and "None" can be names
             na_values={metric: [""] for metric in METRICS},
         )
-        for setting in ("labeled_ratio", "noise"):  # to the last bit, to match the manifest's
+        for setting in SETTINGS:  # to the last bit, to match the manifest's
             folds[setting] = folds[setting].map(float).astype(float)
         folds[_TEXT_COLUMNS] = folds[_TEXT_COLUMNS].map(unescape_cell)
         return Results(folder, manifest, folds[FOLD_COLUMNS])

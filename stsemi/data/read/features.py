@@ -32,6 +32,7 @@ class Feature:
     values: Floats
     nominal: bool
     note: str | None = None
+    levels: tuple[str, ...] = ()
 
 
 def usual_mark(table: Table) -> str | None:
@@ -89,7 +90,7 @@ def read_feature(
         note = f"{name!r} is read as categories, since its name says that it is an id"
     if not (reason or note or declared):
         note = next(iter(look_alikes(levels, table.name(column))), None)
-    return reason or Feature(np.where(codes < 0, np.nan, codes), nominal=True, note=note)
+    return reason or Feature(np.where(codes < 0, np.nan, codes), True, note, tuple(levels))
 
 
 def _doubt_declared(table: Table, column: int, different: int, present: int) -> str | None:

@@ -79,6 +79,7 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         classes=classes,
         feature_names=tuple(features),
         nominal=np.array([feature.nominal for feature in features.values()]),
+        levels={name: feature.levels for name, feature in features.items() if feature.nominal},
         left_out=left_out,
         notes=tuple(notes),
     )

@@ -36,7 +36,7 @@ class Table:
     """The data rows of a file, with enough of its layout to write it back."""
 
     path: Path
-    format: Literal["delimited", "workbook", "keel", "parquet"]
+    format: Literal["delimited", "workbook", "keel", "parquet", "frame"]
     #: A column's name is empty where the file gives none.
     header: tuple[str, ...]
     columns: list[Cells]
