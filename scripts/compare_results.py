@@ -12,7 +12,7 @@ import click
 import numpy as np
 import pandas as pd
 
-from stsemi.experiment.results import CELL, METRICS, read_results
+from stsemi.experiment.results import CELL, METRICS, read_result_files
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 # The same machine gives the same bytes. Another processor may round a near-tie the other way.
@@ -77,7 +77,7 @@ def main(folder: Path, names: tuple[str, ...], repeats: int | None) -> None:
     for name in names:
         expected = {file: committed(f"{name}/{file}") for file in ("folds.csv", "summary.csv")}
         in_full = json.loads(committed(f"{name}/manifest.json"))["config"]["repeats"]
-        if repeats and read_results(folder / name).config["repeats"] == repeats < in_full:
+        if repeats and read_result_files(folder / name).config["repeats"] == repeats < in_full:
             expected = {"folds.csv": first_repeats(expected["folds.csv"], repeats)}
         for file, theirs in expected.items():
             ours = (folder / name / file).read_bytes()

@@ -19,5 +19,8 @@ from .algorithms.tri_training import TriTraining as TriTraining
 from .data.catalog import load_dataset as load_dataset
 from .data.cross_validator import LabeledKFold as LabeledKFold
 from .geometry.density import density_peaks as density_peaks
+from .report.friedman.outcome import FriedmanTest as FriedmanTest
+from .results import Results as Results
+from .results import read_results as read_results
 
 __version__: str

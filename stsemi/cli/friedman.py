@@ -95,11 +95,11 @@ def command(
       stsemi friedman scores.csv --control mine --diagrams figures
     """
     from stsemi.data.options import ReadOptions
+    from stsemi.papers.table7 import table7
     from stsemi.report.friedman.options import Options
-    from stsemi.report.friedman.records import to_json
+    from stsemi.report.friedman.outcome import to_json
     from stsemi.report.friedman.score_columns import Named
     from stsemi.report.friedman.sources import analyse_paths
-    from stsemi.report.friedman.table7 import table7
     from stsemi.report.friedman.tables import sections
     from stsemi.report.markup import Section, one_line
     from stsemi.report.render import render

@@ -8,8 +8,7 @@ from stsemi.cli.log import showing_progress
 from stsemi.cli.writing import force_option
 from stsemi.errors import InputError, unknown_name
 from stsemi.imports import importing
-
-_PARTS = ("verdicts", "scores", "tests", "gains", "times", "provenance", "data")
+from stsemi.report import PARTS
 
 
 @click.command("report")
@@ -35,7 +34,7 @@ _PARTS = ("verdicts", "scores", "tests", "gains", "times", "provenance", "data")
 @click.option(
     "--part",
     "parts",
-    type=click.Choice(_PARTS),
+    type=click.Choice(PARTS),
     multiple=True,
     help="Give only this part. May be repeated.",
 )
@@ -57,9 +56,9 @@ def command(
         from stsemi.experiment.folder import files_behind
         from stsemi.experiment.results import METRICS, find_results
         from stsemi.files import check_outputs, write_text
+        from stsemi.gather import gather
         from stsemi.report.formats.latex import document
         from stsemi.report.markup import one_line
-        from stsemi.report.page.content import gather
         from stsemi.report.page.html import write_page
         from stsemi.report.page.outline import report_text
 
@@ -70,7 +69,7 @@ def command(
     inputs = files_behind(find_results(path))
     check_outputs([out] if out else [], inputs, force=force)
     click.get_current_context().with_resource(showing_progress("stsemi.report.page"))
-    report = gather(path, metric, parts or _PARTS)
+    report = gather(path, metric, parts or PARTS)
     for problem in report.problems:
         click.echo(f"Left out: {one_line(problem)}", err=True)
     if out and format == "html":

@@ -15,10 +15,9 @@ from stsemi.experiment.folder import claim_folder, note_sources
 from stsemi.experiment.launch import Process
 from stsemi.experiment.outputs import fit_times, write_results
 from stsemi.experiment.plan import Plan, Slot
-from stsemi.experiment.results import Results
 from stsemi.experiment.run import Run
 from stsemi.experiment.store import Store
-from stsemi.report.tables import tables_text, write_tables
+from stsemi.results import figure_paths, read_results, write_tables_and_figures
 
 _MOST_MESSAGES = 20
 
@@ -34,7 +33,7 @@ def run_plan(
     first_worker: Process | None,
 ) -> bool:
     """Compute what is missing, write the files and print the tables. True if no fit failed."""
-    claim = partial(claim_folder, folder, plan, sources, _figure_paths, force)
+    claim = partial(claim_folder, folder, plan, sources, figure_paths, force)
     with ExitStack() as stack:
         jobs = jobs or cpu_count()
         dispatch = partial(run_locally, plan, jobs=jobs, first=first_worker)
@@ -66,25 +65,15 @@ def run_plan(
             for figure in claim():  # again, as the folder may have changed during the fits
                 figure.unlink(missing_ok=True)
             results = write_results(folder, plan, run.records, run.errors)
-            write_tables(results)
+            write_tables_and_figures(results)
             note_sources(folder, sources)
-    if any(results.folds[column].nunique() > 1 for column in ("labeled_ratio", "noise", "params")):
-        from stsemi.report.sweeps import write_sweep_figures  # matplotlib is slow to import
 
-        write_sweep_figures(results)
-
-    click.echo(tables_text(results))
+    click.echo(read_results(folder).table())
     _tell_once("Warning", plan, run.warnings)
     _tell_once("Failed", plan, {key: (error,) for key, error in run.errors.items()})
     retry = f" {len(run.errors)} fits failed; the next run retries them." if run.errors else ""
     click.echo(f"Results are in {folder}.{retry}", err=True)
     return not run.errors
-
-
-def _figure_paths(results: Results) -> list[Path]:
-    from stsemi.report.sweeps import sweep_figure_paths
-
-    return sweep_figure_paths(results)
 
 
 def _tell_once(kind: str, plan: Plan, messages: dict[str, tuple[str, ...]]) -> None:

@@ -27,29 +27,29 @@ def command(path: Path, out: Path | None, force: bool) -> None:
       stsemi verdicts results --out build/verdicts
     """
     from stsemi.experiment.folder import files_behind
-    from stsemi.experiment.results import find_results, read_results
+    from stsemi.experiment.results import find_results, read_result_files
     from stsemi.files import check_outputs
-    from stsemi.report.damage import naming_damage
-    from stsemi.report.friedman.shelf import CONFIGS
+    from stsemi.papers.assessment import assess
+    from stsemi.papers.document import summary
+    from stsemi.papers.export import verdict_paths, write_verdicts
+    from stsemi.papers.runs import CONFIGS
+    from stsemi.report.experiment import refusing_malformed
     from stsemi.report.render import render
-    from stsemi.report.verdicts.assessment import assess
-    from stsemi.report.verdicts.document import summary
-    from stsemi.report.verdicts.export import verdict_paths, write_verdicts
 
     papers = []
     for folder in find_results(path):
-        with naming_damage(folder):
-            results = read_results(folder)
+        with refusing_malformed(folder):
+            results = read_result_files(folder)
             if results.name in CONFIGS:
                 papers.append(results)
     if out:
         check_outputs(verdict_paths(out), files_behind(find_results(path)), force=force)
     assessment = assess(papers)
-    for results in assessment.shelf.passed_over:
-        used = assessment.shelf.results.get(results.name)
+    for results in assessment.runs.passed_over:
+        used = assessment.runs.results.get(results.name)
         reason = f"{used.folder} stands for it" if used else "its protocol is not the paper's"
         click.echo(f"Not used as {results.name}: {results.folder}; {reason}.", err=True)
-    if not assessment.shelf.results:
+    if not assessment.runs.results:
         raise InputError(f"{path}: no results of the papers' configs ({', '.join(CONFIGS)})")
     click.echo(render([summary(assessment)], "text"), nl=False)
     if out:

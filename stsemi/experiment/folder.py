@@ -11,7 +11,7 @@ from stsemi.errors import InputError
 from stsemi.experiment.config_file import ConfigFile
 from stsemi.experiment.outputs import planned_results
 from stsemi.experiment.plan import Plan
-from stsemi.experiment.results import FILES, FORMAT_VERSION, Results, read_results
+from stsemi.experiment.results import FILES, FORMAT_VERSION, ResultFiles, read_result_files
 from stsemi.experiment.store import FILE_NAME as STORE
 from stsemi.files import check_outputs, is_as_written, write_text
 from stsemi.shipped import CONFIGS
@@ -44,7 +44,7 @@ def claim_folder(
     folder: Path,
     plan: Plan,
     sources: list[Path],
-    figures: Callable[[Results], list[Path]],
+    figures: Callable[[ResultFiles], list[Path]],
     force: bool = False,
 ) -> list[Path]:
     """Make the folder, or raise `InputError` if the run would replace what is not its own.
@@ -64,7 +64,7 @@ def claim_folder(
     if any(folder.glob("sweep*")):  # else spare the import of matplotlib
         to_draw = figures(planned_results(folder, plan))
         with suppress(ValueError, LookupError):  # unreadable old results must not stop new ones
-            drawn = figures(read_results(folder))
+            drawn = figures(read_result_files(folder))
     own = [*files, *drawn]
     if not manifest or _was_run_here(folder):
         own = list(filter(is_as_written, own))

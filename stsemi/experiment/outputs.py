@@ -13,8 +13,8 @@ from stsemi.experiment.results import (
     CELL,
     FOLD_COLUMNS,
     FORMAT_VERSION,
-    Results,
-    read_results,
+    ResultFiles,
+    read_result_files,
     write_csv,
 )
 from stsemi.experiment.scores import scores
@@ -22,15 +22,15 @@ from stsemi.experiment.task import Record
 from stsemi.files import replacing
 
 
-def planned_results(folder: Path, plan: Plan) -> Results:
+def planned_results(folder: Path, plan: Plan) -> ResultFiles:
     """The cells that the plan will fill, without scores."""
     cells = [slot.names() for slot in plan.slots if slot.fold.repeat == slot.fold.fold == 1]
-    return Results(folder, _manifest(plan, []), pd.DataFrame(cells, columns=FOLD_COLUMNS))
+    return ResultFiles(folder, _manifest(plan, []), pd.DataFrame(cells, columns=FOLD_COLUMNS))
 
 
 def write_results(
     folder: Path, plan: Plan, records: dict[str, Record], errors: dict[str, str]
-) -> Results:
+) -> ResultFiles:
     rows, shares, failed = [], [], []
     for slot in plan.slots:
         names, record = slot.names(), records.get(slot.fit.key)
@@ -51,7 +51,7 @@ def write_results(
         write_csv(folder / "folds.csv", folds)
 
     # Read back, so that what follows is the same from a run and from a fresh clone.
-    results = read_results(folder)
+    results = read_result_files(folder)
     summary = results.summary()
     write_csv(folder / "summary.csv", summary)
     by_class = pd.DataFrame(shares, columns=[*CELL, "class", "share"])

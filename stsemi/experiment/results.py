@@ -35,7 +35,7 @@ _TEXT_COLUMNS = ["dataset", "classifier", "algorithm", "params"]
 
 
 @dataclass(frozen=True)
-class Results:
+class ResultFiles:
     """`manifest.json` and `folds.csv`, which are all that tests and reports need."""
 
     folder: Path
@@ -88,7 +88,7 @@ def find_results(path: Path) -> list[Path]:
     return sorted(folds.parent for folds in path.rglob("folds.csv"))
 
 
-def read_results(folder: Path) -> Results:
+def read_result_files(folder: Path) -> ResultFiles:
     """Read an experiment's folder, or raise `InputError`."""
     try:
         manifest = json.loads((folder / "manifest.json").read_bytes())
@@ -106,7 +106,7 @@ def read_results(folder: Path) -> Results:
         for setting in SETTINGS:  # to the last bit, to match the manifest's
             folds[setting] = folds[setting].map(float).astype(float)
         folds[_TEXT_COLUMNS] = folds[_TEXT_COLUMNS].map(unescape_cell)
-        return Results(folder, manifest, folds[FOLD_COLUMNS])
+        return ResultFiles(folder, manifest, folds[FOLD_COLUMNS])
     except KeyError as error:
         raise InputError(f"{folder}: cannot read the results: missing {error}") from error
     except (OSError, TypeError, ValueError) as error:

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from stsemi.experiment.results import CELL, NO_CLASSIFIER, Results
+from stsemi.experiment.results import CELL, NO_CLASSIFIER, ResultFiles
 
 #: Sweeps that have a column of their own. The others are keys of the `params` column.
-SETTINGS = ("labeled_ratio", "noise")
+SETTINGS = [name for name in CELL if name not in ("dataset", "classifier", "algorithm", "params")]
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,11 @@ class Comparison:
         """Data sets by algorithms: the mean over all folds and repeats, or NaN for a hole."""
         return self._grid(self._by_repeat(metric, "mean"), "mean")
 
+    def gains(self, baseline: str, metric: str = "accuracy") -> pd.DataFrame:
+        """The other algorithms' means, less those of `baseline`."""
+        means = self.means(metric)
+        return means.drop(columns=baseline).sub(means[baseline], axis="index")
+
     def fold_sds(self, metric: str = "accuracy") -> pd.DataFrame:
         """The same grid of SD-AR: the SD between folds, averaged over the repeats."""
         return self._grid(self._by_repeat(metric, "std"), "mean")
@@ -63,15 +68,15 @@ class Comparison:
         return cells.unstack().reindex(index=self.datasets, columns=self.algorithms).astype(float)
 
 
-def algorithms_using(results: Results, use: str) -> list[str]:
+def algorithms_using(results: ResultFiles, use: str) -> list[str]:
     """The names that the config gives to the built-in algorithm `use`."""
     return [entry["name"] for entry in results.config["algorithms"] if entry["use"] == use]
 
 
-def sweep_axes(results: Results) -> dict[str, list[Any]]:
+def sweep_axes(results: ResultFiles) -> dict[str, list[Any]]:
     """The values of each swept name, in the config's order. A classifier's is "classifier.NAME"."""
     config = results.config
-    settings = [(name, config[name]) for name in SETTINGS]
+    settings = [(name, config.get(name)) for name in SETTINGS]
     for section, prefix in [("classifiers", "classifier."), ("algorithms", "")]:
         for entry in config[section]:
             settings += [(prefix + name, value) for name, value in entry["params"].items()]
@@ -94,7 +99,7 @@ def point_label(point: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} {value_label(value)}" for name, value in point.items())
 
 
-def comparisons(results: Results) -> list[Comparison]:
+def comparisons(results: ResultFiles) -> list[Comparison]:
     """One comparison for each classifier and sweep point, in the config's order.
 
     An algorithm without a base classifier joins every classifier's comparison, and a cell that
@@ -124,7 +129,7 @@ def comparisons(results: Results) -> list[Comparison]:
                 continue
             present = {cell[2] for cell in joined}
             algorithms = [name for name in results.names("algorithms") if name in present]
-            kept = sorted(row for cell in joined if cell not in holes for row in rows[cell])
+            sound = sorted(row for cell in joined if cell not in holes for row in rows[cell])
             found.append(
                 Comparison(
                     classifier=classifier,
@@ -132,14 +137,14 @@ def comparisons(results: Results) -> list[Comparison]:
                     datasets=results.names("datasets"),
                     algorithms=algorithms,
                     references=[a for a in algorithms_using(results, "all-labels") if a in present],
-                    folds=results.folds.take(kept),
+                    folds=results.folds.take(sound),
                     failed=frozenset((cell[0], cell[2]) for cell in joined if cell in holes),
                 )
             )
     return found
 
 
-def by_classifier(results: Results) -> list[list[Comparison]]:
+def by_classifier(results: ResultFiles) -> list[list[Comparison]]:
     """Each classifier's comparisons, all with the same algorithms, to go into one table.
 
     An algorithm has no scores at a point that is not in its own sweep.
@@ -153,5 +158,5 @@ def by_classifier(results: Results) -> list[list[Comparison]]:
 
 
 def _settings(cell: tuple[Any, ...]) -> dict[str, Any]:
-    *_, labeled_ratio, noise, params = cell
-    return {"labeled_ratio": labeled_ratio, "noise": noise, **json.loads(params or "{}")}
+    named = dict(zip(CELL, cell, strict=True))
+    return {name: named[name] for name in SETTINGS} | json.loads(named["params"] or "{}")

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from stsemi.experiment.results import NO_CLASSIFIER, Results
+from stsemi.experiment.results import NO_CLASSIFIER, ResultFiles
 from stsemi.report.comparisons import Comparison, algorithms_using, by_classifier, value_label
-from stsemi.report.markup import Table
+from stsemi.report.markup import TextTable
 from stsemi.report.score_rows import best_of, reference_notes
 from stsemi.report.wording import BLANK, FAILED, METRIC_NAMES, NO_MERIT, difference, with_classifier
 
@@ -12,7 +12,7 @@ from stsemi.report.wording import BLANK, FAILED, METRIC_NAMES, NO_MERIT, differe
 _TIE = 1e-8
 
 
-def gain_tables(results: Results, metric: str = "accuracy") -> list[Table]:
+def gain_tables(results: ResultFiles, metric: str = "accuracy") -> list[TextTable]:
     """A table for each classifier that was also run as `supervised`."""
     if metric == NO_MERIT:
         return []
@@ -30,7 +30,7 @@ def gain_tables(results: Results, metric: str = "accuracy") -> list[Table]:
     return tables
 
 
-def _gain_table(points: list[Comparison], baseline: str, metric: str, caption: str) -> Table:
+def _gain_table(points: list[Comparison], baseline: str, metric: str, caption: str) -> TextTable:
     swept = [", ".join(points[0].point)] if points[0].point else []
     several = len(points[0].datasets) > 1
     by_dataset = ["Worst", "Best", "Data sets hurt", "Hurt by over 1"] * several
@@ -39,8 +39,7 @@ def _gain_table(points: list[Comparison], baseline: str, metric: str, caption: s
     best = set()
     for comparison in points:
         at = [", ".join(map(value_label, comparison.point.values()))] * len(swept)
-        means = comparison.means(metric)
-        gains = means.drop(columns=baseline).sub(means[baseline], axis="index")
+        gains = comparison.gains(baseline, metric)
         folds = comparison.folds.pivot(
             index=["dataset", "repeat", "fold"], columns="algorithm", values=metric
         )
@@ -68,7 +67,7 @@ def _gain_table(points: list[Comparison], baseline: str, metric: str, caption: s
     ]
     if any(row[len(swept) + 1] == FAILED for row in rows):
         notes.append(f"{FAILED}: a fit of the method or of {baseline} failed.")
-    return Table(caption, header, rows, notes, best, label_columns=len(swept) + 1)
+    return TextTable(caption, header, rows, notes, best, label_columns=len(swept) + 1)
 
 
 def _spread(gains: pd.Series) -> list[str]:
@@ -76,7 +75,7 @@ def _spread(gains: pd.Series) -> list[str]:
     return [difference(gains.min()), difference(gains.max()), *hurt]
 
 
-def time_table(results: Results, times: pd.DataFrame) -> Table:
+def time_table(results: ResultFiles, times: pd.DataFrame) -> TextTable:
     """`times` has the seconds of one fit for each dataset, classifier and algorithm."""
     seconds = times.pivot(index="dataset", columns=["classifier", "algorithm"], values="seconds")
     over_datasets = seconds.reindex(results.names("datasets")).mean(skipna=False)
@@ -93,7 +92,7 @@ def time_table(results: Results, times: pd.DataFrame) -> Table:
             return ""
         return BLANK if pd.isna(means[key]) else f"{1000 * means[key]:,.1f}"
 
-    return Table(
+    return TextTable(
         "Milliseconds for one fit, averaged over the data sets.",
         ["Algorithm", *("no classifier" if c == NO_CLASSIFIER else c for c in classifiers)],
         [[a, *(cell((c, a)) for c in classifiers)] for a in results.names("algorithms")],

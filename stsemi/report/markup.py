@@ -7,7 +7,7 @@ from itertools import groupby
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Every string is plain text, which each format escapes. Rows and columns count from 0."""
 
     caption: str
@@ -45,7 +45,7 @@ class Section:
 
     heading: str
     paragraphs: Sequence[str] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[TextTable] = ()
 
 
 def one_line(text: str) -> str:

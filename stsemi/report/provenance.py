@@ -3,22 +3,22 @@
 from collections import defaultdict
 from typing import Any
 
-from stsemi.experiment.results import Results
+from stsemi.experiment.results import ResultFiles
 from stsemi.report.comparisons import value_label
-from stsemi.report.markup import Section, Table
-from stsemi.report.published import CITATIONS
+from stsemi.report.experiment import Experiment
+from stsemi.report.markup import Section, TextTable
 from stsemi.report.wording import protocol
 
 _SHOWN_ERROR = 300
 
 
-def provenance(results: Results) -> Section:
+def provenance(results: Experiment) -> Section:
     config, manifest = results.config, results.manifest
     versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
     paragraphs = [f"{protocol(results)}, seed {config['seed']}. Computed with {versions}."]
-    if config["published"]:
-        paragraphs.append(f"Published values: {CITATIONS[config['published']]}")
-    data = Table(
+    if results.published:
+        paragraphs.append(f"Published values: {results.published.citation}")
+    data = TextTable(
         "Data sets.",
         ["Data set", "Rows", "Features", "Classes", "SHA-256"],
         [
@@ -28,7 +28,7 @@ def provenance(results: Results) -> Section:
         ["manifest.json has each checksum in full."],
         text_columns={4},
     )
-    methods = Table(
+    methods = TextTable(
         "Classifiers and algorithms.",
         ["Name", "Uses", "Parameters"],
         [
@@ -40,7 +40,7 @@ def provenance(results: Results) -> Section:
     return Section("", paragraphs, [data, methods])
 
 
-def failures(results: Results) -> list[Table]:
+def failures(results: ResultFiles) -> list[TextTable]:
     """A table with each error once, if any fit failed."""
     fits = defaultdict(list)
     for fit in results.manifest["failed"]:
@@ -51,7 +51,7 @@ def failures(results: Results) -> list[Table]:
         for (algorithm, error), same in fits.items()
     ]
     header = ["Algorithm", "Fits", "First on", "Error"]
-    return [Table("Fits that failed.", header, rows, text_columns={2, 3})] if rows else []
+    return [TextTable("Fits that failed.", header, rows, text_columns={2, 3})] if rows else []
 
 
 def _parameters(params: dict[str, Any]) -> str:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from stsemi.report.formats import html, latex, markdown, text
-from stsemi.report.markup import Section, Table
+from stsemi.report.markup import Section, TextTable
+from stsemi.report.wording import check_choice
 
 FORMATS = {"text": text, "markdown": markdown, "latex": latex, "html": html}
 
 
-def render(parts: Iterable[Section | Table], format: str, level: int = 2) -> str:
+def render(parts: Iterable[Section | TextTable], format: str, level: int = 2) -> str:
     """`parts` in one of `FORMATS`, ending in a newline. `level` is the depth of the headings."""
     sections = (part if isinstance(part, Section) else Section("", tables=[part]) for part in parts)
     return render_outline(((section, level) for section in sections), format)
@@ -16,6 +17,7 @@ def render(parts: Iterable[Section | Table], format: str, level: int = 2) -> str
 
 def render_outline(outline: Iterable[tuple[Section, int]], format: str) -> str:
     """Like `render`, for sections that each come with the depth of their heading."""
+    check_choice("format", format, FORMATS)
     writer = FORMATS[format]
     blocks = []
     for section, level in outline:

@@ -5,18 +5,14 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from stsemi.experiment.results import Results
-from stsemi.report.comparisons import Comparison, algorithms_using
-from stsemi.report.markup import Table
-from stsemi.report.published import READINGS, SHORT_CITATIONS, printed_means
+from stsemi.report.comparisons import SETTINGS, Comparison, algorithms_using
+from stsemi.report.experiment import Experiment
+from stsemi.report.markup import TextTable
 from stsemi.report.wording import BLANK, FAILED, NO_MERIT, difference, score
-
-#: A note gives at most this many shares of U one by one.
-_LISTED_SHARES = 10
 
 
 @dataclass(frozen=True)
-class Scores:
+class Grids:
     """A comparison's grids of data sets by algorithms."""
 
     comparison: Comparison
@@ -25,25 +21,36 @@ class Scores:
     failed: pd.DataFrame
     printed: pd.DataFrame
     #: The share of U that each reading of ST-DP-CEW kept.
-    kept: pd.DataFrame
+    admitted: pd.DataFrame
     #: Who may be marked as the best.
     rivals: list[str]
 
 
-def scores_of(results: Results, comparison: Comparison, metric: str) -> Scores:
+def grids_of(results: Experiment, comparison: Comparison, metric: str) -> Grids:
     means = comparison.means(metric)
     holes = [[(d, a) in comparison.failed for a in means.columns] for d in means.index]
-    printed = printed_means(results, comparison)
     editing = [name for name in algorithms_using(results, "st-dp-cew") if name in means.columns]
-    return Scores(
+    return Grids(
         comparison,
         means,
         sds=comparison.fold_sds(metric),
         failed=pd.DataFrame(holes, means.index, means.columns, dtype=bool),
-        printed=printed if metric == "accuracy" else printed * float("nan"),
-        kept=comparison.means("pseudo_labeled")[editing] if editing else means[[]],
+        printed=_printed(results, comparison, metric),
+        admitted=comparison.means("pseudo_labeled")[editing] if editing else means[[]],
         rivals=[] if metric == NO_MERIT else comparison.competitors,
     )
+
+
+def _printed(results: Experiment, comparison: Comparison, metric: str) -> pd.DataFrame:
+    """The published value of each cell, or NaN."""
+    published, datasets, algorithms = results.published, comparison.datasets, comparison.algorithms
+    point = {name: value for name in SETTINGS if (value := results.config.get(name)) is not None}
+    point |= comparison.point
+    cells = None
+    if published and metric == "accuracy" and point.items() <= published.point.items():
+        value = published.accuracies.get
+        cells = [[value((d, comparison.classifier, a)) for a in algorithms] for d in datasets]
+    return pd.DataFrame(cells, datasets, algorithms, dtype=float)
 
 
 def best_of(means: pd.Series, rivals: Sequence[str]) -> list[bool]:
@@ -81,14 +88,14 @@ class Rows:
 
     def table(
         self, caption: str, header: list[str], notes: list[str], groups: Sequence[str] = ()
-    ) -> Table:
+    ) -> TextTable:
         scores = {cell for row in self.cells for cell in row[1:]}
         holes = [
             (FAILED, "a fit failed (manifest.json says why), and no mean is taken without it."),
             (BLANK, "there is no such score for every fold."),
         ]
         notes = [*notes, *(f"{mark}: {meaning}" for mark, meaning in holes if mark in scores)]
-        return Table(
+        return TextTable(
             caption,
             header,
             self.cells,
@@ -115,25 +122,9 @@ def reference_notes(comparison: Comparison) -> list[str]:
     ]
 
 
-def published_notes(results: Results, rows: Rows, datasets: Sequence[str]) -> list[str]:
-    if not rows.minor:
+def published_notes(results: Experiment, rows: Rows, datasets: Sequence[str]) -> list[str]:
+    if not (rows.minor and results.published):
         return []
-    source = SHORT_CITATIONS[results.config["published"]]
-    readings = [f"{d} is set beside the paper's {READINGS[d]}." for d in datasets if d in READINGS]
+    source, aliases = results.published.source, results.published.aliases
+    readings = [f"{d} is set beside the paper's {aliases[d]}." for d in datasets if d in aliases]
     return [f"published: the MAR in {source}. difference: ours less that.", *readings]
-
-
-def kept_notes(kept: pd.DataFrame) -> list[str]:
-    """A sentence for each algorithm (column) on the share of U that it kept in each row."""
-    notes = []
-    for name, column in kept.items():
-        shares = column.dropna()
-        if len(shares) > _LISTED_SHARES:
-            notes.append(
-                f"{name} kept {shares.min():.1f}% to {shares.max():.1f}% of U"
-                f" (median {shares.median():.1f}%)."
-            )
-        elif len(shares):
-            listed = ", ".join(f"{share:.1f}% ({label})" for label, share in shares.items())
-            notes.append(f"Share of U that {name} kept: {listed}.")
-    return notes

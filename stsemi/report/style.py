@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,6 @@ _SETTINGS = {
     "lines.linewidth": 1.3,
     "lines.markersize": 4.5,
     "text.parse_math": False,  # a name with dollar signs stays as it is
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 
 
@@ -59,6 +59,18 @@ class Plot:
     draw: Callable[[], Figure]
 
 
+class _Figure(Figure):
+    """A notebook shows it even where pyplot was never used, and its PDF suits a publisher."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3 fonts
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := BytesIO(), format="png", dpi=100, bbox_inches="tight")
+        return png.getvalue()
+
+
 @contextmanager
 def figure_style() -> Iterator[None]:
     """Draw within this, as a `with` block or as a decorator, whatever the user's matplotlibrc."""
@@ -68,7 +80,7 @@ def figure_style() -> Iterator[None]:
 
 def new_figure(width: float, height: float) -> Figure:
     """An empty figure, in inches. Call it, and draw on it, within `figure_style`."""
-    return Figure(figsize=(width, height), dpi=_DPI, layout="constrained")
+    return _Figure(figsize=(width, height), dpi=_DPI, layout="constrained")
 
 
 def series_style(place: int) -> dict[str, Any]:

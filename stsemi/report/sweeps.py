@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from stsemi.arrays import Floats
-from stsemi.experiment.results import Results
+from stsemi.experiment.results import ResultFiles
 from stsemi.report.comparisons import SETTINGS, Comparison, by_classifier, point_label, value_label
 from stsemi.report.style import (
     Plot,
@@ -26,27 +26,27 @@ from stsemi.report.style import (
     save_figure,
     series_style,
 )
-from stsemi.report.wording import METRIC_NAMES, protocol, with_classifier
+from stsemi.report.wording import METRIC_NAMES, SHARES, protocol, setting_name, with_classifier
 
 #: Unevenly spaced positive values get a log axis if the largest is this many times the smallest.
 _LOG_SPAN = 30
 
 
-def write_sweep_figures(results: Results) -> list[Path]:
+def write_sweep_figures(results: ResultFiles) -> list[Path]:
     """Write sweep-CLASSIFIER.pdf and .png into the experiment's folder, and return the paths."""
     return [path for stem, plot in _stems(results) for path in save_figure(plot.draw(), stem)]
 
 
-def sweep_figure_paths(results: Results) -> list[Path]:
+def sweep_figure_paths(results: ResultFiles) -> list[Path]:
     return [path for stem, _ in _stems(results) for path in figure_paths(stem)]
 
 
-def _stems(results: Results) -> list[tuple[Path, Plot]]:
+def _stems(results: ResultFiles) -> list[tuple[Path, Plot]]:
     taken: set[str] = set()
     return [(results.folder / file_stem(plot.name, taken), plot) for plot in sweep_plots(results)]
 
 
-def sweep_plots(results: Results, metric: str = "accuracy") -> Iterator[Plot]:
+def sweep_plots(results: ResultFiles, metric: str = "accuracy") -> Iterator[Plot]:
     """A figure for each classifier.
 
     Of several swept names, the one with the most values runs along the axis, and each
@@ -70,17 +70,17 @@ def sweep_plots(results: Results, metric: str = "accuracy") -> Iterator[Plot]:
             yield Plot(f"sweep {classifier} {fixed}", caption, draw)
 
 
-def _axis_name(results: Results, along: str) -> str:
+def _axis_name(results: ResultFiles, along: str) -> str:
     """Such as "labeled ratio", or "st-dp's percent" for a parameter that one algorithm has."""
     if along in SETTINGS:
-        return along.replace("_", " ")
+        return setting_name(along)
     owners = [entry["name"] for entry in results.config["algorithms"] if along in entry["params"]]
     return f"{owners[0]}'s {along}" if len(owners) == 1 else along
 
 
 @figure_style()
 def _figure(
-    results: Results, points: list[Comparison], along: str, metric: str, title: str
+    results: ResultFiles, points: list[Comparison], along: str, metric: str, title: str
 ) -> Figure:
     datasets = figure_labels(points[0].datasets, 32)
     algorithms = figure_labels(points[0].algorithms)
@@ -129,7 +129,7 @@ def _panel(axes: Axes, along: str, values: list[Any], means: Floats, ends: Float
             shade = min(0.18, 0.7 / count)
             axes.fill_between(x, low, high, color=style["color"], alpha=shade, lw=0)
             axes.plot(x, means[order, place], label="algorithm", **style)
-        _number_axis(axes, x, as_percent=along in SETTINGS)
+        _number_axis(axes, x, as_percent=along in SHARES)
         return
     # Words have no order, so no line joins them.
     for place in range(count):

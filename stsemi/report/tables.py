@@ -2,45 +2,31 @@
 
 import pandas as pd
 
-from stsemi.experiment.results import NO_CLASSIFIER, Results
-from stsemi.files import write_text
+from stsemi.experiment.results import NO_CLASSIFIER
 from stsemi.report.comparisons import by_classifier, sweep_axes, value_label
-from stsemi.report.formats.latex import document
-from stsemi.report.markup import Table
-from stsemi.report.render import render
+from stsemi.report.experiment import Experiment
+from stsemi.report.markup import TextTable
+from stsemi.report.pseudo_labels import admitted_notes
 from stsemi.report.score_rows import (
+    Grids,
     Rows,
-    Scores,
     best_of,
-    kept_notes,
+    grids_of,
     published_notes,
     reference_notes,
     score_cells,
-    scores_of,
 )
 from stsemi.report.wording import FAILED, METRIC_NAMES, protocol, score, with_classifier
 
 
-def tables_text(results: Results) -> str:
-    """The accuracy tables for a terminal of 80 columns."""
-    return render(score_tables(results), "text")
-
-
-def write_tables(results: Results) -> None:
-    """Write table.md and table.tex into the experiment's folder."""
-    tables = score_tables(results)
-    write_text(results.folder / "table.md", render(tables, "markdown"))
-    write_text(results.folder / "table.tex", document(render(tables, "latex")))
-
-
-def has_fold_layout(results: Results) -> bool:
+def has_fold_layout(results: Experiment) -> bool:
     """Whether the tables give each fold a row, as Wu's do."""
     config = results.config
     return config["blocks"] == "folds" and config["repeats"] == 1 and not sweep_axes(results)
 
 
-def score_tables(results: Results, metric: str = "accuracy") -> list[Table]:
-    groups = [[scores_of(results, c, metric) for c in group] for group in by_classifier(results)]
+def score_tables(results: Experiment, metric: str = "accuracy") -> list[TextTable]:
+    groups = [[grids_of(results, c, metric) for c in group] for group in by_classifier(results)]
     datasets = results.names("datasets")
     if has_fold_layout(results):
         grids = [grid for (grid,) in groups]
@@ -54,7 +40,7 @@ def score_tables(results: Results, metric: str = "accuracy") -> list[Table]:
     return tables
 
 
-def _caption(results: Results, metric: str, scope: str) -> str:
+def _caption(results: Experiment, metric: str, scope: str) -> str:
     title = results.config["title"] or results.name
     return f"{title}: {METRIC_NAMES[metric]} (%){scope}; {protocol(results)}."
 
@@ -63,12 +49,12 @@ def _statistic_names(metric: str) -> tuple[str, str]:
     return ("MAR", "SD-AR") if metric == "accuracy" else ("Mean", "SD")
 
 
-def _spread_note(results: Results, metric: str) -> str:
+def _spread_note(results: Experiment, metric: str) -> str:
     averaged = ", each averaged over the repeats" * (results.config["repeats"] > 1)
     return f"{' ± '.join(_statistic_names(metric))}: the mean and SD of the folds{averaged}."
 
 
-def _fold_table(results: Results, grids: list[Scores], dataset: str, metric: str) -> Table:
+def _fold_table(results: Experiment, grids: list[Grids], dataset: str, metric: str) -> TextTable:
     """A row a fold, and a group of columns for each classifier."""
     columns = [(grid.comparison.classifier, name) for grid in grids for name in grid.means.columns]
     own = results.folds[results.folds.dataset == dataset]
@@ -93,12 +79,14 @@ def _fold_table(results: Results, grids: list[Scores], dataset: str, metric: str
     rows.add(mean_name, score_cells(means, failed), best)
     rows.add(sd_name, score_cells(sds, failed))
     rows.add_printed(means, printed)
-    kept = pd.DataFrame({grid.comparison.classifier: grid.kept.T[dataset] for grid in grids}).T
+    admitted = pd.DataFrame(
+        {grid.comparison.classifier: grid.admitted.T[dataset] for grid in grids}
+    ).T
     notes = [
         f"{mean_name} and {sd_name}: the mean and SD of the folds.",
         *published_notes(results, rows, [dataset]),
         *reference_notes(grids[0].comparison),
-        *kept_notes(kept),
+        *admitted_notes(admitted),
     ]
     return rows.table(
         _caption(results, metric, f" on {dataset}"),
@@ -108,7 +96,7 @@ def _fold_table(results: Results, grids: list[Scores], dataset: str, metric: str
     )
 
 
-def _add_dataset(rows: Rows, label: str, grid: Scores, dataset: str) -> None:
+def _add_dataset(rows: Rows, label: str, grid: Grids, dataset: str) -> None:
     means, failed, sds, printed = (
         part.T[dataset] for part in (grid.means, grid.failed, grid.sds, grid.printed)
     )
@@ -116,7 +104,7 @@ def _add_dataset(rows: Rows, label: str, grid: Scores, dataset: str) -> None:
     rows.add_printed(means, printed)
 
 
-def _dataset_table(results: Results, grid: Scores, metric: str) -> Table:
+def _dataset_table(results: Experiment, grid: Grids, metric: str) -> TextTable:
     """A row a data set, then their mean."""
     comparison = grid.comparison
     rows = Rows()
@@ -131,25 +119,27 @@ def _dataset_table(results: Results, grid: Scores, metric: str) -> Table:
         _spread_note(results, metric),
         *published_notes(results, rows, comparison.datasets),
         *reference_notes(comparison),
-        *kept_notes(grid.kept),
+        *admitted_notes(grid.admitted),
     ]
     caption = _caption(results, metric, with_classifier(comparison.classifier))
     return rows.table(caption, ["Data set", *comparison.algorithms], notes)
 
 
-def _sweep_table(results: Results, points: list[Scores], dataset: str, metric: str) -> Table:
+def _sweep_table(results: Experiment, points: list[Grids], dataset: str, metric: str) -> TextTable:
     """A row a sweep point."""
     first = points[0].comparison
     labels = [", ".join(map(value_label, grid.comparison.point.values())) for grid in points]
     rows = Rows()
     for label, grid in zip(labels, points, strict=True):
         _add_dataset(rows, label, grid, dataset)
-    kept = pd.DataFrame([grid.kept.T[dataset] for grid in points], [f"at {at}" for at in labels])
+    admitted = pd.DataFrame(
+        [grid.admitted.T[dataset] for grid in points], [f"at {at}" for at in labels]
+    )
     notes = [
         _spread_note(results, metric),
         *published_notes(results, rows, [dataset]),
         *reference_notes(first),
-        *kept_notes(kept),
+        *admitted_notes(admitted),
     ]
     caption = _caption(results, metric, f" on {dataset}{with_classifier(first.classifier)}")
     return rows.table(caption, [", ".join(first.point), *first.algorithms], notes)

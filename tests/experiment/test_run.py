@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import STDP
 from stsemi.cli import main
-from stsemi.experiment.results import read_results
+from stsemi.experiment.results import read_result_files
 
 
 def test_any_number_of_jobs_and_a_rerun_give_the_same_bytes(lab):
@@ -36,7 +36,7 @@ def test_only_what_is_missing_is_computed(lab):
     lab.config(algorithms=[{"name": "=NA", "use": "st-dp"}, "supervised"])
     assert "3 stored, 3 to compute" in lab.run().stderr
     assert b",'=NA," in lab.files()["folds.csv"]
-    assert set(read_results(lab.folder / "results/c").folds.algorithm) == {"=NA", "supervised"}
+    assert set(read_result_files(lab.folder / "results/c").folds.algorithm) == {"=NA", "supervised"}
     lab.config(algorithms=["supervised"])
     assert "0 stored, 3 to compute" in lab.run("--fresh").stderr
     assert b"=NA" not in lab.files()["folds.csv"]
@@ -48,7 +48,7 @@ def test_sweeps_and_repeats_option(lab):
     swept = {"use": "st-dp", "params": {"percent": {"sweep": [1, 5]}}}
     lab.config(algorithms=["supervised", swept], labeled_ratio={"sweep": [0.2, 1]})
     assert lab.run("--repeats", "2").exit_code == 0
-    folds = read_results(lab.folder / "results/c-r2").folds
+    folds = read_result_files(lab.folder / "results/c-r2").folds
     assert set(folds.params) == {"", '{"percent": 1}', '{"percent": 5}'}
     assert folds.groupby("labeled_ratio").size().to_dict() == {0.2: 18, 1: 18}
     assert folds.query("labeled_ratio == 1").groupby(["repeat", "fold"]).accuracy.std().max() == 0
@@ -95,7 +95,7 @@ def test_users_files_are_kept(lab):
     (lab.folder / "out/summary.csv").rename("out/notes.csv")
     assert lab.run("--out", "out", "--fresh").exit_code == 0
     assert lab.files("out")["notes.csv"] == b"mine"
-    assert str(lab.folder) not in json.dumps(read_results(lab.folder / "out").manifest)
+    assert str(lab.folder) not in json.dumps(read_result_files(lab.folder / "out").manifest)
 
 
 def test_the_manifest_is_not_replaced_without_its_folds(lab, monkeypatch):

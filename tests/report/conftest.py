@@ -5,7 +5,9 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from stsemi.experiment.results import CELL, FOLD_COLUMNS, METRICS, Results, write_csv
+from stsemi.experiment.results import CELL, FOLD_COLUMNS, METRICS, write_csv
+from stsemi.papers.published import with_published
+from stsemi.report.experiment import Experiment
 
 
 def _entry(entry):
@@ -81,7 +83,7 @@ def write_experiment(
         "failed": failed,
     }
     (folder / "manifest.json").write_text(json.dumps(manifest))
-    return Results(folder, manifest, folds)
+    return with_published(Experiment(folder, manifest, folds))
 
 
 @pytest.fixture

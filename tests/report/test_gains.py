@@ -1,7 +1,8 @@
 import pandas as pd
 
+from stsemi.report.experiment import read_experiment
 from stsemi.report.gains import gain_tables, time_table
-from stsemi.report.kept import kept_tables
+from stsemi.report.pseudo_labels import admitted_tables
 
 GAINS = {"a": [3, 3, 3], "b": [-2, -2, -2], "c": [1, -1, -1], "d": [0, 0, 0]}
 
@@ -58,9 +59,12 @@ def test_times_are_averaged_over_every_data_set_or_not_at_all(experiment):
 
 def test_what_was_kept_is_given_by_class(experiment):
     results = experiment(datasets=["NA"], algorithms=["st-dp-cew"])
-    assert kept_tables(results) == []
+    assert admitted_tables(results) == []
     (results.folder / "pseudo_labels.csv").write_text(
         "dataset,classifier,algorithm,labeled_ratio,noise,params,class,share\n"
         "NA,knn,st-dp-cew,0.1,0.0,,y,4.26\nNA,knn,st-dp-cew,0.1,0.0,,x,0.0\n"
     )
-    assert kept_tables(results)[0].rows == [["NA", "x", "0.0"], ["NA", "y", "4.3"]]
+    assert admitted_tables(read_experiment(results.folder))[0].rows == [
+        ["NA", "x", "0.0"],
+        ["NA", "y", "4.3"],
+    ]

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from stsemi.cli import main
-from stsemi.report.page.content import gather
+from stsemi.gather import gather
 
 
 class Tags(HTMLParser):

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from stsemi.report.formats.latex import document
-from stsemi.report.markup import Section, Table, one_line
+from stsemi.report.markup import Section, TextTable, one_line
 from stsemi.report.render import render
 
 names = st.text(
@@ -23,7 +23,7 @@ def table_of(names):
         [name, *(f"{r}.{c:02} ± 1.00" for c in range(len(names)))] for r, name in enumerate(names)
     ]
     groups = ["", *(names[place // 3] for place in range(len(names)))]
-    return Table(" ".join(names), ["name", *names], rows, names, best={(0, 1)}, groups=groups)
+    return TextTable(" ".join(names), ["name", *names], rows, names, best={(0, 1)}, groups=groups)
 
 
 @settings(max_examples=30)
@@ -38,7 +38,7 @@ def test_text_fits_the_terminal_and_loses_no_number(names):
 @given(names)
 def test_markdown_shows_any_name_as_it_is(name):
     name = name or "x"
-    source = render([Section("", [name], [Table("", ["h"], [[name]])])], "markdown")
+    source = render([Section("", [name], [TextTable("", ["h"], [[name]])])], "markdown")
     page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(source)
     if shown := html.escape(one_line(name).strip(), quote=False).replace('"', "&quot;"):
         assert f"<p>{shown}</p>" in page
@@ -65,9 +65,9 @@ def test_latex_compiles_alone_and_as_input_and_fits_the_page(tmp_path, awkward_n
     every = "".join(map(chr, [*range(32, 127), *range(160, 384), *range(0x391, 0x3CA)]))
     names = [*awkward_names, *(every[start : start + 40] for start in range(0, len(every), 40))]
     wide = table_of(names)
-    long = Table("long", ["n", "x"], [[str(row), "-1.00"] for row in range(200)])
-    small = [Table("small", ["n"], [["1"]])] * 60
-    parts = [Section(names[1], names), Table("wide", wide.header, wide.rows), long, *small]
+    long = TextTable("long", ["n", "x"], [[str(row), "-1.00"] for row in range(200)])
+    small = [TextTable("small", ["n"], [["1"]])] * 60
+    parts = [Section(names[1], names), TextTable("wide", wide.header, wide.rows), long, *small]
     (tmp_path / "table.tex").write_text(document(render(parts, "latex")), encoding="ascii")
     compile_latex(tmp_path, "table.tex")
     (tmp_path / "paper.tex").write_text(

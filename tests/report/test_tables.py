@@ -4,7 +4,9 @@ import sys
 import pytest
 from rich.cells import cell_len
 
-from stsemi.report.tables import score_tables, tables_text, write_tables
+from stsemi.experiment.results import read_result_files
+from stsemi.report.tables import score_tables
+from stsemi.results import Results, write_tables_and_figures
 
 WU = {"datasets": ["gauss50"], "classifiers": ["svm", "knn"], "blocks": "folds"}
 
@@ -36,7 +38,7 @@ def test_wus_layout_has_folds_then_mar_and_the_published_value(experiment):
     ],
 )
 def test_no_published_value_beside_another_experiment(experiment, change):
-    assert "published" not in tables_text(experiment(**{**WU, "published": "wu2018", **change}))
+    assert "published" not in Results(experiment(**{**WU, "published": "wu2018", **change})).table()
 
 
 def test_lius_layout_keeps_the_reference_out_of_the_contest(experiment):
@@ -75,7 +77,7 @@ def test_every_fit_may_fail(experiment, layout):
     results = experiment(algorithms=["supervised", "st-dp-cew"], score=lambda fit: None, **layout)
     tables = score_tables(results)
     assert {cell for table in tables for row in table.rows for cell in row[1:]} == {"failed"}
-    write_tables(results)
+    write_tables_and_figures(read_result_files(results.folder))
     assert all("failed" in (results.folder / f"table.{end}").read_text() for end in ("md", "tex"))
 
 
@@ -99,10 +101,10 @@ def test_a_sweep_has_a_row_a_point(experiment):
 def test_fifteen_algorithms_with_awkward_names_fit_a_terminal(experiment, awkward_names, blocks):
     algorithms = [*awkward_names, *"abcdef", "label-spreading"]
     results = experiment(datasets=awkward_names[-3:], algorithms=algorithms, blocks=blocks)
-    assert max(map(cell_len, tables_text(results).splitlines())) <= 80
+    assert max(map(cell_len, Results(results).table().splitlines())) <= 80
 
 
 def test_tables_need_no_slow_import():
     slow = "{'matplotlib', 'scipy.stats', 'sklearn'}"
-    code = f"import sys, stsemi.report.tables; sys.exit(bool({slow} & set(sys.modules)))"
+    code = f"import sys, stsemi.results; sys.exit(bool({slow} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from stsemi.report.markup import Table
+from stsemi.report.markup import TextTable
 
 
 def heading(text: str, level: int) -> Markup:
@@ -13,7 +13,7 @@ def paragraph(text: str) -> Markup:
     return Markup("<p>{}</p>").format(text)
 
 
-def table(table: Table) -> Markup:
+def table(table: TextTable) -> Markup:
     columns = range(len(table.header))
     head = [_row([_cell(table, "th", table.header[column], column) for column in columns])]
     if table.groups:
@@ -41,7 +41,7 @@ def _row(cells: list[Markup], classes: str = "") -> Markup:
     return start + Markup().join(cells) + Markup("</tr>")
 
 
-def _cell(table: Table, tag: str, text: str, column: int, best: bool = False) -> Markup:
+def _cell(table: TextTable, tag: str, text: str, column: int, best: bool = False) -> Markup:
     text = text.replace("± ", "±\N{NO-BREAK SPACE}")  # a crowded table folds before the sign
     content = Markup("<b>{}</b>").format(text) if best else text
     cell = '<{0} class="text">{1}</{0}>' if table.is_text(column) else "<{0}>{1}</{0}>"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stsemi.report.formats.latex_text import escape, width
 from stsemi.report.formats.layout import Layout, fold, lay_out
-from stsemi.report.markup import Table
+from stsemi.report.markup import TextTable
 
 #: In points: the text width is 345, less a margin for bold cells.
 _WIDTH = 335
@@ -50,7 +50,7 @@ def paragraph(text: str) -> str:
     )
 
 
-def table(table: Table) -> str:
+def table(table: TextTable) -> str:
     layout = lay_out(table, _WIDTH, _GAP, width)
     floats: list[list[str]] = [[]]
     used = 0
@@ -76,7 +76,7 @@ def table(table: Table) -> str:
     return "\n".join(output)
 
 
-def _tabulars(table: Table, layout: Layout) -> Iterator[tuple[str, int]]:
+def _tabulars(table: TextTable, layout: Layout) -> Iterator[tuple[str, int]]:
     """Each panel, cut between rows where it is too long for a page, with its height in lines."""
     for columns in layout.panels:
         head = 3 + max(len(layout.header[column]) for column in columns)
@@ -92,7 +92,7 @@ def _tabulars(table: Table, layout: Layout) -> Iterator[tuple[str, int]]:
         yield _tabular(table, layout, rows, columns), lines
 
 
-def _tabular(table: Table, layout: Layout, rows: list[int], columns: list[int]) -> str:
+def _tabular(table: TextTable, layout: Layout, rows: list[int], columns: list[int]) -> str:
     side = {column: "l" if table.is_text(column) else "r" for column in columns}
     output = [rf"\begin{{tabular}}{{@{{}}{''.join(side.values())}@{{}}}}", r"\toprule"]
     if table.groups:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stsemi.report.markup import Table, one_line
+from stsemi.report.markup import TextTable, one_line
 
 Measure = Callable[[str], float]
 #: No name takes more than this share of the width; a longer one is folded.
@@ -36,7 +36,7 @@ def fold(text: str, width: float, measure: Measure) -> list[str]:
     return [line.rstrip() for line in lines]
 
 
-def lay_out(table: Table, width: float, gap: float, measure: Measure) -> Layout:
+def lay_out(table: TextTable, width: float, gap: float, measure: Measure) -> Layout:
     """The layout with the fewest panels, and among those the least folding."""
     columns = range(len(table.header))
     longest_name = width * _NAME_SHARE
@@ -87,7 +87,7 @@ def _fair_share(wanted: list[float], room: float) -> float:
     return max(wanted, default=0)
 
 
-def _panels(table: Table, widths: list[float], width: float, gap: float) -> list[list[int]]:
+def _panels(table: TextTable, widths: list[float], width: float, gap: float) -> list[list[int]]:
     """Fill panels from the left, and keep a group whole if any panel can hold it."""
 
     def fits(columns: list[int]) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from tabulate import tabulate
 
-from stsemi.report.markup import Table, one_line
+from stsemi.report.markup import TextTable, one_line
 
 #: Inline markup, and the characters that turn bare text into a link, a mention or an emoji.
 _INLINE = re.compile(r"[\\`*_\[\]<>|~&$#@]|:(?=\S)|(?<=www)\.")
@@ -24,7 +24,7 @@ def paragraph(text: str) -> str:
     return _BLOCK.sub(r"\1\\", escape(text))
 
 
-def table(table: Table) -> str:
+def table(table: TextTable) -> str:
     columns = range(len(table.header))
     groups = table.groups or [""] * len(columns)
     header = [
@@ -41,7 +41,7 @@ def table(table: Table) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def _cell(table: Table, row: int, column: int) -> str:
+def _cell(table: TextTable, row: int, column: int) -> str:
     text = escape(table.rows[row][column])
     if text and (row, column) in table.best:
         return f"**{text}**"

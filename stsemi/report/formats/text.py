@@ -6,7 +6,7 @@ from itertools import zip_longest
 from rich.cells import cell_len
 
 from stsemi.report.formats.layout import Layout, fold, lay_out
-from stsemi.report.markup import Table
+from stsemi.report.markup import TextTable
 
 WIDTH = 80
 #: Between two columns: a place for the star, and a space.
@@ -22,7 +22,7 @@ def paragraph(text: str) -> str:
     return "\n".join(fold(text, WIDTH, cell_len))
 
 
-def table(table: Table) -> str:
+def table(table: TextTable) -> str:
     layout = lay_out(table, WIDTH - 1, _GAP, cell_len)  # the last column's star takes one
     panels = "\n\n".join(_panel(table, layout, columns) for columns in layout.panels)
     notes = table.all_notes("*")
@@ -30,7 +30,7 @@ def table(table: Table) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def _panel(table: Table, layout: Layout, columns: list[int]) -> str:
+def _panel(table: TextTable, layout: Layout, columns: list[int]) -> str:
     def width(run: Sequence[int]) -> int:
         return int(sum(layout.widths[column] + _GAP for column in run)) - _GAP
 

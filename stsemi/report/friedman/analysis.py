@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from stsemi.errors import InputError
-from stsemi.experiment.results import Results
+from stsemi.experiment.results import ResultFiles
 from stsemi.report.friedman.options import Options
 from stsemi.report.friedman.ranking import Ranking, rank
 from stsemi.report.friedman.scores import NothingToTest, Scores, experiment_scores
@@ -31,7 +31,7 @@ class Analysis:
                     self.refused.append(f"{scores.title}: {error}")
 
 
-def analyse(results: Results, options: Options | None = None) -> Analysis:
+def analyse(results: ResultFiles, options: Options | None = None) -> Analysis:
     """One test for each classifier and sweep point, and over folds also for each data set."""
     options = options or Options()
     analysis = Analysis()

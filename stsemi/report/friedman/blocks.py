@@ -40,15 +40,15 @@ def complete_blocks(scores: Scores, options: Options) -> Blocks:
         raise NothingToTest(f"there are no values of {scores.metric}")
     missing = table.isna() if scores.over_folds else _by_dataset(table.isna()).any()
     if missing.any(axis=None) and not options.drop_incomplete:
-        raise InputError(_refusal(missing, scores))
+        raise InputError(_refusal(missing, scores, options.spelled("drop_incomplete")))
     incomplete = missing.index[missing.any(axis=1)]
     dropped = [_block_name(key, missing.index) for key in incomplete]
     if scores.over_folds:
         repeats = table.index.get_level_values("repeat")
         folds = int(repeats.value_counts().max())
-        kept = table.drop(incomplete)
-        first = kept[kept.index.get_level_values("repeat") == repeats[0]]
-        blocks = Blocks(methods, first.to_numpy(), kept.to_numpy(), folds, references, dropped)
+        complete = table.drop(incomplete)
+        first = complete[complete.index.get_level_values("repeat") == repeats[0]]
+        blocks = Blocks(methods, first.to_numpy(), complete.to_numpy(), folds, references, dropped)
     else:
         means = [
             [ties.mean(column) for column in own.to_numpy().T]
@@ -84,7 +84,7 @@ def _block_name(key: object, index: pd.Index) -> str:
     return f"fold {fold}" + (f" of repeat {repeat}" if len(index.unique("repeat")) > 1 else "")
 
 
-def _refusal(missing: pd.DataFrame, scores: Scores) -> str:
+def _refusal(missing: pd.DataFrame, scores: Scores, way_out: str) -> str:
     cells = [
         f"{missing.columns[column]!r} on {_block_name(missing.index[row], missing.index)!r}"
         for row, column in np.argwhere(missing.to_numpy())
@@ -92,5 +92,5 @@ def _refusal(missing: pd.DataFrame, scores: Scores) -> str:
     more = f" and {len(cells) - _MOST_NAMED} more" if len(cells) > _MOST_NAMED else ""
     return (
         f"missing {scores.metric} for {', '.join(cells[:_MOST_NAMED])}{more}; "
-        f"--drop-incomplete leaves out such {'folds' if scores.over_folds else 'data sets'}"
+        f"{way_out} leaves out such {'folds' if scores.over_folds else 'data sets'}"
     )

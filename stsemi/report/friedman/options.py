@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stsemi.errors import InputError
+from stsemi.errors import InputError, unknown_name
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,14 @@ class Options:
     drop_incomplete: bool = False
     #: Rank the algorithms that see every label among the others.
     include_all_labels: bool = False
+    #: Whether advice names a Python argument, and not a flag of `stsemi friedman`.
+    in_python: bool = False
+
+    def spelled(self, name: str) -> str:
+        return f"`{name}`" if self.in_python else "--" + name.replace("_", "-")
 
     def __post_init__(self) -> None:
         if not 0 < self.alpha < 1:
             raise InputError(f"alpha must be between 0 and 1, not {self.alpha:g}")
+        if self.blocks not in (None, "datasets", "folds"):
+            raise InputError(unknown_name("`blocks`", self.blocks, ["datasets", "folds"]))

@@ -6,13 +6,19 @@ from dataclasses import dataclass
 
 from stsemi.data.read.numerals import MISSING_NUMBER, is_number
 from stsemi.data.read.table import Table, quoted
+from stsemi.report.comparisons import SETTINGS
 
 #: Headings for each role, as `_key` spells them, the surest first.
 _DATASET = ("dataset", "data", "problem", "task", "benchmark", "block")
 _METHOD = ("algorithm", "method", "approach", "model", "estimator", "learner", "classifier")
 _FOLD = ("fold", "split")
 _REPEAT = ("repeat", "repetition", "rep", "run", "seed", "trial", "resample")
-_SETTING = ("classifier", "labeledratio", "noise", "param", "metric")
+_SETTING = (
+    "classifier",
+    "param",
+    "metric",
+    *(n.replace("_", "").removesuffix("s") for n in SETTINGS),
+)
 _SCORE = ("accuracy", "score", "value", "mar", "acc", "result")
 #: What tables in papers put after a score: a spread, a rank or a mark of significance.
 _ANNOTATION = re.compile(r"(?<=[\d%])\s*(?:(?:±|\+/?-)\s*[\d.,]+\s*%?|\([^()]*\)|[*†‡•◦ ])+$")

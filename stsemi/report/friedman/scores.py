@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.results import CELL, METRICS, Results
+from stsemi.experiment.results import CELL, METRICS, ResultFiles
 from stsemi.report.comparisons import comparisons
 from stsemi.report.friedman.options import Options
 
@@ -50,7 +50,7 @@ def score_table(rows: pd.DataFrame, datasets: list[str], methods: list[str]) -> 
     return table.reindex(pd.MultiIndex.from_tuples(ordered, names=KEYS)).astype(float)
 
 
-def experiment_scores(results: Results, options: Options) -> list[Scores]:
+def experiment_scores(results: ResultFiles, options: Options) -> list[Scores]:
     """The scores for each classifier and sweep point."""
     metric = options.metric or "accuracy"
     if metric not in METRICS:
@@ -68,7 +68,7 @@ def experiment_scores(results: Results, options: Options) -> list[Scores]:
     return found
 
 
-def _failures_as_blanks(results: Results) -> Results:
+def _failures_as_blanks(results: ResultFiles) -> ResultFiles:
     """A failed fit as a row without scores, so that it costs its fold and not its whole cell."""
     if not results.manifest["failed"]:
         return results

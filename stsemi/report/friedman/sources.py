@@ -6,8 +6,8 @@ from pathlib import Path
 
 from stsemi.data.options import ReadOptions
 from stsemi.errors import InputError
-from stsemi.experiment.results import Results, find_results, read_results
-from stsemi.report.damage import naming_damage
+from stsemi.experiment.results import ResultFiles, find_results, read_result_files
+from stsemi.report.experiment import refusing_malformed
 from stsemi.report.friedman.analysis import Analysis
 from stsemi.report.friedman.options import Options
 from stsemi.report.friedman.score_columns import Named
@@ -17,7 +17,7 @@ from stsemi.report.friedman.scores import Scores, experiment_scores
 
 def analyse_paths(
     paths: Iterable[Path], options: Options, named: Named, reading: ReadOptions
-) -> tuple[Analysis, list[Results]]:
+) -> tuple[Analysis, list[ResultFiles]]:
     """The tests, and the experiments that were read. A faulty source is among the refused."""
     analysis, experiments = Analysis(), []
     found: dict[Path, list[Scores]] = {}
@@ -26,8 +26,8 @@ def analyse_paths(
             if not source.is_dir():
                 found[source] = file_scores(source, options, named, reading)
             elif (source / "folds.csv").exists():
-                with naming_damage(source):
-                    results = read_results(source)
+                with refusing_malformed(source):
+                    results = read_result_files(source)
                     found[source] = experiment_scores(results, options)
                 experiments.append(results)
             else:

@@ -4,7 +4,7 @@ import math
 
 from stsemi.report.friedman.ranking import Pair, Ranking
 from stsemi.report.friedman.wording import conclusion, has_merit, p_text, statistics
-from stsemi.report.markup import Section, Table
+from stsemi.report.markup import Section, TextTable
 
 
 def sections(test: Ranking) -> list[Section]:
@@ -16,7 +16,7 @@ def sections(test: Ranking) -> list[Section]:
     ]
 
 
-def _rank_table(test: Ranking) -> Table:
+def _rank_table(test: Ranking) -> TextTable:
     means, decimals = test.mean_scores, _decimals(test)
     rows = [
         [name, f"{rank:.3f}", f"{means[name]:.{decimals}f}"]
@@ -25,10 +25,10 @@ def _rank_table(test: Ranking) -> Table:
     direction = "lowest" if test.options.lower_is_better else "highest"
     first = " in the first repeat" * (test.n_paired > test.n_blocks)
     caption = f"Mean ranks{first}, {test.title} (1 is the {direction} {test.metric_name})"
-    return Table(caption, ["method", "mean rank", f"mean {test.metric_name}"], rows)
+    return TextTable(caption, ["method", "mean rank", f"mean {test.metric_name}"], rows)
 
 
-def _control_tables(test: Ranking) -> list[Table]:
+def _control_tables(test: Ranking) -> list[TextTable]:
     rows = [
         [name, f"{plain.z:+z.3f}", p_text(plain.p_value), p_text(p_holm)]
         for name, (plain, p_holm) in test.rank_tests().items()
@@ -38,10 +38,10 @@ def _control_tables(test: Ranking) -> list[Table]:
         "Many papers report these. They change with the other methods ranked, so the conclusion "
         "rests on Wilcoxon's tests."
     )
-    return [Table(caption, ["method", "z", "p", "Holm p"], rows, [note])] if rows else []
+    return [TextTable(caption, ["method", "z", "p", "Holm p"], rows, [note])] if rows else []
 
 
-def _pair_table(test: Ranking) -> Table:
+def _pair_table(test: Ranking) -> TextTable:
     if not test.over_folds:
         name, own = "Wilcoxon signed-rank tests", ["R+", "R−"]
     else:
@@ -60,7 +60,9 @@ def _pair_table(test: Ranking) -> Table:
     withheld = any(pair.p_holm < test.options.alpha and not pair.better for pair in test.pairs)
     notes = ["No pair counts as different, as Friedman's test does not reject."] * withheld
     notes += ["Win/tie/loss counts the first repeat."] * (test.n_paired > test.n_blocks)
-    return Table(f"{name}, {test.title}", header, rows, notes, label_columns=2, text_columns=[7])
+    return TextTable(
+        f"{name}, {test.title}", header, rows, notes, label_columns=2, text_columns=[7]
+    )
 
 
 def _pair_row(pair: Pair, decimals: int) -> list[str]:

@@ -120,5 +120,6 @@ def _lack_of_power(test: Ranking) -> str:
     if test.could_separate(len(test.pairs)):
         return ""
     pairs = f"any of {len(test.pairs)} pairs" if len(test.pairs) > 1 else "them"
-    hint = "; --control tests fewer" * test.could_separate(len(test.mean_ranks) - 1)
+    hint = f"; {test.options.spelled('control')} tests fewer"
+    hint *= test.could_separate(len(test.mean_ranks) - 1)
     return f" {test.n_blocks} data sets are too few to separate {pairs}, whatever the scores{hint}."

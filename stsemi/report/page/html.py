@@ -31,7 +31,11 @@ class _Image:
 
 
 def write_page(
-    report: Report, out: Path, inputs: Iterable[Path] = (), force: bool = False
+    report: Report,
+    out: Path,
+    inputs: Iterable[Path] = (),
+    force: bool = False,
+    option: str = "--out",
 ) -> list[Path]:
     """Write the page, and its figures into the folder NAME-figures. Returns the figures' paths."""
     folder = out.with_name(f"{out.stem}-figures")
@@ -44,7 +48,7 @@ def write_page(
         if isinstance(item, Plot)
     ]
     paths = [path for stem, _ in plots for path in figure_paths(folder / stem)]
-    check_outputs([out, *paths], inputs, force=force)
+    check_outputs([out, *paths], inputs, force=force, option=option)
     images = {}
     for done, (stem, plot) in enumerate(plots):
         if done and done % 10 == 0:

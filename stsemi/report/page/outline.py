@@ -20,7 +20,7 @@ Item = Section | Plot | Details
 
 
 @dataclass(frozen=True)
-class Part:
+class ChapterPart:
     heading: str
     items: Sequence[Item]
 
@@ -30,7 +30,7 @@ class Chapter:
     #: Short, for the table of contents and the names of figure files.
     name: str
     title: str
-    parts: Sequence[Part]
+    parts: Sequence[ChapterPart]
 
 
 @dataclass

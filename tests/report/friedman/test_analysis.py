@@ -10,17 +10,17 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
+from stsemi.papers.published import wu_folds
+from stsemi.papers.table7 import table7
 from stsemi.report.friedman.analysis import analyse
 from stsemi.report.friedman.diagram import diagram, save_diagrams
 from stsemi.report.friedman.options import Options
+from stsemi.report.friedman.outcome import to_json
 from stsemi.report.friedman.ranking import rank
-from stsemi.report.friedman.records import to_json
 from stsemi.report.friedman.scores import KEYS, Scores
-from stsemi.report.friedman.table7 import table7
 from stsemi.report.friedman.tables import sections
 from stsemi.report.friedman.wording import conclusion
 from stsemi.report.gains import gain_tables
-from stsemi.report.published import wu_folds
 from stsemi.report.render import render
 
 THREE = ["supervised", "st-fcm", "st-dp"]

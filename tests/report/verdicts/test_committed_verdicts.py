@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from stsemi.experiment.results import find_results, read_results
-from stsemi.report.friedman.shelf import CONFIGS
-from stsemi.report.verdicts.assessment import assess
-from stsemi.report.verdicts.export import write_verdicts
+from stsemi.experiment.results import find_results, read_result_files
+from stsemi.papers.assessment import assess
+from stsemi.papers.export import write_verdicts
+from stsemi.papers.runs import CONFIGS
 
 ROOT = Path(__file__).parents[3]
 COMMITTED = ROOT / "results/verdicts"
@@ -28,7 +28,7 @@ def verdicts():
 
 def test_the_committed_verdicts_follow_from_the_committed_results(tmp_path):
     folders = [folder for folder in find_results(ROOT / "results") if folder.name in CONFIGS]
-    write_verdicts(assess(map(read_results, folders)), tmp_path)
+    write_verdicts(assess(map(read_result_files, folders)), tmp_path)
     stale = [
         p.name
         for p in tmp_path.glob("[!.]*")

@@ -8,15 +8,15 @@ from click.testing import CliRunner
 from scipy import stats
 
 from stsemi.cli import main
-from stsemi.report.friedman.shelf import Shelf
-from stsemi.report.published import published_summary
+from stsemi.papers.assessment import assess
+from stsemi.papers.cells import cell_verdict
+from stsemi.papers.claims import liu_datasets
+from stsemi.papers.contrasts import Cell, average, estimate, gap
+from stsemi.papers.document import verdict_sections
+from stsemi.papers.judgement import verdict
+from stsemi.papers.published import published_summary
+from stsemi.papers.runs import PaperRuns
 from stsemi.report.render import render
-from stsemi.report.verdicts.assessment import assess
-from stsemi.report.verdicts.cells import cell_verdict
-from stsemi.report.verdicts.claims import liu_datasets
-from stsemi.report.verdicts.contrasts import Cell, average, estimate, gap
-from stsemi.report.verdicts.document import verdict_sections
-from stsemi.report.verdicts.judgement import verdict
 from stsemi.stats.means import Estimate
 
 WU_SETS = ["gauss50", "gauss50x", "banknote", "waveform"]
@@ -85,19 +85,19 @@ def leads(results, dataset):
 
 def test_only_generated_repeats_count_as_independent(run):
     results = run("wu-claims", lambda fit: 80, noise_sd=2, repeats=4)
-    shelf = Shelf([results])
+    runs = PaperRuns([results])
     repeats = {name: leads(results, name).groupby("repeat").mean() for name in WU_SETS[:2]}
-    both = estimate(average([lead(name) for name in repeats]), shelf)
+    both = estimate(average([lead(name) for name in repeats]), runs)
     expected = stats.ttest_1samp(sum(repeats.values()) / 2, 0).confidence_interval()
     assert both.interval() == pytest.approx(tuple(expected))
     corrected = leads(results, "banknote").std() * math.sqrt(1 / 40 + 1 / 9)
-    assert estimate(lead("banknote"), shelf).error == pytest.approx(corrected)
+    assert estimate(lead("banknote"), runs).error == pytest.approx(corrected)
 
 
 def test_a_single_repeat_uses_its_folds(run):
     results = run("wu-claims", lambda fit: 80, noise_sd=2, repeats=1)
     corrected = leads(results, "gauss50").std() * math.sqrt(1 / 10 + 1 / 9)
-    assert estimate(lead("gauss50"), Shelf([results])).error == pytest.approx(corrected)
+    assert estimate(lead("gauss50"), PaperRuns([results])).error == pytest.approx(corrected)
 
 
 def test_wus_claims_are_tested_in_the_papers_scope(run):

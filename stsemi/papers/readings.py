@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from stsemi.report.friedman.shelf import Shelf
-from stsemi.report.published import published_summary
-from stsemi.report.verdicts.cells import LIU_TABLES, REPRODUCED, cell_verdict, mean_and_spread
-from stsemi.report.verdicts.claims import liu_datasets
-from stsemi.report.verdicts.contrasts import Cell, average, estimate, gap, scores_of
+from stsemi.papers.cells import LIU_TABLES, REPRODUCED, cell_verdict, mean_and_spread
+from stsemi.papers.claims import liu_datasets
+from stsemi.papers.contrasts import Cell, average, estimate, gap, scores_of
+from stsemi.papers.published import published_summary
+from stsemi.papers.runs import PaperRuns
 from stsemi.stats.means import Estimate
 
 SCALES = ("none", "minmax", "standard")
@@ -37,14 +37,14 @@ class Reading:
         return float(np.mean(self.ours))
 
 
-def readings(shelf: Shelf) -> list[Reading]:
+def readings(runs: PaperRuns) -> list[Reading]:
     """Every column that has results for all eight data sets."""
     datasets, found = liu_datasets(), []
     published = published_summary("liu2020").groupby(["classifier", "algorithm"])
     columns = {key: own.set_index("dataset")["mar"][datasets].tolist() for key, own in published}
     for classifier, scale, algorithm in product(LIU_TABLES, SCALES, _ALGORITHMS):
         cells = [_cell(scale, dataset, classifier, algorithm) for dataset in datasets]
-        scores = [scores_of(cell, shelf) for cell in cells]
+        scores = [scores_of(cell, runs) for cell in cells]
         if any(cell is None for cell in scores):
             continue
         ours = [mean_and_spread(cell) for cell in scores]
@@ -55,7 +55,7 @@ def readings(shelf: Shelf) -> list[Reading]:
             reproduced = verdicts.count(REPRODUCED)
         if algorithm in CUT_EDGES:
             leads = [gap(cell, _cell(scale, cell.dataset, classifier, "st-dp")) for cell in cells]
-            lead = estimate(average(leads), shelf)
+            lead = estimate(average(leads), runs)
         means = [mean for mean, _ in ours]
         found.append(Reading(classifier, scale, algorithm, means, printed, reproduced, lead))
     return found

@@ -3,26 +3,26 @@
 from collections.abc import Iterable
 from statistics import fmean
 
-from stsemi.experiment.results import Results
-from stsemi.report.friedman.shelf import CONFIGS
-from stsemi.report.friedman.table7 import table7
+from stsemi.experiment.results import ResultFiles
+from stsemi.papers import cells, contrasts, judgement, tables
+from stsemi.papers.assessment import Assessment, assess
+from stsemi.papers.published import SHORT_CITATIONS
+from stsemi.papers.readings import CUT_EDGES, SCALES
+from stsemi.papers.runs import CONFIGS
+from stsemi.papers.table7 import table7
 from stsemi.report.friedman.wording import listed
 from stsemi.report.markup import Section
-from stsemi.report.published import SHORT_CITATIONS
-from stsemi.report.verdicts import cells, contrasts, judgement, tables
-from stsemi.report.verdicts.assessment import Assessment, assess
-from stsemi.report.verdicts.readings import CUT_EDGES, SCALES
 
 
-def verdict_sections(all_results: Iterable[Results]) -> list[Section]:
+def verdict_sections(all_results: Iterable[ResultFiles]) -> list[Section]:
     """The whole document, or nothing if none of the papers' configs is among the results."""
     assessment = assess(all_results)
-    return document(assessment) if assessment.shelf.results else []
+    return document(assessment) if assessment.runs.results else []
 
 
 def document(assessment: Assessment) -> list[Section]:
     judged = [found for found in assessment.judgements if any(f.ours for f in found.comparisons)]
-    friedman = table7(assessment.shelf.results.values())
+    friedman = table7(assessment.runs.results.values())
     evidence = [
         Section("Each claim's comparisons", tables=list(map(tables.findings_table, judged))),
         Section("Each printed cell", tables=tables.cell_tables(assessment.cells)),
@@ -35,7 +35,7 @@ def document(assessment: Assessment) -> list[Section]:
 def summary(assessment: Assessment) -> Section:
     """What a reader needs in a minute."""
     paragraphs = [headline(assessment, paper) for paper in SHORT_CITATIONS]
-    if absent := [name for name in CONFIGS if name not in assessment.shelf.results]:
+    if absent := [name for name in CONFIGS if name not in assessment.runs.results]:
         paragraphs.append(f"There are no results for {listed(absent)}.")
     claims = [tables.claims_table(assessment.judgements, paper) for paper in SHORT_CITATIONS]
     return Section("Verdicts on the papers", paragraphs, claims)
@@ -68,7 +68,7 @@ def headline(assessment: Assessment, paper: str) -> str:
 def rules(assessment: Assessment) -> Section:
     by_repeats: dict[int, list[str]] = {}
     for name in CONFIGS:
-        if results := assessment.shelf.results.get(name):
+        if results := assessment.runs.results.get(name):
             by_repeats.setdefault(results.config["repeats"], []).append(name)
     repeats = "; ".join(f"{count} in {listed(names)}" for count, names in by_repeats.items())
     return Section(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from stsemi.arrays import Floats
-from stsemi.experiment.results import Results
+from stsemi.experiment.results import ResultFiles
 from stsemi.report.comparisons import comparisons, sweep_axes
 
 WU_TABLES = {"gauss50": "table3", "gauss50x": "table4", "banknote": "table5", "waveform": "table6"}
@@ -25,15 +25,15 @@ CONFIGS: dict[str, dict[str, Any]] = {
 }
 
 
-class Shelf:
+class PaperRuns:
     """An experiment that borrows a shipped name but not its protocol counts as absent.
 
     Of several with one name, the one in a folder of that name is used, else the first by path.
     """
 
-    def __init__(self, all_results: Iterable[Results]) -> None:
-        self.results: dict[str, Results] = {}
-        self.passed_over: list[Results] = []
+    def __init__(self, all_results: Iterable[ResultFiles]) -> None:
+        self.results: dict[str, ResultFiles] = {}
+        self.passed_over: list[ResultFiles] = []
         self._cells: dict[str, dict[tuple, Floats]] = {}
         for results in sorted(all_results, key=lambda r: (r.folder.name != r.name, r.folder)):
             if results.name in CONFIGS:
@@ -56,7 +56,7 @@ class Shelf:
         return self._cells[config].get((dataset, classifier, algorithm, *point.items()))
 
 
-def _cells(results: Results) -> dict[tuple, Floats]:
+def _cells(results: ResultFiles) -> dict[tuple, Floats]:
     repeats, folds = results.config["repeats"], results.config["folds"]
     cells = {}
     for comparison in comparisons(results):
@@ -72,7 +72,7 @@ def _cells(results: Results) -> dict[tuple, Floats]:
     return cells
 
 
-def _follows_protocol(results: Results) -> bool:
+def _follows_protocol(results: ResultFiles) -> bool:
     expected = _PROTOCOL | CONFIGS[results.name]
     own_files = any(dataset.get("path") for dataset in results.config["datasets"])
     return not own_files and all(

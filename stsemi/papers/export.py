@@ -6,12 +6,12 @@ import pandas as pd
 
 from stsemi.experiment.results import write_csv
 from stsemi.files import write_text
+from stsemi.papers.assessment import Assessment
+from stsemi.papers.document import document
+from stsemi.papers.table7 import table7
 from stsemi.report.formats import latex
-from stsemi.report.friedman.table7 import table7
 from stsemi.report.markup import Section
 from stsemi.report.render import render
-from stsemi.report.verdicts.assessment import Assessment
-from stsemi.report.verdicts.document import document
 
 _DECIMALS = 4
 _FIGURES = ["difference", "low", "high", "standard_error", "df", "published"]
@@ -29,7 +29,7 @@ def write_verdicts(assessment: Assessment, folder: Path) -> None:
     write_csv(claims, _rounded(_claim_rows(assessment)))
     # Written even so, or an earlier run's table would pass for this one's.
     absent = Section("", ["There are no results for Wu's Tables 3 to 6."])
-    friedman = [table7(assessment.shelf.results.values()) or absent]
+    friedman = [table7(assessment.runs.results.values()) or absent]
     write_text(table7_md, render(friedman, "markdown"))
     write_text(table7_tex, latex.document(render(friedman, "latex")))
 

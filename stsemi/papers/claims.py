@@ -5,10 +5,10 @@ Where a paper names data sets, each is tested. Where it speaks in general, their
 
 from dataclasses import dataclass, field
 
-from stsemi.report.friedman.shelf import WU_TABLES, Shelf
-from stsemi.report.published import published_summary
-from stsemi.report.verdicts.cells import LIU_TABLES
-from stsemi.report.verdicts.contrasts import Cell, Contrast, average, gap, minus
+from stsemi.papers.cells import LIU_TABLES
+from stsemi.papers.contrasts import Cell, Contrast, average, gap, minus
+from stsemi.papers.published import published_summary
+from stsemi.papers.runs import WU_TABLES, PaperRuns
 
 #: A change of the cutoff is harmless within this many points, about the gain that Wu prints.
 MARGIN = 1.0
@@ -33,14 +33,14 @@ class Claim:
     margin: float | None = None
 
 
-def claims(shelf: Shelf) -> list[Claim]:
+def claims(runs: PaperRuns) -> list[Claim]:
     return [
         *(_gain(classifier) for classifier in _CLAIMED_CLASSIFIERS),
         *(_lead(classifier) for classifier in _CLAIMED_CLASSIFIERS),
         _shape(),
         _svm_suits_best(),
         _ratio(),
-        _cutoff(shelf.swept("fig6", "percent")),
+        _cutoff(runs.swept("fig6", "percent")),
         _noise(),
         *(_cut_edges(classifier) for classifier in LIU_TABLES),
     ]

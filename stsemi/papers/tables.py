@@ -6,11 +6,9 @@ from statistics import fmean
 
 import pandas as pd
 
-from stsemi.report.markup import Table
-from stsemi.report.published import SHORT_CITATIONS
-from stsemi.report.verdicts.cells import ABSENT
-from stsemi.report.verdicts.claims import liu_datasets
-from stsemi.report.verdicts.judgement import (
+from stsemi.papers.cells import ABSENT
+from stsemi.papers.claims import liu_datasets
+from stsemi.papers.judgement import (
     CONTRADICTED,
     HOLDS,
     NOT_SHOWN,
@@ -18,13 +16,15 @@ from stsemi.report.verdicts.judgement import (
     Judgement,
     verdict,
 )
-from stsemi.report.verdicts.readings import CUT_EDGES, Reading
+from stsemi.papers.published import SHORT_CITATIONS
+from stsemi.papers.readings import CUT_EDGES, Reading
+from stsemi.report.markup import TextTable
 from stsemi.stats.means import Estimate
 
 _OURS = "ours (95%)"
 
 
-def claims_table(judgements: Sequence[Judgement], paper: str) -> Table:
+def claims_table(judgements: Sequence[Judgement], paper: str) -> TextTable:
     own = [judgement for judgement in judgements if judgement.claim.paper == paper]
     rows = []
     for judgement in own:
@@ -33,7 +33,7 @@ def claims_table(judgements: Sequence[Judgement], paper: str) -> Table:
         tally = "" if overall.verdict == ABSENT else "/".join(map(str, counts))
         rows.append([judgement.claim.statement, overall.verdict, tally, *_figures(overall)])
     margins = any(judgement.claim.margin for judgement in own)
-    return Table(
+    return TextTable(
         f"Claims of {SHORT_CITATIONS[paper]}",
         ["claim", "verdict", "tally", _OURS, "printed"],
         rows,
@@ -48,7 +48,7 @@ def claims_table(judgements: Sequence[Judgement], paper: str) -> Table:
     )
 
 
-def findings_table(judgement: Judgement) -> Table:
+def findings_table(judgement: Judgement) -> TextTable:
     findings = [*judgement.comparisons, *judgement.context]
     notes = [judgement.claim.scope]
     unwidened = (verdict(f.ours, 1, judgement.claim.margin) for f in judgement.having(NOT_SHOWN))
@@ -57,7 +57,7 @@ def findings_table(judgement: Judgement) -> Table:
             "An interval on the wrong side is a contradiction only if it stays there when widened "
             f"for the claim's {len(judgement.comparisons)} comparisons."
         )
-    return Table(
+    return TextTable(
         judgement.claim.statement,
         ["comparison", _OURS, "printed", "verdict"],
         [[found.label, *_figures(found), found.verdict or "context"] for found in findings],
@@ -67,7 +67,7 @@ def findings_table(judgement: Judgement) -> Table:
     )
 
 
-def cell_tables(cells: pd.DataFrame) -> list[Table]:
+def cell_tables(cells: pd.DataFrame) -> list[TextTable]:
     """One for each printed table that has any results."""
     tables = []
     for (paper, number), own in cells.groupby(["paper", "table"], sort=False):
@@ -95,7 +95,7 @@ def cell_tables(cells: pd.DataFrame) -> list[Table]:
             "verdict",
         ]
         tables.append(
-            Table(
+            TextTable(
                 f"{SHORT_CITATIONS[str(paper)]}, Table {number}",
                 header,
                 rows,
@@ -111,7 +111,7 @@ def cell_tables(cells: pd.DataFrame) -> list[Table]:
     return tables
 
 
-def cut_edge_table(readings: Sequence[Reading]) -> Table:
+def cut_edge_table(readings: Sequence[Reading]) -> TextTable:
     rows = [
         [
             reading.classifier,
@@ -125,7 +125,7 @@ def cut_edge_table(readings: Sequence[Reading]) -> Table:
         for reading in readings
         if reading.algorithm in CUT_EDGES and reading.printed
     ]
-    return Table(
+    return TextTable(
         "ST-DP-CEW under each scaling and reading: means over Liu's eight data sets",
         ["base", "scale", "reading", "ours", "printed", "reproduced", "lead over st-dp (95%)"],
         rows,
@@ -138,7 +138,7 @@ def cut_edge_table(readings: Sequence[Reading]) -> Table:
     )
 
 
-def reading_tables(readings: Sequence[Reading]) -> list[Table]:
+def reading_tables(readings: Sequence[Reading]) -> list[TextTable]:
     """For each classifier, every column of Liu's table as printed and under each scaling."""
     tables = []
     for classifier in dict.fromkeys(reading.classifier for reading in readings):
@@ -153,7 +153,7 @@ def reading_tables(readings: Sequence[Reading]) -> list[Table]:
             for scale, name, values, n in lines
         ]
         tables.append(
-            Table(
+            TextTable(
                 f"Liu's table for {classifier} under each scaling",
                 ["scale", "algorithm", *liu_datasets(), "mean", "reproduced"],
                 rows,

@@ -5,8 +5,8 @@ import math
 import pandas as pd
 
 from stsemi.arrays import Floats
-from stsemi.report.friedman.shelf import WU_TABLES, Shelf
-from stsemi.report.published import SHORT_CITATIONS, published_summary
+from stsemi.papers.published import SHORT_CITATIONS, published_summary
+from stsemi.papers.runs import WU_TABLES, PaperRuns
 
 POINTS = 2.0
 SPREADS = 2.0
@@ -39,7 +39,7 @@ def cell_verdict(algorithm: str, printed: float, ours: float, spread: float) -> 
     return LOWER if gap < 0 else HIGHER
 
 
-def judge_cells(shelf: Shelf) -> pd.DataFrame:
+def judge_cells(runs: PaperRuns) -> pd.DataFrame:
     """One row for each printed cell. Wu's come from wu-claims, or else from the table's config."""
     rows = []
     for paper in SHORT_CITATIONS:
@@ -48,10 +48,10 @@ def judge_cells(shelf: Shelf) -> pd.DataFrame:
             if paper == "liu2020":
                 config = LIU_TABLES[classifier]
             else:
-                config = "wu-claims" if "wu-claims" in shelf.results else WU_TABLES[dataset]
-            scores = shelf.accuracies(config, dataset, classifier, algorithm)
+                config = "wu-claims" if "wu-claims" in runs.results else WU_TABLES[dataset]
+            scores = runs.accuracies(config, dataset, classifier, algorithm)
             ours, spread = mean_and_spread(scores)
-            reference = shelf.accuracies(config, dataset, classifier, "all-labels")
+            reference = runs.accuracies(config, dataset, classifier, "all-labels")
             rows.append(
                 {
                     "paper": paper,

@@ -8,8 +8,8 @@ import pandas as pd
 
 from stsemi.arrays import Floats
 from stsemi.data.catalog import GENERATED
-from stsemi.report.friedman.shelf import Shelf
-from stsemi.report.published import SHORT_CITATIONS, published_summary
+from stsemi.papers.published import SHORT_CITATIONS, published_summary
+from stsemi.papers.runs import PaperRuns
 from stsemi.stats.means import Estimate, cross_validated_mean, independent_mean, total
 
 RULE = (
@@ -47,16 +47,16 @@ def average(contrasts: Sequence[Contrast]) -> Contrast:
     return [(weight / len(contrasts), cell) for contrast in contrasts for weight, cell in contrast]
 
 
-def scores_of(cell: Cell, shelf: Shelf) -> Floats | None:
+def scores_of(cell: Cell, runs: PaperRuns) -> Floats | None:
     point = dict([cell.point]) if cell.point else {}
-    return shelf.accuracies(cell.config, cell.dataset, cell.classifier, cell.algorithm, **point)
+    return runs.accuracies(cell.config, cell.dataset, cell.classifier, cell.algorithm, **point)
 
 
-def estimate(contrast: Contrast, shelf: Shelf) -> Estimate | None:
+def estimate(contrast: Contrast, runs: PaperRuns) -> Estimate | None:
     """The contrast over the repeats that all its cells have, or None if a cell is absent."""
     terms = []
     for weight, cell in contrast:
-        if (scores := scores_of(cell, shelf)) is None:
+        if (scores := scores_of(cell, runs)) is None:
             return None
         terms.append((cell.dataset, weight * scores))
     if not terms:

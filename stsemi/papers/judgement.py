@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from stsemi.report.friedman.shelf import Shelf
-from stsemi.report.verdicts.cells import ABSENT
-from stsemi.report.verdicts.claims import Claim
-from stsemi.report.verdicts.contrasts import Contrast, average, estimate, printed
+from stsemi.papers.cells import ABSENT
+from stsemi.papers.claims import Claim
+from stsemi.papers.contrasts import Contrast, average, estimate, printed
+from stsemi.papers.runs import PaperRuns
 from stsemi.stats.means import Estimate
 
 HOLDS, NOT_SHOWN, CONTRADICTED = "holds", "not shown", "contradicted"
@@ -53,9 +53,9 @@ def verdict(ours: Estimate | None, comparisons: int = 1, margin: float | None = 
     return HOLDS if holds else CONTRADICTED if fails else NOT_SHOWN
 
 
-def judge(claim: Claim, shelf: Shelf) -> Judgement:
+def judge(claim: Claim, runs: PaperRuns) -> Judgement:
     def finding(label: str, contrast: Contrast, judged: bool) -> Finding:
-        ours = estimate(contrast, shelf)
+        ours = estimate(contrast, runs)
         outcome = verdict(ours, len(claim.comparisons), claim.margin) if judged else ""
         return Finding(label, ours, printed(contrast), outcome)
 
@@ -68,5 +68,5 @@ def judge(claim: Claim, shelf: Shelf) -> Judgement:
     else:
         sizes = {found.label: abs(found.ours.mean) for found in comparisons if found.ours}
         label, summary = "largest change", claim.comparisons[max(sizes, key=sizes.__getitem__)]
-    overall = Finding(label, estimate(summary, shelf), printed(summary), outcome)
+    overall = Finding(label, estimate(summary, runs), printed(summary), outcome)
     return Judgement(claim, overall, comparisons, [found for found in context if found.ours])

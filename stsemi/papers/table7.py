@@ -4,24 +4,24 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from stsemi.experiment.results import Results
-from stsemi.report.friedman.shelf import WU_TABLES, Shelf
-from stsemi.report.markup import Table
-from stsemi.report.published import wu_folds, wu_table7
+from stsemi.experiment.results import ResultFiles
+from stsemi.papers.published import wu_folds, wu_table7
+from stsemi.papers.runs import WU_TABLES, PaperRuns
+from stsemi.report.markup import TextTable
 from stsemi.stats.friedman import friedman
 from stsemi.stats.ties import rank_blocks
 
 
-def table7(all_results: Iterable[Results]) -> Table | None:
+def table7(all_results: Iterable[ResultFiles]) -> TextTable | None:
     """The columns of whichever of Wu's Tables 3 to 6 are among the results, or None."""
-    shelf = Shelf(all_results)
+    runs = PaperRuns(all_results)
     printed = wu_table7()
     algorithms = list(printed["algorithm"].unique())
     their_folds = dict(iter(wu_folds().groupby(["dataset", "classifier"])))
     groups, header, columns, best = [""], [""], [], []
     for (dataset, classifier), theirs in printed.groupby(["dataset", "classifier"], sort=False):
         found = [
-            shelf.accuracies(WU_TABLES[str(dataset)], str(dataset), str(classifier), algorithm)
+            runs.accuracies(WU_TABLES[str(dataset)], str(dataset), str(classifier), algorithm)
             for algorithm in algorithms
         ]
         first_repeats = [scores[0] for scores in found if scores is not None]
@@ -39,7 +39,7 @@ def table7(all_results: Iterable[Results]) -> Table | None:
     if not columns:
         return None
     labels = [label for name in [*algorithms, "p"] for label in (name, "printed")] + ["recomputed"]
-    return Table(
+    return TextTable(
         "Wu et al. 2018, Table 7: mean ranks and Friedman's p over the folds of Tables 3 to 6",
         header,
         [list(row) for row in zip(labels, *columns, strict=True)],

@@ -1,9 +1,10 @@
 """The numbers that the two papers print, in percent, under this package's names."""
 
+from dataclasses import replace
+
 import pandas as pd
 
-from stsemi.experiment.results import Results
-from stsemi.report.comparisons import SETTINGS, Comparison
+from stsemi.report.experiment import Experiment, Published
 from stsemi.shipped import PUBLISHED
 
 #: By the value of `published` in a config.
@@ -35,25 +36,22 @@ def wu_table7() -> pd.DataFrame:
     return pd.read_csv(PUBLISHED / "wu2018_table7.csv")
 
 
-def printed_means(results: Results, comparison: Comparison) -> pd.DataFrame:
-    """The printed MAR for each cell of `comparison.means()`, or NaN where the paper has none.
+def with_published(results: Experiment) -> Experiment:
+    """Add the printed values of the paper that the config names, if it names one.
 
-    A variant of a method or data set gets the value of what it varies. Another labeled ratio,
-    noise or sweep point than the papers', or a user's own file, gets none.
+    A variant of a method or data set gets the value of what it varies. A user's own file gets none.
     """
     config = results.config
-    grid = pd.DataFrame(index=comparison.datasets, columns=comparison.algorithms, dtype=float)
-    setting = {name: config[name] for name in SETTINGS} | comparison.point
-    if not config["published"] or any(_SETTING.get(k, ...) != v for k, v in setting.items()):
-        return grid
-    printed = published_summary(config["published"])
-    uses = {entry["name"]: entry["use"] for entry in config["classifiers"]}
-    printed = printed[printed.classifier == uses.get(comparison.classifier)]
-    by_name = printed.pivot(index="dataset", columns="algorithm", values="mar")
-    datasets = [
-        "" if entry.get("path") else READINGS.get(entry["name"], entry["name"])
-        for entry in config["datasets"]
-    ]
-    uses = {entry["name"]: entry["use"] for entry in config["algorithms"]}
-    values = by_name.reindex(index=datasets, columns=[uses[name] for name in grid.columns])
-    return pd.DataFrame(values.to_numpy(float), grid.index, grid.columns)
+    if not (paper := config["published"]):
+        return results
+    printed = published_summary(paper).set_index(["dataset", "classifier", "algorithm"])["mar"]
+    datasets = [entry["name"] for entry in config["datasets"] if not entry.get("path")]
+    accuracies = {
+        (dataset, classifier["name"], algorithm["name"]): printed[key]
+        for dataset in datasets
+        for classifier in config["classifiers"]
+        for algorithm in config["algorithms"]
+        if (key := (READINGS.get(dataset, dataset), classifier["use"], algorithm["use"])) in printed
+    }
+    published = Published(SHORT_CITATIONS[paper], CITATIONS[paper], accuracies, _SETTING, READINGS)
+    return replace(results, published=published)

@@ -1,1 +1,0 @@
-"""Which of the two papers' numbers and claims our results bear out."""
