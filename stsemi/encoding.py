@@ -90,8 +90,9 @@ def _categories(column: pd.Series) -> pd.Index:
 
 
 def _as_text(values: Iterable[object]) -> pd.Index:
-    """A category is its text, so that 1, 1.0 and "1" are one whatever type a file gave them."""
-    return pd.Index([re.sub(r"^(-?\d+)\.0+$", r"\1", str(value)) for value in values], dtype=object)
+    """A category is its text, so that 1, 1.0, True and "1" are one, whatever type they come in."""
+    texts = (re.sub(r"^(-?\d+)\.0+$", r"\1", str(value)) for value in values)
+    return pd.Index([{"False": "0", "True": "1"}.get(text, text) for text in texts], dtype=object)
 
 
 def _typed(column: pd.Series) -> pd.Series:

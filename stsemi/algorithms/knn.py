@@ -7,10 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.neighbors import KNeighborsClassifier
 
 from stsemi.arrays import Floats
-from stsemi.geometry.vote import tally, winners
-
-#: What a drawn vote's winner gains in probability, so that it is also the likeliest class.
-_CASTING_VOTE = 1e-9
+from stsemi.geometry.vote import vote_shares
 
 
 class KNN(KNeighborsClassifier):
@@ -46,10 +43,7 @@ class KNN(KNeighborsClassifier):
             return super().predict_proba(X)
         assert self._codes is not None
         votes = self._codes[self.kneighbors(X, return_distance=False).T]
-        counts = tally(votes, len(self.classes_)).astype(float)
-        drawn = (counts == counts.max(axis=1, keepdims=True)).sum(axis=1) > 1
-        counts[drawn, winners(votes[:, drawn], len(self.classes_))] += _CASTING_VOTE
-        return counts / (len(votes) + _CASTING_VOTE * drawn[:, None])
+        return vote_shares(votes, len(self.classes_))
 
     def _counts_heads(self) -> bool:
         return self.weights in ("uniform", None) and getattr(self, "_codes", None) is not None

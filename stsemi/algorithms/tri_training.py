@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from stsemi.algorithms.base import NEVER, Round, Wrapper, base_has, given_rounds
 from stsemi.algorithms.learner import poll
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.vote import ballots, winners
+from stsemi.geometry.vote import vote_shares, winners
 from stsemi.labels import UNLABELED
 
 _log = logging.getLogger(__name__)
@@ -128,7 +128,7 @@ class TriTraining(Wrapper):
         rows = self._validated(X)
         if len(self.estimators_) == 1:
             return self.estimators_[0].predict_proba(rows)
-        return ballots(poll(self.estimators_, self.classes_, rows), len(self.classes_)).mean(axis=0)
+        return vote_shares(poll(self.estimators_, self.classes_, rows), len(self.classes_))
 
 
 def _bootstrap(rows: Ints, codes: Ints, rng: np.random.RandomState) -> Ints:

@@ -11,6 +11,7 @@ from stsemi.arrays import Bools, Floats, Ints
 _BLOCK_PAIRS = 2**16
 #: Up to this many coordinate differences, exact distances are quicker than a matrix product.
 _DIRECT_WORK = 100_000
+_CASTING_VOTE = 1e-9
 
 
 class Nearest(NamedTuple):
@@ -67,6 +68,14 @@ def winners(votes: Ints, n_classes: int) -> Ints:
     columns = np.arange(votes.shape[1])
     support = tally(votes, n_classes)[columns, votes]
     return votes[support.argmax(axis=0), columns]
+
+
+def vote_shares(votes: Ints, n_classes: int) -> Floats:
+    """Each class's share of each column of `votes`. The largest is that of the `winners`."""
+    counts = tally(votes, n_classes).astype(float)
+    drawn = (counts == counts.max(axis=1, keepdims=True)).sum(axis=1) > 1
+    counts[drawn, winners(votes[:, drawn], n_classes)] += _CASTING_VOTE
+    return counts / (len(votes) + _CASTING_VOTE * drawn[:, None])
 
 
 def ballots(votes: Ints, n_classes: int) -> Bools:

@@ -51,3 +51,4 @@ def test_the_default_favours_no_class_for_its_name(method):
     X, y = rng.normal(size=(200, 2)), np.r_[np.arange(20) % 5, [-1] * 180]
     own, renamed = (method(random_state=0).fit(X, c) for c in (y, np.where(y < 0, y, 4 - y)))
     assert np.array_equal(own.predict(X), 4 - renamed.predict(X))
+    assert np.array_equal(own.predict(X), own.predict_proba(X).argmax(axis=1))

@@ -69,3 +69,8 @@ def test_labeled_folds_score_only_labeled_rows(names):
 def test_labeled_folds_need_a_label_each():
     with pytest.raises(ValueError, match="2 labeled rows cannot fill"):
         next(LabeledKFold().split(np.eye(9), [0, 1] + [-1] * 7))
+
+
+def test_truth_values_are_the_same_as_numbers():
+    encoder = Encoder().fit(pd.DataFrame({"smokes": [True, False, None]}))
+    assert encoder.transform(pd.DataFrame({"smokes": [1, 0]})).tolist() == [[0, 1, 0], [1, 0, 0]]
