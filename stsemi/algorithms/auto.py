@@ -1,6 +1,7 @@
 """The method that needs no settings: a blend of candidates, weighted on held-out labels."""
 
 import logging
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -10,14 +11,20 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state, gen
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
-from stsemi.algorithms.blend.calibration import Reach, fit_power, raised
+from stsemi.algorithms.blend.calibration import fit_power, raised
 from stsemi.algorithms.blend.candidates import SEMI_SUPERVISED, SUPERVISED
 from stsemi.algorithms.blend.columns import as_numbers, find_categories
 from stsemi.algorithms.blend.problem import Problem
-from stsemi.algorithms.blend.views import Viewer
-from stsemi.algorithms.blend.weighting import Blend, has_classmate, weigh
-from stsemi.algorithms.trust import Estimate, Trust, can_estimate
-from stsemi.arrays import Floats, Ints
+from stsemi.algorithms.blend.views import Viewer, Views
+from stsemi.algorithms.blend.weighting import Blend, weigh
+from stsemi.algorithms.trust.balance import shifted
+from stsemi.algorithms.trust.copies import surplus_copies
+from stsemi.algorithms.trust.estimates import Answers, Trust
+from stsemi.algorithms.trust.evidence import Evidence, Judged
+from stsemi.algorithms.trust.reach import Reach
+from stsemi.algorithms.trust.reasons import in_words
+from stsemi.algorithms.trust.sample import Examiner, Marks
+from stsemi.arrays import Bools, Floats, Ints
 from stsemi.labels import UNLABELED, encode_labels
 
 #: Larger inputs are sampled, so that learning has a bounded cost.
@@ -43,6 +50,9 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         Decides the folds, the trees, and which rows of a large input are learned from.
     semi_supervised : bool, default=True
         False leaves out the candidates that learn from unlabeled rows.
+    balanced : bool, default=False
+        True aims at balanced accuracy: a row gets the class whose probability most exceeds that
+        class's share, so more rows of a rare class are found.
 
     Attributes
     ----------
@@ -51,11 +61,19 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     labeled_iter_ : ndarray of shape (n_samples,)
         0 for a given label, 1 for an unlabeled row that was learned from, otherwise -1.
     confidence_ : ndarray of shape (n_samples,)
-        The probability of each label in `transduction_`; 1 where it was given.
+        The probability of each label in `transduction_`; 1 where it was given. It is held down
+        where `trust_` is None.
+    unreached_ : ndarray of shape (n_samples,)
+        True for an unlabeled row that is unlike every labeled one, and so has a low confidence.
     weights_ : dict
         Each candidate's weight by name, largest first. They sum to 1.
     trust_ : Trust or None
-        Accuracy estimates from rows hidden from the weighting too. None with too few labels.
+        Accuracy estimates from rows hidden from the weighting too. None if the labels are too few,
+        or no random sample.
+    withheld_ : str or None
+        Why `trust_` is None.
+    evidence_ : Evidence
+        The held-out answers behind `trust_`.
     unlabeled_gain_ : float or None
         The estimated accuracy minus that of the supervised candidates' blend, as a fraction.
 
@@ -67,9 +85,12 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     [0, 0, 0, 1, 1, 1]
     """
 
-    def __init__(self, random_state: Seed = None, *, semi_supervised: bool = True):
+    def __init__(
+        self, random_state: Seed = None, *, semi_supervised: bool = True, balanced: bool = False
+    ):
         self.random_state = random_state
         self.semi_supervised = semi_supervised
+        self.balanced = balanced
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -77,23 +98,44 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         return tags
 
     def check_parameters(self) -> None:
-        if not isinstance(self.semi_supervised, bool | np.bool_):
-            raise TypeError(f"semi_supervised must be true or false, not {self.semi_supervised!r}.")
+        for name in ("semi_supervised", "balanced"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise TypeError(f"{name} must be true or false, not {value!r}.")
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit on `X`, where the integer -1 in `y` marks an unlabeled row."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        audit: ArrayLike | None = None,
+        suggested: ArrayLike | None = None,
+    ) -> Self:
+        """Fit on `X`, where the integer -1 in `y` marks an unlabeled row.
+
+        Parameters
+        ----------
+        audit : array-like of bool, optional
+            The rows that were drawn at random from the unlabeled ones, to be labeled. `trust_`
+            then rests on them, and they correct the class balance and the confidence.
+        suggested : array-like of bool, optional
+            The rows that were picked or corrected with a model's help. They are never scored.
+        """
         self.check_parameters()
         self._categories = find_categories(X) if isinstance(X, pd.DataFrame) else {}
         rows = self._numbers(X, reset=True)
         self.classes_, given = encode_labels(y)
         check_consistent_length(rows, given)
-        codes, self.labeled_iter_ = self._learn(rows, given)
+        codes, self.labeled_iter_ = self._learn(rows, given, Marks.of(len(given), audit, suggested))
         self.transduction_ = self.classes_[codes]
+        columns = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        reasons = self.evidence_.judged.sample.reasons
+        self.withheld_ = in_words(reasons, list(columns), self.classes_.tolist()) or None
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Calibrated class probabilities. They approach equality far from every labeled row."""
-        return self._probabilities(self._validated(X))
+        chunks = self._blended(self._validated(X))
+        return np.vstack([self._rate(views, blended)[1] for _, views, blended in chunks])
 
     def standardize(self, X: ArrayLike) -> Floats:
         """The rows as the model measures distances between them: imputed, encoded and scaled."""
@@ -101,7 +143,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         return self._viewer(rows).standard
 
     def _predict(self, X: Floats) -> NDArray:
-        return self.classes_[self._probabilities(X).argmax(axis=1)]
+        return self.classes_[np.concatenate([self._decide(p) for *_, p in self._blended(X)])]
 
     def _validated(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "labeled_iter_")
@@ -118,39 +160,44 @@ class AutoSelfTraining(SemiSupervisedClassifier):
             self, table, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"
         )
 
-    def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
-        rng = check_random_state(self.random_state)
-        labeled, unlabeled = _sample(codes, rng)
-        judged = labeled[:MAX_JUDGED]
+    def _learn(self, X: Floats, codes: Ints, marks: Marks | None = None) -> tuple[Ints, Ints]:
+        marks = marks or Marks.of(len(codes), None, None)
+        rng, given = check_random_state(self.random_state), marks.given(codes)
+        copies = surplus_copies(X, codes, given)
+        labeled, unlabeled = _sample(codes, copies, marks.audit, rng)
+        rows = labeled[:MAX_JUDGED]
         nominal = np.isin(np.arange(X.shape[1]), list(self._categories))
         self._viewer = Viewer(X[np.r_[labeled, unlabeled]], nominal)
         problem = Problem(
             labeled=self._viewer(X[labeled]),
             targets=np.eye(len(self.classes_))[codes[labeled]],
-            n_judged=len(judged),
-            pool=self._viewer(X[np.r_[judged, unlabeled]]),
+            n_judged=len(rows),
+            pool=self._viewer(X[np.r_[rows, unlabeled]]),
             seed=rng.randint(np.iinfo(np.int32).max),
         )
+        examiner = Examiner(X, nominal, codes, self._viewer, np.random.default_rng(problem.seed))
+        sample = examiner.find_sample(rows, marks)
+        is_mixed = not given[labeled].all()
+        judged = Judged(rows, codes[rows], problem.folds, sample, is_mixed, self.balanced)
         uses_unlabeled = self.semi_supervised and len(unlabeled) > 0
-        self._fit_blend(problem, codes[judged], uses_unlabeled)
+        answers, held_out = self._fit_blend(problem, judged, uses_unlabeled)
 
+        filled, expected = self._fill(X, codes)
+        self.evidence_ = Evidence(judged, held_out, answers, expected, copies)
         rounds = given_rounds(codes)
         if uses_unlabeled:
             rounds[unlabeled] = 1
-        blank = codes == UNLABELED
-        probabilities = self._probabilities(X[blank])
-        filled, self.confidence_ = codes.copy(), np.ones(len(codes))
-        filled[blank] = probabilities.argmax(axis=1)
-        self.confidence_[blank] = probabilities.max(axis=1)
         return filled, rounds
 
-    def _fit_blend(self, problem: Problem, truth: Ints, uses_unlabeled: bool) -> None:
+    def _fit_blend(
+        self, problem: Problem, judged: Judged, uses_unlabeled: bool
+    ) -> tuple[Answers, Floats]:
         candidates = SUPERVISED | SEMI_SUPERVISED if uses_unlabeled else SUPERVISED
         fitted = []
         for candidate in candidates.values():
             fitted.append(candidate(problem))
             logger.info("fitting candidates: %d%%", 100 * len(fitted) / len(candidates))
-        scores = np.stack([member.held_out for member in fitted])
+        scores, truth = np.stack([member.held_out for member in fitted]), judged.truth
         blend, nested = weigh(scores, truth, problem.folds)
 
         ranked = sorted(zip(candidates, blend.weights.tolist(), strict=True), key=lambda c: -c[1])
@@ -159,44 +206,61 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         self._scorers = [fitted[place].score for place in trusted]
         self._blend = Blend(blend.sharpness[trusted], blend.weights[trusted])
         # Nested answers undersell the final model, which has more labels; the blend's own oversell.
-        self._power = np.sqrt(fit_power(nested, truth) * fit_power(blend(scores), truth))
-        # With too few labels to check the confidence, they bound it: by Laplace's rule of
-        # succession, n labels support at most (n + 1) / (n + 2) between two classes.
-        credit = 1.0 if can_estimate(truth) else len(truth) / (len(truth) + 2)
-        self._reach = Reach(problem.judged.standard, credit)
+        self._power = power = np.sqrt(fit_power(nested, truth) * fit_power(blend(scores), truth))
+        self._decide, answers, corrected = judged.decide(
+            raised(nested, power), raised(blend(scores), power)
+        )
+        self._calibrate, held_out = judged.calibrate(corrected)
+        self._credit, sample = judged.credit, judged.sample
+        self._reach = Reach(problem.judged.standard, problem.unlabeled.standard, len(sample.rows))
 
         self.trust_: Trust | None = None
         self.unlabeled_gain_: float | None = None
-        if can_estimate(truth):
-            model = _estimate(truth, nested, blend(scores))
-            supervised = scores[: len(SUPERVISED)]
-            blend, nested = weigh(supervised, truth, problem.folds)
-            labeled_only = _estimate(truth, nested, blend(supervised))
-            self.trust_ = Trust.of(truth, model, labeled_only)
-            self.unlabeled_gain_ = model.accuracy - labeled_only.accuracy
+        if not sample.reasons:
+            scores = scores[: len(SUPERVISED)]
+            blend, nested = weigh(scores, truth, problem.folds)
+            _, labeled_only, _ = judged.decide(raised(nested, power), raised(blend(scores), power))
+            self.trust_ = sample.tally.trust(answers, labeled_only)
+            self.unlabeled_gain_ = self.trust_.model.accuracy - self.trust_.labeled_only.accuracy
+        return answers, held_out
 
-    def _probabilities(self, X: Floats) -> Floats:
-        probabilities = np.empty((len(X), len(self.classes_)))
+    def _fill(self, X: Floats, codes: Ints) -> tuple[Ints, Floats]:
+        """Answer the blank rows. Also give each class's mean probability in them."""
+        blank, filled = np.flatnonzero(codes == UNLABELED), codes.copy()
+        self.confidence_, self.unreached_ = np.ones(len(codes)), np.zeros(len(codes), dtype=bool)
+        expected = np.zeros(len(self.classes_))
+        for chunk, views, blended in self._blended(X[blank]):
+            rows = blank[chunk]
+            filled[rows] = self._decide(blended)
+            calibrated, faded, self.unreached_[rows] = self._rate(views, blended)
+            self.confidence_[rows] = faded[np.arange(len(rows)), filled[rows]]
+            expected += calibrated.sum(axis=0) / len(blank)
+        return filled, expected
+
+    def _blended(self, X: Floats) -> Iterator[tuple[slice, Views, Floats]]:
         for chunk in gen_batches(len(X), CHUNK_ROWS) if len(X) else ():
             views = self._viewer(X[chunk])
             blended = self._blend(np.stack([score(views) for score in self._scorers]))
-            probabilities[chunk] = self._reach.fade(raised(blended, self._power), views.standard)
+            yield chunk, views, raised(blended, self._power)
             if len(X) > CHUNK_ROWS:
                 logger.info("predicting: %d%%", 100 * chunk.stop / len(X))
-        return probabilities
+
+    def _rate(self, views: Views, blended: Floats) -> tuple[Floats, Floats, Bools]:
+        """The calibrated probabilities, the same held down, and the rows out of reach."""
+        calibrated = self._calibrate(shifted(blended, self._decide.offsets))
+        reach = self._reach(views.standard)
+        kept = self._credit * reach[:, None]
+        return calibrated, kept * calibrated + (1 - kept) / len(self.classes_), reach < 0.5
 
 
-def _estimate(truth: Ints, nested: Floats, flattered: Floats) -> Estimate:
-    """The nested answers err low, since each lacks some labels, so the upper end allows more."""
-    at_best = (flattered.argmax(axis=1) == truth) | ~has_classmate(truth)
-    return Estimate.of(nested.argmax(axis=1), truth, int(at_best.sum()))
-
-
-def _sample(codes: Ints, rng: np.random.RandomState) -> tuple[Ints, Ints]:
-    """The labeled and the unlabeled rows to learn from, in random order."""
+def _sample(
+    codes: Ints, copies: Bools, audit: Bools, rng: np.random.RandomState
+) -> tuple[Ints, Ints]:
+    """The labeled and the unlabeled rows to learn from, in random order, an audit's first."""
     order = rng.permutation(len(codes))
     blank = codes[order] == UNLABELED
-    labeled = order[~blank]
+    labeled = order[~blank & ~copies[order]]
+    labeled = labeled[np.argsort(~audit[labeled], kind="stable")]
     # A class too rare to be among the judged rows has its first row moved there.
     firsts = np.unique(codes[labeled], return_index=True)[1]
     if firsts.max() >= MAX_JUDGED:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stsemi.algorithms.auto import MAX_LABELED, AutoSelfTraining
 from stsemi.algorithms.base import Seed
-from stsemi.arrays import Ints
+from stsemi.arrays import Bools, Ints
 from stsemi.geometry.density import density_peaks
 
 MAX_SUGGESTIONS = 1_000
@@ -18,11 +18,19 @@ MAX_SUGGESTIONS = 1_000
 MAX_CONSIDERED = 5_000
 
 
-def suggest_rows(model: AutoSelfTraining, X: ArrayLike, n: int, random_state: Seed = 0) -> Ints:
+def suggest_rows(
+    model: AutoSelfTraining,
+    X: ArrayLike,
+    n: int,
+    random_state: Seed = 0,
+    *,
+    skip: Bools | None = None,
+) -> Ints:
     """The positions of up to `n` unlabeled rows of the `X` that `model` was fitted on, best first.
 
     A density peak is a dense row far from any denser one. Here it must instead be far from the
     labeled rows and the earlier picks, and it counts for as much as the model doubts it.
+    Rows that are True in `skip`, such as those of an audit, are never picked.
     """
     if not 1 <= n <= MAX_SUGGESTIONS:
         raise ValueError(f"n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
@@ -33,14 +41,15 @@ def suggest_rows(model: AutoSelfTraining, X: ArrayLike, n: int, random_state: Se
     check_consistent_length(table, model.labeled_iter_)
     order = check_random_state(random_state).permutation(len(table))
     is_given = model.labeled_iter_[order] == 0
-    given, blank = order[is_given][:MAX_LABELED], np.sort(order[~is_given][:MAX_CONSIDERED])
+    is_open = ~is_given if skip is None else ~is_given & ~np.asarray(skip)[order]
+    given, blank = order[is_given][:MAX_LABELED], np.sort(order[is_open][:MAX_CONSIDERED])
     if len(blank) < 2:
         return blank
 
     considered = table.take(blank, axis=0)
     rows = model.standardize(considered)
     ordered = np.sort(model.predict_proba(considered), axis=1)
-    doubt = 1 - (ordered[:, -1] - ordered[:, -2])
+    doubt = 1 - (ordered[:, -1] - ordered[:, -2]) / model.evidence_.judged.credit
     worth = doubt * np.sqrt(rankdata(density_peaks(rows).rho))
     _, gap = pairwise_distances_argmin_min(rows, model.standardize(table.take(given, axis=0)))
     if gap.any():

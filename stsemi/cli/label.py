@@ -1,6 +1,9 @@
 """`stsemi label`."""
 
-import math
+import json
+import shlex
+from dataclasses import fields
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +11,24 @@ import click
 
 from stsemi.cli.log import showing_progress
 from stsemi.cli.reading import in_options, read_options, reading_options
-from stsemi.errors import InputError
 
 
 @click.command("label")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The copy to write.")
-@click.option("--force", is_flag=True, help="Replace an existing output file.")
+@click.option(
+    "--force", is_flag=True, help="Replace an output that was edited, or is not stsemi's."
+)
+@click.option(
+    "--audit",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Leave N random rows for you to label. The next run's estimate rests on them.",
+)
+@click.option(
+    "--balanced", is_flag=True, help="Find more of the rare classes, at a cost in accuracy."
+)
 @click.option(
     "--min-confidence",
     type=click.FloatRange(0, 1),
@@ -26,7 +40,7 @@ from stsemi.errors import InputError
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Also list the N rows most worth labeling next.",
+    help="Leave the N rows most worth labeling for you to label.",
 )
 @click.option("--algorithm", default="auto", show_default=True, help="One from `stsemi list`.")
 @click.option(
@@ -39,48 +53,63 @@ from stsemi.errors import InputError
     show_default=True,
     help="For every random draw.",
 )
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="Of the summary.",
+)
 @reading_options
-def command(
-    file: Path,
-    out: Path,
-    force: bool,
-    min_confidence: float,
-    suggest: int,
-    algorithm: str,
-    classifier: str | None,
-    seed: int,
-    **reading: Any,
-) -> None:
+def command(file: Path, out: Path, force: bool, output_format: str, **given: Any) -> None:
     """Fill in a table's blank labels, and say how far to trust them.
 
-    FILE is CSV, TSV or xlsx, with --target naming the column to fill in, or KEEL or ARFF. The
-    output is a copy of it with two more columns, <target>_source and <target>_confidence. Options
-    that take a COLUMN or a VALUE can be repeated, except --target.
+    FILE is CSV, TSV, xlsx or Parquet, with --target naming the column to fill in, or KEEL or ARFF.
+    The output is a copy of it with three more columns: <target>_source, <target>_confidence and
+    <target>_guess. Type labels into it, and label that file again. Options that take a COLUMN or a
+    VALUE can be repeated, except --target.
 
     \b
     Example:
-      stsemi label examples/tumours.csv --target diagnosis --out labeled.csv
+      stsemi label examples/tumours.csv --target diagnosis --out labeled.csv --audit 50
     """
     from stsemi.labeling.label_file import label_file
+    from stsemi.labeling.settings import Settings
+    from stsemi.labeling.summary import summarize
 
-    if math.isnan(min_confidence):
-        raise InputError("--min-confidence must be a number from 0 to 1")
-    options = read_options(reading)
-    try:
-        with showing_progress():
-            summary = label_file(
-                file,
-                out,
-                options,
-                algorithm=algorithm,
-                classifier=classifier,
-                seed=seed,
-                min_confidence=min_confidence,
-                suggest=suggest,
-                force=force,
-                note=lambda line: click.echo(in_options(line), err=True),
-            )
-    except InputError as error:
-        raise InputError(in_options(str(error))) from None
-    click.echo(summary)
+    settings = Settings(**{field.name: given.pop(field.name) for field in fields(Settings)})
+    options = read_options(given)
+    with showing_progress():
+        report = label_file(file, out, options, settings, force=force, note=_note)
+    report["commands"] = _next_commands(out, report["audit"])
+    click.echo(json.dumps(report, indent=2) if output_format == "json" else summarize(report))
     click.echo(f"Wrote {out}", err=True)
+
+
+def _note(line: str) -> None:
+    click.echo(in_options(line), err=True)
+
+
+def _next_commands(out: Path, audit: dict[str, Any]) -> dict[str, str]:
+    """The commands that draw the audit that is needed, and that read an audit's labels."""
+    stem, dot, suffixes = out.name.partition(".")
+    names = (out.with_name(f"{stem}-{number}{dot}{suffixes}") for number in count(2))
+    free = next(name for name in names if not name.exists())
+    again = _retyped(file=out, out=free, audit=0, suggest=0, force=False)
+    if audit["needed"]:
+        return {"audit": _retyped(audit=audit["needed"], force=False), "again": again}
+    return {"again": again} if audit["waiting"] else {}
+
+
+def _retyped(**changes: Any) -> str:
+    """The running command with some parameters changed."""
+    context = click.get_current_context()
+    values = context.params | changes
+    words = ["stsemi", "label", str(values["file"])]
+    for option in context.command.params:
+        value = values[str(option.name)]
+        if isinstance(option, click.Option) and value not in (None, False, option.default):
+            for one in value if option.multiple else [value]:
+                words += option.opts[:1] if option.is_flag else [option.opts[0], str(one)]
+    return shlex.join(words)

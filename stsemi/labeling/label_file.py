@@ -1,7 +1,6 @@
 """Labeling a file from start to end: read, predict, write a copy."""
 
 import logging
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,10 +14,12 @@ from stsemi.data.read.provenance import origins
 from stsemi.data.read.table import quoted
 from stsemi.data.read.target import find_target
 from stsemi.errors import InputError
-from stsemi.labeling.copy import check_copy, write_copy
-from stsemi.labeling.filling import CONFIDENCE_DIGITS, Filling
-from stsemi.labeling.predict import AUTO, check_choices, predict
-from stsemi.labeling.summary import summarize
+from stsemi.files import check_outputs
+from stsemi.labeling.copy import check_copy, row_numbers, write_copy
+from stsemi.labeling.filling import Filling
+from stsemi.labeling.label_dataset import label_dataset
+from stsemi.labeling.report import Report
+from stsemi.labeling.settings import Settings
 
 _log = logging.getLogger(__name__)
 
@@ -27,18 +28,15 @@ def label_file(
     path: Path,
     out: Path,
     options: ReadOptions,
+    settings: Settings,
     *,
-    algorithm: str = AUTO,
-    classifier: str | None = None,
-    seed: int = 0,
-    min_confidence: float = 0.0,
-    suggest: int = 0,
     force: bool = False,
     note: Callable[[str], None] = _log.info,
-) -> str:
-    """Write a copy of `path` to `out` with its blank labels filled in, and return a summary."""
-    check_choices(algorithm, classifier, suggest)
-    _check_paths(path, out, force)
+) -> Report:
+    """Write a copy of `path` to `out` with its blank labels filled in, and return the report."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name one file, such as a partition's tra.dat")
+    check_outputs([out], [path], force=force)
     version = _version(path)
     table = read_table(path, options)
     if options.target is None and table.format != "keel":
@@ -54,38 +52,25 @@ def label_file(
             f"one of {quoted(data.classes)} means no label, name it with `unlabeled`"
         )
 
-    prediction = predict(data, algorithm, classifier, seed, suggest)
-    # The minimum applies to the figure that the user will see.
-    confidence = prediction.confidence.round(CONFIDENCE_DIGITS)
-    predicted = np.where((data.y < 0) & (confidence >= min_confidence), prediction.labels, -1)
+    numbers = row_numbers(table, options)
+    done = label_dataset(data, settings, origins(table, target), numbers)
     filling = Filling(
-        table, target, data.y, origins(table, target), predicted, prediction.labels, confidence
+        table, target, data.y, done.origins, done.predicted, done.guess, done.confidence
     )
 
-    _check_paths(path, out, force)  # learning takes time, in which either file may have changed
+    check_outputs([out], [path], force=force)  # either file may have changed during the learning
     if _version(path) != version:
         raise table.error("the file changed while it was being labeled; run the command again")
     write_copy(filling, options, out)
-    return summarize(filling, data.classes, prediction, algorithm)
+
+    first_cells = table.columns[int(target == 0)]  # they help to find a row
+    for entry in (*done.report["suggested"], *done.report["doubtful"]):
+        entry["first_cell"] = str(first_cells[np.searchsorted(numbers, entry["row"])]).strip()
+    return done.report | {"replaced": numbers[filling.replaced_rows()].tolist()}
 
 
 def _version(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
-
-
-def _check_paths(path: Path, out: Path, force: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name one file, such as a partition's tra.dat")
-    # resolve() also sees through a path that leads over a folder that does not exist yet.
-    out = out.resolve() if ".." in out.parts else out
-    if out.exists() and path.exists() and out.samefile(path):
-        raise InputError(f"--out names the input, {path}, which is never overwritten")
-    if out.exists() and not out.is_file():
-        raise InputError(f"--out must name a regular file, and {out} is none")
-    if (above := next(folder for folder in out.absolute().parents if folder.exists())).is_file():
-        raise InputError(f"--out leads through {above}, which is no folder")
-    if os.path.lexists(out) and not force:
-        raise InputError(f"{out} exists; choose another --out, or replace it with --force")
 
 
 def _describe(data: Dataset) -> list[str]:

@@ -1,7 +1,6 @@
 """Predicting a data set's blank labels, with a confidence for each."""
 
 import logging
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +10,13 @@ from sklearn.utils import gen_batches
 
 from stsemi.algorithms.auto import AutoSelfTraining
 from stsemi.algorithms.preparation import preparer
-from stsemi.algorithms.suggest import MAX_SUGGESTIONS, suggest_rows
-from stsemi.algorithms.trust import Trust, cross_validated_trust
+from stsemi.algorithms.trust.cross_validation import held_out_answers
+from stsemi.algorithms.trust.estimates import Answers, Trust
 from stsemi.arrays import Floats, Ints
 from stsemi.data.dataset import Dataset
-from stsemi.errors import InputError
-from stsemi.experiment.registry import ALL_LABELS, built_in, make_algorithm
+from stsemi.experiment.registry import make_algorithm
+from stsemi.labeling.settings import AUTO, Settings
 
-AUTO = "auto"
 #: The unlabeled rows that an algorithm other than auto learns from, at most.
 MAX_UNLABELED = 5_000
 _BATCH_ROWS = 20_000
@@ -32,57 +30,32 @@ class Prediction:
 
     labels: Ints
     confidence: Floats
-    #: None if there are too few labels to estimate accuracy.
+    #: The answers for auto's sample of labeled rows, and their score. None if it gives no estimate.
+    held_out: Answers | None
     trust: Trust | None
     #: How many unlabeled rows were offered for learning.
     unlabeled_used: int
-    #: The weight of each of auto's candidates. Empty for other algorithms.
-    weights: dict[str, float]
-    #: The rows most worth labeling next, best first.
-    suggested: Ints
-
-
-def check_choices(algorithm: str, classifier: str | None, suggest: int) -> None:
-    """Refuse a choice that cannot label a table, before any work is done."""
-    if suggest > MAX_SUGGESTIONS:
-        raise InputError(f"--suggest lists at most {MAX_SUGGESTIONS:,} rows")
-    if algorithm == ALL_LABELS:
-        raise InputError(f"{ALL_LABELS} needs the labels that are missing; try supervised or auto")
-    built_in("algorithm", algorithm)
-    if classifier and "estimator" not in make_algorithm(algorithm, classifier).get_params():
-        raise InputError(f"{algorithm} takes no classifier; name one that does with --algorithm")
 
 
 def predict(
-    data: Dataset, algorithm: str, classifier: str | None, seed: int, suggest: int = 0
+    data: Dataset, frame: pd.DataFrame, auto: AutoSelfTraining, settings: Settings
 ) -> Prediction:
-    """Learn from `data`, and answer for its unlabeled rows."""
-    with warnings.catch_warnings():
-        # scikit-learn takes few labels a class for a continuous target, which the reader refuses.
-        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
-        return _predict(data, algorithm, classifier, seed, suggest)
-
-
-def _predict(
-    data: Dataset, algorithm: str, classifier: str | None, seed: int, suggest: int
-) -> Prediction:
-    frame = pd.DataFrame(data.X, copy=False)
-    frame = frame.astype(dict.fromkeys(np.flatnonzero(data.nominal).tolist(), "category"))
-    auto = AutoSelfTraining(random_state=seed).fit(frame, data.y)
-    suggested = suggest_rows(auto, frame, suggest, seed) if suggest else np.empty(0, dtype=np.intp)
-    if algorithm == AUTO:
+    """Answer for the unlabeled rows by the chosen algorithm. `auto` was fitted on `frame`."""
+    evidence = auto.evidence_
+    if settings.algorithm == AUTO:
         used = int((auto.labeled_iter_ > 0).sum())
-        return Prediction(
-            auto.transduction_, auto.confidence_, auto.trust_, used, auto.weights_, suggested
-        )
+        held_out = evidence.answers if auto.trust_ else None
+        return Prediction(auto.transduction_, auto.confidence_, held_out, auto.trust_, used)
 
     blank = np.flatnonzero(data.y < 0)
-    sample = np.random.default_rng(seed).permutation(blank)[:MAX_UNLABELED]
-    rows = np.union1d(np.flatnonzero(data.y >= 0), sample)
-    model = make_pipeline(
-        preparer(data.nominal, "standard"), make_algorithm(algorithm, classifier, seed)
-    )
-    trust = cross_validated_trust(model, data.X[rows], data.y[rows], seed)
+    offered = np.random.default_rng(settings.seed).permutation(blank)[:MAX_UNLABELED]
+    rows = np.union1d(np.flatnonzero((data.y >= 0) & ~evidence.copies), offered)
+    algorithm = make_algorithm(settings.algorithm, settings.classifier, settings.seed)
+    model = make_pipeline(preparer(data.nominal, "standard"), algorithm)
+    held_out, trust, sample = None, None, evidence.judged.sample
+    if not sample.reasons:
+        held_out, labeled_only = held_out_answers(model, data.X, data.y, rows, sample.rows)
+        trust = sample.tally.trust(held_out, labeled_only)
     model.fit(data.X[rows], data.y[rows])
 
     labels, confidence = data.y.copy(), np.ones(len(data.y))
@@ -94,4 +67,4 @@ def _predict(
         probabilities = auto.predict_proba(frame.iloc[asked])
         confidence[asked] = probabilities[np.arange(len(asked)), labels[asked]]
         _log.info("labeling: %d%%", 100 * batch.stop / len(blank))
-    return Prediction(labels, confidence, trust, len(sample), {}, suggested)
+    return Prediction(labels, confidence, held_out, trust, len(offered))

@@ -1,102 +1,159 @@
-"""What `stsemi label` prints: what was filled in, and how far to trust it."""
+"""A labeling's report on one screen: the verdict, the classes, then what to do next."""
 
-import numpy as np
+import textwrap
+from collections.abc import Iterator
+
 from tabulate import tabulate
 
-from stsemi.algorithms.trust import MIN_LABELS, Estimate
-from stsemi.labeling.filling import Filling
-from stsemi.labeling.predict import Prediction
+from stsemi.labeling.report import Report
+from stsemi.labeling.settings import AUTO
+
+WIDTH = 100
+#: Longer lists are cut short. The JSON report has them whole.
+MAX_CLASSES, MAX_SUGGESTIONS, MAX_NUMBERS = 12, 5, 30
 
 
-def summarize(
-    filling: Filling, classes: tuple[str, ...], prediction: Prediction, algorithm: str
-) -> str:
+def summarize(report: Report) -> str:
     """Describe a finished labeling."""
-    blank, filled = filling.given < 0, filling.predicted >= 0
-    lines = [f"Filled {filled.sum():,} of {blank.sum():,} blank labels."]
-    if left := (blank & ~filled).sum():
-        lines.append(f"Left {left:,} blank, as their confidence is below the minimum.")
-    if prediction.unlabeled_used < blank.sum():
-        lines.append(f"Learned from a sample of {prediction.unlabeled_used:,} unlabeled rows.")
-    lines += _changed_predictions(filling)
-    lines += ["", _counts(filling, classes), "", _trust(prediction, algorithm)]
-    if weights := [f"{name} {w:.0%}" for name, w in prediction.weights.items() if w >= 0.005]:
-        lines.append(f"Weights: {'; '.join(weights)}.")
-    if len(prediction.suggested):
-        lines += ["", "Most worth labeling next:", _suggestions(filling, classes, prediction)]
-    return "\n".join(lines)
+    parts = (_verdict, _classes, _remarks, _suggestions, _next_steps)
+    return "\n\n".join(filter(None, ("\n".join(part(report)) for part in parts)))
 
 
-def _changed_predictions(filling: Filling) -> list[str]:
-    """A label that was typed over a prediction, but not marked, would be among these."""
-    changed = [str(line) for line in filling.table.lines[filling.replaced_rows()]]
-    if not changed:
-        return []
-    listed = ", ".join(changed[:30]) + (", ..." if len(changed) > 30 else "")
-    return [
-        f"Changed {len(changed):,} of the earlier predictions (lines: {listed}). If you typed one "
-        "of them yourself, clear its source in the input and label that again."
+def _verdict(report: Report) -> Iterator[str]:
+    counts, estimate, basis = report["counts"], report["estimate"], report["basis"]
+    filled = f"Filled {counts['filled']:,} of {counts['blank']:,} blank labels."
+    if not estimate:
+        yield f"{filled} No accuracy can be stated."
+        yield _wrap(report["withheld"])
+        if not basis:
+            yield "The confidences are unchecked, so held down. Use them only to rank rows."
+        return
+
+    accuracy, low, high = (f"{estimate[key]:.1%}" for key in ("accuracy", "low", "high"))
+    yield f"{filled} About {accuracy} of them are right (95% interval: {low} to {high})."
+    kind = (
+        "audit rows"
+        if basis["kind"] == "audit"
+        else "given labels, which look like a random sample"
+    )
+    yield f"This rests on {basis['rows']:,} {kind}."
+    majority, alone = (report["baselines"][key]["accuracy"] for key in ("majority", "labeled_only"))
+    if report["settings"]["balanced"]:
+        yield f"Balanced accuracy, the mean recall: {_interval(report['balanced_accuracy'])}."
+    elif not counts["held_back"]:
+        yield f"To compare: the majority class gets {majority:.1%}, labeled rows only {alone:.1%}."
+        if estimate["low"] <= majority:
+            yield "The result is not clearly better than always answering the majority class."
+
+
+def _classes(report: Report) -> Iterator[str]:
+    classes, headers = list(report["classes"].items()), ["class", "given", "predicted"]
+    figures = ["share", "precision", "recall"] if report["basis"] else []
+    rows = [
+        [_printable(name), f"{entry['given']:,}", f"{entry['predicted']:,}"]
+        + [_interval(entry[figure]) for figure in figures]
+        for name, entry in classes
     ]
+    if len(rows) > MAX_CLASSES:
+        by_size = sorted(range(len(rows)), key=lambda place: -classes[place][1]["predicted"])
+        rows = [rows[place] for place in by_size[:MAX_CLASSES]]
+    yield _table(rows, headers + figures)
+    if more := len(classes) - len(rows):
+        yield f"... and {more:,} smaller classes, which --format json lists."
+    if figures:
+        yield "Share: of the whole table. Precision: how often a predicted class is right."
+        yield "Recall: how many of a class's blank rows were found. In brackets, 95% intervals."
+    else:
+        yield "The predicted counts are no estimate of the classes' sizes."
 
 
-def _suggestions(filling: Filling, classes: tuple[str, ...], prediction: Prediction) -> str:
-    table, shown = filling.table, int(filling.target == 0)  # a first cell helps to find its row
+def _remarks(report: Report) -> Iterator[str]:
+    counts, settings = report["counts"], report["settings"]
+    missed = [
+        repr(name)
+        for name, entry in report["classes"].items()
+        if entry["recall"] and entry["recall"]["value"] < 0.5
+    ]
+    if missed and not counts["held_back"]:
+        helps = settings["algorithm"] == AUTO and not settings["balanced"]
+        named = ", ".join(missed) if len(missed) <= 3 else f"{len(missed)} classes"
+        yield _wrap(f"Most rows of {named} are missed." + helps * " --balanced finds more of them.")
+    if counts["held_back"]:
+        yield f"Left {counts['held_back']:,} blank, as their confidence is below the minimum."
+    if counts["unreached"]:
+        yield _wrap(
+            f"Rows unlike any labeled row: {counts['unreached']:,}. Their confidence is low, as "
+            "they may be a class that nobody has labeled."
+        )
+    if counts["copies"]:
+        yield f"Set aside {counts['copies']:,} labeled rows that repeat others."
+    if counts["unlabeled_used"] < counts["blank"]:
+        yield f"Learned from a sample of {counts['unlabeled_used']:,} unlabeled rows."
+    if replaced := report.get("replaced"):
+        yield _wrap(
+            f"Changed {len(replaced):,} of the earlier predictions (rows {_numbers(replaced)}). If "
+            "you typed one of them yourself, clear its source in the input and label that again."
+        )
+    for doubt in report["doubtful"]:
+        seems = "may be a typo for" if doubt["typo"] else "is given, but it looks like"
+        yield f"Check row {doubt['row']}: {doubt['label']!r} {seems} {doubt['likely']!r}."
+
+
+def _suggestions(report: Report) -> Iterator[str]:
+    if not (suggested := report["suggested"]):
+        return
     rows = [
         [
-            str(table.lines[row]),
-            _printable(table.columns[shown][row].strip()[:40]),
-            _printable(classes[prediction.labels[row]]),
-            f"{filling.confidence[row]:.2f}",
+            str(entry["row"]),
+            _printable(entry.get("first_cell", "")),
+            _printable(entry["guess"]),
+            f"{entry['confidence']:.2f}",
         ]
-        for row in prediction.suggested
+        for entry in suggested[:MAX_SUGGESTIONS]
     ]
-    return _table(rows, ["line", _printable(table.name(shown)), "best guess", "confidence"])
+    yield "Left blank and marked 'suggested', as most worth labeling next:"
+    yield _table(rows, ["row", "first cell", "best guess", "confidence"])
+    if rest := [entry["row"] for entry in suggested[MAX_SUGGESTIONS:]]:
+        yield _wrap(f"Then rows {_numbers(rest)}.")
+
+
+def _next_steps(report: Report) -> Iterator[str]:
+    audit, commands = report["audit"], report.get("commands", {})
+    if audit["needed"]:
+        yield f"For a valid estimate, draw an audit of {audit['needed']} random rows:"
+        yield f"  {commands.get('audit', '--audit ' + str(audit['needed']))}"
+        yield "Label the rows marked 'audit' in the output, then label that again:"
+    elif audit["waiting"]:
+        waiting = audit["waiting"]
+        yield _wrap(
+            f"Audit rows that wait for a label: {len(waiting):,} (rows {_numbers(waiting)})."
+        )
+        yield "Label every one in the output, the hard ones too, then label that again:"
+    elif not report["basis"]:
+        yield "Too few rows are blank for an audit; check them yourself."
+    if "again" in commands:
+        yield f"  {commands['again']}"
+
+
+def _interval(figure: Report | None) -> str:
+    if figure is None:
+        return "unknown"
+    digits = int(figure["high"] < 0.095)
+    value, low, high = (f"{100 * figure[key]:.{digits}f}" for key in ("value", "low", "high"))
+    return f"{value}% ({low} to {high})"
+
+
+def _numbers(rows: list[int]) -> str:
+    return ", ".join(map(str, rows[:MAX_NUMBERS])) + (", ..." if len(rows) > MAX_NUMBERS else "")
+
+
+def _wrap(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 def _printable(text: str) -> str:
+    text = text if len(text) <= 40 else text[:37] + "..."
     return text if text.isprintable() else repr(text)
-
-
-def _counts(filling: Filling, classes: tuple[str, ...]) -> str:
-    rows = []
-    for label, name in enumerate(classes):
-        confidence = filling.confidence[filling.predicted == label]
-        rows.append(
-            [
-                _printable(name),
-                f"{np.count_nonzero(filling.given == label):,}",
-                f"{len(confidence):,}",
-                f"{confidence.mean():.2f}" if len(confidence) else "",
-            ]
-        )
-    return _table(rows, ["class", "given", "predicted", "mean confidence"])
-
-
-def _trust(prediction: Prediction, algorithm: str) -> str:
-    trust = prediction.trust
-    if trust is None:
-        return (
-            f"Too few labels to estimate the accuracy: that takes at least {MIN_LABELS}, most of "
-            "them in classes with two or more.\nThe confidences are unchecked, so held down."
-        )
-    rows = [
-        _estimate(algorithm, trust.model),
-        _estimate("labeled rows only", trust.labeled_only),
-        _estimate("majority class", trust.majority),
-    ]
-    lines = [
-        _table(rows, ["", "estimated accuracy", "95% interval"]),
-        "",
-        f"Estimated by hiding {trust.n_held_out:,} given labels in turn. This holds if the labeled "
-        "rows are typical of the rest.",
-    ]
-    if trust.model.low <= trust.majority.accuracy:
-        lines.append("The result is not clearly better than always answering the majority class.")
-    return "\n".join(lines)
-
-
-def _estimate(name: str, estimate: Estimate) -> list[str]:
-    return [name, f"{estimate.accuracy:.1%}", f"{estimate.low:.1%} to {estimate.high:.1%}"]
 
 
 def _table(rows: list[list[str]], headers: list[str]) -> str:

@@ -50,7 +50,9 @@ def test_fitted_attributes_agree_with_predictions():
 
 def test_unlabeled_rows_help_where_classes_are_clusters():
     X, y, truth = blobs(n_rows=600, n_labels=20, n_features=40, spread=0.4)
-    model, alone = fit(X, y), fit(X, y, semi_supervised=False)
+    model, alone = (
+        AutoSelfTraining(0, semi_supervised=used).fit(X, y, audit=y >= 0) for used in (True, False)
+    )
     assert (model.transduction_ == truth).mean() > (alone.transduction_ == truth).mean() + 0.03
     assert sum(model.weights_[name] for name in SEMI_SUPERVISED) > 0.5
     assert model.trust_.labeled_only == alone.trust_.model
@@ -112,8 +114,24 @@ def test_far_rows_get_low_confidence(distance):
 def test_a_cluster_without_labels_gets_low_confidence():
     X, y, _ = blobs()
     X[150:] += 40
-    confidence = fit(X, y).confidence_
-    assert confidence[150:].max() < 0.6 < 0.9 < confidence[30:150].mean()
+    model = fit(X, y)
+    assert model.confidence_[150:].max() < 0.51 < 0.7 < model.confidence_[30:150].mean()
+    assert np.flatnonzero(model.unreached_).tolist() == [*range(150, 200)]
+
+
+def test_labels_that_are_no_random_sample_give_no_estimate_until_an_audit():
+    X, _, truth = blobs(n_rows=400, spread=1.0)
+    frame, audit = pd.DataFrame(X, columns=[*"abcd"]), np.arange(400) < 40
+    chosen = (X[:, 2] > np.median(X[:, 2]) + 1) & ~audit
+    model = fit(frame, np.where(chosen, truth, -1))
+    assert model.trust_ is model.unlabeled_gain_ is None
+    assert "'c' is above its median in 100% of them" in model.withheld_
+    assert model.confidence_[~chosen].max() <= 0.75
+
+    model.fit(frame, np.where(chosen | audit, truth, -1), audit=audit)
+    accuracy = (model.transduction_ == truth)[~chosen & ~audit].mean()
+    assert (model.withheld_, model.trust_.n_held_out) == (None, 40)
+    assert model.trust_.model.low < accuracy < model.trust_.model.high
 
 
 def test_confidence_matches_accuracy():
@@ -138,6 +156,7 @@ def test_scarce_labels_work_but_give_no_estimate(shape):
     model = fit(X, y)
     assert (model.transduction_ == truth).mean() > 0.9
     assert model.trust_ is None
+    assert model.withheld_.startswith("Too few labels")
     assert model.unlabeled_gain_ is None
 
 
@@ -151,7 +170,8 @@ def test_duplicates_and_constant_features():
 
 
 def test_features_without_information_give_chance_and_no_gain():
-    model = fit(np.ones((100, 1)), blobs(n_rows=100, n_labels=20)[1])
+    y = blobs(n_rows=100, n_labels=20)[1]
+    model = AutoSelfTraining(0).fit(np.ones((100, 1)), y, audit=y >= 0)
     assert model.trust_.labeled_only.accuracy == 0.5
     assert model.trust_.model.low < 0.5 < model.trust_.model.high
     assert model.unlabeled_gain_ == pytest.approx(0, abs=0.05)

@@ -22,6 +22,10 @@ def test_the_first_picks_cover_the_clusters_without_labels(model):
     assert set(CLUSTER[suggest_rows(model, X, 2)]) == {2, 3}
 
 
+def test_skipped_rows_are_not_picked(model):
+    assert 2 not in CLUSTER[suggest_rows(model, X, 20, skip=CLUSTER == 2)]
+
+
 def test_lone_outliers_are_not_picked_first():
     rows = np.random.default_rng(0).normal(size=(300, 4)) + np.arange(300)[:, None] % 2
     rows[-4:] += 80 * np.eye(4)

@@ -1,3 +1,5 @@
+import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +10,10 @@ from click.testing import CliRunner
 from stsemi.cli import main
 from stsemi.data.catalog import load_dataset
 from stsemi.labeling import label_file, predict
+from stsemi.labeling.label_dataset import label_dataset
 
 EXAMPLE = Path(__file__).parents[2] / "examples/tumours.csv"
-TRUTH = np.repeat(["-1", "NA"], 40)
+TRUTH = np.repeat(["-1", "pos"], 40)
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +42,8 @@ def label(*arguments, file="in.csv"):
 
 def written():
     table = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
-    return table.rename(columns=lambda name: name.rpartition("_")[2]).astype({"confidence": float})
+    table = table.rename(columns=lambda name: name.rpartition("_")[2])
+    return table.assign(confidence=pd.to_numeric(table.confidence))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +60,13 @@ def test_blank_labels_are_filled(table, choice):
     assert out.confidence.between(0, 1).all()
     assert (out.kind == TRUTH).mean() > 0.85
     assert "left out 'id'" in result.stderr
-    for part in ["Filled 60 of 60", "95% interval", "labeled rows only", "majority class"]:
+    for part in [
+        "Filled 60 of 60",
+        "95% interval",
+        "labeled rows only",
+        "majority class",
+        "recall",
+    ]:
         assert part in result.stdout
 
 
@@ -71,6 +81,7 @@ def test_the_example_is_labeled_as_well_as_it_says():
 
 
 def test_an_id_cannot_give_the_class_away(table):
+    table.loc[[0, 4, 8], "kind"] = ""
     table.assign(x=np.random.default_rng(1).normal(size=80)).to_csv("in.csv", index=False)
     assert "not clearly better" in label().stdout
     assert written().query("source == 'predicted'").confidence.mean() < 0.75
@@ -112,6 +123,29 @@ def test_suggestions_name_lines_with_blank_labels(table):
     assert all(table.id[row] == name and not table.kind[row] for row, name in rows.items())
 
 
+def test_printed_rows_are_the_spreadsheets(table):
+    table.assign(site="two\nlines").to_csv("in.csv", index=False)
+    report = json.loads(label("--suggest", "3", "--audit", "4", "--format", "json").stdout)
+    rows = {source: (part.index + 2).tolist() for source, part in written().groupby("source")}
+    assert sorted(entry["row"] for entry in report["suggested"]) == rows["suggested"]
+    assert report["audit"]["waiting"] == rows["audit"]
+    assert (report["counts"]["filled"], report["withheld"]) == (53, None)
+
+
+def test_the_printed_commands_lead_to_an_estimate(table):
+    table.assign(kind=np.where(table.index < 46, TRUTH, "")).to_csv("my file.csv", index=False)
+    summary = label("--drop", "z", "--seed", "3", file="my file.csv").stdout
+    assert summary.startswith("Filled 34 of 34 blank labels. No accuracy can be stated.")
+    draw, again = (shlex.split(line)[1:] for line in summary.splitlines() if "stsemi" in line)
+    assert {"--drop", "z", "--seed", "3"} < set(draw) & set(again)
+
+    assert CliRunner().invoke(main, draw).exit_code == 0
+    out = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
+    out.assign(kind=out.kind.mask(out.kind_source == "audit", TRUTH)).to_csv("out.csv", index=False)
+    assert "not as stsemi wrote it" in CliRunner().invoke(main, draw).stderr
+    assert "rests on 17 audit rows" in CliRunner().invoke(main, again).stdout
+
+
 def test_a_sample_of_unlabeled_rows_is_stated(monkeypatch):
     monkeypatch.setattr(predict, "MAX_UNLABELED", 25)
     assert "sample of 25 unlabeled rows" in label("--algorithm", "st-dp").stdout
@@ -130,6 +164,8 @@ def test_a_sample_of_unlabeled_rows_is_stated(monkeypatch):
         (None, ["--classifier", "svm"], "auto takes no classifier"),
         (None, ["--separator", "ab"], "--separator: must be one character"),
         (None, ["--suggest", "1001"], "at most 1,000"),
+        (None, ["--audit", "60"], "less than the 60 rows"),
+        (None, ["--balanced", "--algorithm", "st-dp"], "leave out --algorithm"),
         (None, ["--header", "0"], "--header"),
         (None, ["--min-confidence", "nan"], "from 0 to 1"),
         (None, ["--out", "out.xlsx"], "in the input's format"),
@@ -159,13 +195,13 @@ def test_an_output_is_replaced_only_by_force():
 def test_labels_can_be_added_to_an_output():
     label()
     earlier = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
-    earlier.loc[[1, 2, 3], "kind"] = "NA"
+    earlier.loc[[1, 2, 3], "kind"] = "pos"
     earlier.loc[[1, 2], "kind_source"] = "", "Given"
     earlier.to_csv("edited.csv", index=False)
     result, out = label("--force", file="edited.csv"), written()
     assert "Filled 57 of 57" in result.stdout
     assert out.shape == earlier.shape
-    assert out.kind[1:4].tolist() == ["NA", "NA", "NA"]
+    assert out.kind[1:4].tolist() == ["pos", "pos", "pos"]
     assert out.source[1:4].tolist() == ["given", "given", "given"]
 
 
@@ -177,8 +213,8 @@ def test_a_column_of_the_users_is_not_written_over(table):
 def test_an_input_that_changes_meanwhile_is_not_mixed_with_old_predictions(table, monkeypatch):
     def predict_and_edit(*arguments):
         table[1:].to_csv("in.csv", index=False)
-        return predict.predict(*arguments)
+        return label_dataset(*arguments)
 
-    monkeypatch.setattr(label_file, "predict", predict_and_edit)
+    monkeypatch.setattr(label_file, "label_dataset", predict_and_edit)
     assert "changed while" in label().stderr
     assert not Path("out.csv").exists()

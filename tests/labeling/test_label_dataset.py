@@ -1,0 +1,144 @@
+import json
+
+import numpy as np
+import pytest
+
+from stsemi.data.dataset import Dataset
+from stsemi.data.read.provenance import Origin
+from stsemi.labeling.label_dataset import label_dataset
+from stsemi.labeling.settings import Settings
+from stsemi.labeling.summary import summarize
+
+ROWS = np.arange(1200)
+_rng = np.random.default_rng(0)
+TRUTH = (_rng.random(1200) < 0.12).astype(int)
+X = _rng.normal(size=(1200, 3)) + np.outer(TRUTH, [1.7, 0, 0])
+BY_CLASS = np.isin(ROWS, [np.flatnonzero(code == TRUTH)[:40] for code in (0, 1)])
+
+
+def label(given, origins=None, X=X, truth=TRUTH, classes=("no", "yes"), **settings):
+    data = Dataset(X, np.where(given, truth, -1), classes, ("a", "b", "c"), np.zeros(3, bool))
+    done = label_dataset(data, Settings(**settings), origins)
+    assert json.loads(json.dumps(done.report, allow_nan=False)) == done.report
+    return done
+
+
+def accuracy(done):
+    return (done.predicted == TRUTH)[done.predicted >= 0].mean()
+
+
+def holds(figure, truth):
+    return figure["low"] <= truth <= figure["high"]
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return label(ROWS < 300)
+
+
+def test_random_labels_give_figures_that_hold(plain):
+    yes, filled = plain.report["classes"]["yes"], plain.predicted >= 0
+    assert holds(plain.report["estimate"], accuracy(plain))
+    assert (yes["given"], yes["predicted"]) == (TRUTH[:300].sum(), (plain.predicted == 1).sum())
+    assert holds(yes["share"], TRUTH.mean())
+    assert not holds(yes["share"], (plain.guess == 1).mean() - 0.02)
+    assert holds(yes["precision"], TRUTH[plain.predicted == 1].mean())
+    assert holds(yes["recall"], plain.predicted[filled & (TRUTH == 1)].mean())
+    assert (plain.report["withheld"], plain.report["doubtful"]) == (None, [])
+    assert "Most rows of 'yes' are missed" in summarize(plain.report)
+
+
+def test_balanced_finds_the_rare_class(plain):
+    def mean_recall(done):
+        return np.mean([(done.guess == c)[300:][TRUTH[300:] == c].mean() for c in (0, 1)])
+
+    done = label(ROWS < 300, balanced=True)
+    assert mean_recall(done) > mean_recall(plain) + 0.08
+    assert holds(done.report["balanced_accuracy"], mean_recall(done))
+    assert holds(done.report["estimate"], accuracy(done))
+    said_yes = done.predicted == 1
+    assert done.confidence[said_yes].mean() == pytest.approx(TRUTH[said_yes].mean(), abs=0.08)
+
+
+def test_with_a_minimum_the_estimate_is_of_the_filled_rows(plain):
+    done = label(ROWS < 300, min_confidence=0.9)
+    assert holds(done.report["estimate"], accuracy(done))
+    assert done.report["estimate"]["low"] > plain.report["estimate"]["accuracy"]
+    assert label(ROWS < 300, min_confidence=1).report["withheld"] == "No row was filled."
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "supervised"])
+def test_an_audit_gives_the_estimate_that_labels_by_class_cannot(algorithm):
+    first = label(BY_CLASS, audit=80, algorithm=algorithm)
+    audit = first.origins == Origin.AUDIT
+    assert first.report["estimate"] is first.report["classes"]["yes"]["share"] is None
+    assert first.confidence[~BY_CLASS].max() <= 0.75
+    assert first.report["audit"]["waiting"] == np.flatnonzero(audit).tolist()
+    assert (audit.sum(), (audit & BY_CLASS).any(), first.predicted[audit].max()) == (80, False, -1)
+
+    second = label(BY_CLASS | audit, first.origins, algorithm=algorithm)
+    assert second.report["basis"] == {"kind": "audit", "rows": 80}
+    assert holds(second.report["estimate"], accuracy(second))
+    assert holds(second.report["classes"]["yes"]["share"], TRUTH.mean())
+    if algorithm == "auto":
+        assert accuracy(second) > accuracy(first) + 0.05
+        confidence = second.confidence[second.predicted >= 0]
+        assert confidence.mean() == pytest.approx(accuracy(second), abs=0.05)
+
+
+def test_audits_add_up_and_suggestions_stay_out_of_them():
+    given, origins = BY_CLASS, None
+    for _ in range(2):
+        origins = label(given, origins, audit=20, suggest=10).origins
+        given = given | (origins != Origin.GIVEN)
+    assert np.bincount(origins).tolist() == [1140, 40, 20]
+    assert label(given, origins).report["basis"] == {"kind": "audit", "rows": 40}
+
+
+def test_an_audit_row_waits_and_a_suggestion_lapses():
+    origins = np.select([ROWS == 500, ROWS == 501], [Origin.AUDIT, Origin.SUGGESTED])
+    done = label(ROWS < 60, origins)
+    assert np.flatnonzero(done.origins).tolist() == done.report["audit"]["waiting"] == [500]
+    assert (done.predicted[500], done.predicted[501] >= 0) == (-1, True)
+
+
+def test_a_class_that_only_an_audit_meets():
+    truth = np.where(ROWS >= 900, 2, TRUTH)
+    rows = X + np.outer(truth == 2, [0, 6, 0])
+    first = label(ROWS < 100, X=rows, truth=truth, audit=40)
+    assert first.report["counts"]["unreached"] == pytest.approx(300, abs=15)
+    assert first.confidence[900:].mean() < 0.51
+    given = (ROWS < 100) | (first.origins == Origin.AUDIT)
+    second = label(given, first.origins, rows, truth, ("no", "yes", "new"))
+    assert (second.guess[900:] == 2).mean() > 0.95
+    assert holds(second.report["classes"]["new"]["share"], 0.25)
+    assert second.report["counts"]["unreached"] < 10
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "supervised"])
+def test_rows_entered_twice_change_nothing(algorithm):
+    rows = np.r_[:60, :600]
+    twice = label(rows < 60, X=X[rows], truth=TRUTH[rows], algorithm=algorithm)
+    assert (twice.report["counts"]["copies"], twice.report["basis"]["rows"]) == (60, 60)
+    assert holds(twice.report["estimate"], (twice.guess == TRUTH[rows])[120:].mean())
+
+
+def test_mistakes_and_typos_are_listed():
+    truth, rows = TRUTH.copy(), X + np.outer(TRUTH, [5, 0, 0])
+    wrong, typo, other = np.flatnonzero(TRUTH == 0)[:3]
+    truth[[wrong, typo, other]] = 1, 2, 3
+    done = label(ROWS < 200, X=rows, truth=truth, classes=("kind 1", "sick", "Knid 1", "kind 2"))
+    assert done.report["doubtful"] == [
+        {"row": typo, "label": "Knid 1", "likely": "kind 1", "typo": True},
+        {"row": wrong, "label": "sick", "likely": "kind 1", "typo": False},
+    ]
+
+
+def test_many_classes_fit_one_screen():
+    truth, classes = ROWS % 40, tuple(f"class {n}" for n in range(40))
+    given = np.random.default_rng(0).random(1200) < 0.2
+    done = label(given, X=X + truth[:, None] * 4, truth=truth, classes=classes, suggest=100)
+    lines = summarize(done.report).splitlines()
+    assert len(done.report["classes"]) == 40
+    assert len(lines) <= 40
+    assert max(map(len, lines)) <= 100
