@@ -1,6 +1,6 @@
 """An experiment's results in Python: its numbers, tables, tests, figures and report.
 
-Tests and figures import their modules on first use, as scipy.stats and matplotlib are slow to load.
+What needs scikit-learn, scipy.stats or matplotlib is imported on first use, as they load slowly.
 """
 
 import warnings
@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.results import CELL, METRICS, ResultFiles, find_results
+from stsemi.experiment.results import CELL, METRICS, SETTINGS, ResultFiles, find_results
 from stsemi.files import write_text
 from stsemi.papers.published import with_published
 from stsemi.report import PARTS
 from stsemi.report.comparisons import (
-    SETTINGS,
     algorithms_using,
     comparisons,
     sweep_axes,
@@ -67,14 +66,16 @@ class Results:
 
     Examples
     --------
-    >>> results = stsemi.read_results("results/liu-table1")
-    >>> print(results.table(format="latex"))
-    >>> [test] = results.tests(control="st-dp-cew")
-    >>> test.diagram().savefig("ranks.pdf")
+    ```python
+    results = stsemi.read_results("results/liu-table1")
+    print(results.table(format="latex"))
+    [test] = results.tests(control="st-dp-cew")
+    test.diagram().savefig("ranks.pdf")
+    ```
     """
 
-    def __init__(self, experiment: Experiment) -> None:
-        self._experiment = experiment
+    def __init__(self, experiment: Experiment, inputs: Collection[Path] = ()) -> None:
+        self._experiment, self._inputs = experiment, inputs
         self.name = experiment.name
         self.manifest = experiment.manifest
         self.folds = experiment.folds.copy()  # the user's to change
@@ -188,9 +189,9 @@ class Results:
             One for each classifier and sweep point, and over folds also for each data set. A
             comparison that is too small for a test is left out with a warning.
         """
-        from stsemi.report.friedman.analysis import analyse
         from stsemi.report.friedman.options import Options
         from stsemi.report.friedman.outcome import FriedmanTest
+        from stsemi.report.friedman.ranking import analyse
 
         options = Options(
             metric=metric,
@@ -276,15 +277,13 @@ class Results:
         Path
             `out`.
         """
-        from stsemi.experiment.folder import files_behind
         from stsemi.gather import gather_one
         from stsemi.report.page.html import write_page
 
         check_choice("metric", metric, METRICS)
         for part in (parts := [parts] if isinstance(parts, str) else parts):
             check_choice("part", part, PARTS)
-        inputs = files_behind([self._experiment.folder])
-        write_page(gather_one(self._experiment, metric, parts), Path(out), inputs, force, "`out`")
+        write_page(gather_one(self._experiment, metric, parts), Path(out), self._inputs, force)
         return Path(out)
 
     def _baseline(self) -> str:
@@ -320,13 +319,16 @@ def read_results(folder: str | Path) -> Results:
     -------
     Results
     """
+    from stsemi.experiment.folder import files_behind
+
     folder = Path(folder).absolute()
     if not (folder / "folds.csv").exists():
         below = ", ".join(path.relative_to(folder).as_posix() for path in find_results(folder))
         hint = f"; choose one of the experiments in it: {below}" * bool(below)
         raise InputError(f"`folder`: there is no folds.csv in {folder}{hint}")
     with refusing_malformed(folder):
-        return Results(with_published(read_experiment(folder)))
+        inputs = [path.resolve() for path in files_behind([folder]) if path.exists()]
+        return Results(with_published(read_experiment(folder)), inputs)
 
 
 def write_tables_and_figures(files: ResultFiles) -> None:
@@ -342,6 +344,6 @@ def write_tables_and_figures(files: ResultFiles) -> None:
 
 def figure_paths(files: ResultFiles) -> list[Path]:
     """Where `write_tables_and_figures` may put figures, for `claim_folder`."""
-    from stsemi.report.sweeps import sweep_figure_paths
+    from stsemi.report import style, sweeps
 
-    return sweep_figure_paths(files)
+    return style.figure_paths(*sweeps.sweep_stems(files))

@@ -1,4 +1,104 @@
+import json
+import zlib
+from itertools import product
+
+import pandas as pd
+import pytest
 from hypothesis import settings
+
+from stsemi.experiment.results import CELL, FOLD_COLUMNS, METRICS, write_csv
+from stsemi.papers.published import with_published
+from stsemi.report.experiment import Experiment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def _entry(entry):
+    entry = {"name": entry} if isinstance(entry, str) else entry
+    return {"use": entry["name"], "params": {}, **entry}
+
+
+def _values(setting):
+    return setting["sweep"] if isinstance(setting, dict) else [setting]
+
+
+def _points(classifier, algorithm):
+    swept = {f"classifier.{name}": value for name, value in classifier["params"].items()}
+    swept = {k: v["sweep"] for k, v in (swept | algorithm["params"]).items() if isinstance(v, dict)}
+    points = [dict(zip(swept, values, strict=True)) for values in product(*swept.values())]
+    return [json.dumps(point, sort_keys=True) if point else "" for point in points]
+
+
+def arbitrary_score(fit):
+    return 60 + zlib.crc32(repr(fit).encode()) % 3000 / 100
+
+
+def write_experiment(
+    folder,
+    datasets=("a", "b"),
+    classifiers=("knn",),
+    algorithms=("supervised", "st-dp"),
+    score=arbitrary_score,
+    **settings,
+):
+    """Write a result folder without fitting. `score(fit)` gives a score, or None for a failure."""
+    config = {
+        "name": folder.name, "title": None, "published": None, "folds": 3, "repeats": 1,
+        "labeled_ratio": 0.1, "noise": 0.0, "noise_kind": "features", "scale": "none", "seed": 0,
+        "blocks": "datasets", **settings,
+        "datasets": [{"name": d} if isinstance(d, str) else d for d in datasets],
+        "classifiers": [_entry(entry) for entry in classifiers],
+        "algorithms": [_entry(entry) for entry in algorithms],
+    }  # fmt: skip
+    names = [entry["name"] for entry in config["datasets"]]
+    methods = [
+        (classifier["name"], algorithm["name"], params)
+        for algorithm in config["algorithms"]
+        for classifier in (
+            [_entry("none")] if algorithm["use"] == "label-spreading" else config["classifiers"]
+        )
+        for params in _points(classifier, algorithm)
+    ]
+    rows, failed = [], []
+    for dataset, (classifier, algorithm, params), ratio, noise, repeat, fold in product(
+        names,
+        methods,
+        _values(config["labeled_ratio"]),
+        _values(config["noise"]),
+        range(1, config["repeats"] + 1),
+        range(1, config["folds"] + 1),
+    ):
+        cell = dict(zip(CELL, [dataset, classifier, algorithm, ratio, noise, params], strict=True))
+        fit = {**cell, "repeat": repeat, "fold": fold}
+        if (value := score(fit)) is None:
+            failed.append({**fit, "error": "ValueError: <no> luck"})
+        else:
+            counts = {"n_labeled": 20, "n_test": 100, "n_correct": round(value)}
+            rows.append({**fit, **counts, **dict.fromkeys(METRICS, float(value))})
+    folds = pd.DataFrame(rows, columns=FOLD_COLUMNS).astype(dict.fromkeys(METRICS, float))
+    write_csv(folder / "folds.csv", folds)
+    data = {"sha256": "ab" * 32, "rows": 300, "features": 4, "classes": ["x", "y"]}
+    manifest = {
+        "format_version": 1,
+        "config": config,
+        "data": {name: {**data, "folds": config["folds"]} for name in names},
+        "versions": {"stsemi": "0.1.0", "scikit-learn": "1.6.0"},
+        "failed": failed,
+    }
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return with_published(Experiment(folder, manifest, folds))
+
+
+@pytest.fixture
+def experiment(tmp_path):
+    """Makes the results of an experiment called `name`, in a folder under `tmp_path`."""
+    return lambda name="trial", **options: write_experiment(tmp_path / name, **options)
+
+
+@pytest.fixture
+def awkward_names():
+    return [
+        "<script>alert(1)</script>", r"\input{x}$a_b^c$ 100% & #1 ~", "a|b *c* [d](e) `f`",
+        "(Müller) Łódź", "_数据集 данные", "[x]--y", "W" * 90, "red\x1b[31m\nline",
+    ]  # fmt: skip

@@ -100,7 +100,7 @@ def command(
     from stsemi.report.friedman.outcome import to_json
     from stsemi.report.friedman.score_columns import Named
     from stsemi.report.friedman.sources import analyse_paths
-    from stsemi.report.friedman.tables import sections
+    from stsemi.report.friedman.wording import sections
     from stsemi.report.markup import Section, one_line
     from stsemi.report.render import render
 

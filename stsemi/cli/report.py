@@ -6,7 +6,7 @@ import click
 
 from stsemi.cli.log import showing_progress
 from stsemi.cli.writing import force_option
-from stsemi.errors import InputError, unknown_name
+from stsemi.errors import InputError
 from stsemi.imports import importing
 from stsemi.report import PARTS
 
@@ -61,9 +61,9 @@ def command(
         from stsemi.report.markup import one_line
         from stsemi.report.page.html import write_page
         from stsemi.report.page.outline import report_text
+        from stsemi.report.wording import check_choice
 
-    if metric not in METRICS:
-        raise InputError(unknown_name("metric", metric, METRICS))
+    check_choice("metric", metric, METRICS)
     if format == "html":
         out = out or path / "report.html"
     inputs = files_behind(find_results(path))

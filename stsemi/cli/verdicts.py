@@ -27,24 +27,15 @@ def command(path: Path, out: Path | None, force: bool) -> None:
       stsemi verdicts results --out build/verdicts
     """
     from stsemi.experiment.folder import files_behind
-    from stsemi.experiment.results import find_results, read_result_files
+    from stsemi.experiment.results import find_results
     from stsemi.files import check_outputs
-    from stsemi.papers.assessment import assess
-    from stsemi.papers.document import summary
-    from stsemi.papers.export import verdict_paths, write_verdicts
     from stsemi.papers.runs import CONFIGS
-    from stsemi.report.experiment import refusing_malformed
+    from stsemi.papers.verdicts import assess_folder, summary, verdict_paths, write_verdicts
     from stsemi.report.render import render
 
-    papers = []
-    for folder in find_results(path):
-        with refusing_malformed(folder):
-            results = read_result_files(folder)
-            if results.name in CONFIGS:
-                papers.append(results)
     if out:
         check_outputs(verdict_paths(out), files_behind(find_results(path)), force=force)
-    assessment = assess(papers)
+    assessment = assess_folder(path)
     for results in assessment.runs.passed_over:
         used = assessment.runs.results.get(results.name)
         reason = f"{used.folder} stands for it" if used else "its protocol is not the paper's"

@@ -6,7 +6,7 @@ import pandas as pd
 
 from stsemi.arrays import Floats
 from stsemi.papers.published import SHORT_CITATIONS, published_summary
-from stsemi.papers.runs import WU_TABLES, PaperRuns
+from stsemi.papers.runs import WU_TABLES, Cell, PaperRuns
 
 POINTS = 2.0
 SPREADS = 2.0
@@ -49,9 +49,9 @@ def judge_cells(runs: PaperRuns) -> pd.DataFrame:
                 config = LIU_TABLES[classifier]
             else:
                 config = "wu-claims" if "wu-claims" in runs.results else WU_TABLES[dataset]
-            scores = runs.accuracies(config, dataset, classifier, algorithm)
+            scores = runs.accuracies(Cell(config, dataset, classifier, algorithm))
             ours, spread = mean_and_spread(scores)
-            reference = runs.accuracies(config, dataset, classifier, "all-labels")
+            reference = runs.accuracies(Cell(config, dataset, classifier, "all-labels"))
             rows.append(
                 {
                     "paper": paper,

@@ -6,8 +6,8 @@ from dataclasses import replace
 from matplotlib.figure import Figure
 
 from stsemi.data.catalog import load_dataset
-from stsemi.papers.document import verdict_sections
 from stsemi.papers.runs import WU_TABLES
+from stsemi.papers.verdicts import verdict_sections
 from stsemi.report.experiment import Experiment
 from stsemi.report.maps import project
 from stsemi.report.page.content import MapGroup

@@ -6,9 +6,9 @@ Where a paper names data sets, each is tested. Where it speaks in general, their
 from dataclasses import dataclass, field
 
 from stsemi.papers.cells import LIU_TABLES
-from stsemi.papers.contrasts import Cell, Contrast, average, gap, minus
+from stsemi.papers.contrasts import Contrast, average, gap, minus
 from stsemi.papers.published import published_summary
-from stsemi.papers.runs import WU_TABLES, PaperRuns
+from stsemi.papers.runs import WU_TABLES, Cell, PaperRuns
 
 #: A change of the cutoff is harmless within this many points, about the gain that Wu prints.
 MARGIN = 1.0
@@ -145,7 +145,7 @@ def _smaller_loss(config: str, name: str, easy: float, hard: float) -> dict[str,
     """By data set: what the supervised SVM loses from `easy` to `hard`, less what ST-DP loses."""
 
     def loss(dataset: str, algorithm: str) -> Contrast:
-        return gap(*(Cell(config, dataset, "svm", algorithm, (name, v)) for v in (easy, hard)))
+        return gap(*(Cell(config, dataset, "svm", algorithm, ((name, v),)) for v in (easy, hard)))
 
     return {d: minus(loss(d, "supervised"), loss(d, "st-dp")) for d in [*_WU_SETS, "iris"]}
 
@@ -174,7 +174,7 @@ def _cutoff(percents: list[float]) -> Claim:
     context: dict[str, Contrast] = {}
     for dataset in [*_WU_SETS, "iris"]:
         for percent in (percent for percent in percents if percent != 2):
-            cells = (Cell("fig6", dataset, "svm", "st-dp", ("percent", p)) for p in (percent, 2))
+            cells = (Cell("fig6", dataset, "svm", "st-dp", (("percent", p),)) for p in (percent, 2))
             claimed = dataset in _WU_SETS and 1 <= percent <= 20
             (comparisons if claimed else context)[f"{dataset}: {percent:g}%"] = gap(*cells)
     return Claim(

@@ -1,7 +1,6 @@
 """Paired differences between cells, as weighted sums, and their uncertainty."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from stsemi.arrays import Floats
 from stsemi.data.catalog import GENERATED
 from stsemi.papers.published import SHORT_CITATIONS, published_summary
-from stsemi.papers.runs import PaperRuns
+from stsemi.papers.runs import Cell, PaperRuns
 from stsemi.stats.means import Estimate, cross_validated_mean, independent_mean, total
 
 RULE = (
@@ -20,16 +19,6 @@ RULE = (
 )
 #: Weighted sums of equal scores leave rounding noise, which must not count as a difference.
 _DECIMALS = 8
-
-
-@dataclass(frozen=True)
-class Cell:
-    config: str
-    dataset: str
-    classifier: str
-    algorithm: str
-    #: The swept name and its value.
-    point: tuple[str, float] | None = None
 
 
 Contrast = list[tuple[float, Cell]]
@@ -47,16 +36,11 @@ def average(contrasts: Sequence[Contrast]) -> Contrast:
     return [(weight / len(contrasts), cell) for contrast in contrasts for weight, cell in contrast]
 
 
-def scores_of(cell: Cell, runs: PaperRuns) -> Floats | None:
-    point = dict([cell.point]) if cell.point else {}
-    return runs.accuracies(cell.config, cell.dataset, cell.classifier, cell.algorithm, **point)
-
-
 def estimate(contrast: Contrast, runs: PaperRuns) -> Estimate | None:
     """The contrast over the repeats that all its cells have, or None if a cell is absent."""
     terms = []
     for weight, cell in contrast:
-        if (scores := scores_of(cell, runs)) is None:
+        if (scores := runs.accuracies(cell)) is None:
             return None
         terms.append((cell.dataset, weight * scores))
     if not terms:
@@ -88,4 +72,4 @@ def printed(contrast: Contrast) -> float | None:
 @cache
 def _printed_cells() -> dict[tuple, float]:
     cells = pd.concat(map(published_summary, SHORT_CITATIONS)).to_dict("records")
-    return {(c["dataset"], c["classifier"], c["algorithm"], None): c["mar"] for c in cells}
+    return {(c["dataset"], c["classifier"], c["algorithm"], ()): c["mar"] for c in cells}

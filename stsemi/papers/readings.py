@@ -7,9 +7,9 @@ import numpy as np
 
 from stsemi.papers.cells import LIU_TABLES, REPRODUCED, cell_verdict, mean_and_spread
 from stsemi.papers.claims import liu_datasets
-from stsemi.papers.contrasts import Cell, average, estimate, gap, scores_of
+from stsemi.papers.contrasts import average, estimate, gap
 from stsemi.papers.published import published_summary
-from stsemi.papers.runs import PaperRuns
+from stsemi.papers.runs import Cell, PaperRuns
 from stsemi.stats.means import Estimate
 
 SCALES = ("none", "minmax", "standard")
@@ -44,7 +44,7 @@ def readings(runs: PaperRuns) -> list[Reading]:
     columns = {key: own.set_index("dataset")["mar"][datasets].tolist() for key, own in published}
     for classifier, scale, algorithm in product(LIU_TABLES, SCALES, _ALGORITHMS):
         cells = [_cell(scale, dataset, classifier, algorithm) for dataset in datasets]
-        scores = [scores_of(cell, runs) for cell in cells]
+        scores = [runs.accuracies(cell) for cell in cells]
         if any(cell is None for cell in scores):
             continue
         ours = [mean_and_spread(cell) for cell in scores]

@@ -1,6 +1,8 @@
 """Finding the results of the papers' shipped configs, by name, among any others."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from stsemi.arrays import Floats
@@ -25,6 +27,16 @@ CONFIGS: dict[str, dict[str, Any]] = {
 }
 
 
+@dataclass(frozen=True)
+class Cell:
+    config: str
+    dataset: str
+    classifier: str
+    algorithm: str
+    #: Each swept name and its value.
+    point: tuple[tuple[str, float], ...] = ()
+
+
 class PaperRuns:
     """An experiment that borrows a shipped name but not its protocol counts as absent.
 
@@ -34,7 +46,6 @@ class PaperRuns:
     def __init__(self, all_results: Iterable[ResultFiles]) -> None:
         self.results: dict[str, ResultFiles] = {}
         self.passed_over: list[ResultFiles] = []
-        self._cells: dict[str, dict[tuple, Floats]] = {}
         for results in sorted(all_results, key=lambda r: (r.folder.name != r.name, r.folder)):
             if results.name in CONFIGS:
                 if results.name in self.results or not _follows_protocol(results):
@@ -42,33 +53,33 @@ class PaperRuns:
                 else:
                     self.results[results.name] = results
 
+    @cached_property
+    def _cells(self) -> dict[Cell, Floats]:
+        return {cell: s for results in self.results.values() for cell, s in _cells(results).items()}
+
     def swept(self, config: str, name: str) -> list[float]:
         """The values that `config` sweeps `name` over, ascending; none if it is absent."""
         found = self.results.get(config)
         return sorted(sweep_axes(found).get(name, [])) if found else []
 
-    def accuracies(
-        self, config: str, dataset: str, classifier: str, algorithm: str, **point: float
-    ) -> Floats | None:
-        """One cell as (repeats, folds), or None if any of its fits is absent."""
-        if config not in self._cells:
-            self._cells[config] = _cells(self.results[config]) if config in self.results else {}
-        return self._cells[config].get((dataset, classifier, algorithm, *point.items()))
+    def accuracies(self, cell: Cell) -> Floats | None:
+        """As (repeats, folds), or None if any of the cell's fits is absent."""
+        return self._cells.get(cell)
 
 
-def _cells(results: ResultFiles) -> dict[tuple, Floats]:
+def _cells(results: ResultFiles) -> dict[Cell, Floats]:
     repeats, folds = results.config["repeats"], results.config["folds"]
     cells = {}
     for comparison in comparisons(results):
         rows = comparison.folds.dropna(subset="accuracy").sort_values(["repeat", "fold"])
-        # A shipped sweep is over numbers; as text, any other value can be a key too.
-        point = [
-            (n, v if isinstance(v, int | float) else str(v)) for n, v in comparison.point.items()
-        ]
+        point = tuple(comparison.point.items())
+        if not all(isinstance(value, int | float) for _, value in point):
+            continue  # the shipped configs sweep only numbers
         for (dataset, algorithm), own in rows.groupby(["dataset", "algorithm"]):
             if len(own) == repeats * folds:
                 scores = own["accuracy"].to_numpy().reshape(repeats, folds)
-                cells[dataset, comparison.classifier, algorithm, *point] = scores
+                names = results.name, str(dataset), comparison.classifier, str(algorithm)
+                cells[Cell(*names, point)] = scores
     return cells
 
 

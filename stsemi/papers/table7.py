@@ -6,7 +6,7 @@ import pandas as pd
 
 from stsemi.experiment.results import ResultFiles
 from stsemi.papers.published import wu_folds, wu_table7
-from stsemi.papers.runs import WU_TABLES, PaperRuns
+from stsemi.papers.runs import WU_TABLES, Cell, PaperRuns
 from stsemi.report.markup import TextTable
 from stsemi.stats.friedman import friedman
 from stsemi.stats.ties import rank_blocks
@@ -21,7 +21,7 @@ def table7(all_results: Iterable[ResultFiles]) -> TextTable | None:
     groups, header, columns, best = [""], [""], [], []
     for (dataset, classifier), theirs in printed.groupby(["dataset", "classifier"], sort=False):
         found = [
-            runs.accuracies(WU_TABLES[str(dataset)], str(dataset), str(classifier), algorithm)
+            runs.accuracies(Cell(WU_TABLES[str(dataset)], str(dataset), str(classifier), algorithm))
             for algorithm in algorithms
         ]
         first_repeats = [scores[0] for scores in found if scores is not None]

@@ -18,7 +18,7 @@ from stsemi.papers.judgement import (
 )
 from stsemi.papers.published import SHORT_CITATIONS
 from stsemi.papers.readings import CUT_EDGES, Reading
-from stsemi.report.markup import TextTable
+from stsemi.report.markup import TextTable, group_starts
 from stsemi.stats.means import Estimate
 
 _OURS = "ours (95%)"
@@ -84,20 +84,11 @@ def cell_tables(cells: pd.DataFrame) -> list[TextTable]:
             ]
             for cell in own.to_dict("records")
         ]
-        header = [
-            "data set",
-            "base",
-            "algorithm",
-            "printed",
-            "ours",
-            "gap",
-            "all-labels",
-            "verdict",
-        ]
+        names = ["data set", "base", "algorithm"]
         tables.append(
             TextTable(
                 f"{SHORT_CITATIONS[str(paper)]}, Table {number}",
-                header,
+                [*names, "printed", "ours", "gap", "all-labels", "verdict"],
                 rows,
                 notes=[
                     f"From {own['config'].iloc[0]}; ± is the SD between repeats.",
@@ -105,7 +96,7 @@ def cell_tables(cells: pd.DataFrame) -> list[TextTable]:
                 ],
                 label_columns=3,
                 text_columns=[7],
-                rules=[row for row in range(1, len(rows)) if rows[row][:2] != rows[row - 1][:2]],
+                rules=group_starts(rows, 2),
             )
         )
     return tables
@@ -134,7 +125,7 @@ def cut_edge_table(readings: Sequence[Reading]) -> TextTable:
             "Its interval is not widened for the number of readings tried.",
         ],
         label_columns=3,
-        rules=[row for row in range(1, len(rows)) if rows[row][:2] != rows[row - 1][:2]],
+        rules=group_starts(rows, 2),
     )
 
 
@@ -158,7 +149,7 @@ def reading_tables(readings: Sequence[Reading]) -> list[TextTable]:
                 ["scale", "algorithm", *liu_datasets(), "mean", "reproduced"],
                 rows,
                 label_columns=2,
-                rules=[row for row in range(1, len(rows)) if rows[row][0] != rows[row - 1][0]],
+                rules=group_starts(rows),
             )
         )
     return tables

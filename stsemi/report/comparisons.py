@@ -8,10 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from stsemi.experiment.results import CELL, NO_CLASSIFIER, ResultFiles
-
-#: Sweeps that have a column of their own. The others are keys of the `params` column.
-SETTINGS = [name for name in CELL if name not in ("dataset", "classifier", "algorithm", "params")]
+from stsemi.experiment.results import CELL, NO_CLASSIFIER, SETTINGS, ResultFiles
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,15 @@ class Comparison:
         """Such as "svm, noise 0.1"; empty with neither a base classifier nor a sweep."""
         classifier = "" if self.classifier == NO_CLASSIFIER else self.classifier
         return ", ".join(filter(None, [classifier, point_label(self.point)]))
+
+    @property
+    def swept_names(self) -> str:
+        """The heading of a table's column of sweep points."""
+        return ", ".join(self.point)
+
+    @property
+    def swept_values(self) -> str:
+        return ", ".join(map(value_label, self.point.values()))
 
     def means(self, metric: str = "accuracy") -> pd.DataFrame:
         """Data sets by algorithms: the mean over all folds and repeats, or NaN for a hole."""

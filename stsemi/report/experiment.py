@@ -9,9 +9,8 @@ from typing import Any
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.results import ResultFiles, read_result_files
+from stsemi.experiment.results import SETTINGS, ResultFiles, read_result_files
 from stsemi.files import unescape_cell
-from stsemi.report.comparisons import SETTINGS
 
 
 @dataclass(frozen=True)

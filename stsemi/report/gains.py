@@ -3,7 +3,7 @@
 import pandas as pd
 
 from stsemi.experiment.results import NO_CLASSIFIER, ResultFiles
-from stsemi.report.comparisons import Comparison, algorithms_using, by_classifier, value_label
+from stsemi.report.comparisons import Comparison, algorithms_using, by_classifier
 from stsemi.report.markup import TextTable
 from stsemi.report.score_rows import best_of, reference_notes
 from stsemi.report.wording import BLANK, FAILED, METRIC_NAMES, NO_MERIT, difference, with_classifier
@@ -31,14 +31,14 @@ def gain_tables(results: ResultFiles, metric: str = "accuracy") -> list[TextTabl
 
 
 def _gain_table(points: list[Comparison], baseline: str, metric: str, caption: str) -> TextTable:
-    swept = [", ".join(points[0].point)] if points[0].point else []
+    swept = [points[0].swept_names] if points[0].point else []
     several = len(points[0].datasets) > 1
     by_dataset = ["Worst", "Best", "Data sets hurt", "Hurt by over 1"] * several
     header = [*swept, "Algorithm", "Gain", *by_dataset, "Folds hurt"]
     rows: list[list[str]] = []
     best = set()
     for comparison in points:
-        at = [", ".join(map(value_label, comparison.point.values()))] * len(swept)
+        at = [comparison.swept_values] * len(swept)
         gains = comparison.gains(baseline, metric)
         folds = comparison.folds.pivot(
             index=["dataset", "repeat", "fold"], columns="algorithm", values=metric

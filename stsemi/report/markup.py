@@ -51,3 +51,8 @@ class Section:
 def one_line(text: str) -> str:
     """Turn line breaks and control characters, which no format shows safely, into spaces."""
     return "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in text)
+
+
+def group_starts(rows: Sequence[Sequence[str]], columns: int = 1) -> list[int]:
+    """The rows whose first `columns` differ from those above, for a table's `rules`."""
+    return [row for row in range(1, len(rows)) if rows[row][:columns] != rows[row - 1][:columns]]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from stsemi.report.comparisons import algorithms_using, sweep_axes
 from stsemi.report.experiment import Experiment
-from stsemi.report.markup import TextTable
+from stsemi.report.markup import TextTable, group_starts
 from stsemi.report.wording import BLANK, with_classifier
 
 #: A note gives at most this many shares of U one by one.
@@ -29,10 +29,9 @@ def admitted_tables(results: Experiment) -> list[TextTable]:
             for dataset in results.names("datasets")
             for label in results.manifest["data"][dataset]["classes"]
         ]
-        starts = {place for place in range(1, len(rows)) if rows[place][0] != rows[place - 1][0]}
         caption = f"Share of U (%) that joined L under each label{with_classifier(classifier)}."
         header = ["Data set", "Label", *algorithms]
-        tables.append(TextTable(caption, header, rows, label_columns=2, rules=starts))
+        tables.append(TextTable(caption, header, rows, label_columns=2, rules=group_starts(rows)))
     return tables
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from stsemi.report.comparisons import SETTINGS, Comparison, algorithms_using
+from stsemi.experiment.results import SETTINGS
+from stsemi.report.comparisons import Comparison, algorithms_using
 from stsemi.report.experiment import Experiment
 from stsemi.report.markup import TextTable
 from stsemi.report.wording import BLANK, FAILED, NO_MERIT, difference, score
@@ -20,7 +21,7 @@ class Grids:
     sds: pd.DataFrame
     failed: pd.DataFrame
     printed: pd.DataFrame
-    #: The share of U that each reading of ST-DP-CEW kept.
+    #: The share of U that each reading of ST-DP-CEW let into L.
     admitted: pd.DataFrame
     #: Who may be marked as the best.
     rivals: list[str]

@@ -3,11 +3,12 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -130,24 +131,23 @@ def _advise_a_font() -> None:
     )
 
 
-def file_stem(name: str, taken: set[str]) -> str:
-    """`name` as a safe file name that is not yet in `taken`, to which it is added."""
-    base = "-".join(re.findall(r"[a-z0-9]+(?:[._][a-z0-9]+)*", name.lower()))[:80] or "figure"
-    stem, count = base, 1
-    while stem in taken:
-        count += 1
-        stem = f"{base}-{count}"
-    taken.add(stem)
-    return stem
+def file_stems(folder: Path, names: Iterable[str]) -> list[Path]:
+    """For each name a safe file name of its own in `folder`, without a suffix."""
+    stems: list[str] = []
+    for name in names:
+        base = "-".join(re.findall(r"[a-z0-9]+(?:[._][a-z0-9]+)*", name.lower()))[:80] or "figure"
+        choices = chain([base], (f"{base}-{number}" for number in count(2)))
+        stems.append(next(stem for stem in choices if stem not in stems))
+    return [folder / stem for stem in stems]
 
 
-def figure_paths(stem: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
-    return [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
+def figure_paths(*stems: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
+    return [stem.with_name(f"{stem.name}.{suffix}") for stem in stems for suffix in formats]
 
 
 def save_figure(figure: Figure, stem: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
     """Write STEM.pdf and STEM.png, with the same bytes each time, and return their paths."""
-    paths = figure_paths(stem, formats)
+    paths = figure_paths(stem, formats=formats)
     with figure_style():
         FigureCanvasAgg(figure)  # keeps one renderer, and with it the measured sizes of text
         # Lay out once: each further pass takes time and moves things a little.

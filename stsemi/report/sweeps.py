@@ -13,15 +13,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from stsemi.arrays import Floats
-from stsemi.experiment.results import ResultFiles
-from stsemi.report.comparisons import SETTINGS, Comparison, by_classifier, point_label, value_label
+from stsemi.experiment.results import SETTINGS, ResultFiles
+from stsemi.report.comparisons import Comparison, by_classifier, point_label, value_label
 from stsemi.report.style import (
     Plot,
     figure_labels,
-    figure_paths,
     figure_style,
     figure_text,
-    file_stem,
+    file_stems,
     new_figure,
     save_figure,
     series_style,
@@ -34,16 +33,12 @@ _LOG_SPAN = 30
 
 def write_sweep_figures(results: ResultFiles) -> list[Path]:
     """Write sweep-CLASSIFIER.pdf and .png into the experiment's folder, and return the paths."""
-    return [path for stem, plot in _stems(results) for path in save_figure(plot.draw(), stem)]
+    plots = zip(sweep_plots(results), sweep_stems(results), strict=True)
+    return [path for plot, stem in plots for path in save_figure(plot.draw(), stem)]
 
 
-def sweep_figure_paths(results: ResultFiles) -> list[Path]:
-    return [path for stem, _ in _stems(results) for path in figure_paths(stem)]
-
-
-def _stems(results: ResultFiles) -> list[tuple[Path, Plot]]:
-    taken: set[str] = set()
-    return [(results.folder / file_stem(plot.name, taken), plot) for plot in sweep_plots(results)]
+def sweep_stems(results: ResultFiles) -> list[Path]:
+    return file_stems(results.folder, (plot.name for plot in sweep_plots(results)))
 
 
 def sweep_plots(results: ResultFiles, metric: str = "accuracy") -> Iterator[Plot]:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from stsemi.experiment.results import NO_CLASSIFIER
-from stsemi.report.comparisons import by_classifier, sweep_axes, value_label
+from stsemi.report.comparisons import by_classifier, sweep_axes
 from stsemi.report.experiment import Experiment
 from stsemi.report.markup import TextTable
 from stsemi.report.pseudo_labels import admitted_notes
@@ -128,7 +128,7 @@ def _dataset_table(results: Experiment, grid: Grids, metric: str) -> TextTable:
 def _sweep_table(results: Experiment, points: list[Grids], dataset: str, metric: str) -> TextTable:
     """A row a sweep point."""
     first = points[0].comparison
-    labels = [", ".join(map(value_label, grid.comparison.point.values())) for grid in points]
+    labels = [grid.comparison.swept_values for grid in points]
     rows = Rows()
     for label, grid in zip(labels, points, strict=True):
         _add_dataset(rows, label, grid, dataset)
@@ -142,4 +142,4 @@ def _sweep_table(results: Experiment, points: list[Grids], dataset: str, metric:
         *admitted_notes(admitted),
     ]
     caption = _caption(results, metric, f" on {dataset}{with_classifier(first.classifier)}")
-    return rows.table(caption, [", ".join(first.point), *first.algorithms], notes)
+    return rows.table(caption, [first.swept_names, *first.algorithms], notes)

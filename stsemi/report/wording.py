@@ -4,8 +4,8 @@ import math
 from collections.abc import Collection
 
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.results import NO_CLASSIFIER, ResultFiles
-from stsemi.report.comparisons import SETTINGS, value_label
+from stsemi.experiment.results import NO_CLASSIFIER, SETTINGS, ResultFiles
+from stsemi.report.comparisons import value_label
 
 METRIC_NAMES = {
     "accuracy": "accuracy",

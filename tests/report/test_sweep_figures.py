@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stsemi.report.style import file_stem, series_style
+from stsemi.report.style import file_stems, series_style
 from stsemi.report.sweeps import sweep_plots, write_sweep_figures
 
 
@@ -66,9 +66,9 @@ def test_files_stay_in_the_folder_and_have_the_same_bytes_each_time(experiment):
     assert [text.get_text() for text in legend.get_texts()] == ["supervised", "_д$^$"]
 
 
-def test_names_that_differ_get_files_that_differ():
-    taken = set()
-    assert len({file_stem(name, taken) for name in ["a b", "A/b", "a-b-2", "数", "据"]}) == 5
+def test_names_that_differ_get_files_that_differ(tmp_path):
+    stems = file_stems(tmp_path, ["a b", "A/b", "a-b-2", "数", "据"])
+    assert [stem.name for stem in stems] == ["a-b", "a-b-2", "a-b-2-2", "figure", "figure-2"]
 
 
 def test_many_series_look_different():

@@ -19,7 +19,7 @@ from stsemi.report.style import (
     figure_paths,
     figure_style,
     figure_text,
-    file_stem,
+    file_stems,
     new_figure,
     save_figure,
 )
@@ -78,13 +78,11 @@ def save_diagrams(
     tests: Sequence[Ranking], folder: Path, inputs: Iterable[Path] = (), force: bool = False
 ) -> list[Path]:
     """Write each test's diagram as PDF and PNG, named after its title."""
-    taken: set[str] = set()
-    stems = [folder / file_stem(f"cd {test.title}", taken) for test in tests]
-    paths = [path for stem in stems for path in figure_paths(stem)]
-    check_outputs(paths, inputs, force=force, option="--diagrams")
+    stems = file_stems(folder, (f"cd {test.title}" for test in tests))
+    check_outputs(figure_paths(*stems), inputs, force=force, option="`diagrams`")
     for test, stem in zip(tests, stems, strict=True):
         save_figure(diagram(test), stem)
-    return paths
+    return figure_paths(*stems)
 
 
 def _lanes(ranks: Floats) -> Floats:

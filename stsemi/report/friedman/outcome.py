@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from stsemi.report.friedman.ranking import Pair, Ranking
-from stsemi.report.friedman.tables import sections
-from stsemi.report.friedman.wording import conclusion
+from stsemi.report.friedman.wording import conclusion, sections
 from stsemi.report.render import render
 from stsemi.stats.friedman import ChiSquare, nemenyi_distance
 

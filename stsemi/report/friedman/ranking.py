@@ -1,13 +1,21 @@
-"""One comparison's tests, and the decisions that its text, tables and diagram all show."""
+"""Each comparison's tests, and the decisions that its text, tables and diagram all show."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 
-from stsemi.report.friedman.blocks import Blocks, complete_blocks
+from stsemi.errors import InputError
+from stsemi.experiment.results import ResultFiles
 from stsemi.report.friedman.options import Options
-from stsemi.report.friedman.scores import Scores
+from stsemi.report.friedman.scores import (
+    Blocks,
+    NothingToTest,
+    Scores,
+    complete_blocks,
+    experiment_scores,
+)
 from stsemi.report.wording import METRIC_NAMES
 from stsemi.stats.friedman import ChiSquare, RankTest, friedman, rank_test
 from stsemi.stats.means import CorrectedT, corrected_t_test
@@ -150,3 +158,32 @@ def _pairs(ranking: Ranking, sign: int) -> list[Pair]:
         )
         pairs.append(Pair(*pair, signed, corrected_t, p_holm, better))
     return pairs
+
+
+@dataclass
+class Analysis:
+    """The tests of several comparisons, of which one that fails does not stop the others."""
+
+    tests: list[Ranking] = field(default_factory=list)
+    #: Why a comparison has no test: it is too small for one, or its scores are at fault.
+    skipped: list[str] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
+
+    def add(self, comparisons: Iterable[Scores], options: Options) -> None:
+        for whole in comparisons:
+            apart = whole.over_folds or len(whole.table.index.unique("dataset")) == 1
+            for scores in whole.apart() if apart else [whole]:
+                try:
+                    self.tests.append(rank(scores, options))
+                except NothingToTest as reason:
+                    self.skipped.append(f"{scores.title}: {reason}")
+                except InputError as error:
+                    self.refused.append(f"{scores.title}: {error}")
+
+
+def analyse(results: ResultFiles, options: Options | None = None) -> Analysis:
+    """One test for each classifier and sweep point, and over folds also for each data set."""
+    options = options or Options()
+    analysis = Analysis()
+    analysis.add(experiment_scores(results, options), options)
+    return analysis

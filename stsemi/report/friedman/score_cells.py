@@ -13,8 +13,8 @@ from stsemi.data.read.numerals import MISSING_NUMBER, decimal_mark, number
 from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.files import unescape_cell
 from stsemi.report.comparisons import value_label
-from stsemi.report.friedman.extra_columns import describes_data, refuse_unlike_methods
 from stsemi.report.friedman.score_columns import Columns, bare_score
+from stsemi.report.friedman.score_doubts import describes_data, refuse_unlike_methods
 
 _SUMMARY = re.compile(
     r"(?:(?:overall|mean|average|avg|median|total|sum|std|sd|dev|ranks?|ranking|accuracy|score"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from stsemi.data.read.numerals import MISSING_NUMBER, is_number
 from stsemi.data.read.table import Table, quoted
-from stsemi.report.comparisons import SETTINGS
+from stsemi.experiment.results import SETTINGS
 
 #: Headings for each role, as `_key` spells them, the surest first.
 _DATASET = ("dataset", "data", "problem", "task", "benchmark", "block")

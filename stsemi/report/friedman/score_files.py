@@ -13,10 +13,10 @@ from stsemi.data.read.table import Table, quoted
 from stsemi.data.read.text import read_text
 from stsemi.errors import unknown_name
 from stsemi.experiment.results import NO_CLASSIFIER
-from stsemi.report.friedman.direction import doubtful_name, says_lower
 from stsemi.report.friedman.options import Options
 from stsemi.report.friedman.score_cells import SETTING, score_rows
 from stsemi.report.friedman.score_columns import Columns, Named, find_columns
+from stsemi.report.friedman.score_doubts import doubtful_name, says_lower
 from stsemi.report.friedman.scores import KEYS, Scores, score_table
 
 #: Comparisons in one file. More means that a setting is really a measurement.

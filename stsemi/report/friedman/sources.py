@@ -8,8 +8,8 @@ from stsemi.data.options import ReadOptions
 from stsemi.errors import InputError
 from stsemi.experiment.results import ResultFiles, find_results, read_result_files
 from stsemi.report.experiment import refusing_malformed
-from stsemi.report.friedman.analysis import Analysis
 from stsemi.report.friedman.options import Options
+from stsemi.report.friedman.ranking import Analysis
 from stsemi.report.friedman.score_columns import Named
 from stsemi.report.friedman.score_files import file_scores
 from stsemi.report.friedman.scores import Scores, experiment_scores

@@ -11,11 +11,10 @@ from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.encoding import Scale
 from stsemi.report.comparisons import sweep_axes
 from stsemi.report.experiment import Experiment
-from stsemi.report.friedman.analysis import analyse
 from stsemi.report.friedman.diagram import diagram
 from stsemi.report.friedman.options import Options
-from stsemi.report.friedman.tables import sections
-from stsemi.report.friedman.wording import conclusion
+from stsemi.report.friedman.ranking import analyse
+from stsemi.report.friedman.wording import conclusion, sections
 from stsemi.report.gains import gain_tables, time_table
 from stsemi.report.maps import map_figure, project
 from stsemi.report.markup import Section

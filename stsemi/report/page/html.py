@@ -15,7 +15,7 @@ from stsemi.files import check_outputs, write_text
 from stsemi.report.markup import Section
 from stsemi.report.page.outline import Details, Report, leaves
 from stsemi.report.render import render
-from stsemi.report.style import Plot, figure_paths, file_stem, save_figure
+from stsemi.report.style import Plot, figure_paths, file_stems, save_figure
 
 _log = logging.getLogger(__name__)
 #: A figure's size on the page.
@@ -31,34 +31,30 @@ class _Image:
 
 
 def write_page(
-    report: Report,
-    out: Path,
-    inputs: Iterable[Path] = (),
-    force: bool = False,
-    option: str = "--out",
+    report: Report, out: Path, inputs: Iterable[Path] = (), force: bool = False
 ) -> list[Path]:
     """Write the page, and its figures into the folder NAME-figures. Returns the figures' paths."""
     folder = out.with_name(f"{out.stem}-figures")
-    taken: set[str] = set()
     plots = [
-        (file_stem(f"{chapter.name} {item.name}", taken), item)
+        (f"{chapter.name} {item.name}", item)
         for chapter in report.chapters
         for part in chapter.parts
         for item in leaves(part.items)
         if isinstance(item, Plot)
     ]
-    paths = [path for stem, _ in plots for path in figure_paths(folder / stem)]
-    check_outputs([out, *paths], inputs, force=force, option=option)
+    stems = file_stems(folder, (name for name, _ in plots))
+    paths = figure_paths(*stems)
+    check_outputs([out, *paths], inputs, force=force)
     images = {}
-    for done, (stem, plot) in enumerate(plots):
+    for done, (stem, (_, plot)) in enumerate(zip(stems, plots, strict=True)):
         if done and done % 10 == 0:
             _log.info("figures: %d%%", 100 * done // len(plots))
         figure = plot.draw()
-        _, png = save_figure(figure, folder / stem)
+        _, png = save_figure(figure, stem)
         images[plot] = _Image(
             source=f"data:image/png;base64,{b64encode(png.read_bytes()).decode()}",
             width=round(_PIXELS_AN_INCH * figure.get_figwidth()),
-            link=quote(f"{folder.name}/{stem}"),
+            link=quote(f"{folder.name}/{stem.name}"),
         )
     environment = Environment(
         loader=PackageLoader("stsemi.report.page", "."),

@@ -10,16 +10,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from stsemi.papers.published import wu_folds
-from stsemi.papers.table7 import table7
-from stsemi.report.friedman.analysis import analyse
 from stsemi.report.friedman.diagram import diagram, save_diagrams
 from stsemi.report.friedman.options import Options
 from stsemi.report.friedman.outcome import to_json
-from stsemi.report.friedman.ranking import rank
+from stsemi.report.friedman.ranking import analyse, rank
 from stsemi.report.friedman.scores import KEYS, Scores
-from stsemi.report.friedman.tables import sections
-from stsemi.report.friedman.wording import conclusion
+from stsemi.report.friedman.wording import conclusion, sections
 from stsemi.report.gains import gain_tables
 from stsemi.report.render import render
 
@@ -170,16 +166,3 @@ def test_json_is_strict_whatever_the_ties(values):
     k = values.shape[1]
     assert sum(record["mean_ranks"].values()) == pytest.approx(k * (k + 1) / 2)
     assert 0 < record["p_value"] <= 1
-
-
-def test_table_7_from_wus_own_folds_repeats_the_printed_ranks(experiment):
-    folds = wu_folds().set_index(["dataset", "classifier", "algorithm", "fold"])["accuracy"]
-    results = experiment(
-        "table6", datasets=["waveform"], classifiers=["svm", "knn", "cart"], folds=10,
-        algorithms=["supervised", "tri-training", "st-fcm", "st-dp"],
-        score=lambda fit: folds[fit["dataset"], fit["classifier"], fit["algorithm"], fit["fold"]],
-    )  # fmt: skip
-    table = table7([results])
-    assert [row[1:] for row in table.rows[0:8:2]] == [row[1:] for row in table.rows[1:8:2]]
-    assert [row[2] for row in table.rows[8:]] == ["0.067", "0.007", "0.067"]
-    assert table7([experiment("mine")]) is None

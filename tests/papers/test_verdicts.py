@@ -8,14 +8,13 @@ from click.testing import CliRunner
 from scipy import stats
 
 from stsemi.cli import main
-from stsemi.papers.assessment import assess
 from stsemi.papers.cells import cell_verdict
 from stsemi.papers.claims import liu_datasets
-from stsemi.papers.contrasts import Cell, average, estimate, gap
-from stsemi.papers.document import verdict_sections
+from stsemi.papers.contrasts import average, estimate, gap
 from stsemi.papers.judgement import verdict
 from stsemi.papers.published import published_summary
-from stsemi.papers.runs import PaperRuns
+from stsemi.papers.runs import Cell, PaperRuns
+from stsemi.papers.verdicts import assess, verdict_sections
 from stsemi.report.render import render
 from stsemi.stats.means import Estimate
 
@@ -179,7 +178,7 @@ def test_the_command_names_what_is_absent_and_repeats_its_bytes(run, tmp_path):
     for out in (tmp_path / "one", tmp_path / "two"):
         outcome = CliRunner().invoke(main, ["verdicts", str(tmp_path), "--out", str(out)])
         assert outcome.exit_code == 0
-        written.append({path.name: path.read_bytes() for path in out.iterdir()})
+        written.append({path.name: path.read_bytes() for path in out.glob("[!.]*")})
     assert written[0] == written[1]
     assert len(written[0]) == 5
     assert "4 of 48 printed cells" in outcome.stdout

@@ -1,17 +1,54 @@
-"""The verdicts as a document: the headline, the claims, then the evidence in full."""
+"""The verdicts: all that the results say about the papers, as a document and as files."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 
-from stsemi.experiment.results import ResultFiles
+import pandas as pd
+
+from stsemi.experiment.results import ResultFiles, find_results, read_result_files, write_csv
+from stsemi.files import write_text
 from stsemi.papers import cells, contrasts, judgement, tables
-from stsemi.papers.assessment import Assessment, assess
+from stsemi.papers.cells import judge_cells
+from stsemi.papers.claims import claims
+from stsemi.papers.judgement import Judgement, judge
 from stsemi.papers.published import SHORT_CITATIONS
-from stsemi.papers.readings import CUT_EDGES, SCALES
-from stsemi.papers.runs import CONFIGS
+from stsemi.papers.readings import CUT_EDGES, SCALES, Reading, readings
+from stsemi.papers.runs import CONFIGS, PaperRuns
 from stsemi.papers.table7 import table7
+from stsemi.report.experiment import refusing_malformed
+from stsemi.report.formats import latex
 from stsemi.report.friedman.wording import listed
 from stsemi.report.markup import Section
+from stsemi.report.render import render
+
+_DECIMALS = 4
+_FIGURES = ["difference", "low", "high", "standard_error", "df", "published"]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    runs: PaperRuns
+    cells: pd.DataFrame
+    judgements: list[Judgement]
+    readings: list[Reading]
+
+
+def assess(all_results: Iterable[ResultFiles]) -> Assessment:
+    runs = PaperRuns(all_results)
+    judgements = [judge(claim, runs) for claim in claims(runs)]
+    return Assessment(runs, judge_cells(runs), judgements, readings(runs))
+
+
+def assess_folder(path: Path) -> Assessment:
+    """Judge by the results of the papers' configs at or under `path`."""
+    found = []
+    for folder in find_results(path):
+        with refusing_malformed(folder):
+            if (results := read_result_files(folder)).name in CONFIGS:
+                found.append(results)
+    return assess(found)
 
 
 def verdict_sections(all_results: Iterable[ResultFiles]) -> list[Section]:
@@ -108,3 +145,43 @@ def _readings(assessment: Assessment) -> Section:
         sentences,
         overview + tables.reading_tables(assessment.readings),
     )
+
+
+def verdict_paths(folder: Path) -> list[Path]:
+    names = ("verdicts.md", "cells.csv", "claims.csv", "table7.md", "table7.tex")
+    return [folder / name for name in names]
+
+
+def write_verdicts(assessment: Assessment, folder: Path) -> None:
+    verdicts, cells, claims, table7_md, table7_tex = verdict_paths(folder)
+    write_text(verdicts, render(document(assessment), "markdown"))
+    write_csv(cells, _rounded(assessment.cells))
+    write_csv(claims, _rounded(_claim_rows(assessment)))
+    # Written even so, or an earlier run's table would pass for this one's.
+    absent = Section("", ["There are no results for Wu's Tables 3 to 6."])
+    friedman = [table7(assessment.runs.results.values()) or absent]
+    write_text(table7_md, render(friedman, "markdown"))
+    write_text(table7_tex, latex.document(render(friedman, "latex")))
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    return table.round(8).round(_DECIMALS)
+
+
+def _claim_rows(assessment: Assessment) -> pd.DataFrame:
+    """For each claim its own row, then its comparisons, then its context."""
+    rows = []
+    for judged in assessment.judgements:
+        claim = judged.claim
+        for role, findings in [
+            ("claim", [judged.overall]),
+            ("comparison", judged.comparisons),
+            ("context", judged.context),
+        ]:
+            for found in findings:
+                ours = found.ours
+                figures = [ours.mean, *ours.interval(), ours.error, ours.df] if ours else [None] * 5
+                names = [claim.paper, claim.key, claim.statement, role, found.label]
+                rows.append([*names, *figures, found.printed, found.verdict])
+    columns = ["paper", "claim", "statement", "role", "comparison", *_FIGURES, "verdict"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_FIGURES, float))

@@ -1,13 +1,24 @@
-"""The columns of a wide table that hold numbers, but no method's scores."""
+"""What to ask about a score file: whether the highest is best, and whether a column is a method."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
 from stsemi.data.read.table import Table, quoted
-from stsemi.report.friedman.direction import says_lower
 
+_HIGHER = re.compile(
+    r"\b(\w*accura\w+|b?acc|f ?(1|2|beta|measure|score)\w*|\w*auc\w*|auroc|auprc?|roc|kappa|mcc"
+    r"|matthews|precision|recall|sensitivity|specificity|g ?mean|tpr|tnr|ppv|npv|m?ap|r ?2|m?iou"
+    r"|dice|jaccard|ari|nmi|ndcg|mrr|bleu|rouge|reward|mar|correct|pseudo labeled)\b"
+)
+_LOWER = re.compile(
+    r"\b(err|\w*errors?|\w*loss(es)?|\w*times?(?! ?series)|seconds|secs?|ms|duration|latency"
+    r"|memory|costs?|regret|r?mse|mae|s?mape|nll|entropy|brier|ece|perplexity|deviance|distance"
+    r"|misclassifi\w+|incorrect|fpr|fnr|ranks?|std|sd)\b"
+)
+#: Names that do not say what was measured.
+_PLAIN = re.compile(r"((test|cv|mean|avg|average|scores?|values?|results?|performance) ?)*")
 _DESCRIBES_DATA = re.compile(
     r"(n|nr|no|num|number|total)?(of)?(samples?|instances?|examples?|rows|observations|obs"
     r"|features?|attributes?|attrs?|variables|dim(ension)?s?|class(es)?|labell?ed|unlabell?ed)"
@@ -15,6 +26,25 @@ _DESCRIBES_DATA = re.compile(
 )
 #: Columns whose medians differ by this factor may measure different things.
 _OTHER_SCALE = 2
+
+
+def says_lower(name: str) -> bool:
+    """Whether a name has a word such as error or time."""
+    return bool(_LOWER.search(_words(name)))
+
+
+def doubtful_name(metric: str, clues: Sequence[str]) -> str | None:
+    """The name that suggests that the lowest may be best, if any.
+
+    `clues`, such as the file's name, count only where `metric` is as plain as "score".
+    """
+    if _PLAIN.fullmatch(_words(metric)):
+        return next(filter(says_lower, clues), None)
+    return metric if says_lower(metric) or not _HIGHER.search(_words(metric)) else None
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold()))
 
 
 def describes_data(heading: str) -> bool:

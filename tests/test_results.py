@@ -13,7 +13,7 @@ import stsemi
 from stsemi.cli import main
 from stsemi.errors import InputError
 
-RELEASED = Path(__file__).parents[1] / "released/4b72e8f/small"
+RELEASED = Path(__file__).parent / "released/4b72e8f/small"
 
 
 def command(*arguments):

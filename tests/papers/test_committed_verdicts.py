@@ -5,12 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from stsemi.experiment.results import find_results, read_result_files
-from stsemi.papers.assessment import assess
-from stsemi.papers.export import write_verdicts
-from stsemi.papers.runs import CONFIGS
+from stsemi.papers.verdicts import assess_folder, write_verdicts
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 COMMITTED = ROOT / "results/verdicts"
 _COPIED = re.compile(r"<!-- from verdicts.md -->\n(.*?)\n<!-- end -->", re.DOTALL)
 _DECIMAL = re.compile(r"[+-]?\d+\.\d\d\b")
@@ -27,8 +24,7 @@ def verdicts():
 
 
 def test_the_committed_verdicts_follow_from_the_committed_results(tmp_path):
-    folders = [folder for folder in find_results(ROOT / "results") if folder.name in CONFIGS]
-    write_verdicts(assess(map(read_result_files, folders)), tmp_path)
+    write_verdicts(assess_folder(ROOT / "results"), tmp_path)
     stale = [
         p.name
         for p in tmp_path.glob("[!.]*")

@@ -1,0 +1,15 @@
+from stsemi.papers.published import wu_folds
+from stsemi.papers.table7 import table7
+
+
+def test_table_7_from_wus_own_folds_repeats_the_printed_ranks(experiment):
+    folds = wu_folds().set_index(["dataset", "classifier", "algorithm", "fold"])["accuracy"]
+    results = experiment(
+        "table6", datasets=["waveform"], classifiers=["svm", "knn", "cart"], folds=10,
+        algorithms=["supervised", "tri-training", "st-fcm", "st-dp"],
+        score=lambda fit: folds[fit["dataset"], fit["classifier"], fit["algorithm"], fit["fold"]],
+    )  # fmt: skip
+    table = table7([results])
+    assert [row[1:] for row in table.rows[0:8:2]] == [row[1:] for row in table.rows[1:8:2]]
+    assert [row[2] for row in table.rows[8:]] == ["0.067", "0.007", "0.067"]
+    assert table7([experiment("mine")]) is None
