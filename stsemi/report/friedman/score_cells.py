@@ -4,7 +4,6 @@ import json
 import logging
 import math
 import re
-from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from stsemi.data.read.numerals import MISSING_NUMBER, decimal_mark, number
 from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.files import unescape_cell
 from stsemi.report.comparisons import value_label
-from stsemi.report.friedman.score_columns import Columns, bare_score
+from stsemi.report.friedman.score_columns import Columns, Named, bare_score, names_a_row
 from stsemi.report.friedman.score_doubts import describes_data, refuse_unlike_methods
 
 _SUMMARY = re.compile(
@@ -26,20 +25,20 @@ SETTING = "setting "
 _log = logging.getLogger(__name__)
 
 
-def score_rows(
-    table: Table, columns: Columns, decimal: str | None, keep: Collection[str]
-) -> pd.DataFrame:
+def score_rows(table: Table, columns: Columns, decimal: str | None, named: Named) -> pd.DataFrame:
     """Columns dataset, method, repeat, fold, score, row (in `table`), and one a setting."""
     rows = pd.DataFrame({"row": range(len(table.lines)), "repeat": 1, "fold": 1})
+    keep, ignored = named.keep, [name for name in named.ignore if names_a_row(table, name)]
     for role in ("dataset", "method"):
         if (place := getattr(columns, role)) is not None:
             rows[role] = _names(table, place)
+    rows = rows[[cell.strip() not in ignored for cell in table.columns[0]]]
     if "dataset" in rows:
         rows = _without(rows, "dataset", [n for n in rows["dataset"].unique() if _summarises(n)])
     elif columns.fold is not None or columns.repeats:
         rows["dataset"] = ""
     elif columns.method is None:
-        rows["dataset"] = [f"line {line}" for line in table.lines]
+        rows["dataset"] = pd.Series(f"line {line}" for line in table.lines)
     if columns.fold is not None:
         rows["fold"] = pd.Series(_names(table, columns.fold))
         rows = _without(rows, "fold", [n for n in rows["fold"].unique() if _summarises(n)])
@@ -72,8 +71,7 @@ def score_rows(
     rows = rows.assign(score=_scores(table, cells, decimal)).reset_index(drop=True)
     if not columns.long:
         rows = _without(rows, "method", _derived_methods(rows))
-        if columns.method is None:
-            refuse_unlike_methods(table, rows, keep)
+        refuse_unlike_methods(table, rows, keep)
     return rows
 
 

@@ -13,10 +13,11 @@ _DATASET = ("dataset", "data", "problem", "task", "benchmark", "block")
 _METHOD = ("algorithm", "method", "approach", "model", "estimator", "learner", "classifier")
 _FOLD = ("fold", "split")
 _REPEAT = ("repeat", "repetition", "rep", "run", "seed", "trial", "resample")
+METRIC = ("metric", "measure")
 _SETTING = (
     "classifier",
     "param",
-    "metric",
+    *METRIC,
     *(n.replace("_", "").removesuffix("s") for n in SETTINGS),
 )
 _SCORE = ("accuracy", "score", "value", "mar", "acc", "result")
@@ -55,6 +56,11 @@ def bare_score(cell: str) -> str:
     return _ANNOTATION.sub("", cell.strip())
 
 
+def names_a_row(table: Table, name: str) -> bool:
+    """As a method's name does in a table with a row a method."""
+    return name not in table.header and name in map(str.strip, table.columns[0])
+
+
 def find_columns(table: Table, named: Named, metric: str | None) -> Columns:
     """Tell a long table from a wide one, or raise `InputError` where that would be a guess."""
     free = [p for p, cells in enumerate(table.columns) if table.header[p] or any(cells)]
@@ -70,7 +76,8 @@ def find_columns(table: Table, named: Named, metric: str | None) -> Columns:
         return next(map(take, found), None)
 
     for name in named.ignore:
-        take(table.find(name, "--ignore"))
+        if not names_a_row(table, name):
+            take(table.find(name, "--ignore"))
     settings = [take(table.find(name, "--by")) for name in named.by]
     dataset = take(table.find(named.dataset, "--dataset-column")) if named.dataset else None
     method = take(table.find(named.method, "--method-column")) if named.method else None
@@ -103,7 +110,7 @@ def find_columns(table: Table, named: Named, metric: str | None) -> Columns:
     long = method is not None and (dataset is not None or fold is not None or bool(repeats))
     if long:
         # A column of metrics' names is what --metric chooses from, if there is one.
-        by_heading = metric and not any(_key(table, place) == "metric" for place in settings)
+        by_heading = metric and not any(_key(table, place) in METRIC for place in settings)
         score = table.find(str(metric), "--metric") if by_heading else first(_SCORE, free)
         free = free if score is None else [score]
         if len(free) > 1:

@@ -7,24 +7,31 @@ import pandas as pd
 
 from stsemi.data.read.table import Table, quoted
 
+#: Words that say how a score was taken, but not what it measures.
+_AFFIXES = (
+    r"(?:(?:test|train|val|valid|validation|cv|mean|avg|average|median|overall|final|macro|micro"
+    r"|weighted|balanced|transductive|inductive|pseudo|classification|ovr|ovo|top ?\d+|scores?"
+    r"|values?|results?|performance|rate|(in )?percent|pct) ?)*"
+)
+_PLAIN = re.compile(_AFFIXES)
+#: For the whole name, as any other word may turn it round: "1 - AUC", "accuracy drop".
 _HIGHER = re.compile(
-    r"\b(\w*accura\w+|b?acc|f ?(1|2|beta|measure|score)\w*|\w*auc\w*|auroc|auprc?|roc|kappa|mcc"
-    r"|matthews|precision|recall|sensitivity|specificity|g ?mean|tpr|tnr|ppv|npv|m?ap|r ?2|m?iou"
-    r"|dice|jaccard|ari|nmi|ndcg|mrr|bleu|rouge|reward|mar|correct|pseudo labeled)\b"
+    _AFFIXES + r"(accuracy|accuracies|b?acc|f ?(1|2|beta|measure|score)( measure)?|(roc|pr) ?auc"
+    r"|auc( ?(roc|pr))?|auroc|auprc?|roc|(cohen ?s? )?kappa|mcc|matthews( corrcoef)?|precision"
+    r"|recall|sensitivity|specificity|g ?mean|tpr|tnr|ppv|npv|m?ap|r ?2|m?iou|dice|jaccard|ari|nmi"
+    r"|ndcg|mrr|bleu|rouge|reward|mar|(n )?correct|labeled) ?" + _AFFIXES
 )
 _LOWER = re.compile(
-    r"\b(err|\w*errors?|\w*loss(es)?|\w*times?(?! ?series)|seconds|secs?|ms|duration|latency"
-    r"|memory|costs?|regret|r?mse|mae|s?mape|nll|entropy|brier|ece|perplexity|deviance|distance"
-    r"|misclassifi\w+|incorrect|fpr|fnr|ranks?|std|sd)\b"
+    r"\b(err|\w*errors?|\w*loss(es)?|(?<!real )\w*(?<!real)times?(?! ?series)|seconds|secs?|ms$"
+    r"|duration|latency|memory|costs?|regret|r?mse|mae|s?mape|nll|entropy|brier|ece|perplexity"
+    r"|deviance|distance|misclassifi\w+|incorrect|fpr|fnr|ranks?|std|sd)\b"
 )
-#: Names that do not say what was measured.
-_PLAIN = re.compile(r"((test|cv|mean|avg|average|scores?|values?|results?|performance) ?)*")
 _DESCRIBES_DATA = re.compile(
     r"(n|nr|no|num|number|total)?(of)?(samples?|instances?|examples?|rows|observations|obs"
     r"|features?|attributes?|attrs?|variables|dim(ension)?s?|class(es)?|labell?ed|unlabell?ed)"
     r"(count|size)?|n(train|test)|(train|test|dataset)?size|imbalance(ratio)?|year|(dataset)?id"
 )
-#: Columns whose medians differ by this factor may measure different things.
+#: A method whose median or largest score is this many times off the usual may be no method.
 _OTHER_SCALE = 2
 
 
@@ -40,7 +47,7 @@ def doubtful_name(metric: str, clues: Sequence[str]) -> str | None:
     """
     if _PLAIN.fullmatch(_words(metric)):
         return next(filter(says_lower, clues), None)
-    return metric if says_lower(metric) or not _HIGHER.search(_words(metric)) else None
+    return None if _HIGHER.fullmatch(_words(metric)) else metric
 
 
 def _words(name: str) -> str:
@@ -53,20 +60,14 @@ def describes_data(heading: str) -> bool:
 
 
 def refuse_unlike_methods(table: Table, rows: pd.DataFrame, keep: Collection[str]) -> None:
-    """Ask about a method whose name or numbers are of another kind than the others'."""
-    scores, methods = rows["score"].dropna(), rows["method"]
-    typical = scores.groupby(methods, sort=False).median().abs()
-    whole = (scores % 1 == 0).groupby(methods, sort=False).all()
-    plain = typical[[not says_lower(name) for name in typical.index]]
-    surest = next((s for s in (plain[~whole], plain, typical[~whole]) if len(s)), typical)
-    ratio = typical / surest.median()
-    other_scale = ~ratio.between(1 / _OTHER_SCALE, _OTHER_SCALE)
-    counts = typical.index[other_scale & whole & (typical > 1)]
+    """Ask about a method on another scale than the rest, or with a name such as "time"."""
+    sizes = rows["score"].abs().groupby(rows["method"], sort=False).agg(["median", "max"])
+    usual = sizes.median()
+    other_scale = ((sizes > _OTHER_SCALE * usual) | (_OTHER_SCALE * sizes < usual)).any(axis=1)
     # A method may be called "focal loss", but hardly just "time".
-    measures = [n for n in typical.index if says_lower(n) and (other_scale[n] or n.isalpha())]
-    unlike = [*counts, *(() if all(map(says_lower, typical.index)) else measures)]
-    if names := [name for name in dict.fromkeys(unlike) if name not in keep]:
+    unlike = [name for name in sizes.index if other_scale[name] or _LOWER.fullmatch(_words(name))]
+    if names := [name for name in unlike if name not in keep]:
         raise table.error(
-            f"{quoted(names)} may hold something else than a method's scores; leave a column out "
-            "with --ignore, or rank it with --keep"
+            f"{quoted(names)} may hold something else than a method's scores, by name or by "
+            "scale; leave one out with --ignore, or rank it with --keep"
         )

@@ -15,7 +15,7 @@ from stsemi.errors import unknown_name
 from stsemi.experiment.results import NO_CLASSIFIER
 from stsemi.report.friedman.options import Options
 from stsemi.report.friedman.score_cells import SETTING, score_rows
-from stsemi.report.friedman.score_columns import Columns, Named, find_columns
+from stsemi.report.friedman.score_columns import METRIC, Columns, Named, find_columns
 from stsemi.report.friedman.score_doubts import doubtful_name, says_lower
 from stsemi.report.friedman.scores import KEYS, Scores, score_table
 
@@ -29,9 +29,10 @@ def file_scores(path: Path, options: Options, named: Named, reading: ReadOptions
     for note in table.notes:
         logging.getLogger(__name__).warning("%s: %s", path, note)
     columns = find_columns(table, named, options.metric)
-    rows = score_rows(table, columns, reading.decimal, named.keep)
+    rows = score_rows(table, columns, reading.decimal, named)
     metric = options.metric or (table.name(columns.scores[0]) if columns.long else "score")
-    metrics = next((name for name in rows if str(name).casefold() == f"{SETTING}metric"), None)
+    headings = [SETTING + word for word in METRIC]
+    metrics = next((name for name in rows if str(name).casefold() in headings), None)
     if options.metric and metrics:
         if options.metric not in set(rows[metrics]):
             raise table.error(unknown_name("metric", options.metric, rows[metrics].unique()))
@@ -64,7 +65,8 @@ def file_scores(path: Path, options: Options, named: Named, reading: ReadOptions
 
 def _clues(table: Table, columns: Columns, reading: ReadOptions) -> list[str]:
     """The texts around the scores that may say what they measure."""
-    clues = [table.path.name, table.sheet, table.header[0]]
+    clues = [table.path.stem, table.sheet, table.header[0]]
+    clues += [cells[0] for cells in table.columns if len(set(cells)) == 1]
     if table.format == "delimited" and (above := (table.header_line or 1) - 1):
         clues += map(str.strip, read_text(table.path, reading.encoding).lines[:above])
     headings = [table.header[place] for place in columns.scores]

@@ -35,10 +35,12 @@ def ranked(outcome):
     ("text", "name"),
     [
         *((LONG.format(h), "s.csv") for h in ["error", "logLoss", "Time (s)", "RMSE", "Fehler"]),
-        (LONG.format("accuracy_loss"), "s.csv"),
+        *((LONG.format(h), "s.csv") for h in ["1-accuracy", "1 - AUC", "inaccuracy", "acc_drop"]),
+        *(
+            (LONG.replace("\n", f",{cell}\n").replace(f"{{}},{cell}", f"value,{heading}"), "s.csv")
+            for heading, cell in [("measure", "1-AUC"), ("what", "error")]
+        ),
         (LONG.format("value"), "runtimes.csv"),
-        (LONG.format("score,metric").replace("1\n", "1,mae\n").replace("3\n", "3,mae\n")
-         .replace("2\n", "2,mae\n").replace("4\n", "4,mae\n"), "s.csv"),
         (WIDE, "test_errors.csv"),
         (WIDE.replace("dataset", "error"), "s.csv"),
         (f"Table 2: test error\n\n{WIDE}", "s.csv"),
@@ -55,6 +57,11 @@ def test_the_direction_is_asked_for(friedman, text, name):
 @pytest.mark.parametrize("heading", ["Accuracy (%)", "macroF1", "test_roc_auc", "MCC", "G-mean"])
 def test_a_known_score_needs_no_option(friedman, heading):
     assert ranked(friedman(LONG.format(heading), name="loss_study.csv")) == ["high", "low"]
+
+
+@pytest.mark.parametrize("name", ["ms_thesis.csv", "real_time_results.csv", "time_series.csv"])
+def test_a_harmless_file_name_needs_no_option(friedman, name):
+    assert ranked(friedman(WIDE, name=name)) == ["high", "low"]
 
 
 def test_one_option_does_not_turn_metrics_of_both_kinds(friedman):
@@ -78,11 +85,15 @@ def test_a_fact_about_the_data_is_no_method(friedman, heading):
     assert ranked(friedman(turned)) == ["mine", "forest"]
 
 
+@pytest.mark.parametrize("turned", [False, True])
 @pytest.mark.parametrize(
-    "column", [("N", 150, 900), ("K", 2, 3), ("time", 60.5, 80.2), ("mine_std", 1.2, 0.8)]
+    "column",
+    [("N", 150, 900), ("IR", 1.5, 9), ("size_mb", 0.4, 160.2), ("time", 60.5, 80.2), ("sd", 1, 2)],
 )
-def test_a_column_unlike_the_methods_is_asked_about(friedman, column):
+def test_a_method_unlike_the_rest_is_asked_about(friedman, column, turned):
     text, heading = with_column(*column), column[0]
+    if turned:
+        text = "method,x,y\n{},{},{}\nforest,70,71\nmine,72.5,73.1\n".format(*column)
     outcome = friedman(text)
     assert outcome.exit_code == 2
     assert f": {heading!r} may hold" in outcome.stderr
@@ -90,7 +101,7 @@ def test_a_column_unlike_the_methods_is_asked_about(friedman, column):
     assert heading in ranked(friedman(text, "--keep", heading))
 
 
-@pytest.mark.parametrize("column", [("focal loss", 60.5, 61), ("random", 10.2, 9.7)])
+@pytest.mark.parametrize("column", [("focal loss", 60.5, 61), ("random", 40.2, 39.7)])
 def test_a_weak_or_oddly_named_method_is_ranked(friedman, column):
     assert ranked(friedman(with_column(*column))) == ["mine", "forest", column[0]]
 
@@ -98,7 +109,7 @@ def test_a_weak_or_oddly_named_method_is_ranked(friedman, column):
 def drawn_labels(friedman, monkeypatch, folder, names):
     figures = []
     monkeypatch.setattr(diagram, "save_figure", lambda figure, stem: figures.append(figure))
-    friedman(f"dataset,{','.join(names)}\nx,3,2,1\ny,6,5,4\n", "--diagrams", str(folder))
+    friedman(f"dataset,{','.join(names)}\nx,5,4,3\ny,6,5,4\n", "--diagrams", str(folder))
     return [text.get_text().rpartition(" (")[0] for text in figures[0].axes[0].texts]
 
 
