@@ -7,7 +7,7 @@ import numpy as np
 
 from stsemi.algorithms.preparation import preparer
 from stsemi.data.catalog import NAMES, load_dataset
-from stsemi.data.splits import make_splits
+from stsemi.data.protocol import make_splits
 
 WIDER_SUITE = NAMES[NAMES.index("australian") :]
 

@@ -26,7 +26,7 @@ from stsemi import SETRED, CoForest, Democratic
 from stsemi.algorithms.democratic import DEFAULT_MEMBERS, majority
 from stsemi.algorithms.learner import seeded
 from stsemi.data.catalog import load_dataset
-from stsemi.data.splits import make_splits
+from stsemi.data.protocol import make_splits
 
 DATASETS = ("iris", "wdbc", "ionosphere", "dermatology")
 REPEATS = {"setred": 2, "democratic": 2, "co-forest": 5}  # small forests are noisy

@@ -18,9 +18,12 @@ from .algorithms.supervised import Supervised as Supervised
 from .algorithms.tri_training import TriTraining as TriTraining
 from .data.catalog import load_dataset as load_dataset
 from .data.cross_validator import LabeledKFold as LabeledKFold
+from .data.dataset import Dataset as Dataset
+from .errors import InputError as InputError
 from .geometry.density import density_peaks as density_peaks
 from .report.friedman.outcome import FriedmanTest as FriedmanTest
 from .results import Results as Results
 from .results import read_results as read_results
+from .running import run as run
 
 __version__: str

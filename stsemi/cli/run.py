@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from stsemi.cli.reading import in_options
 from stsemi.cli.writing import force_option
 from stsemi.imports import importing
 
@@ -42,7 +43,7 @@ def command(
       stsemi run table3
       stsemi run mine.yaml --repeats 5 --out results/mine
     """
-    from stsemi.experiment.launch import end_worker, start_worker
+    from stsemi.experiment._workers.launch import end_worker, start_worker
 
     first_worker = None
     if not check and scheduler is None:
@@ -50,20 +51,32 @@ def command(
         click.get_current_context().call_on_close(partial(end_worker, first_worker))
     with importing():
         from stsemi.cli.describe import describe_plan
-        from stsemi.cli.running import run_plan
         from stsemi.experiment.config_file import load_config
-        from stsemi.experiment.folder import files_read
         from stsemi.experiment.plan import make_plan
+        from stsemi.results import read_results
+        from stsemi.running import run_plan
 
-    file = load_config(config, repeats)
-    plan = make_plan(file)
+    plan = make_plan(load_config(config, repeats))
     for note in plan.notes:
         click.echo(f"Note: {note}", err=True)
     if check:
         click.echo(describe_plan(plan))
         return
     folder = out or Path("results", plan.config.name + (f"-r{repeats}" if repeats else ""))
-    if not run_plan(
-        plan, files_read(file, plan), folder, force, jobs, fresh, scheduler, first_worker
-    ):
+    done = run_plan(
+        plan,
+        folder,
+        jobs=jobs,
+        fresh=fresh,
+        scheduler=scheduler,
+        force=force,
+        first_worker=first_worker,
+    )
+    click.echo(read_results(folder).table())
+    for kind, lines in {"Warning": done.warning_lines(), "Failed": done.failures()}.items():
+        for line in lines:
+            click.echo(in_options(f"{kind}: {line}"), err=True)
+    retry = f" {len(done.errors)} fits failed; the next run retries them." if done.errors else ""
+    click.echo(f"Results are in {folder}.{retry}", err=True)
+    if done.errors:
         raise SystemExit(1)

@@ -30,6 +30,5 @@ def command(config: str, out: Path, force: bool) -> None:
     from stsemi.experiment.export import export_splits
     from stsemi.experiment.plan import make_plan
 
-    file = load_config(config)
-    for path in export_splits(file, make_plan(file), out, force):
+    for path in export_splits(make_plan(load_config(config)), out, force):
         click.echo(path)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from sklearn.datasets import load_iris
 
-from stsemi.arrays import Floats, Ints
 from stsemi.data import generators
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
@@ -75,15 +74,9 @@ def load_dataset(name: str, seed: int = 0, repeat: int = 1) -> Dataset:
         # The spawn key keeps this stream apart from any other that is seeded by seed and repeat.
         stream = np.random.SeedSequence([seed, repeat], spawn_key=tuple(b"data"))
         X, y = _GENERATORS[name](np.random.default_rng(stream))
-        classes = [str(number + 1) for number in range(y.max() + 1)]
-        return _numeric(X, y, classes, [f"x{number + 1}" for number in range(X.shape[1])])
+        return Dataset.of_numbers(X, y, range(1, y.max() + 2))
     if name == "iris":
         iris = load_iris()
-        return _numeric(iris.data, iris.target, iris.target_names.tolist(), iris.feature_names)
+        return Dataset.of_numbers(iris.data, iris.target, iris.target_names, iris.feature_names)
     (path,) = DATASETS.glob(f"{name}.*")
     return replace(read_dataset(path, _OPTIONS.get(name, ReadOptions())), notes=())
-
-
-def _numeric(X: Floats, y: Ints, classes: list[str], features: list[str]) -> Dataset:
-    nominal = np.zeros(len(features), dtype=bool)
-    return Dataset(X, y.astype(np.intp), tuple(classes), tuple(features), nominal)

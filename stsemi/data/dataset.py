@@ -1,6 +1,8 @@
 """A data set in the one form that the rest of the package reads."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -44,6 +46,24 @@ class Dataset:
         """Rows of `X` as a table with the features' names, in which nominal ones are categories."""
         table = pd.DataFrame(rows, columns=list(self.feature_names), copy=False)
         return table.astype(dict.fromkeys(table.columns[self.nominal], "category"))
+
+    def spelled_out(self, rows: Floats) -> pd.DataFrame:
+        """Like `typed`, with the nominal features' own values in place of their numbers."""
+        table = self.typed(rows)
+        for name, levels in self.levels.items():
+            table[name] = table[name].cat.set_categories(range(len(levels)))
+            table[name] = table[name].cat.rename_categories(list(levels))
+        return table
+
+    @classmethod
+    def of_numbers(
+        cls, X: Floats, y: Ints, classes: Iterable[object], names: Iterable[str] = ()
+    ) -> Self:
+        """A data set without nominal features. They are called x1, x2, ... unless named."""
+        names = tuple(names) or tuple(f"x{number + 1}" for number in range(X.shape[1]))
+        return cls(
+            X, y.astype(np.intp), tuple(map(str, classes)), names, np.zeros(len(names), bool)
+        )
 
     @property
     def distinct_rows(self) -> Ints:

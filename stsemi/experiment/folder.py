@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from stsemi.errors import InputError
-from stsemi.experiment.config_file import ConfigFile
 from stsemi.experiment.outputs import planned_results
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.results import FILES, FORMAT_VERSION, ResultFiles, read_result_files
@@ -16,17 +15,18 @@ from stsemi.experiment.store import FILE_NAME as STORE
 from stsemi.files import check_outputs, is_as_written, write_text
 from stsemi.shipped import CONFIGS
 
-#: The files that the last run read, its config first. They are not in the manifest, which
-#: must be the same wherever it is written.
+#: The files that the last run read, its config first, or "" for a dict. They are not in the
+#: manifest, which must be the same wherever it is written.
 SOURCES = ".read-by-stsemi"
 _SHIPPED = "shipped:"
 
 
-def files_read(file: ConfigFile, plan: Plan) -> list[Path]:
-    """The config, then its data files and the code of its methods."""
-    data = [file.path.parent / entry.path for entry in plan.config.datasets if entry.path]
+def files_read(plan: Plan) -> list[Path]:
+    """The config's file if it has one, then its data files and the code of its methods."""
+    start, config = (plan.path.parent, [plan.path]) if plan.path else (Path(), [])
+    data = [start / entry.path for entry in plan.config.datasets if entry.path]
     code = [source.path for source in plan.snapshot.sources.values()]
-    return [file.path, *_with_partitions(data), *code]
+    return [*config, *_with_partitions(data), *code]
 
 
 def files_behind(folders: Iterable[Path]) -> list[Path]:
@@ -41,24 +41,21 @@ def files_behind(folders: Iterable[Path]) -> list[Path]:
 
 
 def claim_folder(
-    folder: Path,
-    plan: Plan,
-    sources: list[Path],
-    figures: Callable[[ResultFiles], list[Path]],
-    force: bool = False,
+    folder: Path, plan: Plan, figures: Callable[[ResultFiles], list[Path]], force: bool = False
 ) -> list[Path]:
     """Make the folder, or raise `InputError` if the run would replace what is not its own.
 
-    `sources` is as from `files_read`, and `figures` names the figures that results get. Returns
-    the last run's figures, which the new results may no longer have.
+    `figures` names the figures that results get. Returns the last run's figures, which the new
+    results may no longer have.
     """
-    manifest = _own_manifest(folder)
+    manifest, sources = _own_manifest(folder), files_read(plan)
     if manifest and manifest["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{folder} holds results of a newer stsemi; upgrade, or use another --out")
+        raise InputError(f"{folder} holds results of a newer stsemi; upgrade, or use another `out`")
     if manifest and not force and (other := _other_config(folder, manifest, plan, sources)):
         raise InputError(
             f"{folder} holds the results of {other}; give this config a folder of its own with "
-            "`name:` or --out, or replace them with --force"
+            + ("`name:` or " if plan.path else "")
+            + "`out`, or replace them with `force=True`"
         )
     files, drawn, to_draw = [folder / name for name in FILES], [], []
     if any(folder.glob("sweep*")):  # else spare the import of matplotlib
@@ -73,10 +70,10 @@ def claim_folder(
     return [path for path in drawn if path in own]
 
 
-def note_sources(folder: Path, sources: list[Path]) -> None:
-    """Keep `sources` with the results, relative to them, so that a project can be moved."""
-    lines, start = [], folder.resolve()
-    for path in map(Path.resolve, sources):
+def note_sources(folder: Path, plan: Plan) -> None:
+    """Note the files read, relative to the results, so that a project can be moved."""
+    lines, start = [] if plan.path else [""], folder.resolve()
+    for path in map(Path.resolve, files_read(plan)):
         if path.parent == CONFIGS.resolve():
             lines.append(_SHIPPED + path.name)
         elif path.drive == start.drive:
@@ -128,7 +125,9 @@ def _other_config(
 ) -> str | None:
     """Words for the config that the folder belongs to, unless that is this one, maybe edited."""
     owner = next(iter(_noted_sources(folder)), None)
-    if sources and owner and owner.is_file():
+    if owner and owner.is_file():
+        if plan.path is None:
+            return str(owner.resolve())
         # A copy of a config is the same experiment only if it reads no file beside it.
         is_copy = len(sources) == 1 and owner.read_bytes() == sources[0].read_bytes()
         return None if is_copy or owner.samefile(sources[0]) else str(owner.resolve())

@@ -1,4 +1,4 @@
-"""A recipe for an estimator, which any process can build."""
+"""How to make a method's estimator, in any process."""
 
 import inspect
 from copy import deepcopy
@@ -6,28 +6,45 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
+from sklearn.base import clone
+
 from stsemi.algorithms.learner import seed_unset
 
 
 @dataclass(frozen=True)
-class Part:
-    """A class, as "module:Class", and the arguments to make it with."""
+class Recipe:
+    """A class, its name as "module:Class" or an object to clone, and the parameters to set."""
 
-    use: str
+    use: Any
     params: dict[str, Any]
-    #: Whether the user named the class, which may then read their files.
-    is_plugin: bool = False
+
+    @property
+    def is_object(self) -> bool:
+        return not isinstance(self.use, str | type)
 
     def load(self) -> Any:
-        return resolve_name(self.use)
+        """The class."""
+        if self.is_object:
+            return type(self.use)
+        return resolve_name(self.use) if isinstance(self.use, str) else self.use
+
+    def own_params(self) -> dict[str, Any]:
+        """The parameters that an object comes with, nested ones included."""
+        return parameters_of(self.use) if self.is_object else {}
 
     def build(self, seed: int, **further: Any) -> Any:
         cls = self.load()
         # Stored parameters are shared between fits, so a method must get its own copy.
         arguments = deepcopy(self.params) | further
-        if "random_state" in inspect.signature(cls).parameters:
+        seeding = inspect.signature(cls).parameters.get("random_state")
+        if seeding and self.own_params().get("random_state") in (None, seeding.default):
             arguments.setdefault("random_state", seed)
-        estimator = cls(**arguments)
+        if not self.is_object:
+            estimator = cls(**arguments)
+        elif hasattr(estimator := clone(self.use, safe=False), "set_params"):
+            estimator.set_params(**arguments)
+        else:
+            vars(estimator).update(arguments)
         if hasattr(estimator, "get_params"):
             seed_unset(estimator, seed)
         return estimator
@@ -37,19 +54,21 @@ class Part:
 class Method:
     """An algorithm, and the classifier that it takes through `estimator_param`, if any."""
 
-    algorithm: Part
-    classifier: Part | None = None
+    algorithm: Recipe
+    classifier: Recipe | None = None
     estimator_param: str | None = None
     sees_all_labels: bool = False
-
-    @property
-    def plugins(self) -> tuple[str, ...]:
-        return tuple(p.use for p in (self.algorithm, self.classifier) if p and p.is_plugin)
+    #: Whether it picks columns by name, and so gets its rows as a DataFrame.
+    takes_frames: bool = False
 
     def build(self, seed: int) -> Any:
         if self.classifier is None or self.estimator_param is None:
             return self.algorithm.build(seed)
         return self.algorithm.build(seed, **{self.estimator_param: self.classifier.build(seed)})
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    return estimator.get_params() if hasattr(estimator, "get_params") else vars(estimator)
 
 
 def base_parameter(cls: type) -> str | None:

@@ -1,14 +1,20 @@
 """Writing an experiment's result files from its records."""
 
+import inspect
 import json
-from collections import defaultdict
+from math import nan
 from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from stsemi.experiment.config import described
+from stsemi.experiment.method import Recipe
+from stsemi.experiment.objects import digest
 from stsemi.experiment.plan import Plan
-from stsemi.experiment.plugins import VERSIONS, digest
+from stsemi.experiment.plugins import VERSIONS
+from stsemi.experiment.registry import use_of
 from stsemi.experiment.results import (
     CELL,
     FOLD_COLUMNS,
@@ -17,9 +23,11 @@ from stsemi.experiment.results import (
     read_result_files,
     write_csv,
 )
-from stsemi.experiment.scores import scores
-from stsemi.experiment.task import Record
+from stsemi.experiment.task import FitResult
 from stsemi.files import replacing
+
+#: The manifest's `path` of data that came from no file.
+IN_MEMORY = "<memory>"
 
 
 def planned_results(folder: Path, plan: Plan) -> ResultFiles:
@@ -29,7 +37,7 @@ def planned_results(folder: Path, plan: Plan) -> ResultFiles:
 
 
 def write_results(
-    folder: Path, plan: Plan, records: dict[str, Record], errors: dict[str, str]
+    folder: Path, plan: Plan, records: dict[str, FitResult], errors: dict[str, str]
 ) -> ResultFiles:
     rows, shares, failed = [], [], []
     for slot in plan.slots:
@@ -61,19 +69,38 @@ def write_results(
     return results
 
 
-def fit_times(plan: Plan, records: dict[str, Record]) -> pd.DataFrame:
+def scores(record: FitResult) -> dict[str, float]:
+    """A fit's scores, in percent, from its stored counts."""
+    confusion = np.array(record.confusion)
+    right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    n_test, n_correct, by_chance = int(actual.sum()), int(right.sum()), int(actual @ predicted)
+    # As in scikit-learn, a class counts for recall if it occurs, and for F1 also if predicted.
+    occurs, mentioned = actual > 0, actual + predicted > 0
+    joined = nan if record.n_joined is None else sum(record.n_joined)
+    return {
+        "n_labeled": record.n_labeled,
+        "n_test": n_test,
+        "n_correct": n_correct,
+        "accuracy": 100 * n_correct / n_test,
+        "balanced_accuracy": 100 * (right[occurs] / actual[occurs]).mean(),
+        "macro_f1": 100 * (2 * right[mentioned] / (actual + predicted)[mentioned]).mean(),
+        # Where chance alone is always right, there is no agreement beyond it: 0, not 0/0.
+        "kappa": 100 * (n_test * n_correct - by_chance) / max(1, n_test**2 - by_chance),
+        "transductive_accuracy": 100 * record.n_recovered / (record.n_hidden or nan),
+        "pseudo_labeled": 100 * joined / (record.n_unlabeled or nan),
+    }
+
+
+def fit_times(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:
     by = ["dataset", "classifier", "algorithm"]
     rows = [s.names() | vars(records[s.fit.key]) for s in plan.slots if s.fit.key in records]
     return pd.DataFrame(rows, columns=[*by, "seconds"]).groupby(by, as_index=False).mean()
 
 
 def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
-    checksums: dict[str, dict[str, None]] = defaultdict(dict)
-    for slot in plan.slots:
-        checksums[slot.source.entry.name][slot.fold.data] = None
     data = {}
     for source in plan.inputs:
-        first, *later = checksums[source.entry.name]
+        first, *later = dict(source.draws)
         data[source.entry.name] = {
             "sha256": digest(first, *later) if later else first,
             "rows": len(source.dataset.distinct_rows),
@@ -92,10 +119,29 @@ def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _resolved_config(plan: Plan) -> dict[str, Any]:
     config = plan.config.model_dump(mode="json")
-    config["datasets"] = [e.model_dump(exclude_defaults=True) for e in plan.config.datasets]
+    config["datasets"] = [
+        entry.model_dump(exclude_defaults=True)
+        | ({} if entry.data is None else {"path": IN_MEMORY})
+        for entry in plan.config.datasets
+    ]
+    for section in ("classifiers", "algorithms"):
+        for entry, written in zip(getattr(plan.config, section), config[section], strict=True):
+            if not isinstance(entry.use, str):
+                written |= _as_written(Recipe(entry.use, written["params"]))
     config["blocks"] = config["blocks"] or ("datasets" if len(plan.inputs) > 1 else "folds")
     for entry in (*config["datasets"], *config["classifiers"], *config["algorithms"]):
         for key in entry.keys() & {"path", "use"}:
             if PurePath(entry[key]).is_absolute():  # a manifest names no local folder
                 entry[key] = PurePath(entry[key]).name
     return config
+
+
+def _as_written(recipe: Recipe) -> dict[str, Any]:
+    """A class or object as a config file would give it, so that reports know what it is."""
+    own, parameters = recipe.own_params(), inspect.signature(recipe.load()).parameters
+    changed = {
+        name: described(own[name])
+        for name, parameter in parameters.items()
+        if name in own and described(own[name]) != described(parameter.default)
+    }
+    return {"use": use_of(recipe.load()), "params": changed | recipe.params}

@@ -1,18 +1,22 @@
 """Every fit that a config asks for, each with the key under which its result is stored."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import product
 from math import ceil
+from pathlib import Path
 from typing import NamedTuple
 
 from stsemi.data.dataset import Dataset
-from stsemi.experiment.config import Config, sweep_values
-from stsemi.experiment.config_file import ConfigFile
-from stsemi.experiment.entrants import Entrant, Entrants
+from stsemi.experiment._workers.memory import memory_need
+from stsemi.experiment.compared import ComparedMethods, NamedMethod
+from stsemi.experiment.config import Config
+from stsemi.experiment.config_file import LoadedConfig
 from stsemi.experiment.inputs import Input, load_inputs
-from stsemi.experiment.plugins import digest, own_fingerprint
+from stsemi.experiment.objects import digest, local_modules_by_value
+from stsemi.experiment.plugins import Plugins, own_fingerprint
+from stsemi.experiment.results import SETTINGS
 from stsemi.experiment.sources import Snapshot
 from stsemi.experiment.task import Fit, Fold, Task
 
@@ -26,33 +30,34 @@ class Slot(NamedTuple):
     """One row of `folds.csv`."""
 
     source: Input
-    entrant: Entrant
+    named: NamedMethod
     fold: Fold
     fit: Fit
 
     def names(self) -> dict[str, str | float | int]:
         return {
             "dataset": self.source.entry.name,
-            "classifier": self.entrant.classifier,
-            "algorithm": self.entrant.algorithm,
-            "labeled_ratio": self.fit.labeled_ratio,
-            "noise": self.fold.noise,
-            "params": self.entrant.params,
+            "classifier": self.named.classifier,
+            "algorithm": self.named.algorithm,
+            **{setting: getattr(self.fold.protocol, setting) for setting in SETTINGS},
+            "params": self.named.params,
             "repeat": self.fold.repeat,
             "fold": self.fold.fold,
         }
 
     def __str__(self) -> str:
-        base = f" with {self.entrant.classifier}" if self.fit.method.classifier else ""
+        base = f" with {self.named.classifier}" if self.named.method.classifier else ""
         place = f"{self.source.entry.name}, repeat {self.fold.repeat}, fold {self.fold.fold}"
-        return f"{self.entrant.algorithm}{base} on {place}"
+        return f"{self.named.algorithm}{base} on {place}"
 
 
 @dataclass(frozen=True)
 class Plan:
     config: Config
+    #: The config's file, if it has one.
+    path: Path | None
     inputs: list[Input]
-    #: Every repeat's data, by checksum.
+    #: Every repeat's data, by a digest of its values and names.
     data: dict[str, Dataset]
     snapshot: Snapshot
     slots: list[Slot]
@@ -72,37 +77,43 @@ class Plan:
         return sorted(tasks, key=lambda task: -len(task.fits) * self.data[task.fold.data].X.size)
 
 
-def make_plan(file: ConfigFile) -> Plan:
+def make_plan(loaded: LoadedConfig) -> Plan:
     """Load and check everything that the config names. Nothing is fitted."""
-    config = file.config
-    methods, inputs = Entrants(file), load_inputs(file)
-    ratios, noises = sweep_values(config.labeled_ratio), sweep_values(config.noise)
-    per_method = sum(source.folds for source in inputs) * config.repeats * len(ratios) * len(noises)
-    for count, limit, what in [
-        (methods.count() * per_method, MAX_FITS, "fits"),
-        (methods.count(), MAX_METHODS, "combinations of algorithm, classifier and parameters"),
-    ]:
-        if count > limit:
-            raise file.error((), f"it asks for {count:,} {what}, past the limit of {limit:,}")
+    config, plugins = loaded.config, Plugins(loaded.folder)
+    with local_modules_by_value(), plugins.snapshot.temporarily():
+        compared, inputs = ComparedMethods(loaded, plugins), load_inputs(loaded)
+        folds = sum(source.folds * len(source.protocols) for source in inputs) * config.repeats
+        for count, limit, what in [
+            (compared.count() * folds, MAX_FITS, "fits"),
+            (compared.count(), MAX_METHODS, "combinations of algorithm, classifier and parameters"),
+        ]:
+            if count > limit:
+                raise loaded.error((), f"it asks for {count:,} {what}, past the limit of {limit:,}")
+        methods, code = list(compared), own_fingerprint(EVALUATION)
+        data: dict[str, Dataset] = {}
+        slots = [slot for source in inputs for slot in _slots(source, methods, config, code, data)]
 
-    entrants, code = list(methods), own_fingerprint(EVALUATION)
-    data, slots = {}, []
-    for source in inputs:
-        for repeat, (checksum, dataset) in enumerate(source.draws(config), start=1):
-            data[checksum] = dataset
-            for number, noise in product(range(1, source.folds + 1), noises):
-                kind = config.noise_kind if noise else ""
-                fold = Fold(
-                    checksum, config.seed, repeat, number, source.folds, noise, kind, config.scale
-                )
-                fold_key = digest(code, fold)
-                for entrant, ratio in product(entrants, ratios):
-                    fit = Fit(digest(fold_key, entrant.fingerprint, ratio), entrant.method, ratio)
-                    slots.append(Slot(source, entrant, fold, fit))
-
-    notes = list(methods.notes)
+    notes = list(compared.notes)
     for source in inputs:
         left_out = [f"left out {name!r}: {why}" for name, why in source.dataset.left_out.items()]
-        if source.entry.path is not None:
+        if source.entry.is_users:
             notes += [f"{source.entry.name}: {note}" for note in (*left_out, *source.dataset.notes)]
-    return Plan(config, inputs, data, methods.plugins.snapshot, slots, notes)
+    return Plan(config, loaded.path, inputs, data, plugins.snapshot, slots, notes)
+
+
+def _slots(
+    source: Input, methods: list[NamedMethod], config: Config, code: str, data: dict[str, Dataset]
+) -> Iterator[Slot]:
+    """One data set's fits. Its repeats' data are added to `data`."""
+    train_share = max(protocol.train_share for protocol in source.protocols)
+    needs = [memory_need(source.dataset, train_share, named.method) for named in methods]
+    for repeat, (checksum, dataset) in enumerate(source.draws, start=1):
+        with_names = digest(checksum, dataset.feature_names, dataset.levels)
+        data[with_names] = dataset
+        for number, protocol in product(range(1, source.folds + 1), source.protocols):
+            fold = Fold(with_names, protocol, repeat, number, config.scale)
+            # Renaming a column costs only the fits that can see its name.
+            keys = {True: digest(code, fold), False: digest(code, fold._replace(data=checksum))}
+            for named, need in zip(methods, needs, strict=True):
+                key = digest(keys[named.method.takes_frames], named.packed.fingerprint)
+                yield Slot(source, named, fold, Fit(key, named.packed, need))

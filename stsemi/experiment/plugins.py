@@ -1,6 +1,5 @@
 """From a config's `use:` to a class that every worker can import, and a fingerprint of its code."""
 
-import hashlib
 import inspect
 import sys
 from functools import cache
@@ -14,8 +13,10 @@ import sklearn
 
 from stsemi import __version__
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.method import Part
-from stsemi.experiment.sources import Snapshot, Source, is_ours, reachable
+from stsemi.experiment.method import Method, Recipe
+from stsemi.experiment.objects import digest, pack
+from stsemi.experiment.sources import Snapshot, Source, explain, is_ours, reachable
+from stsemi.experiment.task import PackedMethod
 
 #: The libraries whose version can change a result.
 LIBRARIES = {
@@ -25,10 +26,6 @@ LIBRARIES = {
 }
 VERSIONS = {"stsemi": __version__, **LIBRARIES}
 _distributions = cache(metadata.packages_distributions)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def own_fingerprint(module: str) -> str:
@@ -42,14 +39,10 @@ class Plugins:
     def __init__(self, folder: Path):
         self._folder = folder.resolve()
         self.snapshot = Snapshot(self._folder)
-        self.fingerprints: dict[str, str] = {}
+        self._fingerprints: dict[str, str] = {}
+        self._own = cache(own_fingerprint)
 
-    def add_built_in(self, part: Part) -> Part:
-        if part.use not in self.fingerprints:
-            self.fingerprints[part.use] = own_fingerprint(part.use.partition(":")[0])
-        return part
-
-    def add(self, use: str) -> Part:
+    def load(self, use: str) -> Recipe:
         """Load "package.module:Class" or "file.py:Class"."""
         module, _, attribute = use.rpartition(":")
         start, folders = {}, [self._folder]
@@ -59,19 +52,39 @@ class Plugins:
                 # Its own name keeps v1/method.py apart from v2/method.py, and from any library.
                 module = f"stsemi_file_{digest(module)[:12]}"
                 start, folders = {module: Source(path, path.read_bytes())}, [path.parent, *folders]
-            part = Part(f"{module}:{attribute}", {}, is_plugin=True)
+            recipe = Recipe(f"{module}:{attribute}", {})
             self._remember(reachable(start, [module], folders)[0], folders)
-            cls = _class_in(Part(f"{module}:", {}).load(), attribute)
+            cls = _class_in(Recipe(f"{module}:", {}).load(), attribute)
             # Running the file may have put more of its imports within reach.
             sources, libraries = reachable(start, [module], folders)
             self._remember(sources, folders)
         except InputError:
             raise
         except (Exception, SystemExit) as error:
-            raise InputError(f"cannot load {use!r}: {self.snapshot.explain(error)}") from error
+            raise InputError(f"cannot load {use!r}: {explain(error)}") from error
         ran = {name: self.snapshot.sources.get(name, source) for name, source in sources.items()}
-        self.fingerprints[part.use] = digest(_codes(ran), _installed_code(cls, libraries))
-        return part
+        homes = {cls.__module__} if cls.__module__.partition(".")[0] in libraries else set()
+        self._fingerprints[recipe.use] = digest(_codes(ran), _installed_code(libraries, homes))
+        return recipe
+
+    def pack(self, method: Method) -> PackedMethod:
+        """The method for the workers, with a fingerprint of its parameters and all its code."""
+        packed = pack(method)
+        recipes = filter(None, [method.algorithm, method.classifier])
+        uses = [recipe.use for recipe in recipes if isinstance(recipe.use, str)]
+        plugins = [use for use in uses if use in self._fingerprints]
+        built_in = {use.partition(":")[0] for use in uses if use not in plugins}
+        modules = packed.modules | packed.homes
+        libraries = {name.partition(".")[0] for name in modules}
+        libraries -= {"", "stsemi", *sys.stdlib_module_names}
+        homes = {name for name in packed.homes if name.partition(".")[0] in libraries}
+        code = (
+            [self._own(name) for name in sorted({*built_in, *filter(is_ours, modules)})],
+            [self._fingerprints[use] for use in plugins],
+            _installed_code(libraries, homes),
+        )
+        foreign = (*plugins, *sorted(packed.own_code | homes))
+        return PackedMethod(packed.pickled, digest(packed.digest, code), foreign)
 
     def _remember(self, sources: dict[str, Source], folders: list[Path]) -> None:
         for name, source in sources.items():
@@ -90,22 +103,26 @@ def _class_in(module: Any, name: str) -> type:
     if not hasattr(module, name):
         classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
         raise InputError(unknown_name("class", name, classes))
-    cls = getattr(module, name)
-    if not inspect.isclass(cls) or not (hasattr(cls, "fit") and hasattr(cls, "predict")):
-        raise InputError(f"{name!r} is not a class with the methods fit and predict")
+    if not inspect.isclass(cls := getattr(module, name)):
+        raise InputError(f"{name!r} is not a class")
+    check_estimator(cls, name)
     return cls
+
+
+def check_estimator(estimator: object, name: object) -> None:
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise InputError(f"{name!r} is not a class or object with the methods fit and predict")
 
 
 def _codes(sources: dict[str, Source]) -> list[tuple[str, bytes]]:
     return sorted((name, source.code) for name, source in sources.items())
 
 
-def _installed_code(cls: type, libraries: set[str]) -> object:
-    """An installed library counts by its version, and the class's own file by its bytes."""
-    versions = [(name, _versions(name)) for name in sorted(libraries)]
-    home = getattr(sys.modules.get(cls.__module__), "__file__", None)
-    is_installed = cls.__module__.partition(".")[0] in libraries
-    return versions, Path(home).read_bytes() if home and is_installed else None
+def _installed_code(libraries: set[str], homes: set[str]) -> object:
+    """An installed library counts by its version, and the module of a class by its bytes."""
+    files = [getattr(sys.modules.get(home), "__file__", None) for home in sorted(homes)]
+    codes = [Path(file).read_bytes() for file in files if str(file).endswith(".py") and file]
+    return [(name, _versions(name)) for name in sorted(libraries)], codes
 
 
 def _versions(library: str) -> list[str]:

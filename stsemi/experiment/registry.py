@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import stsemi.algorithms
 from stsemi.algorithms.base import SemiSupervisedClassifier
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.method import Method, Part, base_parameter
+from stsemi.experiment.method import Method, Recipe, base_parameter
 
 
 class BuiltIn(NamedTuple):
-    part: Part
+    recipe: Recipe
     description: str
 
 
@@ -22,10 +22,10 @@ class BuiltIn(NamedTuple):
 ALL_LABELS = "all-labels"
 
 CLASSIFIERS = {
-    "svm": BuiltIn(Part("sklearn.svm:SVC", {"gamma": "auto"}), "RBF SVM with LIBSVM's defaults"),
-    "knn": BuiltIn(Part("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}), "3 nearest neighbours"),
+    "svm": BuiltIn(Recipe("sklearn.svm:SVC", {"gamma": "auto"}), "RBF SVM with LIBSVM's defaults"),
+    "knn": BuiltIn(Recipe("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}), "3 nearest neighbours"),
     "cart": BuiltIn(
-        Part("sklearn.tree:DecisionTreeClassifier", {"min_samples_split": 10}),
+        Recipe("sklearn.tree:DecisionTreeClassifier", {"min_samples_split": 10}),
         "decision tree with MATLAB's defaults",
     ),
 }
@@ -39,8 +39,8 @@ def algorithms() -> dict[str, BuiltIn]:
 
 def _algorithm(name: str) -> BuiltIn | None:
     if name == ALL_LABELS:
-        part = built_in("algorithm", "supervised")
-        return BuiltIn(part, "The classifier with every label: a reference")
+        recipe = built_in("algorithm", "supervised")
+        return BuiltIn(recipe, "The classifier with every label: a reference")
     home = f"stsemi.algorithms.{name.replace('-', '_')}"
     if not re.fullmatch(r"[a-z][a-z-]*", name) or not find_spec(home):
         return None
@@ -49,16 +49,23 @@ def _algorithm(name: str) -> BuiltIn | None:
         is_method = issubclass(cls, SemiSupervisedClassifier) and not inspect.isabstract(cls)
         if is_method and cls.__module__ == home:
             summary = str(module.__doc__).partition("\n")[0].rstrip(".")
-            return BuiltIn(Part(f"{home}:{class_name}", {}), summary)
+            return BuiltIn(Recipe(f"{home}:{class_name}", {}), summary)
     return None
 
 
-def built_in(kind: str, name: str) -> Part:
+def built_in(kind: str, name: str) -> Recipe:
     """The "classifier" or "algorithm" of this name."""
     is_classifier = kind == "classifier"
     if found := CLASSIFIERS.get(name) if is_classifier else _algorithm(name):
-        return found.part
+        return found.recipe
     raise InputError(unknown_name(kind, name, CLASSIFIERS if is_classifier else algorithms()))
+
+
+def use_of(cls: type) -> str:
+    """What a config file would say for this class."""
+    use, name = f"{cls.__module__}:{cls.__qualname__}", cls.__module__.rpartition(".")[2]
+    found = _algorithm(name := name.replace("_", "-"))
+    return name if found and found.recipe.use == use else use
 
 
 def make_algorithm(name: str, classifier: str | None = None, seed: int = 0) -> Any:

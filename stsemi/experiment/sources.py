@@ -7,15 +7,21 @@ shows as the method runs is left to `reads`.
 
 import ast
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name, spec_from_file_location
 from pathlib import Path
+from pkgutil import iter_modules
 from types import ModuleType
 from typing import NamedTuple
+
+_PACKAGE = Path(__file__).parents[1]
+_SYSTEM = [_PACKAGE, Path(sysconfig.get_path("stdlib"))]
 
 
 class Source(NamedTuple):
@@ -35,10 +41,28 @@ class Snapshot(MetaPathFinder, Loader):
         self.root = root
         self.sources: dict[str, Source] = {}
         self.folders: list[Path] = []
+        self._earlier: dict[str, ModuleType] = {}
+
+    @contextmanager
+    def temporarily(self) -> Iterator[None]:
+        """Undo after the block whatever `install`, and the imports that it served, changed."""
+        search_path, self._earlier = list(sys.path), dict(sys.modules)
+        try:
+            yield
+        finally:
+            sys.path[:] = search_path
+            sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
+            for name in self.sources:
+                sys.modules.pop(name, None)
+            sys.modules.update({n: m for n, m in self._earlier.items() if n in self.sources})
+            self._earlier = {}
 
     def install(self) -> None:
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
+        for name in self.sources.keys() & self._earlier.keys():  # imported before an edit, maybe
+            if sys.modules.get(name) is self._earlier[name]:
+                del sys.modules[name]
         # For a module whose name is worked out only while the method runs.
         sys.path += [str(folder) for folder in self.folders if str(folder) not in sys.path]
 
@@ -55,14 +79,23 @@ class Snapshot(MetaPathFinder, Loader):
         source = self.sources[module.__name__]
         exec(compile(source.code, source.path, "exec"), module.__dict__)
 
-    def explain(self, error: BaseException) -> str:
-        """The error, with its line in the user's own code if it arose there."""
-        message = f"{type(error).__name__}: {error}".removesuffix(": ")
-        own_files = {str(source.path) for source in self.sources.values()}
-        for frame in reversed(traceback.extract_tb(error.__traceback__)):
-            if frame.filename in own_files:
-                return f"{message} ({Path(frame.filename).name}, line {frame.lineno})"
-        return message
+
+def explain(error: BaseException) -> str:
+    """The error, with its line in the user's own file or notebook if it arose there."""
+    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file, code = frame.f_globals.get("__file__"), frame.f_code
+        if file == code.co_filename and is_local(file):
+            return f"{message} ({Path(file).name}, line {line})"
+        if frame.f_globals.get("__name__") == "__main__":
+            return f"{message} ({code.co_qualname}, line {line})"
+    return message
+
+
+def is_local(place: str) -> bool:
+    """Whether a file is the user's own, and no part of Python, a library or stsemi."""
+    path = Path(place)
+    return path.is_absolute() and not (in_library(path) or any(map(path.is_relative_to, _SYSTEM)))
 
 
 def is_ours(module: str) -> bool:
@@ -86,8 +119,10 @@ def reachable(
         if source := _locate(name, folders):
             found[name] = source
             waiting += _imports(name, source)
-            # stsemi's own __init__ names every estimator but imports none.
-            if "." in name and not is_ours(name):
+            if name == "stsemi":  # whose __init__ offers every estimator but imports none
+                algorithms = iter_modules([str(_PACKAGE / "algorithms")], "stsemi.algorithms.")
+                waiting += [module.name for module in algorithms]
+            elif "." in name and not is_ours(name):
                 waiting.append(name.rpartition(".")[0])
         else:
             libraries.add(name.partition(".")[0])

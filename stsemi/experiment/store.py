@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.task import Record
+from stsemi.experiment.task import FitResult
 
 FILE_NAME = "store.sqlite"
 FORMAT_VERSION = 1
@@ -46,15 +46,15 @@ class Store:
             self._db.execute("BEGIN IMMEDIATE")
             yield
 
-    def records(self, keys: set[str]) -> dict[str, Record]:
+    def records(self, keys: set[str]) -> dict[str, FitResult]:
         with self._explained():
             rows = self._db.execute("SELECT key, record FROM fits").fetchall()
         try:
-            return {key: Record(**json.loads(record)) for key, record in rows if key in keys}
+            return {key: FitResult(**json.loads(record)) for key, record in rows if key in keys}
         except (TypeError, ValueError) as error:
             raise self._damaged(error) from None
 
-    def save(self, records: dict[str, Record]) -> None:
+    def save(self, records: dict[str, FitResult]) -> None:
         rows = [(key, json.dumps(vars(record))) for key, record in records.items()]
         with self.exclusive():
             self._db.executemany("INSERT OR REPLACE INTO fits VALUES (?, ?)", rows)
@@ -85,7 +85,7 @@ class Store:
         if (version := self._pragma("user_version")) != FORMAT_VERSION:
             raise InputError(
                 f"{self._path} has format version {version}, from a newer stsemi; this one reads "
-                f"version {FORMAT_VERSION}. It was left untouched: upgrade, or use another --out."
+                f"version {FORMAT_VERSION}. It was left untouched: upgrade, or use another `out`."
             )
         if (verdict := self._pragma("quick_check(1)")) != "ok":
             raise self._damaged(verdict)
@@ -93,7 +93,7 @@ class Store:
     def _damaged(self, cause: object) -> InputError:
         return InputError(
             f"{self._path} is damaged or not a store ({cause}). It was left untouched: move it "
-            "away to compute everything again, or use another --out."
+            "away to compute everything again, or use another `out`."
         )
 
     @contextmanager
@@ -107,14 +107,14 @@ class Store:
             if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
                 raise InputError(
                     f"cannot write {self._path}: {error}. Check that it and its folder are not "
-                    "read-only, or use another --out."
+                    "read-only, or use another `out`."
                 ) from None
             advice = "If the disk is full, make room"
             if "BUSY" in name or "LOCK" in name:
                 advice = "Another program holds its lock, or the file system has no locks"
             raise OSError(
                 f"cannot write {self._path}: {error}. {advice}. The fits stored so far are safe, "
-                "and the same command goes on from them."
+                "and the same run goes on from them."
             ) from None
 
 

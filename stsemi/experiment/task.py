@@ -3,39 +3,52 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from stsemi.data.protocol import Protocol
 from stsemi.encoding import Scale
-from stsemi.experiment.method import Method
 
 
-@dataclass(frozen=True)
-class Fold:
-    """Everything that decides one training part and its test rows."""
+class Fold(NamedTuple):
+    """Everything that decides one training part, its labels and its test rows."""
 
-    data: str  # the data set's checksum
-    seed: int
+    #: The data set's key in the plan.
+    data: str
+    protocol: Protocol
     repeat: int
     fold: int
-    folds: int
-    noise: float
-    noise_kind: str
     scale: Scale
+
+
+class PackedMethod(NamedTuple):
+    #: The `Method`, which only a worker unpickles.
+    pickled: bytes
+    #: Changes with anything in the method that a result depends on.
+    fingerprint: str
+    #: Names the code in it that is not built in, and so may read the user's files.
+    foreign_code: tuple[str, ...]
+
+
+class Need(NamedTuple):
+    """The memory that a fit is known to allocate, and how to need less."""
+
+    size: int
+    way_out: str
 
 
 class Fit(NamedTuple):
     key: str
-    method: Method
-    labeled_ratio: float
+    method: PackedMethod
+    need: Need
 
 
 class Task(NamedTuple):
-    """Fits on one fold. One worker does them in turn, and they share the fold's tree."""
+    """Fits on one fold. One worker does them in turn, and prepares the fold once."""
 
     fold: Fold
     fits: list[Fit]
 
 
 @dataclass(frozen=True)
-class Record:
+class FitResult:
     """A finished fit, as the store keeps it."""
 
     #: Test rows by true class (rows) and predicted class (columns).
@@ -56,7 +69,7 @@ class Outcome(NamedTuple):
     """Either `record` or `error` is set."""
 
     key: str
-    record: Record | None = None
+    record: FitResult | None = None
     error: str = ""
     warnings: tuple[str, ...] = ()
 

@@ -3,7 +3,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stsemi.data.dataset import Dataset, Split
-from stsemi.data.splits import folds_of, make_splits
+from stsemi.data.protocol import Protocol, make_splits
 
 labels = st.lists(st.integers(-1, 4), min_size=12, max_size=80).map(np.array)
 seeds = st.integers(0, 2**40)
@@ -50,7 +50,7 @@ def test_a_rows_place_says_nothing_of_its_class():
     partition = Dataset(
         np.zeros((2000, 1)), y, ("a", "b"), ("x",), np.zeros(1, bool), splits=(own,)
     )
-    (shuffled,) = folds_of(partition, 1, seed=0, repeat=1)
+    shuffled = Protocol(folds=1).split(partition, repeat=1, fold=1)
     assert np.array_equal(shuffled.labeled, shuffled.train % 7 == 0)
     for split in [*make_splits(y, folds=5), shuffled]:
         for rows in (split.train, split.test):

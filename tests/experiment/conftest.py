@@ -93,14 +93,8 @@ class Lab:
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # Loading a user's method changes these for the rest of the process.
-    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
-    monkeypatch.setattr(sys, "path", list(sys.path))
     lab = Lab(tmp_path)
     yield lab
     for process in lab.processes:
         process.kill()
         process.communicate()
-    for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
-            del sys.modules[name]

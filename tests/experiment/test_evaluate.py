@@ -10,15 +10,18 @@ from sklearn import metrics
 
 from stsemi import Supervised
 from stsemi.data.dataset import Dataset
-from stsemi.data.splits import make_splits
+from stsemi.data.protocol import Protocol, make_splits
 from stsemi.experiment.evaluate import PreparedFold
-from stsemi.experiment.method import Method, Part
-from stsemi.experiment.scores import scores
-from stsemi.experiment.task import Fit, Fold, Record
+from stsemi.experiment.method import Method, Recipe
+from stsemi.experiment.outputs import scores
+from stsemi.experiment.task import FitResult, Fold
 
-FOLD = Fold("", seed=0, repeat=1, fold=1, folds=5, noise=0, noise_kind="", scale="none")
 Y = np.arange(100) % 2
 (SPLIT, *_) = make_splits(Y, folds=5)
+
+
+def first_fold(scale="none", **noise):
+    return Fold("", Protocol(folds=5, **noise), repeat=1, fold=1, scale=scale)
 
 
 def numbered(y=Y):
@@ -36,8 +39,8 @@ def shown(monkeypatch):
     )
 
     def evaluate(dataset, all_labels=False, **fold):
-        method = Method(Part("stsemi:Supervised", {}), sees_all_labels=all_labels)
-        record = PreparedFold(dataset, replace(FOLD, **fold)).evaluate(Fit("", method, 0.1))
+        method = Method(Recipe("stsemi:Supervised", {}), sees_all_labels=all_labels)
+        record = PreparedFold(dataset, first_fold(**fold)).evaluate(method)
         return record, *seen[-1]
 
     return evaluate
@@ -91,7 +94,7 @@ def test_noise_hits_its_share_of_the_training_rows(shown):
 def test_scores_are_scikit_learns(pairs):
     truth, answers = np.array(pairs).T
     confusion = metrics.confusion_matrix(truth, answers, labels=range(4)).tolist()
-    ours = scores(Record(confusion, 0, 0, 0, 0, None, 0))
+    ours = scores(FitResult(confusion, 0, 0, 0, 0, None, 0))
     kappa = metrics.cohen_kappa_score(truth, answers) if np.ptp(pairs) else 0
     for name, expected in {
         "accuracy": metrics.accuracy_score(truth, answers),
@@ -115,12 +118,11 @@ class Scripted:
 
 
 @pytest.mark.parametrize("noise", [{}, {"noise": 0.5, "noise_kind": "labels"}])
-def test_a_fit_is_scored_against_the_true_labels(monkeypatch, noise):
-    monkeypatch.setattr(Part, "load", lambda _: Scripted)
+def test_a_fit_is_scored_against_the_true_labels(noise):
     y = np.where(np.arange(100) < 90, np.arange(100) % 4 > 0, -1)
     (split, *_) = make_splits(y, folds=5)
-    fold = PreparedFold(numbered(y), replace(FOLD, **noise))
-    record = fold.evaluate(Fit("", Method(Part("", {})), 0.1))
+    fold = PreparedFold(numbered(y), first_fold(**noise))
+    record = fold.evaluate(Method(Recipe(Scripted, {})))
 
     unlabeled = split.train[~split.labeled]
     answers = {row: 0 if row < 40 else row % 2 if row < 70 else 1 for row in unlabeled}

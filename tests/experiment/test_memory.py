@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.semi_supervised import LabelSpreading
 
 from stsemi.data.dataset import Dataset
-from stsemi.experiment import memory
-from stsemi.experiment.method import Method, Part
+from stsemi.experiment._workers import memory
+from stsemi.experiment.method import Method, Recipe
 
 Y = np.arange(100) % 2
 
@@ -13,10 +14,11 @@ Y = np.arange(100) % 2
 def test_a_fit_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
     big = Dataset(np.zeros((20_000, 1)), np.tile(Y, 200), ("a", "b"), ("x",), np.array([False]))
-    spreading = Part("sklearn.semi_supervised:LabelSpreading", {})
+    spreading = Recipe("sklearn.semi_supervised:LabelSpreading", {})
     with pytest.raises(MemoryError, match=r"6\.4 GB.*1\.0 GB.*kernel: knn"):
-        memory.check_memory(big, 1, Method(spreading))
-    memory.check_memory(big, 1, Method(replace(spreading, params={"kernel": "knn"})))
+        memory.check_memory(memory.memory_need(big, 1, Method(spreading)))
+    for sparse in replace(spreading, params={"kernel": "knn"}), Recipe(LabelSpreading("knn"), {}):
+        memory.check_memory(memory.memory_need(big, 1, Method(sparse)))
 
 
 @pytest.mark.parametrize(

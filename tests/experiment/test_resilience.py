@@ -10,8 +10,8 @@ import pandas as pd
 import psutil
 import pytest
 
-from stsemi.experiment import launch
-from stsemi.experiment.scratch import Scratch
+from stsemi.experiment._workers import launch
+from stsemi.experiment._workers.scratch import Scratch
 
 HANG = "time.sleep(600)"
 HOLD_THE_GIL = "sum(range(10**11))"
@@ -58,7 +58,7 @@ def test_all_ends_with_the_driver_even_inside_a_c_call(lab, how):
 def test_the_next_run_removes_the_folder_of_a_killed_run_but_not_of_a_live_one(lab, monkeypatch):
     driver, others, temporary = start_stuck(lab, HANG)
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
-    Scratch().remove()
+    Scratch().close()
     driver.send_signal(signal.SIGSTOP)
     for process in [*others, driver]:  # as a batch system does
         process.kill()

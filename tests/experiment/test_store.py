@@ -9,7 +9,7 @@ import pytest
 
 from stsemi.errors import InputError
 from stsemi.experiment import store
-from stsemi.experiment.scores import scores
+from stsemi.experiment.outputs import scores
 
 RELEASED = Path(__file__).parent.parent / "released/4b72e8f"
 
@@ -51,5 +51,5 @@ def test_a_read_only_store_is_called_read_only(tmp_path, monkeypatch, exists):
     monkeypatch.setattr(
         sqlite3, "connect", lambda path, **keys: connect(f"file:{path}?mode=ro", uri=True, **keys)
     )
-    with pytest.raises(InputError, match=r"read-only, or use another --out"):
+    with pytest.raises(InputError, match=r"read-only, or use another `out`"):
         store.Store(tmp_path).forget(["key"])

@@ -1,4 +1,4 @@
-"""DataFrames. Their values become text, so that they read as the same table does in a file."""
+"""Data in memory. A DataFrame's values become text, to read as the same table does in a file."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,13 +6,49 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.dtypes import StringDType
+from sklearn.utils import check_array, check_consistent_length
 
+from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
+from stsemi.data.read.interpret import interpret
 from stsemi.data.read.limits import check_size
 from stsemi.data.read.table import Cells, Table, tidy
 from stsemi.errors import InputError
+from stsemi.labels import encode_labels
 
 _NAME = Path("the DataFrame")
+
+
+def read_in_memory(data: object, options: ReadOptions) -> Dataset:
+    """Read a DataFrame, a `Dataset`, or (X, y) where -1 marks a row without a label."""
+    given = sorted(options.model_fields_set & ReadOptions.model_fields.keys())
+    if isinstance(data, tuple) and len(data) == 2:
+        X, y = data
+        try:
+            classes, codes = encode_labels(y)
+            check_consistent_length(X, codes)
+            if not isinstance(X, pd.DataFrame):
+                X = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+                data = Dataset.of_numbers(X, codes, classes)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"(X, y): {error}") from error
+        if isinstance(X, pd.DataFrame):
+            if "target" in given:
+                raise InputError("'target' does not apply to (X, y), whose labels are y")
+            data, target = X.copy(deep=False), getattr(y, "name", None) or "y"
+            while target in X:
+                target = f"{target}_"
+            data[target] = pd.Categorical.from_codes(codes, pd.Index(classes))
+            labels = {"target": str(target), "classes": tuple(map(str, classes))}
+            options = options.model_copy(update=labels)
+    if isinstance(data, pd.DataFrame):
+        return interpret(frame_table(data, options), options)
+    if not isinstance(data, Dataset):
+        kind = type(data).__name__
+        raise InputError(f"data must be a DataFrame, a tuple (X, y) or a Dataset, not {kind}")
+    if given:
+        raise InputError(f"{given[0]!r} applies only to a file or a DataFrame")
+    return data
 
 
 def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:

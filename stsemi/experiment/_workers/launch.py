@@ -12,7 +12,7 @@ import psutil
 Process = subprocess.Popen[bytes]
 
 # One thread each: workers would otherwise fight over the cores, and a sum's last digit could
-# depend on --jobs.
+# depend on the number of jobs.
 _THREAD_LIMITS = ["OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA"]
 _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS} | {
     "VECLIB_MAXIMUM_THREADS": "1",
@@ -27,10 +27,10 @@ _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS} | {
 _WORKER = """
 from stsemi.imports import importing
 with importing():
-    from stsemi.experiment.worker import serve
+    from stsemi.experiment._workers.worker import serve
 serve()
 """
-_GUARD = "from stsemi.experiment.launch import guard; guard()"
+_GUARD = "from stsemi.experiment._workers.launch import guard; guard()"
 
 
 def start_worker() -> Process:

@@ -19,12 +19,12 @@ from typing import BinaryIO
 
 import joblib
 
+from stsemi.experiment._workers.launch import kill_descendants
+from stsemi.experiment._workers.memory import TooLargeError, check_memory
+from stsemi.experiment._workers.reads import Watcher
 from stsemi.experiment.evaluate import MethodError, PreparedFold
-from stsemi.experiment.launch import kill_descendants
-from stsemi.experiment.memory import TooLargeError, check_memory
 from stsemi.experiment.method import Method
-from stsemi.experiment.reads import Watcher
-from stsemi.experiment.sources import Snapshot
+from stsemi.experiment.sources import explain
 from stsemi.experiment.task import Event, Fit, Outcome, Status, Task
 
 _STATUS_SECONDS = 2
@@ -50,24 +50,25 @@ class _Reporter(logging.Handler):
             self.send(Status(self._key, record.getMessage()))
 
 
-def _do(
-    task: Task, folder: Path, snapshot: Snapshot, watcher: Watcher, send: Callable[[Event], None]
-) -> None:
+def _do(task: Task, folder: Path, watcher: Watcher, send: Callable[[Event], None]) -> None:
     # Mapped, so that all workers share one copy of a large data set.
     dataset = cache(lambda: joblib.load(folder / task.fold.data, mmap_mode="r"))
     prepared = cache(lambda: PreparedFold(dataset(), task.fold))
 
     def attempt(fit: Fit) -> Outcome:
+        method = None
         try:
-            check_memory(dataset(), 1 - 1 / task.fold.folds, fit.method)
-            fold = prepared()
+            check_memory(fit.need)
+            method = pickle.loads(fit.method.pickled)
+            prepared().rows(method)  # before the timeout starts to count
             send(Status(fit.key, ""))
-            return Outcome(fit.key, fold.evaluate(fit))
+            return Outcome(fit.key, prepared().evaluate(method))
         except (Exception, SystemExit) as error:
-            return Outcome(fit.key, error=_explain(error, fit.method, snapshot))
+            return Outcome(fit.key, error=_explain(error, method))
 
     for fit in task.fits:
-        with warnings.catch_warnings(record=True) as caught, watcher.watching(fit.method) as reads:
+        watching = watcher.watching(fit.method.foreign_code)
+        with warnings.catch_warnings(record=True) as caught, watching as reads:
             outcome = attempt(fit)
         if outcome.record:
             outcome = outcome._replace(record=replace(outcome.record, reads=reads))
@@ -75,13 +76,13 @@ def _do(
         send(outcome._replace(warnings=tuple(sorted(said))))
 
 
-def _explain(error: BaseException, method: Method, snapshot: Snapshot) -> str:
+def _explain(error: BaseException, method: Method | None) -> str:
     if isinstance(error, MethodError | TooLargeError):
         return str(error)
     if isinstance(error, MemoryError):
-        cause = snapshot.explain(error)
-        return f"it ran out of memory: use fewer --jobs, rows or columns ('drop'). {cause}"
-    base = method.classifier
+        cause = explain(error)
+        return f"it ran out of memory: use fewer `jobs`, rows or columns ('drop'). {cause}"
+    base = method.classifier if method else None
     frames = traceback.extract_tb(error.__traceback__)
     # Some libraries fail later, in a stand-in for the missing probabilities.
     asked = "predict_proba" in str(error) or any(f.name == "predict_proba" for f in frames)
@@ -90,7 +91,7 @@ def _explain(error: BaseException, method: Method, snapshot: Snapshot) -> str:
             f"the method needs probabilities, and {base.load().__name__} has no predict_proba. "
             "Use a classifier that has, such as knn or cart."
         )
-    return snapshot.explain(error)
+    return explain(error)
 
 
 def serve() -> None:
@@ -114,6 +115,6 @@ def serve() -> None:
     log.propagate = False
     with suppress(EOFError, pickle.UnpicklingError):  # the driver has died
         while True:
-            _do(pickle.load(incoming), folder, snapshot, watcher, reporter.send)
+            _do(pickle.load(incoming), folder, watcher, reporter.send)
     kill_descendants(os.getpid())
     os._exit(1)

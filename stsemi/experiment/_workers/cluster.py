@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import pickle
+import sysconfig
 import uuid
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any
 
@@ -20,9 +22,7 @@ from distributed import (
 )
 
 from stsemi.errors import InputError
-from stsemi.experiment.crew import Crew
-from stsemi.experiment.dispatch import gather
-from stsemi.experiment.memory import memory_needs
+from stsemi.experiment._workers.crew import Crew, Supplies, gather
 from stsemi.experiment.plan import EVALUATION, Plan
 from stsemi.experiment.plugins import VERSIONS, own_fingerprint
 from stsemi.experiment.task import Event, Outcome, Status, Task
@@ -31,21 +31,21 @@ _CONNECT_SECONDS = 5
 
 
 def _installation() -> tuple[dict[str, str], list[str]]:
-    # The package's __init__ names every estimator.
-    return VERSIONS, [own_fingerprint(EVALUATION), own_fingerprint("stsemi")]
+    # Classes travel as bytecode, which differs between versions of Python.
+    versions = VERSIONS | {"python": sysconfig.get_python_version()}
+    return versions, [own_fingerprint(EVALUATION), own_fingerprint("stsemi")]
 
 
-class _Supplies(WorkerPlugin):
+class _CrewPlugin(WorkerPlugin):
     """The data and the user's code. Dask sends them once to each worker, late ones included."""
 
     def __init__(self, plan: Plan, tasks: list[Task]):
-        data = {task.fold.data: plan.data[task.fold.data] for task in tasks}
-        self._crew_arguments = (data, plan.snapshot, plan.config.timeout, memory_needs(data, tasks))
+        self._supplies = Supplies.of(plan, tasks)
         self.expected = _installation()
 
     def setup(self, worker: Worker) -> None:
         self.found = _installation()
-        self.crew = Crew(*self._crew_arguments)
+        self.crew = Crew(self._supplies)
 
     def teardown(self, worker: Worker) -> None:
         self.crew.close()
@@ -68,11 +68,11 @@ class _Cleanup(SchedulerPlugin):
 
 def _run(name: str, task: Task) -> list[Event]:
     worker, outcomes = get_worker(), []
-    supplies: Any = worker.plugins[name]
-    if supplies.found != supplies.expected:
+    plugin: Any = worker.plugins[name]
+    if plugin.found != plugin.expected:
         raise InputError(
-            f"the worker at {worker.address} has other code ({supplies.found[0]}) than this "
-            f"machine ({supplies.expected[0]}); install the same stsemi and libraries on both"
+            f"the worker at {worker.address} has other code ({plugin.found[0]}) than this "
+            f"machine ({plugin.expected[0]}); install the same stsemi and libraries on both"
         )
 
     def emit(event: Event) -> None:
@@ -81,20 +81,28 @@ def _run(name: str, task: Task) -> list[Event]:
         if isinstance(event, Outcome) or event.text:
             worker.log_event(name, {"event": pickle.dumps(event)})
 
-    supplies.crew.run(task, emit)
+    plugin.crew.run(task, emit)
     if len(outcomes) < len(task.fits):
         raise Reschedule  # this worker is shutting down
     # Logged events let the driver store each fit at once, but only the result is sure to arrive.
     return list(outcomes)
 
 
-def connect(address: str) -> Client:
-    # Dask would log a traceback for a lost connection, which the run reports itself.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+@contextmanager
+def connected(address: str) -> Iterator[Client]:
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    # Dask would log a traceback for a lost connection, which the run reports itself.
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        with client:
+            yield client
+    finally:
+        log.setLevel(level)
 
 
 def run_on_cluster(plan: Plan, tasks: list[Task], client: Client) -> Generator[list[Event]]:
@@ -106,7 +114,7 @@ def run_on_cluster(plan: Plan, tasks: list[Task], client: Client) -> Generator[l
     try:
         client.subscribe_topic(name, lambda logged: inbox.put(pickle.loads(logged[1]["event"])))
         client.register_plugin(_Cleanup(name, client.id), name=name)
-        client.register_plugin(_Supplies(plan, tasks), name=name)
+        client.register_plugin(_CrewPlugin(plan, tasks), name=name)
         futures = [client.submit(_run, name, task, pure=False) for task in tasks]
         for future in futures:
             future.add_done_callback(inbox.put)
@@ -116,6 +124,6 @@ def run_on_cluster(plan: Plan, tasks: list[Task], client: Client) -> Generator[l
     except Exception as error:
         cause = "lost the scheduler" if isinstance(error, CancelledError) else repr(error)
         raise OSError(
-            f"the cluster failed: {cause}. The fits stored so far are safe, and the same command "
-            "goes on from them, with or without --scheduler."
+            f"the cluster failed: {cause}. The fits stored so far are safe, and the same run "
+            "goes on from them, with or without `scheduler`."
         ) from error

@@ -19,7 +19,6 @@ from types import ModuleType
 from typing import Any
 
 import stsemi
-from stsemi.experiment.method import Method
 from stsemi.experiment.sources import Snapshot, in_library
 
 #: Each is "HOW:FROM:PATH", with what was found there. HOW is one of `_LOOKS`, and FROM is "cwd"
@@ -103,19 +102,19 @@ class Watcher(MetaPathFinder):
         self._thread = threading.local()
 
     @contextmanager
-    def watching(self, method: Method) -> Iterator[Reads]:
-        """Yield a dict that, after the block, holds all that `method` has read in this process.
+    def watching(self, foreign_code: tuple[str, ...]) -> Iterator[Reads]:
+        """Yield a dict that, after the block, holds all that this code has read in this process.
 
         Each method imports its own copy of the local modules. Otherwise only the first to use a
         module would be seen to read it, or the files that it caches.
         """
-        if not method.plugins:
+        if not foreign_code:
             yield {}
             return
         if not self._histories:  # only now, since a hook slows every fit a little
             sys.addaudithook(self._audit)
             sys.meta_path.append(self)
-        history, search_path, stat = self._histories[method.plugins], list(sys.path), os.stat
+        history, search_path, stat = self._histories[foreign_code], list(sys.path), os.stat
         shared = set(sys.modules)
         sys.modules.update(history.modules)
         sys.path[:] = history.search_path

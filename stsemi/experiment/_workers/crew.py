@@ -2,19 +2,43 @@
 
 import pickle
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
 
 import joblib
 
 from stsemi.data.dataset import Dataset
-from stsemi.experiment.launch import Process, end_worker, send, start_guard, start_worker
-from stsemi.experiment.memory import jobs_that_fit
-from stsemi.experiment.scratch import Scratch
+from stsemi.experiment._workers.launch import Process, end_worker, send, start_guard, start_worker
+from stsemi.experiment._workers.memory import jobs_that_fit
+from stsemi.experiment._workers.scratch import Scratch
+from stsemi.experiment.plan import Plan
 from stsemi.experiment.sources import Snapshot
 from stsemi.experiment.task import Event, Outcome, Status, Task
+
+#: A batch is one transaction in the store, which can cost as much as a small fit.
+_LONGEST_BATCH_SECONDS = 0.25
+#: The last batch delays the end of a run by at most this share.
+_DELAY = 0.01
+
+
+class Supplies(NamedTuple):
+    """What a crew needs for some tasks."""
+
+    data: dict[str, Dataset]
+    snapshot: Snapshot
+    timeout: float | None
+    needs: set[int]
+
+    @classmethod
+    def of(cls, plan: Plan, tasks: list[Task]) -> "Supplies":
+        data = {task.fold.data: plan.data[task.fold.data] for task in tasks}
+        needs = {fit.need.size for task in tasks for fit in task.fits}
+        return cls(data, plan.snapshot, plan.config.timeout, needs)
 
 
 class _Worker:
@@ -56,22 +80,15 @@ class _Worker:
 class Crew:
     """Starts workers as they are needed. `run` may be called from several threads at once."""
 
-    def __init__(
-        self,
-        data: dict[str, Dataset],
-        snapshot: Snapshot,
-        timeout: float | None,
-        needs: set[int],
-        first: Process | None = None,
-    ):
-        self._data, self._timeout, self._first = data, timeout, first
-        self._most_jobs = jobs_that_fit(needs)
+    def __init__(self, supplies: Supplies, first: Process | None = None):
+        self._data, self._timeout, self._first = supplies.data, supplies.timeout, first
+        self._most_jobs = jobs_that_fit(supplies.needs)
         self._seats = threading.Semaphore(self._most_jobs)
         self._has_waited = False
         self._scratch = Scratch()
         self._folder = self._scratch.folder
         self._guard = start_guard(self._folder)
-        joblib.dump(snapshot, self._folder / "snapshot")
+        joblib.dump(supplies.snapshot, self._folder / "snapshot")
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
@@ -112,13 +129,13 @@ class Crew:
             emit(Outcome(key, error=error))
             waiting = waiting[1:]
 
-    def _hire(self, checksum: str) -> _Worker | None:
+    def _hire(self, key: str) -> _Worker | None:
         with self._lock:
             if self._closed:
                 return None
-            if checksum not in self._shared:
-                joblib.dump(self._data[checksum], self._folder / checksum)
-                self._shared.add(checksum)
+            if key not in self._shared:
+                joblib.dump(self._data[key], self._folder / key)
+                self._shared.add(key)
             with suppress(Empty):
                 return self._idle.get_nowait()
             process, self._first = self._first or start_worker(), None
@@ -132,5 +149,36 @@ class Crew:
             self._closed = True
             for worker in self._workers:
                 worker.kill()
-        self._scratch.remove()
+        self._scratch.close()
         end_worker(self._guard)
+
+
+def gather(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
+    """Yield whatever has arrived: events, and each task's future, which may hold more events."""
+    started = time.monotonic()
+    while n_tasks:
+        arrived = [inbox.get()]
+        time.sleep(min(_LONGEST_BATCH_SECONDS, _DELAY * (time.monotonic() - started)))
+        arrived += [inbox.get() for _ in range(inbox.qsize())]
+        events = [item for item in arrived if isinstance(item, Event)]
+        futures = [item for item in arrived if not isinstance(item, Event)]
+        yield events
+        for future in futures:
+            yield future.result() or []
+        n_tasks -= len(futures)
+
+
+def run_locally(
+    plan: Plan, tasks: list[Task], jobs: int, first: Process | None
+) -> Generator[list[Event]]:
+    """Do the tasks on `jobs` worker processes. Closing the generator ends them at once."""
+    inbox: SimpleQueue[Event | Future] = SimpleQueue()
+    crew = Crew(Supplies.of(plan, tasks), first)
+    threads = ThreadPoolExecutor(jobs)
+    try:
+        for task in tasks:
+            threads.submit(crew.run, task, inbox.put).add_done_callback(inbox.put)
+        yield from gather(inbox, len(tasks))
+    finally:
+        crew.close()
+        threads.shutdown(cancel_futures=True)

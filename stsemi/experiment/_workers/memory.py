@@ -11,7 +11,7 @@ from sklearn.semi_supervised import LabelPropagation, LabelSpreading
 from stsemi.data.dataset import Dataset
 from stsemi.encoding import MAX_CATEGORIES
 from stsemi.experiment.method import Method
-from stsemi.experiment.task import Task
+from stsemi.experiment.task import Need
 
 #: The fold, its preparation, the method's input, L, and the classifier's own copy.
 _COPIES = 6
@@ -62,24 +62,19 @@ def available_bytes() -> int:
     return min(limits)
 
 
-def _need(dataset: Dataset, train_share: float, method: Method) -> tuple[int, str]:
-    """The bytes that the method is known to allocate, and how to need fewer."""
+def memory_need(dataset: Dataset, train_share: float, method: Method) -> Need:
     rows = round(len(dataset.distinct_rows) * train_share)
     categories = np.nan_to_num(dataset.X[:, dataset.nominal]).max(axis=0) + 1
     width = int((~dataset.nominal).sum() + np.minimum(categories, MAX_CATEGORIES).sum())
     needed, way_out = 8 * _COPIES * rows * width, "Use fewer rows or columns ('drop')"
     is_graph = issubclass(method.algorithm.load(), LabelPropagation | LabelSpreading)
-    if is_graph and method.algorithm.params.get("kernel", "rbf") == "rbf":
+    if (
+        is_graph
+        and (method.algorithm.own_params() | method.algorithm.params).get("kernel", "rbf") == "rbf"
+    ):
         needed += 2 * 8 * rows**2
         way_out = "Its RBF kernel is an n×n matrix: use params {kernel: knn} or label-spreading"
-    return needed, way_out
-
-
-def memory_needs(data: dict[str, Dataset], tasks: list[Task]) -> set[int]:
-    """The bytes that the tasks' fits are known to need."""
-    # The plan has one object for each method, and a data set's folds all need the same.
-    distinct = {(f.data, id(fit.method)): (f, fit.method) for f, fits in tasks for fit in fits}
-    return {_need(data[f.data], 1 - 1 / f.folds, method)[0] for f, method in distinct.values()}
+    return Need(needed, way_out)
 
 
 def jobs_that_fit(needs: set[int]) -> int:
@@ -89,11 +84,10 @@ def jobs_that_fit(needs: set[int]) -> int:
     return max(1, room // (largest + _WORKER_BYTES))
 
 
-def check_memory(dataset: Dataset, train_share: float, method: Method) -> None:
+def check_memory(need: Need) -> None:
     """Refuse a fit if what the method is known to allocate exceeds what is available."""
-    needed, way_out = _need(dataset, train_share, method)
-    if needed > _NEGLIGIBLE and needed > (available := available_bytes()):
+    if need.size > _NEGLIGIBLE and need.size > (available := available_bytes()):
         raise TooLargeError(
-            f"refused: it needs about {needed / 1e9:.1f} GB of memory, and "
-            f"{max(0, available) / 1e9:.1f} GB are available. {way_out}."
+            f"refused: it needs about {need.size / 1e9:.1f} GB of memory, and "
+            f"{max(0, available) / 1e9:.1f} GB are available. {need.way_out}."
         )

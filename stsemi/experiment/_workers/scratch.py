@@ -26,7 +26,7 @@ class Scratch:
             self._lock.execute("BEGIN EXCLUSIVE")
             (self.folder / "locked").touch()
 
-    def remove(self) -> None:
+    def close(self) -> None:
         self._lock.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 

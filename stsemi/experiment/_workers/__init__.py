@@ -1,0 +1,1 @@
+"""Where fits run: worker processes on this machine, or on a Dask cluster."""

@@ -1,0 +1,167 @@
+"""Sending a method's objects to the workers, and telling when they have changed.
+
+The user's own classes and functions go by value, so that a worker runs what this process holds,
+wherever it was defined. This process must never unpickle them: cloudpickle would tie the live
+class to a frozen copy of its globals.
+"""
+
+import dis
+import hashlib
+import io
+import sys
+import types
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, cached_property, lru_cache
+from types import CodeType, FunctionType, ModuleType, NoneType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from stsemi.experiment.sources import is_local
+
+_Cached = type(cache(len))
+#: They have no importable name, and yet are not sent by value.
+_INTERPRETER_TYPES = [value for value in vars(types).values() if isinstance(value, type)]
+#: What Python adds to a class or a module. It differs between two runs of the same code.
+_INCIDENTAL = {"__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__"}
+_INCIDENTAL |= {"_abc_impl", "__annotations__", "__annotations_cache__", "__warningregistry__"}
+_INCIDENTAL |= {"__builtins__", "__loader__", "__spec__", "__cached__"}
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+class Packed(NamedTuple):
+    pickled: bytes
+    #: Of the values and the code, without what `pickled` also holds: files, lines and ids.
+    digest: str
+    #: The classes and functions that go by value.
+    own_code: set[str]
+    #: The modules that a worker must import, and of them those that define a class or function.
+    modules: set[str]
+    homes: set[str]
+
+
+@contextmanager
+def local_modules_by_value() -> Iterator[None]:
+    """Within this, `pack` treats the user's imported files like the cells of a notebook."""
+    places = {name: _place(module) for name, module in list(sys.modules.items())}
+    local = {name: place for name, place in places.items() if is_local(place)}
+    compiled = {n.partition(".")[0] for n, p in local.items() if p.endswith((".so", ".pyd"))}
+    with ExitStack() as stack:
+        for name in local.keys() - {"__main__"}:
+            module = sys.modules[name]
+            is_due = module.__name__ == name and name.partition(".")[0] not in compiled
+            if is_due and name not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
+def pack(value: object) -> Packed:
+    pickler = _Pickler(file := io.BytesIO())
+    pickler.dump(value)
+    walk = _Walk(pickler)
+    return Packed(file.getvalue(), walk.digest(value), walk.own_code, walk.modules, walk.homes)
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Adds what cloudpickle cannot send by value: caches, and modules that import each other."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, ModuleType):
+            if obj.__name__ in cloudpickle.list_registry_pickle_by_value():
+                return ModuleType, (obj.__name__,), _namespace(obj)
+        elif isinstance(obj, cached_property):
+            return cached_property, (obj.func,), {"attrname": obj.attrname}
+        elif isinstance(obj, _Cached):
+            home = obj.__module__
+            if home == "__main__" or home in cloudpickle.list_registry_pickle_by_value():
+                return _cached, (obj.__wrapped__, obj.cache_parameters())
+        return super().reducer_override(obj)
+
+
+def _cached(function: Callable, parameters: dict[str, Any]) -> Callable:
+    return lru_cache(**parameters)(function)
+
+
+class _Walk:
+    """Visits all that the pickler sends."""
+
+    def __init__(self, pickler: _Pickler):
+        self._pickler = pickler
+        # By id. The value is kept too, so that no other can get its id.
+        self._seen: dict[int, tuple[object, str]] = {}
+        self.own_code: set[str] = set()
+        self.modules: set[str] = set()
+        self.homes: set[str] = set()
+
+    def digest(self, value: Any, depth: int = 0) -> str:
+        if type(value) in (NoneType, bool, int, float, str):
+            return repr(value)
+        if type(value) is bytes:
+            return hashlib.sha256(value).hexdigest()
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, f"back to depth {depth}"
+            parts = [self.digest(part, depth + 1) for part in self._parts(value)]
+            ordered = sorted(parts) if isinstance(value, set | frozenset) else parts
+            self._seen[id(value)] = value, digest(type(value).__name__, ordered)
+        return self._seen[id(value)][1]
+
+    def _parts(self, value: Any) -> Iterable[object]:
+        if type(value) in (list, tuple, set, frozenset):
+            return value
+        if type(value) is dict:
+            return value.items()
+        if isinstance(value, CodeType):
+            shape = value.co_argcount, value.co_kwonlyargcount, value.co_flags
+            names = value.co_names, value.co_varnames, value.co_freevars
+            return value.co_code, value.co_exceptiontable, value.co_consts, shape, names
+        reduced = self._pickler.reducer_override(value)
+        if isinstance(value, type | FunctionType):
+            name = f"{value.__module__}:{value.__qualname__}"
+            if reduced is NotImplemented or value in _INTERPRETER_TYPES:
+                self.homes.add(value.__module__)
+                return [name]
+            self.own_code.add(name)
+            if isinstance(value, type):
+                return name, type(value), value.__bases__, sorted(_namespace(value).items())
+            return name, *self._function(value)
+        if reduced is NotImplemented:
+            if isinstance(value, ModuleType):
+                self.modules.add(value.__name__)
+            reducer = self._pickler.dispatch_table.get(type(value))
+            reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        if isinstance(reduced, str):  # the name of a global, such as a compiled function
+            self.modules.add(home := getattr(value, "__module__", None) or type(value).__module__)
+            return home, reduced
+        return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+    def _function(self, function: FunctionType) -> Iterable[object]:
+        used = {}
+        for step in _instructions(function.__code__):
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
+                used[step.argval] = function.__globals__[step.argval]
+            elif step.opname == "IMPORT_NAME":
+                self.modules.add(step.argval)
+        defaults = function.__defaults__, function.__kwdefaults__
+        return function.__code__, defaults, function.__closure__, vars(function), used
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
+
+
+def _namespace(owner: type | ModuleType) -> dict[str, Any]:
+    return {name: value for name, value in vars(owner).items() if name not in _INCIDENTAL}
+
+
+def _place(module: object) -> str:
+    """A module's file, or a plain folder's path. `getattr` could wake a lazy module."""
+    attributes = vars(module) if type(module) is ModuleType else {}
+    return str(attributes.get("__file__") or next(iter(attributes.get("__path__") or ()), ""))

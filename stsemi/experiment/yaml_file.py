@@ -1,0 +1,132 @@
+"""Reading a config's YAML safely. What an unquoted value means depends on its key.
+
+YAML 1.1 would decide by the value alone: 010 is 8, 1:30 is 90, and a column called No is False.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from stsemi.errors import InputError
+
+MAX_BYTES = 100_000
+#: Keys and values, with every alias counted as often as it is used.
+MAX_NODES = 100_000
+MAX_DEPTH = 50
+
+#: The way to a value, such as ("algorithms", 2, "params").
+Where = tuple[str | int, ...]
+
+#: Keys that take text, and of them those where a whole number is a column's position.
+_COLUMNS = {"target", "drop", "keep", "nominal"}
+_NAMES = {"name", "datasets", "classifiers", "algorithms", "use", "missing", "unlabeled"}
+_OPTIONAL = {"target", "title", "path", "sheet", "separator", "estimator_param"}
+_TEXT = _COLUMNS | _NAMES | _OPTIONAL
+
+_DIGITS = r"[0-9]+(_[0-9]+)*"
+_NULL = "~|null|Null|NULL"
+_MEANINGS: list[tuple[str, Any]] = [
+    (_NULL, lambda _: None),
+    ("true|True|TRUE|yes|Yes|YES|on|On|ON", lambda _: True),
+    ("false|False|FALSE|no|No|NO|off|Off|OFF", lambda _: False),
+    (rf"[-+]?{_DIGITS}", int),
+    ("0x[0-9a-fA-F]+", lambda text: int(text, 16)),
+    (rf"[-+]?({_DIGITS}\.?|({_DIGITS})?\.{_DIGITS})([eE][-+]?[0-9]+)?", float),
+    (r"[-+]?\.(inf|Inf|INF|nan|NaN|NAN)", lambda text: float(text.replace(".", ""))),
+]
+
+
+class _Unquoted(str):
+    """A value as it was typed."""
+
+
+class _Loader(yaml.SafeLoader):
+    """Safe YAML that leaves unquoted values for `_interpreted`."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"])
+_Loader.add_implicit_resolver("!unquoted", re.compile(""), None)
+_Loader.add_constructor("!unquoted", lambda _, node: _Unquoted(node.value))
+
+
+def _interpreted(value: Any, key: str = "") -> Any:
+    """What `_Loader` read under `key`, with numbers, booleans and nulls where they are meant."""
+    if isinstance(value, dict):
+        # A method's parameter may have the name of one of our keys.
+        return {str(k): _interpreted(v, key if key == "params" else k) for k, v in value.items()}
+    if isinstance(value, list):
+        return [_interpreted(item, key) for item in value]
+    if not isinstance(value, _Unquoted):
+        return value
+    if not value or (key in _OPTIONAL and re.fullmatch(_NULL, value)):
+        return None
+    if key in _COLUMNS and re.fullmatch("0|-?[1-9][0-9]*", value):
+        return int(value)
+    for pattern, convert in [] if key in _TEXT else _MEANINGS:
+        if re.fullmatch(pattern, value):
+            return convert(value)
+    return str(value)
+
+
+def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Where, int]]:
+    """The file's keys and values, and the line of each."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"the file is larger than a config's limit of {MAX_BYTES:,} bytes")
+        loader = _Loader(path.read_bytes())
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.MappingNode):
+            raise ValueError("a config needs the keys datasets, classifiers and algorithms")
+        _check_nodes(root)
+        return _interpreted(loader.construct_document(root)), dict(_lines(root, ()))
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise InputError(f"{path}{line}: not valid YAML: {problem}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML; save it as UTF-8 text ({error})") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested past the limit of {MAX_DEPTH} levels") from None
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _check_nodes(root: yaml.Node) -> None:
+    """Refuse duplicate keys, and aliases that expand past the limits, before anything is built."""
+    waiting, seen = [(root, 1)], 1
+    while waiting:
+        node, depth = waiting.pop()
+        if isinstance(node, yaml.ScalarNode):
+            continue
+        children = node.value
+        if isinstance(node, yaml.MappingNode):
+            _check_keys([key for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
+            children = [child for pair in node.value for child in pair]
+        seen += len(children)
+        if seen > MAX_NODES:
+            raise ValueError(f"its aliases expand past the limit of {MAX_NODES:,} values")
+        if depth > MAX_DEPTH:
+            raise ValueError(f"nested past the limit of {MAX_DEPTH} levels")
+        waiting += [(child, depth + 1) for child in children]
+
+
+def _check_keys(keys: list[yaml.ScalarNode]) -> None:
+    seen = set()
+    for key in keys:
+        if key.value in seen:
+            raise yaml.MarkedYAMLError(
+                problem=f"duplicate key {key.value!r}", problem_mark=key.start_mark
+            )
+        seen.add(key.value)
+
+
+def _lines(node: yaml.Node, where: Where) -> Iterator[tuple[Where, int]]:
+    for at, item in enumerate(() if isinstance(node, yaml.ScalarNode) else node.value):
+        step, start, child = (item[0].value, *item) if isinstance(item, tuple) else (at, item, item)
+        yield (*where, step), start.start_mark.line + 1
+        yield from _lines(child, (*where, step))
