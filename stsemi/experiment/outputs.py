@@ -118,7 +118,7 @@ def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _resolved_config(plan: Plan) -> dict[str, Any]:
-    config = plan.config.model_dump(mode="json")
+    config = plan.config.model_dump()  # JSON mode would write an infinite parameter as null
     config["datasets"] = [
         entry.model_dump(exclude_defaults=True)
         | ({} if entry.data is None else {"path": IN_MEMORY})

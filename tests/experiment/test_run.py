@@ -9,6 +9,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import STDP
 from stsemi.cli import main
+from stsemi.experiment.config_file import load_config
+from stsemi.experiment.outputs import planned_results
+from stsemi.experiment.plan import make_plan
 from stsemi.experiment.results import read_result_files
 
 
@@ -128,3 +131,9 @@ def test_a_newer_or_damaged_store_is_left_untouched(lab):
         result = lab.run()
         assert (result.exit_code, store.read_bytes()) == (2, content)
         assert message in result.stderr
+
+
+def test_the_manifest_keeps_an_infinite_parameter(lab):
+    lab.config(classifiers=[{"use": "knn", "params": {"p": float("inf")}}])
+    manifest = planned_results(lab.folder, make_plan(load_config("c.yaml"))).manifest
+    assert json.dumps(manifest["config"]["classifiers"][0]["params"]) == '{"p": Infinity}'
