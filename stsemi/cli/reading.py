@@ -46,9 +46,7 @@ def read_options(reading: dict[str, Any]) -> "ReadOptions":
     given = {name: value for name, value in reading.items() if value not in (None, ())}
     if (header := given.get("header")) is not None:
         answers = {"yes": True, "true": True, "no": False, "false": False}
-        if header.lower() not in answers and not (header.isdecimal() and int(header) > 0):
-            raise InputError(f"--header: {header!r} is not yes, no or the number of a line")
-        given["header"] = int(header) if header.isdecimal() else answers[header.lower()]
+        given["header"] = answers.get(header.lower(), header)
     try:
         return ReadOptions(**given)
     except ValidationError as error:

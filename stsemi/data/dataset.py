@@ -41,6 +41,8 @@ class Dataset:
     labeled_ratio: float | None = None
     #: By the name of each nominal feature, the values that its places in `X` stand for.
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Each row's group, counted from 0, where `groups` names a column.
+    groups: Ints | None = None
 
     def typed(self, rows: Floats) -> pd.DataFrame:
         """Rows of `X` as a table with the features' names, in which nominal ones are categories."""

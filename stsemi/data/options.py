@@ -1,12 +1,12 @@
 """The keys that say how to read a data file, where the file alone does not."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Field,
     StrictBool,
     StrictInt,
     field_validator,
@@ -20,6 +20,11 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def _lines(text: int | str) -> range:
+    found = re.fullmatch(r"([1-9][0-9]{0,8})(?:-([0-9]{1,9}))?", str(text))
+    return range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+
+
 Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
@@ -29,8 +34,12 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    #: The column that holds the classes.
+    #: The column that holds the classes, or their variable in a .mat or .npz file.
     target: Column | None = None
+    #: The variable of a .mat or .npz file that holds the features.
+    features: str | None = None
+    #: The column or variable that says which rows belong together, such as a patient's.
+    groups: Column | None = None
     #: Columns to leave out.
     drop: Columns = ()
     #: Columns to use although they look like ids, dates or free text.
@@ -43,13 +52,25 @@ class ReadOptions(BaseModel):
     unlabeled: Words = ()
     #: Values of the target that are classes although they look like "no label".
     classes: Words = ()
-    #: Whether there is a row of column names, or the number of its line.
-    header: StrictBool | Annotated[StrictInt, Field(ge=1)] | None = None
+    #: Whether there is a row of column names, or the header's lines, such as 3 or "1-2".
+    header: StrictBool | StrictInt | str | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8-sig"
     #: The name of a workbook's sheet.
     sheet: str | None = None
+
+    @property
+    def header_lines(self) -> range | None:
+        """The lines that `header` gives by number. The first holds the names."""
+        return None if isinstance(self.header, bool | None) else _lines(self.header)
+
+    @field_validator("header")
+    @classmethod
+    def _names_lines(cls, header: int | str | None) -> int | str | None:
+        if not (isinstance(header, bool | None) or _lines(header)):
+            raise ValueError(f"{header!r} is not true, false, a line's number or lines such as 1-2")
+        return header
 
     @field_validator("separator")
     @classmethod

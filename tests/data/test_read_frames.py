@@ -58,3 +58,11 @@ def test_a_category_is_nominal_though_it_holds_numbers():
 def test_an_error_names_the_rows_index():
     with pytest.raises(InputError, match="the DataFrame, index 101: 'inf' in 'dose'"):
         read(FRAME.assign(dose=[1, np.inf] * 10))
+
+
+def test_a_frames_groups():
+    frame = pd.DataFrame({"x": [1.5, 2.5, 4.5], "who": ["q", "p", "q"]})
+    data = read_in_memory((frame, [0, 1, 0]), ReadOptions(groups="who"))
+    assert (data.feature_names, data.groups.tolist()) == (("x",), [1, 0, 1])
+    with pytest.raises(InputError, match="index 1: 'who' has no value"):
+        read_in_memory((frame.replace("p", None), [0, 1, 0]), ReadOptions(groups="who"))

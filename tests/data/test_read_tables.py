@@ -158,6 +158,19 @@ def test_a_column_that_only_labeled_rows_have_is_left_out(read):
     assert list(read("x,stage,class\n" + rows).left_out) == ["stage"]
 
 
+def test_a_column_of_groups_is_no_feature_and_no_target(read):
+    data = read(with_column("site", ["7", "10", "7.0", "3"] * 6), groups=1, keep="site")
+    assert_clean(data)
+    assert data.groups.tolist() == [1, 2, 1, 0] * 6
+    assert read("x,ill,site\n1.5,a,p\n2.5,b,q\n", groups="site").classes == ("a", "b")
+    assert read(CLEAN).groups is None
+    for blank in ("", "NA"):
+        with pytest.raises(InputError, match="line 3: 'ward' has no value here, but `groups`"):
+            read(CLEAN.replace("west", blank), groups="ward")
+    with pytest.raises(InputError, match="`groups` cannot name it"):
+        read(CLEAN, groups=4, target="outcome")
+
+
 def test_missing_values(read):
     data = read(with_column("x", ["", "NA", "?", "#DIV/0!", "-999", *[1.5] * 19]), missing=-999)
     assert np.isnan(data.X[:, 0]).tolist() == [True] * 5 + [False] * 19

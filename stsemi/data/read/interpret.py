@@ -4,11 +4,14 @@ import logging
 
 import numpy as np
 
+from stsemi.arrays import Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
+from stsemi.data.read.categories import categories, category_key
 from stsemi.data.read.features import Feature, read_feature, usual_mark
 from stsemi.data.read.identifiers import could_be_ids
 from stsemi.data.read.leaks import tells_the_class, why_leaking
+from stsemi.data.read.numerals import MISSING
 from stsemi.data.read.provenance import added_columns
 from stsemi.data.read.table import TARGET_NAMES, Table
 from stsemi.data.read.target import find_target, read_target
@@ -38,6 +41,13 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         unlisted = set(range(len(table.header))) - {*table.inputs, *keep}
         excluded |= dict.fromkeys(unlisted, "not among the declared inputs")
     excluded |= dict.fromkeys(drop, "dropped as asked")
+    groups = None
+    if options.groups is not None:
+        grouping = table.find(options.groups, "groups")
+        if grouping == target:
+            raise table.error(f"{table.name(target)!r} is the target, so `groups` cannot name it")
+        groups = read_groups(table, grouping, options)
+        excluded[grouping] = "it gives the groups"
 
     mark = usual_mark(table)
     features: dict[str, Feature] = {}
@@ -82,7 +92,22 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         levels={name: feature.levels for name, feature in features.items() if feature.nominal},
         left_out=left_out,
         notes=tuple(notes),
+        groups=groups,
     )
+
+
+def read_groups(table: Table, column: int, options: ReadOptions) -> Ints:
+    """Each row's group, counted from 0."""
+    missing = set(map(category_key, options.missing))
+    _, groups = categories(
+        table.columns[column],
+        lambda cell: cell.casefold() in MISSING or category_key(cell) in missing,
+        table.levels.get(column, ()),
+    )
+    if (groups < 0).any():
+        message = f"{table.name(column)!r} has no value here, but `groups` needs one in every row"
+        raise table.error(message, int(groups.argmin()))
+    return groups
 
 
 def _unique_names(table: Table) -> list[str]:

@@ -39,9 +39,8 @@ def find_table(
     rows: Iterator[Record] = (
         record for record in records if any(c.strip().strip("-") for c in record[1])
     )
-    if not isinstance(options.header, bool | None):
-        wanted = options.header
-        rows = (record for record in rows if record[0] >= wanted)
+    if given := options.header_lines:
+        rows = (record for record in rows if record[0] == given[0] or record[0] > given[-1])
     notes: list[str] = []
     rows = _without_footnotes(rows, notes)
     head = list(islice(rows, SAMPLE_ROWS))
@@ -49,12 +48,12 @@ def find_table(
         raise error_at(path, None, "there are no data rows")
     sample = [[tidy(cell) for cell in cells] for _, cells in head]
 
-    if isinstance(options.header, bool | None):
+    if not given:
         start, has_header = _start(sample, options)
-    elif head[0][0] == options.header:
+    elif head[0][0] == given[0]:
         start, has_header = 0, True
     else:
-        raise error_at(path, options.header, "`header` names this line, but it is empty")
+        raise error_at(path, given[0], "`header` names this line, but it is empty")
     if has_header is None:
         message = "is this the row of column names, or data? Set `header` to true or false"
         raise error_at(path, head[start][0], message)

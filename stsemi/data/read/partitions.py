@@ -64,7 +64,8 @@ def read_partitions(folder: Path, options: ReadOptions) -> Dataset:
         named = re.search(r"ssl(\d\d?)\b", stem, re.IGNORECASE)
         ratio = int(named[1]) / 100 if named else round(share, 3)
     kept = np.concatenate(used)
-    whole = replace(whole, notes=(*notes, *whole.notes))
+    groups = None if whole.groups is None else whole.groups[kept]
+    whole = replace(whole, notes=(*notes, *whole.notes), groups=groups)
     return replace(whole, X=whole.X[kept], y=y[kept], splits=tuple(splits), labeled_ratio=ratio)
 
 

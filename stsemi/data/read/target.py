@@ -28,6 +28,8 @@ def find_target(table: Table, options: ReadOptions) -> int:
         return table.outputs[0]
 
     dropped = {table.find(column, "drop") for column in options.drop}
+    if options.groups is not None:
+        dropped.add(table.find(options.groups, "groups"))
     named = {name + suffix for name in table.header for suffix in provenance.SUFFIXES}
     places = [
         place
