@@ -4,7 +4,7 @@ What needs scikit-learn, scipy.stats or matplotlib is imported on first use, as 
 """
 
 import warnings
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,26 +14,29 @@ from stsemi.errors import InputError
 from stsemi.experiment.results import CELL, METRICS, SETTINGS, ResultFiles, find_results
 from stsemi.files import write_text
 from stsemi.papers.published import with_published
-from stsemi.report import PARTS
 from stsemi.report.comparisons import (
     algorithms_using,
     comparisons,
     sweep_axes,
     value_label,
 )
-from stsemi.report.experiment import Experiment, read_experiment, refusing_malformed
+from stsemi.report.experiment import Experiment, measured, read_experiment, refusing_malformed
 from stsemi.report.formats.latex import document
-from stsemi.report.gains import gain_tables, time_table
+from stsemi.report.gains import gain_tables
 from stsemi.report.markup import Section
 from stsemi.report.provenance import failures
 from stsemi.report.render import render
-from stsemi.report.tables import score_tables
-from stsemi.report.wording import METRIC_NAMES, check_choice, protocol
+from stsemi.report.tables import score_tables, time_tables
+from stsemi.report.trace import filter_tables, trace_plots
+from stsemi.report.tuning import tuning_tables
+from stsemi.report.view import View, page_width
+from stsemi.report.wording import check_choice, protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from stsemi.report.friedman.outcome import FriedmanTest
+    from stsemi.report.page.outline import Report
 
 #: A notebook shows at most this many tables of a sweep unasked.
 _SHOWN_TABLES = 6
@@ -43,8 +46,9 @@ class Results:
     """The results of one experiment, from `stsemi.run` or `stsemi.read_results`.
 
     Everything is in memory, so the folder that it came from may go. Scores are in percent, and a
-    `metric` is one of "accuracy", "balanced_accuracy", "macro_f1", "kappa",
-    "transductive_accuracy" and "pseudo_labeled".
+    `metric` is one of "accuracy", "balanced_accuracy", "macro_f1", "kappa", "g_mean",
+    "transductive_accuracy", "pseudo_labeled" and "pseudo_accuracy". If the store was there, it
+    may also be "time": the milliseconds of one fit.
 
     Attributes
     ----------
@@ -59,8 +63,10 @@ class Results:
         A row for each fit that failed, with its `error`.
     pseudo_labels : DataFrame or None
         The share of the unlabeled rows that got each class, as in pseudo_labels.csv.
+    rounds : DataFrame or None
+        With `trace`, a row for each round of each fit, as in rounds.csv.
     times : DataFrame or None
-        The mean `seconds` of one fit by data set, classifier and algorithm, if the store was there.
+        The mean `seconds` of one fit for each row of `summary`, if the store was there.
     manifest : dict
         The config in full, the data's checksums and the libraries' versions.
 
@@ -83,7 +89,7 @@ class Results:
         self.failed = pd.DataFrame(
             self.manifest["failed"], columns=[*CELL, "repeat", "fold", "error"]
         )
-        self.pseudo_labels = experiment.pseudo_labels
+        self.pseudo_labels, self.rounds = experiment.pseudo_labels, experiment.rounds
         self.times = None if isinstance(experiment.times, str) else experiment.times
 
     def scores(self, metric: str = "accuracy") -> pd.DataFrame:
@@ -99,9 +105,8 @@ class Results:
             A column an algorithm, indexed by data set, classifier and whatever is swept. A cell
             with a failed fit is missing.
         """
-        check_choice("metric", metric, METRICS)
         swept, grids = list(sweep_axes(self._experiment)), []
-        for comparison in comparisons(self._experiment):
+        for comparison in comparisons(self._measured(metric)):
             values = (comparison.point.get(name) for name in swept)
             at = [value if isinstance(value, Hashable) else value_label(value) for value in values]
             rows = [(dataset, comparison.classifier, *at) for dataset in comparison.datasets]
@@ -124,32 +129,48 @@ class Results:
         scores, baseline = self.scores(metric), self._baseline()
         return scores.drop(columns=baseline).sub(scores[baseline], axis="index")
 
-    def table(self, part: str = "scores", *, metric: str = "accuracy", format: str = "text") -> str:
+    def table(
+        self,
+        part: str = "scores",
+        *,
+        metric: str | Sequence[str] = "accuracy",
+        control: str | None = None,
+        format: str = "text",
+        width: float | None = None,
+    ) -> str:
         """Tables to read or to publish, with captions and notes.
 
         Parameters
         ----------
-        part : {"scores", "gains", "times"}, default="scores"
-            The scores that `stsemi run` prints, the gains over `supervised`, or the fit times.
-        metric : str, default="accuracy"
+        part : {"scores", "gains", "times", "tuning", "trace"}, default="scores"
+            The scores that `stsemi run` prints, the gains over `supervised`, the fit times, what
+            tuning chose, or how many errors each filter caught and how many good rows it cost.
+        metric : str or list of str, default="accuracy"
+            Several stand side by side in a table of scores.
+        control : str, optional
+            Mark the scores that differ significantly from this algorithm's, and add rows for the
+            mean rank, its wins, ties and losses, and the Holm-adjusted p.
         format : {"text", "markdown", "latex", "html"}, default="text"
-            LaTeX needs the booktabs package.
+            LaTeX has no preamble, and needs the booktabs package.
+        width : float, optional
+            The points that a LaTeX table may take: by default 505 with a control, else 345.
 
         Returns
         -------
         str
         """
-        check_choice("metric", metric, METRICS)
-        experiment, times = self._experiment, self.times
+        experiment, view = self._experiment, self._view(metric, control)
         makers = {
-            "scores": lambda: score_tables(experiment, metric),
-            "gains": lambda: self._baseline() and gain_tables(experiment, metric),
-            "times": lambda: [] if times is None else [time_table(experiment, times)],
+            "scores": lambda: score_tables(experiment, view),
+            "gains": lambda: self._baseline() and gain_tables(experiment, view.metric),
+            "times": lambda: time_tables(experiment, view),
+            "tuning": lambda: tuning_tables(experiment),
+            "trace": lambda: filter_tables(experiment) + filter_tables(experiment, apart=True),
         }
         check_choice("part", part, makers)
         if not (tables := makers[part]()):
             raise InputError(f"{self.name}: these results give no table for `part` {part!r}")
-        return render(tables, format)
+        return render(tables, format, width=page_width(width, wide=control is not None))
 
     def tests(
         self,
@@ -158,7 +179,7 @@ class Results:
         metric: str = "accuracy",
         alpha: float = 0.05,
         blocks: str | None = None,
-        lower_is_better: bool = False,
+        lower_is_better: bool | None = None,
         tie_correction: bool = True,
         drop_incomplete: bool = False,
         include_all_labels: bool = False,
@@ -174,8 +195,8 @@ class Results:
             The significance level.
         blocks : {"datasets", "folds"}, optional
             Test over the data sets, or each one apart over its folds. By default as in the config.
-        lower_is_better : bool, default=False
-            Give rank 1 to the lowest score.
+        lower_is_better : bool, optional
+            Give rank 1 to the lowest score, as is the default for "time".
         tie_correction : bool, default=True
             Correct the chi-square for ties. Published tables often do not.
         drop_incomplete : bool, default=False
@@ -204,60 +225,91 @@ class Results:
             include_all_labels=include_all_labels,
             in_python=True,
         )
-        analysis = analyse(self._experiment, options)
+        analysis = analyse(self._measured(metric), options)
         if analysis.refused or not analysis.tests:
             raise InputError("\n".join(analysis.refused or analysis.skipped))
         for reason in analysis.skipped:
             warnings.warn(f"Not tested: {reason}", stacklevel=2)
         return [FriedmanTest(test) for test in analysis.tests]
 
-    def sweep_figures(self, metric: str = "accuracy") -> list["Figure"]:
-        """Draw the scores along the sweep: a panel a data set, and a line an algorithm.
+    def sweep_figures(
+        self, metric: str = "accuracy", *, control: str | None = None, titles: bool = True
+    ) -> dict[str, "Figure"]:
+        """Draw the scores along the sweep, averaged over the data sets and with a panel for each.
+
+        Of several swept names, the one with the most values is on the axis, and each combination
+        of the others gets a figure. The two with the most values also give heat maps.
 
         Parameters
         ----------
         metric : str, default="accuracy"
+        control : str, optional
+            The algorithm whose line is heavy.
+        titles : bool, default=True
+            Write its caption above each figure.
 
         Returns
         -------
-        list of matplotlib.figure.Figure
-            One for each classifier, and none if nothing is swept. Of several swept names, the one
-            with the most values is on the axis, and each combination of the others gets a figure.
+        dict of matplotlib.figure.Figure
+            By the names of their files, such as "sweep-mean-svm". Empty if nothing is swept.
         """
+        from stsemi.report.style import drawn
         from stsemi.report.sweeps import sweep_plots
 
-        check_choice("metric", metric, METRICS)
-        return [plot.draw() for plot in sweep_plots(self._experiment, metric)]
+        return drawn(sweep_plots(self._measured(metric), self._view(metric, control)), titles)
 
-    def gain_figures(self, metric: str = "accuracy") -> list["Figure"]:
+    def gain_figures(self, metric: str = "accuracy", *, titles: bool = True) -> dict[str, "Figure"]:
         """Draw `gains`: for each algorithm a dot a data set, and their mean.
 
         Parameters
         ----------
         metric : str, default="accuracy"
+        titles : bool, default=True
+            Write its caption above each figure.
 
         Returns
         -------
-        list of matplotlib.figure.Figure
-            One for each classifier and sweep point.
+        dict of matplotlib.figure.Figure
+            One for each classifier and sweep point, by names such as "gain-dots-svm".
         """
-        from stsemi.report.gain_figure import gain_figure
+        from stsemi.report.gain_figure import gain_plots
+        from stsemi.report.style import drawn
 
         check_choice("metric", metric, METRICS)
-        baseline = self._baseline()
-        axis = f"gain in {METRIC_NAMES[metric]} over {baseline} (points)"
-        return [
-            gain_figure(c.gains(baseline, metric), f"{self.name}: {c.label}", axis)
-            for c in comparisons(self._experiment)
-            if baseline in c.algorithms and len(c.algorithms) > 1
-        ]
+        self._baseline()
+        return drawn(gain_plots(self._experiment, metric), titles)
+
+    def trace_figures(
+        self, *, control: str | None = None, titles: bool = True
+    ) -> dict[str, "Figure"]:
+        """Draw `rounds`: test accuracy, right pseudo-labels, and the size and balance of L.
+
+        Parameters
+        ----------
+        control : str, optional
+            The algorithm whose line is heavy.
+        titles : bool, default=True
+            Write its caption above each figure.
+
+        Returns
+        -------
+        dict of matplotlib.figure.Figure
+            By names such as "trace-svm" and "trace-accuracy-svm". Empty without `trace`.
+        """
+        from stsemi.report.style import drawn
+
+        view = self._view("accuracy", control)
+        plots = (p for apart in (False, True) for p in trace_plots(self._experiment, view, apart))
+        return drawn(plots, titles)
 
     def report(
         self,
         out: str | Path,
         *,
-        metric: str = "accuracy",
-        parts: Collection[str] = PARTS,
+        metric: str | Sequence[str] = "accuracy",
+        control: str | None = None,
+        parts: Collection[str] = (),
+        titles: bool = True,
         force: bool = False,
     ) -> Path:
         """Write the offline HTML page of `stsemi report`.
@@ -266,9 +318,14 @@ class Results:
         ----------
         out : str or Path
             The page. Its figures are also saved as PDF and PNG, in a folder beside it.
-        metric : str, default="accuracy"
+        metric : str or list of str, default="accuracy"
+        control : str, optional
+            As for `table`. It also stands out in the figures.
         parts : list of str, optional
-            Only these of "scores", "tests", "gains", "times", "provenance" and "data".
+            Only these of "findings", "scores", "tests", "gains", "tuning", "trace", "times",
+            "provenance" and "data".
+        titles : bool, default=True
+            Write its caption above each figure.
         force : bool, default=False
             Also replace files that stsemi did not write. An input is never replaced.
 
@@ -277,14 +334,57 @@ class Results:
         Path
             `out`.
         """
-        from stsemi.gather import gather_one
         from stsemi.report.page.html import write_page
 
-        check_choice("metric", metric, METRICS)
-        for part in (parts := [parts] if isinstance(parts, str) else parts):
-            check_choice("part", part, PARTS)
-        write_page(gather_one(self._experiment, metric, parts), Path(out), self._inputs, force)
+        write_page(self._report(metric, control, parts), Path(out), self._inputs, force, titles)
         return Path(out)
+
+    def paper(
+        self,
+        out: str | Path,
+        *,
+        metric: str | Sequence[str] = "accuracy",
+        control: str | None = None,
+        parts: Collection[str] = (),
+        width: float | None = None,
+        force: bool = False,
+    ) -> list[Path]:
+        """Write each table and figure of `report` as a LaTeX file to input, with its label.
+
+        Parameters
+        ----------
+        out : str or Path
+            The folder. A figure is a PDF there, without a title.
+        metric, control, parts, force
+            As for `report`.
+        width : float, default=505
+            The points that a table or figure may take.
+
+        Returns
+        -------
+        list of Path
+            The files.
+        """
+        from stsemi.report.page.paper import write_paper
+
+        report, width = self._report(metric, control, parts), page_width(width, wide=True)
+        return write_paper(report, Path(out), width, self._inputs, force)
+
+    def _report(
+        self, metric: str | Sequence[str], control: str | None, parts: Collection[str]
+    ) -> "Report":
+        from stsemi.gather import gather_one
+
+        return gather_one(self._experiment, self._view(metric, control, parts))
+
+    def _view(
+        self, metric: str | Sequence[str], control: str | None = None, parts: Collection[str] = ()
+    ) -> View:
+        metrics, parts = ([one] if isinstance(one, str) else list(one) for one in (metric, parts))
+        return View(metrics, control, parts).of([self._experiment])
+
+    def _measured(self, metric: str) -> Experiment:
+        return measured(self._experiment, self._view(metric).metric)
 
     def _baseline(self) -> str:
         if not (names := algorithms_using(self._experiment, "supervised")):

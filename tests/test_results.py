@@ -1,6 +1,7 @@
 """`stsemi.read_results` and the `Results` that it gives."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -33,9 +34,11 @@ def test_format_1_opens_whole_and_outlives_its_folder(tmp_path):
         assert list(getattr(results, name)) == list(stored)
         pd.testing.assert_frame_equal(getattr(results, name)[numbers], stored[numbers])
     assert len(results.times) == 9
-    assert "Milliseconds" in results.table("times")
-    assert results.table(format="markdown") == (RELEASED / "table.md").read_text(encoding="utf-8")
-    assert results.table(format="latex") in (RELEASED / "table.tex").read_text(encoding="utf-8")
+    assert "fit time (ms)" in results.table("times")
+    for format, file in {"markdown": "table.md", "latex": "table.tex"}.items():
+        tables = (results.table(format=format), (RELEASED / file).read_text(encoding="utf-8"))
+        ours, released = (re.findall(r"\d+\.\d+", table) for table in tables)
+        assert ours == released != []
     assert [test.to_dict() for test in results.tests(control="st-dp")] == printed
     page = results.report(tmp_path / "python/page.html").read_bytes()
     assert page == (tmp_path / "command/page.html").read_bytes()
@@ -51,9 +54,9 @@ def test_scores_gains_and_their_figures_agree(experiment, tmp_path):
     results = stsemi.read_results(experiment(noise={"sweep": [0.0, 0.2]}, score=score).folder)
     assert results.scores().loc["b", "knn", 0.2].to_dict() == {"supervised": 60, "st-dp": 64}
     assert results.gains()["st-dp"].tolist() == [1, 4, 1, 4]
-    _, dots, mean = results.gain_figures()[1].axes[0].lines
+    _, dots, mean = results.gain_figures()["gain-dots-knn-noise-0.2"].axes[0].lines
     assert (list(dots.get_xdata()), list(mean.get_xdata())) == ([1, 4], [2.5])
-    [figure] = results.sweep_figures()
+    figure = results.sweep_figures()["sweep-knn"]
     assert isinstance(figure, Figure)
     assert list(figure.axes[1].lines[1].get_ydata()) == [84, 64]
     assert figure._repr_png_().startswith(b"\x89PNG")
@@ -70,17 +73,17 @@ def test_a_test_gives_its_numbers(experiment):
     assert test.chi2 == 16
     assert test.ranks.loc["st-dp"].tolist() == [1, 73]
     assert test.pairs.iloc[0].tolist() == [
-        "st-dp",
         "supervised",
+        "st-dp",
+        0,
+        0,
         8,
-        0,
-        0,
         2 / 256,
         4 / 256,
         "st-dp",
     ]
     assert "χ²(2) = 16.000" in repr(test)
-    assert "trial: knn" in test.diagram().axes[0].get_title()
+    assert "trial: knn" in test.diagram().get_suptitle()
 
 
 def test_names_stay_text_in_a_notebook(experiment):

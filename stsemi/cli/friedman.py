@@ -27,8 +27,8 @@ from stsemi.errors import InputError
 @click.option(
     "--metric",
     metavar="COLUMN",
-    help="accuracy (the default), balanced_accuracy, macro_f1, kappa, transductive_accuracy, "
-    "pseudo_labeled, or a column of a long score file.",
+    help="accuracy (the default), another score of folds.csv such as macro_f1 or g_mean, time, "
+    "or a column of a long score file.",
 )
 @click.option(
     "--lower-is-better/--higher-is-better",
@@ -59,11 +59,15 @@ from stsemi.errors import InputError
     type=click.Path(file_okay=False, path_type=Path),
     help="Write each test's critical-difference diagram into this folder, as PDF and PNG.",
 )
+@click.option("--classic", is_flag=True, help="Draw Demšar's diagram, with its CD ruler, instead.")
+@click.option("--titles/--no-titles", default=True, help="Give the diagrams a title and a key.")
 @force_option
 @click.option("--dataset-column", metavar="COLUMN", help="Score files: the data sets' names.")
 @click.option("--method-column", metavar="COLUMN", help="Score files: the methods' names.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Score files: test its values apart.")
-@click.option("--ignore", metavar="COLUMN", multiple=True, help="Score files: leave it out.")
+@click.option(
+    "--ignore", metavar="COLUMN", multiple=True, help="Score files: leave it out, or its row."
+)
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Score files: it is a method.")
 @click.option("--header", type=click.IntRange(1), metavar="LINE", help="Score files: the headings.")
 @click.option(
@@ -81,7 +85,13 @@ from stsemi.errors import InputError
 )
 @click.option("--sheet", metavar="NAME", help="Score files: a workbook's sheet.")
 def command(
-    paths: tuple[Path, ...], format: str, diagrams: Path | None, force: bool, **given: Any
+    paths: tuple[Path, ...],
+    format: str,
+    diagrams: Path | None,
+    force: bool,
+    classic: bool,
+    titles: bool,
+    **given: Any,
 ) -> None:
     """Rank the methods and test their differences.
 
@@ -125,7 +135,7 @@ def command(
         from stsemi.report.friedman.diagram import save_diagrams
 
         inputs = [*paths, *files_behind(results.folder for results in experiments)]
-        for path in save_diagrams(analysis.tests, diagrams, inputs, force):
+        for path in save_diagrams(analysis.tests, diagrams, inputs, force, classic, titles):
             click.echo(f"Wrote {path}", err=True)
     for reason in analysis.skipped:
         click.echo(f"Not tested: {one_line(reason)}", err=True)

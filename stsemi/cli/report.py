@@ -15,22 +15,33 @@ from stsemi.report import PARTS
 @click.argument("path", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to write.  [default: PATH/report.html; other formats go to stdout]",
+    type=click.Path(path_type=Path),
+    help="The file to write, or the folder for a paper.  [default: PATH/report.html or "
+    "PATH/paper; other formats go to stdout]",
 )
 @click.option(
     "--metric",
-    default="accuracy",
-    show_default=True,
-    help="accuracy, balanced_accuracy, macro_f1, kappa, transductive_accuracy or pseudo_labeled.",
+    "metrics",
+    default=["accuracy"],
+    multiple=True,
+    help="accuracy (the default), another score of folds.csv such as macro_f1 or g_mean, or time. "
+    "If repeated, the tables of scores have them side by side.",
 )
+@click.option("--control", metavar="NAME", help="Test each method against this one, and mark it.")
 @click.option(
     "--format",
-    type=click.Choice(["html", "text", "markdown", "latex"]),
+    type=click.Choice(["html", "text", "markdown", "latex", "paper"]),
     default="html",
     show_default=True,
-    help="Only html has the figures.",
+    help="paper is a folder with a LaTeX file for each table and figure. It and html have figures.",
 )
+@click.option(
+    "--width",
+    type=float,
+    metavar="POINTS",
+    help="The widest that LaTeX may be.  [default: 505 for a paper or with --control, else 345]",
+)
+@click.option("--titles/--no-titles", default=True, help="In the page's figures.")
 @click.option(
     "--part",
     "parts",
@@ -40,46 +51,59 @@ from stsemi.report import PARTS
 )
 @force_option
 def command(
-    path: Path, out: Path | None, metric: str, format: str, parts: tuple[str, ...], force: bool
+    path: Path,
+    out: Path | None,
+    metrics: tuple[str, ...],
+    control: str | None,
+    format: str,
+    width: float | None,
+    titles: bool,
+    parts: tuple[str, ...],
+    force: bool,
 ) -> None:
     """Write one offline HTML page on the experiments at or under PATH.
 
-    It has the tables, tests, figures, gains over supervised learning, fit times and provenance.
+    It has the findings, tables, tests, figures, fit times and provenance.
     The figures are also saved as PDF and PNG, in a folder beside the page.
 
     \b
     Example:
       stsemi report results/table3
       stsemi report results/league --format markdown --part gains
+      stsemi report results --control mine --format paper --out paper/generated
     """
     with importing():
         from stsemi.experiment.folder import files_behind
-        from stsemi.experiment.results import METRICS, find_results
+        from stsemi.experiment.results import find_results
         from stsemi.files import check_outputs, write_text
         from stsemi.gather import gather
         from stsemi.report.formats.latex import document
         from stsemi.report.markup import one_line
         from stsemi.report.page.html import write_page
         from stsemi.report.page.outline import report_text
-        from stsemi.report.wording import check_choice
+        from stsemi.report.page.paper import write_paper
+        from stsemi.report.view import View, page_width
 
-    check_choice("metric", metric, METRICS)
-    if format == "html":
-        out = out or path / "report.html"
+    view = View(metrics, control, parts)
+    width = page_width(width, wide=format == "paper" or control is not None)
+    if format in ("html", "paper"):
+        out = out or path / ("paper" if format == "paper" else "report.html")
     inputs = files_behind(find_results(path))
-    check_outputs([out] if out else [], inputs, force=force)
+    check_outputs([out] if out and format != "paper" else [], inputs, force=force)
     click.get_current_context().with_resource(showing_progress("stsemi.report.page"))
-    report = gather(path, metric, parts or PARTS)
+    report = gather(path, view)
     for problem in report.problems:
         click.echo(f"Left out: {one_line(problem)}", err=True)
-    if out and format == "html":
-        if figures := write_page(report, out, inputs, force):
+    if out and format == "paper":
+        click.echo("\n".join(map(str, write_paper(report, out, width, inputs, force))))
+    elif out and format == "html":
+        if figures := write_page(report, out, inputs, force, titles):
             click.echo(f"The figures are also in {figures[0].parent}", err=True)
         click.echo(out)
-    elif not (text := report_text(report, format)):
+    elif not (text := report_text(report, format, width)):
         raise InputError(f"{path}: these results give no table for --part {' or '.join(parts)}")
     elif out:
-        write_text(out, document(text) if format == "latex" else text)
+        write_text(out, document(text, width) if format == "latex" else text)
     else:
         click.echo(text, nl=False)
     if report.problems:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from stsemi.report.comparisons import catalog_datasets
 from stsemi.report.experiment import Experiment, Published
 from stsemi.shipped import PUBLISHED
 
@@ -45,7 +46,7 @@ def with_published(results: Experiment) -> Experiment:
     if not (paper := config["published"]):
         return results
     printed = published_summary(paper).set_index(["dataset", "classifier", "algorithm"])["mar"]
-    datasets = [entry["name"] for entry in config["datasets"] if not entry.get("path")]
+    datasets = catalog_datasets(results)
     accuracies = {
         (dataset, classifier["name"], algorithm["name"]): printed[key]
         for dataset in datasets

@@ -7,7 +7,7 @@ from typing import Any
 
 from stsemi.arrays import Floats
 from stsemi.experiment.results import ResultFiles
-from stsemi.report.comparisons import comparisons, sweep_axes
+from stsemi.report.comparisons import catalog_datasets, comparisons, over_draws, sweep_axes
 
 WU_TABLES = {"gauss50": "table3", "gauss50x": "table4", "banknote": "table5", "waveform": "table6"}
 _PROTOCOL = {"folds": 10, "labeled_ratio": 0.1, "noise": 0, "scale": "none"}
@@ -85,7 +85,9 @@ def _cells(results: ResultFiles) -> dict[Cell, Floats]:
 
 def _follows_protocol(results: ResultFiles) -> bool:
     expected = _PROTOCOL | CONFIGS[results.name]
-    own_files = any(dataset.get("path") for dataset in results.config["datasets"])
-    return not own_files and all(
-        value is None or results.config[key] == value for key, value in expected.items()
+    config = results.config
+    own_files = catalog_datasets(results) != results.names("datasets")
+    other_labels = config.get("labels_per_class") or config.get("noise_rows") == "labeled"
+    return not (own_files or other_labels or over_draws(results)) and all(
+        value is None or config[key] == value for key, value in expected.items()
     )

@@ -19,9 +19,9 @@ from stsemi.papers.runs import CONFIGS, PaperRuns
 from stsemi.papers.table7 import table7
 from stsemi.report.experiment import refusing_malformed
 from stsemi.report.formats import latex
-from stsemi.report.friedman.wording import listed
 from stsemi.report.markup import Section
 from stsemi.report.render import render
+from stsemi.report.wording import listed
 
 _DECIMALS = 4
 _FIGURES = ["difference", "low", "high", "standard_error", "df", "published"]

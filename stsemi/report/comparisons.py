@@ -9,12 +9,14 @@ from typing import Any
 import pandas as pd
 
 from stsemi.experiment.results import CELL, NO_CLASSIFIER, SETTINGS, ResultFiles
+from stsemi.report.markup import Name
 
 
 @dataclass(frozen=True)
 class Comparison:
     """Every algorithm on every data set, for one base classifier at one sweep point."""
 
+    results: ResultFiles
     classifier: str
     #: The value of each swept name; empty without a sweep.
     point: dict[str, Any]
@@ -27,6 +29,34 @@ class Comparison:
     folds: pd.DataFrame
     #: The (dataset, algorithm) of each such cell.
     failed: frozenset[tuple[str, str]]
+    #: The other cells, as from `_cells`.
+    sound: frozenset[tuple[Any, ...]]
+
+    def show(self, algorithm: str) -> Name:
+        """Its name in tables and figures."""
+        return display_names(self.results, "algorithms")[algorithm]
+
+    @property
+    def shown_classifier(self) -> str:
+        return display_names(self.results, "classifiers").get(self.classifier, "")
+
+    @property
+    def baseline(self) -> str | None:
+        """The algorithm that learns from the labeled rows alone."""
+        names = algorithms_using(self.results, "supervised")
+        return next((name for name in names if name in self.algorithms), None)
+
+    def varies(self, algorithm: str, name: str) -> bool:
+        """Whether the swept `name` acts on `algorithm`."""
+        config = self.results.config
+        if name.startswith("classifier."):
+            return not any(cell[1:3] == (NO_CLASSIFIER, algorithm) for cell in self.sound)
+        own = next(entry["params"] for entry in config["algorithms"] if entry["name"] == algorithm)
+        return name in SETTINGS or _is_swept(own.get(name))
+
+    def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows that belong here, of any table with the `CELL` columns."""
+        return table.loc[[cell in self.sound for cell in _cells(table)]]
 
     @property
     def competitors(self) -> list[str]:
@@ -38,15 +68,6 @@ class Comparison:
         classifier = "" if self.classifier == NO_CLASSIFIER else self.classifier
         return ", ".join(filter(None, [classifier, point_label(self.point)]))
 
-    @property
-    def swept_names(self) -> str:
-        """The heading of a table's column of sweep points."""
-        return ", ".join(self.point)
-
-    @property
-    def swept_values(self) -> str:
-        return ", ".join(map(value_label, self.point.values()))
-
     def means(self, metric: str = "accuracy") -> pd.DataFrame:
         """Data sets by algorithms: the mean over all folds and repeats, or NaN for a hole."""
         return self._grid(self._by_repeat(metric, "mean"), "mean")
@@ -57,7 +78,9 @@ class Comparison:
         return means.drop(columns=baseline).sub(means[baseline], axis="index")
 
     def fold_sds(self, metric: str = "accuracy") -> pd.DataFrame:
-        """The same grid of SD-AR: the SD between folds, averaged over the repeats."""
+        """The same grid of the SD between folds, averaged over the repeats, or between draws."""
+        if over_draws(self.results):
+            return self.repeat_sds(metric)
         return self._grid(self._by_repeat(metric, "std"), "mean")
 
     def repeat_sds(self, metric: str = "accuracy") -> pd.DataFrame:
@@ -74,6 +97,23 @@ class Comparison:
         return cells.unstack().reindex(index=self.datasets, columns=self.algorithms).astype(float)
 
 
+def display_names(results: ResultFiles, section: str) -> dict[str, Name]:
+    return {
+        entry["name"]: Name(entry.get("display") or entry["name"], entry.get("latex"))
+        for entry in results.config[section]
+    }
+
+
+def over_draws(results: ResultFiles) -> bool:
+    """Whether the scores are on U after independent draws of L, and not on folds."""
+    return results.config.get("protocol") == "transductive"
+
+
+def catalog_datasets(results: ResultFiles) -> list[str]:
+    """The data sets that are not the user's own, whatever those are called."""
+    return [entry["name"] for entry in results.config["datasets"] if not entry.get("path")]
+
+
 def algorithms_using(results: ResultFiles, use: str) -> list[str]:
     """The names that the config gives to the built-in algorithm `use`."""
     return [entry["name"] for entry in results.config["algorithms"] if entry["use"] == use]
@@ -82,16 +122,20 @@ def algorithms_using(results: ResultFiles, use: str) -> list[str]:
 def sweep_axes(results: ResultFiles) -> dict[str, list[Any]]:
     """The values of each swept name, in the config's order. A classifier's is "classifier.NAME"."""
     config = results.config
-    settings = [(name, config.get(name)) for name in SETTINGS]
+    settings: list[tuple[str, Any]] = [(name, config.get(name)) for name in SETTINGS]
     for section, prefix in [("classifiers", "classifier."), ("algorithms", "")]:
         for entry in config[section]:
             settings += [(prefix + name, value) for name, value in entry["params"].items()]
     axes: dict[str, list[Any]] = {}
     for name, setting in settings:
-        if isinstance(setting, dict) and "sweep" in setting:
+        if _is_swept(setting):
             values = axes.setdefault(name, [])
             values += [value for value in setting["sweep"] if value not in values]
     return axes
+
+
+def _is_swept(setting: Any) -> bool:
+    return isinstance(setting, dict) and "sweep" in setting
 
 
 def value_label(value: Any) -> str:
@@ -111,12 +155,12 @@ def comparisons(results: ResultFiles) -> list[Comparison]:
     An algorithm without a base classifier joins every classifier's comparison, and a cell that
     lacks a swept parameter joins every point of that sweep.
     """
-    failed = pd.DataFrame(results.manifest["failed"], columns=CELL)
-    fits = pd.concat([results.folds[CELL], failed]) if len(failed) else results.folds[CELL]
-    cells = list(fits.drop_duplicates().itertuples(index=False, name=None))
+    holes = dict.fromkeys(_cells(pd.DataFrame(results.manifest["failed"], columns=CELL)))
+    rows: dict[tuple[Any, ...], list[int]] = {}
+    for row, cell in enumerate(_cells(results.folds)):
+        rows.setdefault(cell, []).append(row)
+    cells = list(rows | holes)
     settings = {cell: _settings(cell) for cell in cells}
-    holes = set(failed.itertuples(index=False, name=None))
-    rows = results.folds.groupby(CELL).indices
     axes = sweep_axes(results)
     used = {cell[1] for cell in cells}
     found = []
@@ -135,15 +179,17 @@ def comparisons(results: ResultFiles) -> list[Comparison]:
                 continue
             present = {cell[2] for cell in joined}
             algorithms = [name for name in results.names("algorithms") if name in present]
-            sound = sorted(row for cell in joined if cell not in holes for row in rows[cell])
+            sound = frozenset(cell for cell in joined if cell not in holes)
             found.append(
                 Comparison(
+                    results=results,
                     classifier=classifier,
                     point=point,
                     datasets=results.names("datasets"),
                     algorithms=algorithms,
                     references=[a for a in algorithms_using(results, "all-labels") if a in present],
-                    folds=results.folds.take(sound),
+                    folds=results.folds.take(sorted(row for cell in sound for row in rows[cell])),
+                    sound=sound,
                     failed=frozenset((cell[0], cell[2]) for cell in joined if cell in holes),
                 )
             )
@@ -161,6 +207,12 @@ def by_classifier(results: ResultFiles) -> list[list[Comparison]]:
         names = [a for a in results.names("algorithms") if any(a in c.algorithms for c in points)]
         found.append([replace(comparison, algorithms=names) for comparison in points])
     return found
+
+
+def _cells(table: pd.DataFrame) -> list[tuple[Any, ...]]:
+    """Each row's cell. An unused setting is None, as NaN equals nothing."""
+    columns = (table[name].astype(object).where(table[name].notna(), None) for name in CELL)
+    return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _settings(cell: tuple[Any, ...]) -> dict[str, Any]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.results import SETTINGS, ResultFiles, read_result_files
+from stsemi.experiment.results import CELL, SETTINGS, ResultFiles, read_result_files
 from stsemi.files import unescape_cell
+from stsemi.report.comparisons import sweep_axes
+from stsemi.report.wording import TIME
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Published:
 class Experiment(ResultFiles):
     """The scores, and whatever else is known."""
 
+    rounds: pd.DataFrame | None = None
     published: Published | None = None
     pseudo_labels: pd.DataFrame | None = None
     #: As from `read_fit_times`, or why the store does not give them.
@@ -53,6 +56,28 @@ def read_experiment(folder: Path) -> Experiment:
     except InputError as error:
         times = str(error)
     return Experiment(**vars(files), pseudo_labels=shares, times=times)
+
+
+def measured(results: Experiment, *metrics: str) -> Experiment:
+    """The experiment with a column of `folds` for each of `metrics`."""
+    return with_times(results, bool(sweep_axes(results))) if TIME in metrics else results
+
+
+def with_times(results: Experiment, by_point: bool) -> Experiment:
+    """Give each fit the mean time of its cell, or of all its sweep's points."""
+    times, keys = results.times, CELL if by_point else ["dataset", "classifier", "algorithm"]
+    if not isinstance(times, pd.DataFrame):
+        raise InputError(
+            times or f"{results.name}: fit times are in store.sqlite, which this folder lacks"
+        )
+    if by_point and times.reindex(columns=SETTINGS).isna().all(axis=None):
+        raise InputError(
+            f"{results.name}: this store has no time for each point of the sweep; run the config "
+            "again to add them"
+        )
+    means = times.groupby(keys, dropna=False).seconds.mean().mul(1000).rename(TIME).reset_index()
+    folds = results.folds.drop(columns=TIME, errors="ignore")
+    return replace(results, folds=folds.merge(means, "left", keys))
 
 
 @contextmanager

@@ -1,44 +1,48 @@
-"""What each method gains over supervised learning, how often it hurts, and what it costs."""
+"""What each method gains over supervised learning, and how often it hurts."""
 
 import pandas as pd
 
-from stsemi.experiment.results import NO_CLASSIFIER, ResultFiles
-from stsemi.report.comparisons import Comparison, algorithms_using, by_classifier
+from stsemi.experiment.results import ResultFiles
+from stsemi.report.comparisons import Comparison, by_classifier, over_draws
 from stsemi.report.markup import TextTable
 from stsemi.report.score_rows import best_of, reference_notes
-from stsemi.report.wording import BLANK, FAILED, METRIC_NAMES, NO_MERIT, difference, with_classifier
-
-#: A smaller difference, in points, is rounding error.
-_TIE = 1e-8
+from stsemi.report.wording import (
+    BLANK,
+    FAILED,
+    METRIC_NAMES,
+    NO_MERIT,
+    TIE,
+    TIME,
+    difference,
+    setting_name,
+    sweep_caution,
+    value_words,
+    with_classifier,
+)
 
 
 def gain_tables(results: ResultFiles, metric: str = "accuracy") -> list[TextTable]:
     """A table for each classifier that was also run as `supervised`."""
-    if metric == NO_MERIT:
+    if metric in (NO_MERIT, TIME, "pseudo_accuracy"):
         return []
-    tables = []
-    for points in by_classifier(results):
-        baselines = [
-            a for a in algorithms_using(results, "supervised") if a in points[0].algorithms
-        ]
-        if baselines and len(points[0].algorithms) > 1:
-            caption = (
-                f"Gain in {METRIC_NAMES[metric]} over {baselines[0]}"
-                f"{with_classifier(points[0].classifier)}, in points."
-            )
-            tables.append(_gain_table(points, baselines[0], metric, caption))
-    return tables
+    return [
+        _gain_table(points, baseline, metric)
+        for points in by_classifier(results)
+        if (baseline := points[0].baseline) and len(points[0].algorithms) > 1
+    ]
 
 
-def _gain_table(points: list[Comparison], baseline: str, metric: str, caption: str) -> TextTable:
-    swept = [points[0].swept_names] if points[0].point else []
-    several = len(points[0].datasets) > 1
+def _gain_table(points: list[Comparison], baseline: str, metric: str) -> TextTable:
+    first = points[0]
+    swept = [", ".join(setting_name(first, name) for name in first.point)] * bool(first.point)
+    several, shown = len(first.datasets) > 1, first.show(baseline)
+    unit = "draws" if over_draws(first.results) else "folds"
     by_dataset = ["Worst", "Best", "Data sets hurt", "Hurt by over 1"] * several
-    header = [*swept, "Algorithm", "Gain", *by_dataset, "Folds hurt"]
+    header = [*swept, "Algorithm", "Gain", *by_dataset, f"{unit.capitalize()} hurt"]
     rows: list[list[str]] = []
     best = set()
     for comparison in points:
-        at = [comparison.swept_values] * len(swept)
+        at = [value_words(comparison.point)] * len(swept)
         gains = comparison.gains(baseline, metric)
         folds = comparison.folds.pivot(
             index=["dataset", "repeat", "fold"], columns="algorithm", values=metric
@@ -51,50 +55,28 @@ def _gain_table(points: list[Comparison], baseline: str, metric: str, caption: s
                 failed = any(algorithm in (name, baseline) for _, algorithm in comparison.failed)
                 cells = [FAILED if failed else BLANK, *[""] * len(by_dataset), ""]
             else:
-                hurt = (folds[name] - folds[baseline] < -_TIE).mean()
+                hurt = (folds[name] - folds[baseline] < -TIE).mean()
                 cells = [
                     difference(mean_gains[name]),
                     *_spread(gains[name]) * several,
                     f"{hurt:.0%}",
                 ]
             best |= {(len(rows), len(at) + 1)} if is_best else set()
-            rows.append([*at, name, *cells])
+            rows.append([*at, first.show(name), *cells])
     notes = [
-        f"Gain: the mean difference from {baseline} on the same folds"
+        f"Gain: the mean difference from {shown} on the same {unit}"
         + (", averaged over the data sets. Worst, Best: on one data set." if several else "."),
-        f"Hurt: the score is below that of {baseline}, whether or not significantly.",
-        *reference_notes(points[0]),
+        f"Hurt: the score is below that of {shown}, whether or not significantly.",
+        *reference_notes(first),
+        *sweep_caution(first),
     ]
     if any(row[len(swept) + 1] == FAILED for row in rows):
-        notes.append(f"{FAILED}: a fit of the method or of {baseline} failed.")
-    return TextTable(caption, header, rows, notes, best, label_columns=len(swept) + 1)
+        notes.append(f"{FAILED}: a fit of the method or of {shown} failed.")
+    caption = f"Gain in {METRIC_NAMES[metric]} over {shown}{with_classifier(first)}, in points."
+    name = f"{first.results.name} gains {first.classifier}"
+    return TextTable(caption, header, rows, notes, best, label_columns=len(swept) + 1, name=name)
 
 
 def _spread(gains: pd.Series) -> list[str]:
-    hurt = [f"{(gains < -margin - _TIE).sum()} of {len(gains)}" for margin in (0, 1)]
+    hurt = [f"{(gains < -margin - TIE).sum()} of {len(gains)}" for margin in (0, 1)]
     return [difference(gains.min()), difference(gains.max()), *hurt]
-
-
-def time_table(results: ResultFiles, times: pd.DataFrame) -> TextTable:
-    """`times` has the seconds of one fit for each dataset, classifier and algorithm."""
-    seconds = times.pivot(index="dataset", columns=["classifier", "algorithm"], values="seconds")
-    over_datasets = seconds.reindex(results.names("datasets")).mean(skipna=False)
-    means = dict(zip(over_datasets.index, over_datasets, strict=True))
-    failed = {(fit["classifier"], fit["algorithm"]) for fit in results.manifest["failed"]}
-    ran = {*means, *failed}
-    classifiers = [*results.names("classifiers"), NO_CLASSIFIER]
-    classifiers = [name for name in classifiers if any(name == c for c, _ in ran)]
-
-    def cell(key: tuple[str, str]) -> str:
-        if key in failed:
-            return FAILED
-        if key not in means:
-            return ""
-        return BLANK if pd.isna(means[key]) else f"{1000 * means[key]:,.1f}"
-
-    return TextTable(
-        "Milliseconds for one fit, averaged over the data sets.",
-        ["Algorithm", *("no classifier" if c == NO_CLASSIFIER else c for c in classifiers)],
-        [[a, *(cell((c, a)) for c in classifiers)] for a in results.names("algorithms")],
-        ["As measured during the run, so they depend on the machine and on its load."],
-    )

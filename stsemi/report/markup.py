@@ -1,9 +1,25 @@
 """Tables and sections as plain text, before any format. `stsemi.report.render` writes them out."""
 
+import re
 import unicodedata
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
+
+
+class Name(str):
+    """A method's name as plain text, for which the user may also have written LaTeX."""
+
+    latex: str | None
+
+    def __new__(cls, text: str, latex: str | None = None) -> "Name":
+        name = super().__new__(cls, text)
+        name.latex = latex
+        return name
+
+
+def latex_of(text: str) -> str | None:
+    return text.latex if isinstance(text, Name) else None
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,10 @@ class TextTable:
     rules: Collection[int] = ()
     #: Rows that only annotate the row above, such as a published value.
     minor: Collection[int] = ()
+    #: The gain over supervised learning of each cell that a page tints, in points.
+    gains: Mapping[tuple[int, int], float] = field(default_factory=dict)
+    #: What its label and its file are called after.
+    name: str = ""
 
     def is_text(self, column: int) -> bool:
         return column < self.label_columns or column in self.text_columns
@@ -46,6 +66,37 @@ class Section:
     heading: str
     paragraphs: Sequence[str] = ()
     tables: Sequence[TextTable] = ()
+    #: What the file of its paragraphs is called after, if a paper gets them.
+    name: str = ""
+
+
+def side_by_side(tables: Sequence[TextTable], headings: Sequence[str]) -> TextTable:
+    """Tables of one shape and one label column as one. Only their last rows may be lacking."""
+    longest = max(tables, key=lambda table: len(table.rows))
+    if len(tables) == 1:
+        return longest
+    step = len(longest.header) - 1
+    return replace(
+        longest,
+        header=[longest.header[0], *(name for table in tables for name in table.header[1:])],
+        rows=[
+            [label, *(c for t in tables for c in (t.rows[r][1:] if t.rows[r:] else [""] * step))]
+            for r, (label, *_) in enumerate(longest.rows)
+        ],
+        notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
+        groups=["", *(heading for heading in headings for _ in range(step))],
+        best={(r, c + n * step) for n, t in enumerate(tables) for r, c in t.best},
+        gains={
+            (r, c + n * step): gain
+            for n, table in enumerate(tables)
+            for (r, c), gain in table.gains.items()
+        },
+    )
+
+
+def slug(name: str) -> str:
+    """`name` as it is safe in a file's name and in a LaTeX label."""
+    return "-".join(re.findall(r"[a-z0-9]+(?:[._][a-z0-9]+)*", name.lower()))[:80]
 
 
 def one_line(text: str) -> str:

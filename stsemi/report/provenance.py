@@ -27,6 +27,7 @@ def provenance(results: Experiment) -> Section:
         ],
         ["manifest.json has each checksum in full."],
         text_columns={4},
+        name=f"{results.name} data",
     )
     methods = TextTable(
         "Classifiers and algorithms.",
@@ -36,6 +37,7 @@ def provenance(results: Experiment) -> Section:
             for entry in [*config["classifiers"], *config["algorithms"]]
         ],
         text_columns={1, 2},
+        name=f"{results.name} methods",
     )
     return Section("", paragraphs, [data, methods])
 

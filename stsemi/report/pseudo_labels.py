@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from stsemi.report.comparisons import algorithms_using, sweep_axes
+from stsemi.report.comparisons import algorithms_using, comparisons, sweep_axes
 from stsemi.report.experiment import Experiment
 from stsemi.report.markup import TextTable, group_starts
 from stsemi.report.wording import BLANK, with_classifier
@@ -19,7 +19,8 @@ def admitted_tables(results: Experiment) -> list[TextTable]:
     keys = zip(cells.classifier, cells.dataset, cells["class"], cells.algorithm, strict=True)
     shares = {key: f"{share:.1f}" for key, share in zip(keys, cells.share, strict=True)}
     tables = []
-    for classifier in results.names("classifiers"):
+    for comparison in comparisons(results):
+        classifier = comparison.classifier
         rows = [
             [
                 dataset,
@@ -29,9 +30,10 @@ def admitted_tables(results: Experiment) -> list[TextTable]:
             for dataset in results.names("datasets")
             for label in results.manifest["data"][dataset]["classes"]
         ]
-        caption = f"Share of U (%) that joined L under each label{with_classifier(classifier)}."
-        header = ["Data set", "Label", *algorithms]
-        tables.append(TextTable(caption, header, rows, label_columns=2, rules=group_starts(rows)))
+        caption = f"Share of U (%) that joined L under each label{with_classifier(comparison)}."
+        header = ["Data set", "Label", *map(comparison.show, algorithms)]
+        name, rules = f"{results.name} kept {classifier}", group_starts(rows)
+        tables.append(TextTable(caption, header, rows, label_columns=2, rules=rules, name=name))
     return tables
 
 

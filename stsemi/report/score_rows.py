@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from stsemi.experiment.results import SETTINGS
-from stsemi.report.comparisons import Comparison, algorithms_using
+from stsemi.report.comparisons import Comparison, algorithms_using, over_draws
 from stsemi.report.experiment import Experiment
 from stsemi.report.markup import TextTable
-from stsemi.report.wording import BLANK, FAILED, NO_MERIT, difference, score
+from stsemi.report.wording import BLANK, FAILED, NO_MERIT, TIME, difference, score
+
+if TYPE_CHECKING:
+    from stsemi.report.control import Standing
 
 
 @dataclass(frozen=True)
@@ -17,28 +21,53 @@ class Grids:
     """A comparison's grids of data sets by algorithms."""
 
     comparison: Comparison
+    metric: str
     means: pd.DataFrame
     sds: pd.DataFrame
     failed: pd.DataFrame
     printed: pd.DataFrame
     #: The share of U that each reading of ST-DP-CEW let into L.
     admitted: pd.DataFrame
-    #: Who may be marked as the best.
-    rivals: list[str]
+    #: Where there is a control.
+    standing: "Standing | None"
+
+    def best(self, means: pd.Series) -> list[bool]:
+        rivals = [] if self.metric == NO_MERIT else self.comparison.competitors
+        return best_of(-means.round(1) if self.metric == TIME else means, rivals)
+
+    def cells(self, means: pd.Series, failed: pd.Series, sds: pd.Series | None = None) -> list[str]:
+        def cell(mean: float, sd: float) -> str:
+            if self.metric == TIME and pd.notna(mean):
+                return f"{mean:,.1f}"
+            return score(mean) + ("" if pd.isna(sd) else f" ± {score(sd)}")
+
+        each = zip(means, failed, [float("nan")] * len(means) if sds is None else sds, strict=True)
+        return [FAILED if hole else cell(mean, sd) for mean, hole, sd in each]
 
 
-def grids_of(results: Experiment, comparison: Comparison, metric: str) -> Grids:
-    means = comparison.means(metric)
+def grids_of(
+    results: Experiment, comparison: Comparison, metric: str, control: str | None = None
+) -> Grids:
+    means, standing = comparison.means(metric), None
     holes = [[(d, a) in comparison.failed for a in means.columns] for d in means.index]
-    editing = [name for name in algorithms_using(results, "st-dp-cew") if name in means.columns]
+    failed = pd.DataFrame(holes, means.index, means.columns, dtype=bool)
+    # A paper's table of methods against a control is no place for one baseline's remarks.
+    remarked = [] if control or metric == TIME else algorithms_using(results, "st-dp-cew")
+    editing = [name for name in remarked if name in means.columns]
+    admitted = comparison.means("pseudo_labeled")[editing] if editing else means[[]]
+    if control in comparison.algorithms:
+        from stsemi.report.control import Standing  # scipy.stats is slow to import
+
+        standing = Standing(comparison, metric, control)
     return Grids(
         comparison,
-        means,
+        metric,
+        means.mask(failed),
         sds=comparison.fold_sds(metric),
-        failed=pd.DataFrame(holes, means.index, means.columns, dtype=bool),
+        failed=failed,
         printed=_printed(results, comparison, metric),
-        admitted=comparison.means("pseudo_labeled")[editing] if editing else means[[]],
-        rivals=[] if metric == NO_MERIT else comparison.competitors,
+        admitted=admitted.rename(columns=lambda name: str(comparison.show(name))),
+        standing=standing,
     )
 
 
@@ -48,7 +77,8 @@ def _printed(results: Experiment, comparison: Comparison, metric: str) -> pd.Dat
     point = {name: value for name in SETTINGS if (value := results.config.get(name)) is not None}
     point |= comparison.point
     cells = None
-    if published and metric == "accuracy" and point.items() <= published.point.items():
+    as_published = metric == "accuracy" and not over_draws(results)
+    if published and as_published and point.items() <= published.point.items():
         value = published.accuracies.get
         cells = [[value((d, comparison.classifier, a)) for a in algorithms] for d in datasets]
     return pd.DataFrame(cells, datasets, algorithms, dtype=float)
@@ -69,6 +99,8 @@ class Rows:
     best: set[tuple[int, int]] = field(default_factory=set)
     rules: set[int] = field(default_factory=set)
     minor: set[int] = field(default_factory=set)
+    gains: dict[tuple[int, int], float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def rule(self) -> None:
         self.rules.add(len(self.cells))
@@ -76,6 +108,24 @@ class Rows:
     def add(self, label: str, cells: Sequence[str], best: Sequence[bool] = ()) -> None:
         self.best |= {(len(self.cells), 1 + place) for place, leads in enumerate(best) if leads}
         self.cells.append([label, *cells])
+
+    def add_scores(self, label: str, grid: Grids, dataset: str | None) -> None:
+        """The scores on `dataset` or, for None, their mean over all data sets."""
+        if dataset is None:
+            means, printed = (part.mean(skipna=False) for part in (grid.means, grid.printed))
+            cells = grid.cells(means, grid.failed.any())
+        else:
+            means, printed = grid.means.T[dataset], grid.printed.T[dataset]
+            cells = grid.cells(means, grid.failed.T[dataset], grid.sds.T[dataset])
+        if grid.standing:
+            marks = grid.standing.marks(dataset)
+            cells = [marks.get(a, "") + cell for a, cell in zip(means.index, cells, strict=True)]
+            self.notes += grid.standing.mark_notes(dataset)
+        if (baseline := grid.comparison.baseline) and grid.metric not in (NO_MERIT, TIME):
+            gains = enumerate(means - means[baseline], 1)
+            self.gains |= {(len(self.cells), c): gain for c, gain in gains if pd.notna(gain)}
+        self.add(label, cells, grid.best(means))
+        self.add_printed(means, printed)
 
     def add_printed(self, means: pd.Series, printed: pd.Series) -> None:
         """The published values and ours less them, if there are any."""
@@ -87,38 +137,29 @@ class Rows:
                 self.minor.add(len(self.cells))
                 self.add(label, ["" if pd.isna(value) else show(value) for value in values])
 
-    def table(
-        self, caption: str, header: list[str], notes: list[str], groups: Sequence[str] = ()
-    ) -> TextTable:
+    def table(self, header: list[str], notes: list[str]) -> TextTable:
         scores = {cell for row in self.cells for cell in row[1:]}
         holes = [
             (FAILED, "a fit failed (manifest.json says why), and no mean is taken without it."),
-            (BLANK, "there is no such score for every fold."),
+            (BLANK, "there is no such score for every fit."),
         ]
-        notes = [*notes, *(f"{mark}: {meaning}" for mark, meaning in holes if mark in scores)]
+        notes = [*notes, *dict.fromkeys(self.notes)]
+        notes += [f"{mark}: {meaning}" for mark, meaning in holes if mark in scores]
         return TextTable(
-            caption,
+            "",
             header,
             self.cells,
             notes,
             self.best,
-            groups,
             rules=self.rules,
             minor=self.minor,
+            gains=self.gains,
         )
-
-
-def score_cells(means: pd.Series, failed: pd.Series, sds: pd.Series | None = None) -> list[str]:
-    spreads = [float("nan")] * len(means) if sds is None else sds
-    return [
-        FAILED if hole else score(mean) + ("" if pd.isna(sd) else f" ± {score(sd)}")
-        for mean, hole, sd in zip(means, failed, spreads, strict=True)
-    ]
 
 
 def reference_notes(comparison: Comparison) -> list[str]:
     return [
-        f"{name} trains on every label: it is a reference, and does not compete."
+        f"{comparison.show(name)} trains on every label: it is a reference, and does not compete."
         for name in comparison.references
     ]
 

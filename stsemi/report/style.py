@@ -2,9 +2,10 @@
 
 import logging
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -16,9 +17,11 @@ import matplotlib.style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font, get_font_names
+from matplotlib.mathtext import MathTextParser
+from matplotlib.text import Text
 
 from stsemi.files import replacing
-from stsemi.report.markup import one_line
+from stsemi.report.markup import Name, latex_of, one_line, slug
 
 #: Okabe and Ito's colours for colour-blind readers, without the yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -40,7 +43,7 @@ _LONGEST_LABEL = 200
 _SETTINGS = {
     "font.family": _FONTS,
     "font.size": 9,
-    "axes.titlesize": 10,
+    "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "figure.constrained_layout.hspace": 0.06,  # keeps an axis label off the title below it
@@ -58,6 +61,19 @@ class Plot:
     name: str
     caption: str
     draw: Callable[[], Figure]
+
+    def figure(self, titles: bool = True) -> Figure:
+        """With `titles`, under its own heading or else its caption; without, under none."""
+        figure = self.draw()
+        if not titles:
+            for text in figure.texts:
+                text.set(visible=False, in_layout=False)
+        elif not figure.texts:
+            lines = textwrap.wrap(figure_text(self.caption, 400), int(15 * figure.get_figwidth()))
+            figure.set_figheight(figure.get_figheight() + 0.15 * len(lines))
+            with figure_style():
+                figure.suptitle("\n".join(lines), fontsize="medium")
+        return figure
 
 
 class _Figure(Figure):
@@ -107,8 +123,25 @@ def figure_labels(names: Sequence[str], limit: int = 40) -> list[str]:
     labels: list[str] = []
     for name, text in zip(names, short, strict=True):
         label = text if uses[text] == 1 else figure_text(name, _LONGEST_LABEL)
-        labels.append(f"{label} #{len(labels) + 1}" if label in labels else label)
+        label = f"{label} #{len(labels) + 1}" if label in labels else label
+        labels.append(_mathematics(name) or label)
     return labels
+
+
+def _mathematics(name: str) -> Name | None:
+    """The user's LaTeX, if it is plain text and $...$ that matplotlib can set."""
+    latex = one_line(latex_of(name) or "")
+    if "$" in latex and not re.search(r"[\\{}~$]", re.sub(r"\$[^$]+\$", "", latex)):
+        with suppress(ValueError):
+            MathTextParser("path").parse(latex)
+            return Name(latex, latex)
+    return None
+
+
+def typeset(texts: Iterable[Text], labels: Iterable[str]) -> None:
+    """Let each text show the mathematics of its label, from `figure_labels`."""
+    for text, label in zip(texts, labels, strict=True):
+        text.set_parse_math(latex_of(label) is not None)
 
 
 @cache
@@ -135,7 +168,7 @@ def file_stems(folder: Path, names: Iterable[str]) -> list[Path]:
     """For each name a safe file name of its own in `folder`, without a suffix."""
     stems: list[str] = []
     for name in names:
-        base = "-".join(re.findall(r"[a-z0-9]+(?:[._][a-z0-9]+)*", name.lower()))[:80] or "figure"
+        base = slug(name) or "figure"
         choices = chain([base], (f"{base}-{number}" for number in count(2)))
         stems.append(next(stem for stem in choices if stem not in stems))
     return [folder / stem for stem in stems]
@@ -143,6 +176,18 @@ def file_stems(folder: Path, names: Iterable[str]) -> list[Path]:
 
 def figure_paths(*stems: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
     return [stem.with_name(f"{stem.name}.{suffix}") for stem in stems for suffix in formats]
+
+
+def drawn(plots: Iterable[Plot], titles: bool) -> dict[str, Figure]:
+    """Each figure, by the name that its files would have."""
+    plots = list(plots)
+    stems = file_stems(Path(), (plot.name for plot in plots))
+    return {stem.name: plot.figure(titles) for stem, plot in zip(stems, plots, strict=True)}
+
+
+def save_plots(plots: Iterable[Plot], stems: Iterable[Path], titles: bool = True) -> list[Path]:
+    each = zip(plots, stems, strict=True)
+    return [path for plot, stem in each for path in save_figure(plot.figure(titles), stem)]
 
 
 def save_figure(figure: Figure, stem: Path, formats: Sequence[str] = FORMATS) -> list[Path]:

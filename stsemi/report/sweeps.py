@@ -1,7 +1,5 @@
-"""Figures of a sweep: a panel for each data set, and a line for each algorithm."""
+"""Figures of a sweep: a line an algorithm, and for two swept names also heat maps."""
 
-import math
-import textwrap
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,133 +7,193 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from stsemi.arrays import Floats
-from stsemi.experiment.results import SETTINGS, ResultFiles
-from stsemi.report.comparisons import Comparison, by_classifier, point_label, value_label
-from stsemi.report.style import (
-    Plot,
-    figure_labels,
-    figure_style,
-    figure_text,
-    file_stems,
-    new_figure,
-    save_figure,
-    series_style,
+from stsemi.experiment.results import ResultFiles
+from stsemi.report.comparisons import (
+    Comparison,
+    by_classifier,
+    over_draws,
+    point_label,
+    value_label,
 )
-from stsemi.report.wording import METRIC_NAMES, SHARES, protocol, setting_name, with_classifier
+from stsemi.report.panels import add_legend, method_styles, panel_figure
+from stsemi.report.style import Plot, figure_labels, figure_style, file_stems, save_plots
+from stsemi.report.view import View
+from stsemi.report.wording import (
+    METRIC_NAMES,
+    SHARES,
+    TIME,
+    listed,
+    measure,
+    protocol,
+    scope,
+    setting_name,
+    sweep_caution,
+    value_words,
+)
 
+#: More spreads than this merge into grey, so only the control's is drawn.
+_MOST_SPREADS = 3
 #: Unevenly spaced positive values get a log axis if the largest is this many times the smallest.
 _LOG_SPAN = 30
 
 
 def write_sweep_figures(results: ResultFiles) -> list[Path]:
-    """Write sweep-CLASSIFIER.pdf and .png into the experiment's folder, and return the paths."""
-    plots = zip(sweep_plots(results), sweep_stems(results), strict=True)
-    return [path for plot, stem in plots for path in save_figure(plot.draw(), stem)]
+    """Write `sweep_plots` as PDF and PNG into the experiment's folder, and return the paths."""
+    return save_plots(sweep_plots(results), sweep_stems(results))
 
 
 def sweep_stems(results: ResultFiles) -> list[Path]:
     return file_stems(results.folder, (plot.name for plot in sweep_plots(results)))
 
 
-def sweep_plots(results: ResultFiles, metric: str = "accuracy") -> Iterator[Plot]:
-    """A figure for each classifier.
+def sweep_plots(results: ResultFiles, view: View | None = None) -> Iterator[Plot]:
+    """For each classifier, figures of the mean over the data sets and with a panel for each.
 
-    Of several swept names, the one with the most values runs along the axis, and each
-    combination of the others gets a figure.
+    The swept name with the most values runs along the axis, and the next up a heat map. Each
+    combination of the others gets figures of its own.
     """
+    view = view or View()
     for own in by_classifier(results):
-        if not own[0].point:
-            continue
-        classifier = own[0].classifier
-        counts = {name: len({value_label(c.point[name]) for c in own}) for name in own[0].point}
-        along = max(counts, key=counts.__getitem__)
-        axis = _axis_name(results, along)
-        figures: dict[str, list[Comparison]] = {}
-        for comparison in own:
-            others = {name: value for name, value in comparison.point.items() if name != along}
-            figures.setdefault(point_label(others), []).append(comparison)
-        for fixed, points in figures.items():
-            scope = with_classifier(classifier) + (f" at {fixed}" if fixed else "")
-            caption = f"Mean {METRIC_NAMES[metric]}{scope} by {axis}; {protocol(results)}."
-            draw = partial(_figure, results, points, along, metric, caption)
-            yield Plot(f"sweep {classifier} {fixed}", caption, draw)
+        names = sorted(own[0].point, key=lambda name: -len(_values(own, name)))
+        for mean in [True] * (len(own[0].datasets) > 1) + [False]:
+            for points in _slices(own, names[:2]) if len(names) > 1 else ():
+                for name in points[0].algorithms:
+                    if all(points[0].varies(name, along) for along in names[:2]):
+                        draw = partial(_heat_maps, points, names[:2], name, view.metric, mean)
+                        yield Plot(*_named(points, names[:2], view, mean, name), draw)
+            for points in _slices(own, names[:1]) if names else ():
+                draw = partial(_lines, points, names[0], view, mean)
+                yield Plot(*_named(points, names[:1], view, mean), draw)
 
 
-def _axis_name(results: ResultFiles, along: str) -> str:
-    """Such as "labeled ratio", or "st-dp's percent" for a parameter that one algorithm has."""
-    if along in SETTINGS:
-        return setting_name(along)
-    owners = [entry["name"] for entry in results.config["algorithms"] if along in entry["params"]]
-    return f"{owners[0]}'s {along}" if len(owners) == 1 else along
+def _values(points: list[Comparison], name: str) -> list[Any]:
+    return list({value_label(c.point[name]): c.point[name] for c in points}.values())
+
+
+def _fixed(comparison: Comparison, free: list[str]) -> str:
+    return point_label({name: v for name, v in comparison.point.items() if name not in free})
+
+
+def _slices(points: list[Comparison], free: list[str]) -> list[list[Comparison]]:
+    """The points in sets that differ only in the `free` names."""
+    slices: dict[str, list[Comparison]] = {}
+    for comparison in points:
+        slices.setdefault(_fixed(comparison, free), []).append(comparison)
+    return list(slices.values())
+
+
+def _named(
+    points: list[Comparison], free: list[str], view: View, mean: bool, algorithm: str = ""
+) -> tuple[str, str]:
+    """The name and caption of a figure of lines, or of one algorithm's heat map."""
+    first, results = points[0], points[0].results
+    whose = f" of {first.show(algorithm)}" if algorithm else ""
+    over = f", averaged over {len(first.datasets)} data sets" * mean
+    sentences = [
+        f"Mean {METRIC_NAMES[view.metric]}{whose}{scope(first, *free)} by "
+        f"{listed([setting_name(first, name) for name in free])}{over}; {protocol(results)}."
+    ]
+    if not algorithm and (spread := _with_spread(first, view, mean)):
+        repeats = results.config["repeats"]
+        between = f"the means of {repeats} repeats" if repeats > 1 else "the folds"
+        whose = f" of {first.show(spread[0])}" * (spread != first.algorithms)
+        sentences += [
+            f"Spread{whose}: ± 1 SD between {'the draws' if over_draws(results) else between}."
+        ]
+    sentences += ["Gaps: a fit failed."] * any(c.failed for c in points) + sweep_caution(first)
+    kind = ("heat" if algorithm else "sweep") + " mean" * mean
+    return f"{kind} {first.classifier} {algorithm} {_fixed(first, free)}", " ".join(sentences)
+
+
+def _with_spread(comparison: Comparison, view: View, mean: bool) -> list[str]:
+    names = [] if mean or view.metric == TIME else comparison.algorithms
+    return [name for name in names if len(names) <= _MOST_SPREADS or name == view.control]
+
+
+def _means(points: list[Comparison], metric: str, mean: bool) -> tuple[list[str], Floats]:
+    """The panels' titles, and the scores as points by panels by algorithms."""
+    means = np.stack([comparison.means(metric) for comparison in points])
+    return ([""], means.mean(axis=1, keepdims=True)) if mean else (points[0].datasets, means)
 
 
 @figure_style()
-def _figure(
-    results: ResultFiles, points: list[Comparison], along: str, metric: str, title: str
-) -> Figure:
-    datasets = figure_labels(points[0].datasets, 32)
-    algorithms = figure_labels(points[0].algorithms)
-    repeats = results.config["repeats"]
-    values = [comparison.point[along] for comparison in points]
-    means = np.stack([comparison.means(metric) for comparison in points])
-    sds = np.stack([c.repeat_sds(metric) if repeats > 1 else c.fold_sds(metric) for c in points])
+def _lines(points: list[Comparison], along: str, view: View, mean: bool) -> Figure:
+    first, metric = points[0], view.metric
+    titles, means = _means(points, metric, mean)
+    repeated = first.results.config["repeats"] > 1
+    sds = np.stack([c.repeat_sds(metric) if repeated else c.fold_sds(metric) for c in points])
+    spread = np.isin(first.algorithms, _with_spread(first, view, mean))
+    sds = np.where(spread, sds[:, : len(titles)], np.nan)
     ends = np.clip([means - sds, means + sds], -100 if metric == "kappa" else 0, 100)
-    columns = 2 if len(datasets) == 4 else min(len(datasets), max(3, math.isqrt(len(datasets))))
-    rows = math.ceil(len(datasets) / columns)
-    width = max(3.1 * columns, 5.5)
-    in_a_line = max(1, int(width / (0.7 + 0.07 * max(map(len, algorithms)))))
-    figure = new_figure(width, 2.4 * rows + 1 + 0.2 * math.ceil(len(algorithms) / in_a_line))
-    for place, dataset in enumerate(datasets):
-        axes = figure.add_subplot(rows, columns, place + 1, title=textwrap.fill(dataset, 32))
-        axes.set_xlabel(figure_text(_axis_name(results, along)))
-        _panel(axes, along, values, means[:, place], ends[:, :, place])
-        if place % columns == 0:
-            axes.set_ylabel(f"{METRIC_NAMES[metric]} (%)")
-    between = f"the means of {repeats} repeats" if repeats > 1 else "the folds"
-    gaps = " Gaps: a fit failed." * any(comparison.failed for comparison in points)
-    figure.suptitle(textwrap.fill(figure_text(title, 200), int(13 * width)), fontsize="medium")
-    # Handles and labels are passed, or matplotlib would drop a name that starts with "_".
-    figure.legend(
-        figure.axes[0].get_legend_handles_labels()[0],
-        algorithms,
-        title=f"Spread: ± 1 SD between {between}.{gaps}",
-        loc="outside lower center",
-        ncols=in_a_line,
-    )
+    styles = method_styles(first, view)
+    names = list(map(first.show, styles))
+    figure = panel_figure(titles, setting_name(first, along), measure(metric), names)
+    values = [comparison.point[along] for comparison in points]
+    for place, axes in enumerate(figure.axes):
+        _panel(axes, along, values, means[:, place], ends[:, :, place], list(styles.values()))
+    add_legend(figure, first, styles)
     return figure
 
 
-def _panel(axes: Axes, along: str, values: list[Any], means: Floats, ends: Floats) -> None:
+def _panel(
+    axes: Axes, along: str, values: list[Any], means: Floats, ends: Floats, styles: list[Any]
+) -> None:
     """`means` is `values` by algorithms, and `ends` the low and the high end of their spreads."""
-    axes.grid(axis="y", color="0.92")
-    axes.set_axisbelow(True)
-    axes.ticklabel_format(axis="y", useOffset=False)
-    count = means.shape[1]
     if len(values) > 1 and all(type(value) in (int, float) for value in values):
         order = np.argsort(values)
         x = np.asarray(values, float)[order]
-        for place in range(count):
-            low, high = ends[:, order, place]
-            style = series_style(place)
-            shade = min(0.18, 0.7 / count)
-            axes.fill_between(x, low, high, color=style["color"], alpha=shade, lw=0)
-            axes.plot(x, means[order, place], label="algorithm", **style)
+        for place, style in enumerate(styles):
+            axes.fill_between(x, *ends[:, order, place], color=style["color"], alpha=0.1, lw=0)
+            axes.plot(x, means[order, place], **style)
         _number_axis(axes, x, as_percent=along in SHARES)
         return
     # Words have no order, so no line joins them.
-    for place in range(count):
-        x = np.arange(len(values)) + 0.6 * ((place + 0.5) / count - 0.5)
-        style = series_style(place) | {"linestyle": "none"}
+    for place, style in enumerate(styles):
+        x = np.arange(len(values)) + 0.6 * ((place + 0.5) / len(styles) - 0.5)
         reach = np.abs(ends[:, :, place] - means[:, place])
-        axes.errorbar(x, means[:, place], reach, label="algorithm", **style)
-    labels = figure_labels([value_label(value) for value in values], 20)
-    slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 30 else {}
+        axes.errorbar(x, means[:, place], reach, **style | {"linestyle": "none"})
+    _word_axis(axes, along, values)
+
+
+def _ticks(name: str, values: list[Any]) -> list[str]:
+    return figure_labels([value_words({name: value}) for value in values], 20)
+
+
+def _word_axis(axes: Axes, along: str, values: list[Any]) -> None:
+    labels = _ticks(along, values)
+    slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 20 else {}
     axes.set_xticks(range(len(values)), labels, **slanted)
     axes.set_xlim(-0.5, len(values) - 0.5)
+
+
+@figure_style()
+def _heat_maps(
+    points: list[Comparison], names: list[str], algorithm: str, metric: str, mean: bool
+) -> Figure:
+    """Each panel has its own scale of colours, as data sets differ more than settings do."""
+    first, (across, up) = points[0], names
+    titles, means = _means(points, metric, mean)
+    columns, rows = (_values(points, name) for name in names)
+    grids = np.full((len(titles), len(rows), len(columns)), np.nan)
+    for comparison, scores in zip(points, means, strict=True):
+        at = rows.index(comparison.point[up]), columns.index(comparison.point[across])
+        grids[:, at[0], at[1]] = scores[:, first.algorithms.index(algorithm)]
+    figure = panel_figure(titles, setting_name(first, across), setting_name(first, up))
+    for axes, grid in zip(list(figure.axes), grids, strict=True):
+        shade = Normalize()
+        cells = axes.pcolormesh(range(len(columns)), range(len(rows)), grid, norm=shade)
+        _word_axis(axes, across, columns)
+        axes.set_yticks(range(len(rows)), _ticks(up, rows))
+        figure.colorbar(cells, label=measure(metric) * (len(titles) == 1))
+        for row, column in np.argwhere(~np.isnan(grid)) if len(titles) * len(columns) < 8 else ():
+            colour = "black" if shade(value := grid[row, column]) > 0.6 else "white"
+            axes.text(column, row, f"{value:.1f}", c=colour, size=7, ha="center", va="center")
+    return figure
 
 
 def _number_axis(axes: Axes, x: Floats, as_percent: bool) -> None:

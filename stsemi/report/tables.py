@@ -1,48 +1,87 @@
-"""An experiment's scores, in the layout of Wu's tables, of Liu's, or of a sweep."""
+"""An experiment's scores, with a row for each data set, sweep point or fold."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from stsemi.experiment.results import NO_CLASSIFIER
-from stsemi.report.comparisons import by_classifier, sweep_axes
-from stsemi.report.experiment import Experiment
-from stsemi.report.markup import TextTable
+from stsemi.report.comparisons import Comparison, by_classifier, over_draws, sweep_axes
+from stsemi.report.experiment import Experiment, measured, with_times
+from stsemi.report.markup import TextTable, side_by_side
 from stsemi.report.pseudo_labels import admitted_notes
-from stsemi.report.score_rows import (
-    Grids,
-    Rows,
-    best_of,
-    grids_of,
-    published_notes,
-    reference_notes,
-    score_cells,
+from stsemi.report.score_rows import Grids, Rows, grids_of, published_notes, reference_notes
+from stsemi.report.view import View
+from stsemi.report.wording import (
+    FAILED,
+    TIME,
+    capital,
+    listed,
+    measure,
+    protocol,
+    score,
+    setting_name,
+    sweep_caution,
+    value_words,
+    with_classifier,
 )
-from stsemi.report.wording import FAILED, METRIC_NAMES, protocol, score, with_classifier
 
 
 def has_fold_layout(results: Experiment) -> bool:
     """Whether the tables give each fold a row, as Wu's do."""
     config = results.config
-    return config["blocks"] == "folds" and config["repeats"] == 1 and not sweep_axes(results)
+    one_pass = config["repeats"] == 1 and not over_draws(results)
+    return config["blocks"] == "folds" and one_pass and not sweep_axes(results)
 
 
-def score_tables(results: Experiment, metric: str = "accuracy") -> list[TextTable]:
-    groups = [[grids_of(results, c, metric) for c in group] for group in by_classifier(results)]
-    datasets = results.names("datasets")
-    if has_fold_layout(results):
-        grids = [grid for (grid,) in groups]
-        return [_fold_table(results, grids, dataset, metric) for dataset in datasets]
-    tables = []
-    for points in groups:
-        if points[0].comparison.point:
-            tables += [_sweep_table(results, points, dataset, metric) for dataset in datasets]
-        else:
-            tables.append(_dataset_table(results, points[0], metric))
+def score_tables(results: Experiment, view: View | None = None) -> list[TextTable]:
+    view = view or View()
+    results, datasets = measured(results, *view.metrics), results.names("datasets")
+    if view.control is not None or len(view.metrics) > 1 or view.metric == TIME:
+        results = replace(results, published=None)
+    elif has_fold_layout(results):
+        grids = [grids_of(results, only, view.metric) for (only,) in by_classifier(results)]
+        return [_fold_table(results, grids, dataset) for dataset in datasets]
+    return [t for points in by_classifier(results) for t in _tables(results, points, view)]
+
+
+def time_tables(results: Experiment, view: View) -> list[TextTable]:
+    """A table by data set for each classifier, if the store gives the times."""
+    if not isinstance(results.times, pd.DataFrame):
+        return []
+    results, tables = with_times(results, by_point=False), []
+    for points in by_classifier(results):
+        folds, failed = pd.concat(c.folds for c in points), (c.failed for c in points)
+        whole = replace(points[0], point={}, folds=folds, failed=frozenset().union(*failed))
+        [table] = _tables(results, [whole], replace(view, metrics=[TIME]), "times")
+        swept = ["They are averaged over the sweep."] * bool(points[0].point)
+        tables.append(replace(table, notes=[*table.notes, *swept]))
     return tables
 
 
-def _caption(results: Experiment, metric: str, scope: str) -> str:
+def _tables(
+    results: Experiment, points: list[Comparison], view: View, kind: str = "scores"
+) -> list[TextTable]:
+    """One classifier's table; of a sweep, that of each data set and that of their mean."""
+    first, tables = points[0], []
+    metrics = [[grids_of(results, c, m, view.control) for c in points] for m in view.metrics]
+    datasets: list[str | None] = [*first.datasets] if first.point else []
+    for dataset in datasets + [None] * (len(datasets) != 1):
+        if first.point:
+            each = [_sweep_table(results, grids, dataset) for grids in metrics]
+            scope = f" on {dataset}" if dataset else f" averaged over {len(datasets)} data sets"
+        else:
+            each, scope = [_dataset_table(results, grid) for (grid,) in metrics], ""
+        table = side_by_side(each, [capital(measure(metric)) for metric in view.metrics])
+        caption = _caption(results, view.metrics, scope + with_classifier(first))
+        name = f"{results.name} {kind} {first.classifier} {dataset or ''}"
+        tables.append(replace(table, caption=caption, name=name))
+    return tables
+
+
+def _caption(results: Experiment, metrics: Sequence[str], scope: str) -> str:
     title = results.config["title"] or results.name
-    return f"{title}: {METRIC_NAMES[metric]} (%){scope}; {protocol(results)}."
+    return f"{title}: {listed(list(map(measure, metrics)))}{scope}; {protocol(results)}."
 
 
 def _statistic_names(metric: str) -> tuple[str, str]:
@@ -50,12 +89,17 @@ def _statistic_names(metric: str) -> tuple[str, str]:
 
 
 def _spread_note(results: Experiment, metric: str) -> str:
+    if metric == TIME:
+        return "The times are of one fit, as measured during the run: they depend on the machine."
+    if over_draws(results):
+        return "Mean ± SD: the mean and SD of the draws."
     averaged = ", each averaged over the repeats" * (results.config["repeats"] > 1)
-    return f"{' ± '.join(_statistic_names(metric))}: the mean and SD of the folds{averaged}."
+    return f"Mean ± SD: the mean and SD of the folds{averaged}."
 
 
-def _fold_table(results: Experiment, grids: list[Grids], dataset: str, metric: str) -> TextTable:
+def _fold_table(results: Experiment, grids: list[Grids], dataset: str) -> TextTable:
     """A row a fold, and a group of columns for each classifier."""
+    first, metric = grids[0].comparison, grids[0].metric
     columns = [(grid.comparison.classifier, name) for grid in grids for name in grid.means.columns]
     own = results.folds[results.folds.dataset == dataset]
     keys = zip(own.classifier, own.algorithm, own.fold, strict=True)
@@ -73,11 +117,11 @@ def _fold_table(results: Experiment, grids: list[Grids], dataset: str, metric: s
         pd.concat([getattr(grid, part).loc[dataset] for grid in grids], ignore_index=True)
         for part in ("means", "sds", "failed", "printed")
     )
-    best = [leads for grid in grids for leads in best_of(grid.means.T[dataset], grid.rivals)]
+    best = [leads for grid in grids for leads in grid.best(grid.means.T[dataset])]
     mean_name, sd_name = _statistic_names(metric)
     rows.rule()
-    rows.add(mean_name, score_cells(means, failed), best)
-    rows.add(sd_name, score_cells(sds, failed))
+    rows.add(mean_name, grids[0].cells(means, failed), best)
+    rows.add(sd_name, grids[0].cells(sds, failed))
     rows.add_printed(means, printed)
     admitted = pd.DataFrame(
         {grid.comparison.classifier: grid.admitted.T[dataset] for grid in grids}
@@ -85,61 +129,47 @@ def _fold_table(results: Experiment, grids: list[Grids], dataset: str, metric: s
     notes = [
         f"{mean_name} and {sd_name}: the mean and SD of the folds.",
         *published_notes(results, rows, [dataset]),
-        *reference_notes(grids[0].comparison),
+        *reference_notes(first),
         *admitted_notes(admitted),
     ]
-    return rows.table(
-        _caption(results, metric, f" on {dataset}"),
-        ["Fold", *(name for _, name in columns)],
-        notes,
-        groups=["", *("" if group == NO_CLASSIFIER else group for group, _ in columns)],
+    return replace(
+        rows.table(["Fold", *(first.show(name) for _, name in columns)], notes),
+        caption=_caption(results, [metric], f" on {dataset}"),
+        name=f"{results.name} folds {dataset}",
+        groups=["", *(g.comparison.shown_classifier for g in grids for _ in g.means.columns)],
     )
 
 
-def _add_dataset(rows: Rows, label: str, grid: Grids, dataset: str) -> None:
-    means, failed, sds, printed = (
-        part.T[dataset] for part in (grid.means, grid.failed, grid.sds, grid.printed)
-    )
-    rows.add(label, score_cells(means, failed, sds), best_of(means, grid.rivals))
-    rows.add_printed(means, printed)
-
-
-def _dataset_table(results: Experiment, grid: Grids, metric: str) -> TextTable:
-    """A row a data set, then their mean."""
-    comparison = grid.comparison
-    rows = Rows()
+def _dataset_table(results: Experiment, grid: Grids) -> TextTable:
+    """A row a data set, then their mean and any tests against the control."""
+    comparison, rows = grid.comparison, Rows()
+    notes = [_spread_note(results, grid.metric)]
     for dataset in comparison.datasets:
-        _add_dataset(rows, dataset, grid, dataset)
+        rows.add_scores(dataset, grid, dataset)
     if len(comparison.datasets) > 1:
-        means = grid.means.mean(skipna=False)
         rows.rule()
-        rows.add("Mean", score_cells(means, grid.failed.any()), best_of(means, grid.rivals))
-        rows.add_printed(means, grid.printed.mean(skipna=False))
-    notes = [
-        _spread_note(results, metric),
+        rows.add_scores("Mean", grid, None)
+        rows.notes += grid.standing.add_rows(rows) if grid.standing else []
+    notes += [
         *published_notes(results, rows, comparison.datasets),
         *reference_notes(comparison),
         *admitted_notes(grid.admitted),
     ]
-    caption = _caption(results, metric, with_classifier(comparison.classifier))
-    return rows.table(caption, ["Data set", *comparison.algorithms], notes)
+    return rows.table(["Data set", *map(comparison.show, comparison.algorithms)], notes)
 
 
-def _sweep_table(results: Experiment, points: list[Grids], dataset: str, metric: str) -> TextTable:
-    """A row a sweep point."""
-    first = points[0].comparison
-    labels = [grid.comparison.swept_values for grid in points]
-    rows = Rows()
+def _sweep_table(results: Experiment, points: list[Grids], dataset: str | None) -> TextTable:
+    """A row a sweep point, on one data set or on average."""
+    first, rows = points[0].comparison, Rows()
+    labels = [value_words(grid.comparison.point) for grid in points]
     for label, grid in zip(labels, points, strict=True):
-        _add_dataset(rows, label, grid, dataset)
-    admitted = pd.DataFrame(
-        [grid.admitted.T[dataset] for grid in points], [f"at {at}" for at in labels]
-    )
-    notes = [
-        _spread_note(results, metric),
-        *published_notes(results, rows, [dataset]),
-        *reference_notes(first),
-        *admitted_notes(admitted),
-    ]
-    caption = _caption(results, metric, f" on {dataset}{with_classifier(first.classifier)}")
-    return rows.table(caption, [first.swept_names, *first.algorithms], notes)
+        rows.add_scores(label, grid, dataset)
+    notes = [*reference_notes(first), *sweep_caution(first)]
+    if dataset is not None:
+        admitted = pd.DataFrame(
+            [grid.admitted.T[dataset] for grid in points], [f"at {at}" for at in labels]
+        )
+        notes = [_spread_note(results, points[0].metric), *notes, *admitted_notes(admitted)]
+    notes += published_notes(results, rows, [dataset] if dataset else first.datasets)
+    swept = ", ".join(setting_name(first, name) for name in first.point)
+    return rows.table([swept, *map(first.show, first.algorithms)], notes)

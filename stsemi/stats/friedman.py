@@ -48,6 +48,11 @@ def nemenyi_distance(n_blocks: int, n_methods: int, alpha: float) -> float:
     return float(q * _rank_error(n_blocks, n_methods))
 
 
+def dunn_distance(n_blocks: int, n_methods: int, alpha: float) -> float:
+    """The Bonferroni–Dunn critical difference between a control's mean rank and another."""
+    return float(stats.norm.isf(alpha / 2 / (n_methods - 1)) * _rank_error(n_blocks, n_methods))
+
+
 def rank_test(lead: float, n_blocks: int, n_methods: int) -> RankTest:
     """The two-sided normal test of a difference between two mean ranks (Demšar 2006)."""
     z = lead / _rank_error(n_blocks, n_methods)

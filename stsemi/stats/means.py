@@ -56,13 +56,17 @@ def total(parts: Sequence[Estimate]) -> Estimate:
     return Estimate(sum(part.mean for part in parts), variance**0.5, df)
 
 
-def corrected_t_test(first: Floats, second: Floats, folds: int) -> CorrectedT:
-    """Nadeau and Bengio's two-sided test of two methods' scores on the same folds."""
-    difference = cross_validated_mean(ties.differences(first, second), folds)
+def corrected_t_test(first: Floats, second: Floats, folds: int | None) -> CorrectedT:
+    """Nadeau and Bengio's two-sided test of two methods' scores on the same folds.
+
+    Without `folds` the scores are from independent draws, and it is the plain paired t-test.
+    """
+    gaps = ties.differences(first, second)
+    difference = cross_validated_mean(gaps, folds) if folds else independent_mean(gaps)
     if difference.mean == 0:
         return CorrectedT(difference, 0.0, 1.0)
     if difference.error <= ties.TOLERANCE * np.abs(first).max():
-        return CorrectedT(difference, None, 2 * 0.5 ** min(folds, first.size))
+        return CorrectedT(difference, None, 2 * 0.5 ** min(folds or first.size, first.size))
     t = difference.mean / difference.error
     return CorrectedT(difference, t, 2 * float(stats.t.sf(abs(t), difference.df)))
 

@@ -23,6 +23,10 @@ class SignedRanks:
     r_minus: float
     p_value: float
 
+    @property
+    def record(self) -> str:
+        return f"{self.wins}/{self.ties}/{self.losses}"
+
 
 def wilcoxon(first: Floats, second: Floats) -> SignedRanks:
     """The two-sided test, without the tied blocks. A win is a higher score."""

@@ -1,7 +1,5 @@
-import pandas as pd
-
 from stsemi.report.experiment import read_experiment
-from stsemi.report.gains import gain_tables, time_table
+from stsemi.report.gains import gain_tables
 from stsemi.report.pseudo_labels import admitted_tables
 
 GAINS = {"a": [3, 3, 3], "b": [-2, -2, -2], "c": [1, -1, -1], "d": [0, 0, 0]}
@@ -36,25 +34,6 @@ def test_no_gain_is_averaged_over_fewer_data_sets(experiment):
 
 def test_no_table_without_a_baseline(experiment):
     assert gain_tables(experiment(algorithms=["st-dp", "st-de"])) == []
-
-
-def test_times_are_averaged_over_every_data_set_or_not_at_all(experiment):
-    times = pd.DataFrame(
-        [
-            ("a", "knn", "supervised", 0.001),
-            ("b", "knn", "supervised", 0.003),
-            ("a", "knn", "st-dp", 1.0),
-            ("a", "none", "label-spreading", 2.0),
-            ("b", "none", "label-spreading", 2.0),
-        ],
-        columns=["dataset", "classifier", "algorithm", "seconds"],
-    )
-    results = experiment(algorithms=["supervised", "st-dp", "label-spreading"])
-    assert time_table(results, times).rows == [
-        ["supervised", "2.0", ""],
-        ["st-dp", "n/a", ""],
-        ["label-spreading", "", "2,000.0"],
-    ]
 
 
 def test_what_was_kept_is_given_by_class(experiment):

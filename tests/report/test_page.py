@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from stsemi.cli import main
 from stsemi.gather import gather
+from stsemi.report.view import View
 
 
 class Tags(HTMLParser):
@@ -43,7 +44,7 @@ def test_the_page_is_self_contained_and_names_stay_text(experiment, tmp_path):
     page = Tags(tmp_path / "my #1.html")
     assert "script" not in {tag for tag, _ in page.found}
     assert name in page.text
-    assert [source[:15] for source in page.values("img", "src")] == ["data:image/png;"] * 2
+    assert [source[:15] for source in page.values("img", "src")] == ["data:image/png;"] * 4
     anchors = {f"#{attributes['id']}" for _, attributes in page.found if "id" in attributes}
     for link in page.values("a", "href"):
         assert link in anchors or (tmp_path / unquote(link)).is_file()
@@ -65,7 +66,7 @@ def test_verdicts_come_first_and_each_map_comes_once(experiment, tmp_path):
     wu = {"published": "wu2018", "blocks": "folds", "folds": 10, "classifiers": ["svm"]}
     experiment("table3", datasets=["gauss50"], **wu)
     experiment("mine", datasets=["gauss50", {"name": "iris", "path": "mine.csv"}])
-    chapters = gather(tmp_path, "accuracy", ["verdicts", "scores", "data"]).chapters
+    chapters = gather(tmp_path, View(parts=["verdicts", "scores", "data"])).chapters
     assert [chapter.name for chapter in chapters] == ["Verdicts", "table3", "mine", "Data"]
     tree, maps = [plot for part in chapters[-1].parts for plot in part.items]
     assert tree.name == "wu figure 2"
@@ -76,9 +77,37 @@ def test_the_papers_come_in_their_order_with_wus_figure_4(experiment, tmp_path):
     for name in ("a", "liu-minmax", "liu-table1"):
         experiment(name)
     experiment("fig5", datasets=["iris", "waveform", "banknote", "gauss50x", "gauss50"])
-    *chapters, data = gather(tmp_path, "accuracy", ["data"]).chapters
+    *chapters, data = gather(tmp_path, View(parts=["data"])).chapters
     assert [chapter.name for chapter in chapters] == ["fig5", "liu-table1", "liu-minmax", "a"]
     assert [plot.name for plot in data.parts[0].items] == ["wu figure 4", "maps 1"]
+
+
+def test_the_page_opens_with_who_leads_and_who_hurts(experiment):
+    levels = {"supervised": 70, "st-dp": 73, "st-de": 68.5}
+    results = experiment(
+        datasets="abcdefgh", algorithms=list(levels), score=lambda fit: levels[fit["algorithm"]]
+    )
+    assert report(results.folder, "--part", "findings", "--part", "scores").exit_code == 0
+    page = Tags(results.folder / "report.html")
+    assert "The highest mean accuracy with knn, 73.00%, goes to st-dp." in page.text
+    assert "st-dp is significantly better than supervised and st-de (" in page.text
+    assert "by how many points: st-de (-1.50)." in page.text
+    tags = [tag for tag, _ in page.found]
+    assert tags.index("img") < tags.index("table")
+    tints = [attributes.get("style") for tag, attributes in page.found if tag == "td"]
+    assert tints[1:4] == [
+        None,
+        *(f"background: rgb({c})" for c in ("0 114 178 / 0.24", "213 94 0 / 0.12")),
+    ]
+
+
+def test_a_sweep_is_tested_point_by_point_only_on_request(experiment):
+    algorithms = ["supervised", {"name": "st-dp", "params": {"percent": {"sweep": [1, 2]}}}]
+    folder = experiment(algorithms=algorithms).folder
+    whole = report(folder, "--format", "markdown").stdout
+    assert "Wilcoxon" not in whole
+    assert "not a tuned result" in whole
+    assert "Wilcoxon" in report(folder, "--format", "markdown", "--part", "tests").stdout
 
 
 def test_one_part_as_markdown_in_another_metric(experiment):
@@ -94,6 +123,9 @@ def test_one_part_as_markdown_in_another_metric(experiment):
     ("options", "message"),
     [
         (["--metric", "f1"], "macro_f1"),
+        (["--control", "st-dq"], "did you mean 'st-dp'"),
+        (["--metric", "time"], "store.sqlite"),
+        (["--width", "8.5"], "in points"),
         (["--out", "folds.csv"], "would replace the input"),
         (["--format", "text", "--part", "times"], "no table"),
     ],

@@ -6,6 +6,7 @@ from rich.cells import cell_len
 
 from stsemi.experiment.results import read_result_files
 from stsemi.report.tables import score_tables
+from stsemi.report.view import View
 from stsemi.results import Results, write_tables_and_figures
 
 WU = {"datasets": ["gauss50"], "classifiers": ["svm", "knn"], "blocks": "folds"}
@@ -59,7 +60,7 @@ def test_lius_layout_keeps_the_reference_out_of_the_contest(experiment):
     assert table.rows[-1] == ["Mean", "53.00", "63.00", "93.00"]  # iris has no published value
     assert table.best == {(0, 2), (3, 2), (4, 2)}
     assert "Share of U that st-dp-cew kept: 63.0% (bupa), 63.0% (iris)." in table.notes
-    assert not score_tables(results, "kappa")[0].minor
+    assert not score_tables(results, View(["kappa"]))[0].minor
 
 
 def test_a_failed_fit_is_a_hole_in_its_cell_and_in_the_mean(experiment):
@@ -87,13 +88,14 @@ def test_a_sweep_has_a_row_a_point(experiment):
         noise={"sweep": [0.0, 0.2]},
         score=lambda fit: 100 * fit["labeled_ratio"] - 10 * fit["noise"],
     )
-    table, _ = score_tables(results)
-    assert table.header[0] == "labeled_ratio, noise"
+    table, _, mean = score_tables(results)
+    assert table.header[0] == "share of labeled rows, noise in the features"
+    assert mean.rows[1] == ["10%, 20%", "8.00", "8.00"]
     assert [(row[0], row[1][:5]) for row in table.rows] == [
-        ("0.1, 0", "10.00"),
-        ("0.1, 0.2", "8.00 "),
-        ("0.5, 0", "50.00"),
-        ("0.5, 0.2", "48.00"),
+        ("10%, 0%", "10.00"),
+        ("10%, 20%", "8.00 "),
+        ("50%, 0%", "50.00"),
+        ("50%, 20%", "48.00"),
     ]
 
 

@@ -1,21 +1,23 @@
-"""LaTeX that needs only booktabs. Tables are cut to fit the page of a 10 pt article."""
+"""LaTeX that needs only booktabs, and graphicx for a figure. Tables are cut to fit the page."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
 
 from stsemi.report.formats.layout import Layout, fold, lay_out
-from stsemi.report.markup import TextTable, one_line
+from stsemi.report.markup import TextTable, latex_of, one_line, slug
 
-#: In points: the text width is 345, less a margin for bold cells.
-_WIDTH = 335
+#: In points: the text of a 10 pt article, a journal's column, and a margin for bold cells.
+_ARTICLE, _COLUMN, _MARGIN = 345, 240, 10
 _GAP = 6
-_LINES_IN_A_FLOAT = 44
+#: On a page like an article's, and on one of two columns, which is also taller.
+_LINES_IN_A_FLOAT, _LINES_IN_A_WIDE_FLOAT = 44, 64
 #: LaTeX stops with an error when too many floats wait for a page.
 _WAITING_FLOATS = 12
 #: A line may end here without being stretched.
 _BREAK = r"\hfil\penalty0\hfilneg{}"
-_END_FLOAT = r"\end{table}"
 #: LaTeX sets \@nodocument to \relax at \begin{document}.
 _START = r"""% Compile this file as it is, or \input it into a document that uses booktabs.
 \expandafter\ifx\csname @nodocument\endcsname\relax\def\stsemiend{}\else
@@ -28,7 +30,7 @@ _MATH = {
     "≥": r"\geq", "≈": r"\approx", "→": r"\rightarrow", "·": r"\cdot", "²": "^2", "†": r"\dagger",
     "\\": r"\backslash", "{": r"\{", "}": r"\}", "~": r"\sim", "α": r"\alpha", "β": r"\beta",
     "δ": r"\delta", "κ": r"\kappa", "λ": r"\lambda", "μ": r"\mu", "ρ": r"\rho", "σ": r"\sigma",
-    "χ": r"\chi", "Δ": r"\Delta",
+    "χ": r"\chi", "Δ": r"\Delta", "•": r"\bullet", "◦": r"\circ",
 }  # fmt: skip
 _SYMBOLS = {
     **{character: f"${command}$" for character, command in _MATH.items()},
@@ -48,26 +50,31 @@ _ACCENTS = {
 _WIDTHS = {
     **dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZw+−±<>=#&", 6.8),
     **dict.fromkeys("abdghknopquvxy", 4.8),
-    **dict.fromkeys("0123456789cez_/*", 4.3),
+    **dict.fromkeys("0123456789cez_/*•◦", 4.3),
     **dict.fromkeys("Ifrst()- ", 3.4),
     **dict.fromkeys("ijl.,:;![]'", 2.7),
 }
 _WIDE = 8.8
 
 
-def document(body: str) -> str:
+def document(body: str, page: float | None = None) -> str:
     """Make `body` a file that compiles by itself and also inside another document."""
-    return f"{_START}\n{body}\n\\stsemiend\n"
+    start = _START
+    if page:
+        size = rf"\textwidth={page:g}pt\pdfpagewidth={page + 85:g}pt\oddsidemargin=-30pt"
+        size += r"\textheight=700pt\topmargin=-70pt"
+        start = start.replace("{booktabs}", "{booktabs}" + size)
+    return f"{start}\n{body}\n\\stsemiend\n"
 
 
 def clear_floats(body: str) -> str:
     """Give waiting tables their pages every so often."""
-    *floats, rest = body.split(_END_FLOAT)
-    ends = (
-        _END_FLOAT + "\n\\clearpage" * (count % _WAITING_FLOATS == 0)
-        for count in range(1, len(floats) + 1)
+    floats = count(1)
+    return re.sub(
+        r"\\end\{table\*?\}",
+        lambda end: end[0] + "\n\\clearpage" * (next(floats) % _WAITING_FLOATS == 0),
+        body,
     )
-    return "".join(text + end for text, end in zip(floats, ends, strict=True)) + rest
 
 
 def heading(text: str, level: int) -> str:
@@ -76,18 +83,33 @@ def heading(text: str, level: int) -> str:
 
 def paragraph(text: str) -> str:
     """Running text, in which a word too long for a line may be broken."""
-    words = (map(escape, fold(word, _WIDTH / 3, width)) for word in text.split(" "))
+    words = (map(escape, fold(word, (_ARTICLE - _MARGIN) / 3, width)) for word in text.split(" "))
     return " ".join(
         _BREAK.join(["", first, *rest, ""]) if rest else first for first, *rest in words
     )
 
 
-def table(table: TextTable) -> str:
-    layout = lay_out(table, _WIDTH, _GAP, width)
+def figure(name: str, caption: str, inches: float, page: float | None) -> str:
+    """A float for NAME.pdf: in one column if it was drawn for one, and never enlarged."""
+    points = min(72 * inches if inches > 4 else _COLUMN, page or _ARTICLE)
+    kind = "figure*" if points > _COLUMN else "figure"
+    size = rf"width={points:.0f}pt,height=0.85\textheight,keepaspectratio"
+    return (
+        f"\\begin{{{kind}}}[tp]\n\\centering\n\\includegraphics[{size}]{{{name}.pdf}}\n"
+        f"\\caption{{{paragraph(caption)}}}\\label{{fig:{name}}}\n\\end{{{kind}}}"
+    )
+
+
+def table(table: TextTable, page: float | None = None) -> str:
+    """With a `page` width in points, a table that is too wide for one column spans both."""
+    layout = lay_out(_unbroken(table), (page or _ARTICLE) - _MARGIN, _GAP, width)
+    taken = max(sum(layout.widths[c] + _GAP for c in panel) for panel in layout.panels)
+    kind, where = ("table*", "tp") if min(page or 0, taken) > _COLUMN else ("table", "htbp")
+    most = _LINES_IN_A_WIDE_FLOAT if (page or 0) >= 2 * _COLUMN else _LINES_IN_A_FLOAT
     floats: list[list[str]] = [[]]
     used = 0
-    for tabular, lines in _tabulars(table, layout):
-        if floats[-1] and used + lines > _LINES_IN_A_FLOAT:
+    for tabular, lines in _tabulars(table, layout, most):
+        if floats[-1] and used + lines > most:
             floats.append([])
             used = 0
         floats[-1].append(tabular)
@@ -95,20 +117,31 @@ def table(table: TextTable) -> str:
     notes = table.all_notes()
     output = []
     for place, tabulars in enumerate(floats):
-        output += [r"\begin{table}[htbp]", r"\centering"]
+        output += [rf"\begin{{{kind}}}[{where}]", r"\centering"]
         if place == 0 and table.caption:
-            output.append(f"\\caption{{{paragraph(table.caption)}}}\\smallskip")
+            label = rf"\label{{tab:{slug(table.name)}}}" * bool(table.name)
+            output.append(f"\\caption{{{paragraph(table.caption)}}}{label}\\smallskip")
         output.append(rf"\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}")
         if place > 0:
             output.append(r"(continued)\par\smallskip")
         output.append("\n\\par\\medskip\n".join(tabulars))
         if notes and place == len(floats) - 1:
             output.append(rf"\par\smallskip\raggedright {paragraph(' '.join(notes))}\par")
-        output.append(_END_FLOAT)
+        output.append(rf"\end{{{kind}}}")
     return "\n".join(output)
 
 
-def _tabulars(table: TextTable, layout: Layout) -> Iterator[tuple[str, int]]:
+def _unbroken(table: TextTable) -> TextTable:
+    """For the layout: the user's LaTeX is never folded, so its name must count as one word."""
+
+    def whole(text: str) -> str:
+        return re.sub(r"[-_/ ]", "r", text) if latex_of(text) else text
+
+    rows = [list(map(whole, row)) for row in table.rows]
+    return replace(table, header=list(map(whole, table.header)), rows=rows)
+
+
+def _tabulars(table: TextTable, layout: Layout, most: int) -> Iterator[tuple[str, int]]:
     """Each panel, cut between rows where it is too long for a page, with its height in lines."""
     for columns in layout.panels:
         head = 3 + max(len(layout.header[column]) for column in columns)
@@ -116,7 +149,7 @@ def _tabulars(table: TextTable, layout: Layout) -> Iterator[tuple[str, int]]:
         lines = head
         for row, cells in enumerate(layout.rows):
             height = max(len(cells[column]) for column in columns)
-            if rows and row not in table.minor and lines + height > _LINES_IN_A_FLOAT:
+            if rows and row not in table.minor and lines + height > most:
                 yield _tabular(table, layout, rows, columns), lines
                 rows, lines = [], head
             rows.append(row)
@@ -131,11 +164,12 @@ def _tabular(table: TextTable, layout: Layout, rows: list[int], columns: list[in
         names, rules = [], []
         for group, run in table.spans(columns):
             lines = fold(group, sum(layout.widths[column] for column in run), width)
-            names.append(rf"\multicolumn{{{len(run)}}}{{c}}{{{_stack(lines, 'c', 'b')}}}")
+            names.append(rf"\multicolumn{{{len(run)}}}{{c}}{{{_stack(group, lines, 'c', 'b')}}}")
             first = columns.index(run[0]) + 1
             rules += [rf"\cmidrule(lr){{{first}-{first + len(run) - 1}}}"] * bool(group)
         output += [" & ".join(names) + r" \\", "".join(rules)]
-    output.append(" & ".join(_stack(layout.header[c], side[c], "b") for c in columns) + r" \\")
+    heads = (_stack(table.header[c], layout.header[c], side[c], "b") for c in columns)
+    output.append(" & ".join(heads) + r" \\")
     for row in rows:
         if row == rows[0] or row in table.rules:
             output.append(r"\midrule")
@@ -143,7 +177,7 @@ def _tabular(table: TextTable, layout: Layout, rows: list[int], columns: list[in
             output.append(r"\addlinespace[3pt]")
         cells = []
         for column in columns:
-            cell = _stack(layout.rows[row][column], side[column], "t")
+            cell = _stack(table.rows[row][column], layout.rows[row][column], side[column], "t")
             if cell and (row, column) in table.best:
                 cell = rf"\textbf{{{cell}}}"
             cells.append(rf"\textsl{{{cell}}}" if cell and row in table.minor else cell)
@@ -152,7 +186,9 @@ def _tabular(table: TextTable, layout: Layout, rows: list[int], columns: list[in
     return "\n".join([*output, r"\bottomrule", r"\end{tabular}"])
 
 
-def _stack(lines: list[str], side: str, anchor: str) -> str:
+def _stack(cell: str, lines: list[str], side: str, anchor: str) -> str:
+    if latex := latex_of(cell):
+        return f"{{{latex}}}"
     text = r"\\".join(map(escape, lines))
     if len(lines) == 1:
         return text

@@ -1,6 +1,7 @@
-"""The critical-difference diagram, with the pairwise tests' decisions as its bars."""
+"""The critical-difference diagram, with the pairwise tests' decisions as its bars, or Demšar's."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,35 +16,48 @@ from stsemi.files import check_outputs
 from stsemi.report.friedman.ranking import Ranking
 from stsemi.report.style import (
     COLOURS,
+    Plot,
     figure_labels,
     figure_paths,
     figure_style,
     figure_text,
     file_stems,
     new_figure,
-    save_figure,
+    save_plots,
+    typeset,
 )
+from stsemi.stats.friedman import dunn_distance, nemenyi_distance
+from stsemi.stats.multiple import groups
 
 #: Heights are in rows, counted down from the axis.
 _ROW_INCHES = 0.2
 _BAR_ROWS = 0.6
-_STEM = {"color": "0.25", "linewidth": 0.8, "clip_on": False}
+
+
+def diagram_plot(test: Ranking, classic: bool = False, scope: str = "") -> Plot:
+    """`scope` stands for the test's title in the caption."""
+    key = " ".join(_key(test, classic))
+    caption = f"Mean ranks by {test.metric_name}{scope or f', {test.title}'}. {key}"
+    name = f"{'demsar' if classic else 'cd'} {test.scores.label}"
+    return Plot(name, caption, partial(diagram, test, classic))
 
 
 @figure_style()
-def diagram(test: Ranking) -> Figure:
-    """Each method hangs from its mean rank. A bar has a dot on each method of one group."""
+def diagram(test: Ranking, classic: bool = False) -> Figure:
+    """Each method hangs from its mean rank, and a bar joins the methods of one group."""
     names, ranks = list(test.mean_ranks), np.array(list(test.mean_ranks.values()))
-    k, groups = len(names), test.groups()
-    lanes = _lanes(ranks)
+    k, control = len(names), test.options.control
+    places = _classic_groups(test) if classic else _groups(test)
+    lanes = ranks if classic else _lanes(ranks)
     left_half = (k + 1) // 2
-    first_label = 1.6 + _BAR_ROWS * len(groups)
+    first_label = 1.6 + _BAR_ROWS * len(places)
     height = first_label + left_half
-    places = [[names.index(name) for name in group] for group in groups]
-    legend = _legend(test, gaps=any(group[-1] - group[0] >= len(group) for group in places))
-    labels = figure_labels(names, 28)
+    legend = "\n".join(_key(test, classic))
+    labels = figure_labels([test.show(name) for name in names], 28)
     width = 7 + 0.15 * max(0, max(map(len, labels)) - 18)  # long labels must not squeeze the axis
-    figure = new_figure(width, 1.3 + _ROW_INCHES * height + 0.15 * legend.count("\n"))
+    figure = new_figure(
+        width, 1.0 + _ROW_INCHES * (height + 2 * classic) + 0.15 * legend.count("\n")
+    )
     axes = figure.add_subplot()
     margin = 0.05 * (k - 1)
     axes.set(xlim=(1 - margin, k + margin), ylim=(height, 0), yticks=[])
@@ -52,12 +66,13 @@ def diagram(test: Ranking) -> Figure:
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set(visible=True, bounds=(1, k))
     metric = figure_text(test.metric_name, 25)
-    axes.set_title(f"{figure_text(test.title, 60)}: mean rank by {metric}")
+    figure.suptitle(f"{figure_text(test.title, 60)}: mean rank by {metric}", fontsize=10)
     for place, (name, rank, lane) in enumerate(zip(names, ranks, lanes, strict=True)):
         left = place < left_half
         y = first_label + (place if left else k - 1 - place)
         edge = 1 - margin if left else k + margin
-        axes.plot([rank, lane, lane, edge], [0, 0.6, y, y], **_STEM)  # type: ignore[arg-type]
+        width = 1.8 if name == control else 0.8
+        axes.plot([rank, lane, lane, edge], [0, 0.6, y, y], c="0.25", lw=width, clip_on=False)
         axes.annotate(
             f"{labels[place]} ({rank:.2f})",
             (edge, y),
@@ -65,24 +80,64 @@ def diagram(test: Ranking) -> Figure:
             textcoords="offset points",
             ha="right" if left else "left",
             va="center",
-            fontweight="bold" if name == test.options.control else "normal",
+            fontweight="bold" if name == control else "normal",
             annotation_clip=False,
         )
+    typeset(axes.texts, labels)
     for row, members in enumerate(places):
-        _bar(axes, lanes, members, 1.1 + _BAR_ROWS * row)
+        y = 1.1 + _BAR_ROWS * row
+        if classic:
+            axes.plot(ranks[[members[0], members[-1]]], [y, y], color="black", linewidth=3)
+        else:
+            _bar(axes, lanes, members, y)
+    if classic:
+        _ruler(axes, _distance(test), k)
     figure.supxlabel(legend, fontsize=8)
     return figure
 
 
 def save_diagrams(
-    tests: Sequence[Ranking], folder: Path, inputs: Iterable[Path] = (), force: bool = False
+    tests: Sequence[Ranking],
+    folder: Path,
+    inputs: Iterable[Path] = (),
+    force: bool = False,
+    classic: bool = False,
+    titles: bool = True,
 ) -> list[Path]:
     """Write each test's diagram as PDF and PNG, named after its title."""
-    stems = file_stems(folder, (f"cd {test.title}" for test in tests))
+    stems = file_stems(folder, (f"{'demsar' if classic else 'cd'} {t.title}" for t in tests))
     check_outputs(figure_paths(*stems), inputs, force=force, option="`diagrams`")
-    for test, stem in zip(tests, stems, strict=True):
-        save_figure(diagram(test), stem)
-    return figure_paths(*stems)
+    return save_plots((diagram_plot(test, classic) for test in tests), stems, titles)
+
+
+def _groups(test: Ranking) -> list[list[int]]:
+    """By place in the ranking. With a control, the one group of those not shown to differ."""
+    names = list(test.mean_ranks)
+    places = [[names.index(name) for name in group] for group in test.groups()]
+    if test.options.control is None or not places:
+        return places
+    return [sorted({place for group in places for place in group})]
+
+
+def _distance(test: Ranking) -> float:
+    critical = nemenyi_distance if test.options.control is None else dunn_distance
+    return critical(test.n_blocks, len(test.mean_ranks), test.options.alpha)
+
+
+def _classic_groups(test: Ranking) -> list[list[int]]:
+    ranks = np.array(list(test.mean_ranks.values()))
+    alike = (abs(ranks - ranks[:, None]) < _distance(test)) | test.gated
+    if (control := test.options.control) is None:
+        return [list(group) for group in groups(alike)]
+    near = np.flatnonzero(alike[list(test.mean_ranks).index(control)]).tolist()
+    return [near] * (len(near) > 1)
+
+
+def _ruler(axes: Axes, distance: float, k: int) -> None:
+    """Above the axis, and cut off where it is longer."""
+    end, marker = (1 + distance, "|") if 1 + distance <= k else (k, "")
+    axes.plot([1, end], [-1.9, -1.9], c="black", marker=marker, markersize=6, clip_on=False)
+    axes.text((1 + end) / 2, -2.1, f"CD = {distance:.2f}", ha="center", va="bottom")
 
 
 def _lanes(ranks: Floats) -> Floats:
@@ -99,15 +154,23 @@ def _bar(axes: Axes, lanes: Floats, members: list[int], y: float) -> None:
     axes.plot(lanes[members], [y] * len(members), "o", color=COLOURS[0], gid="members")
 
 
-def _legend(test: Ranking, gaps: bool) -> str:
-    name, blocks = ("corrected t-test", "folds") if test.over_folds else ("Wilcoxon", "data sets")
-    name = "Friedman" if test.gated else name + " with Holm" * (len(test.pairs) > 1)
-    key = "Dots on one bar: no difference shown" if test.groups() else "All compared pairs differ"
-    lines = [f"{key} ({name}, α = {test.options.alpha:g}, {test.n_paired} {blocks})."]
-    if not test.could_separate(len(test.pairs)):
+def _key(test: Ranking, classic: bool) -> list[str]:
+    control = test.options.control
+    name = test.t_test if test.over_folds else "Wilcoxon"
+    name += " with Holm" * (len(test.pairs) > 1)
+    if classic:
+        name = "Nemenyi" if control is None else "Bonferroni–Dunn"
+    how = f"{'Friedman' if test.gated else name}, α = {test.options.alpha:g}"
+    how += f", {test.n_blocks if classic else test.n_paired} {test.unit}"
+    places = _classic_groups(test) if classic else _groups(test)
+    key = f"{'Joined by a bar' if classic else 'Dots on one bar'}: no difference shown"
+    key += " from the control, in bold" * (control is not None)
+    apart = "All pairs differ" if control is None else "All differ from the control, in bold"
+    lines = [f"{key if places else apart} ({how})."]
+    if classic and test.unit == "folds":
+        lines.append("Folds share training rows, so a test over them overstates the evidence.")
+    if not (classic or test.could_separate(len(test.pairs))):
         lines.append("So few data sets cannot separate any pair, whatever the scores.")
-    if gaps:
+    if any(group[-1] - group[0] >= len(group) for group in places):
         lines.append("A dotted stretch passes methods that are not in the group.")
-    if test.options.control is not None:
-        lines.append("Methods were compared with the control (bold) only.")
-    return "\n".join(lines)
+    return lines

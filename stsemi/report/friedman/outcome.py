@@ -35,8 +35,8 @@ class FriedmanTest:
         By method, the best first: `mean_rank` and `mean_score`.
     pairs : DataFrame
         A row for each pair `a` and `b`: the `wins`, `ties` and `losses` of `a`; `p_value`, from
-        Wilcoxon's test over data sets or the corrected t-test over folds; `p_holm`; and
-        `better`, which is missing where no difference is shown. A control is always `b`.
+        Wilcoxon's test over data sets or the t-test over folds or draws; `p_holm`; and
+        `better`, which is missing where no difference is shown. A control is always `a`.
     """
 
     def __init__(self, test: Ranking) -> None:
@@ -59,11 +59,19 @@ class FriedmanTest:
         """The statistics, tables and conclusion as "text", "markdown", "latex" or "html"."""
         return render(sections(self._test), format)
 
-    def diagram(self) -> "Figure":
-        """The critical-difference diagram, as a matplotlib figure."""
-        from stsemi.report.friedman.diagram import diagram  # matplotlib is slow to import
+    def diagram(self, *, classic: bool = False, titles: bool = True) -> "Figure":
+        """The critical-difference diagram, as a matplotlib figure.
 
-        return diagram(self._test)
+        Parameters
+        ----------
+        classic : bool, default=False
+            Draw Demšar's, whose bars come from a critical difference and not from `pairs`.
+        titles : bool, default=True
+            Write the title above it and the key below.
+        """
+        from stsemi.report.friedman.diagram import diagram_plot  # matplotlib is slow to import
+
+        return diagram_plot(self._test, classic).figure(titles)
 
     def to_dict(self) -> dict[str, Any]:
         """Every number, under the keys of `stsemi friedman --format json`."""
@@ -86,10 +94,10 @@ def _as_dict(test: Ranking) -> dict[str, Any]:
         "title": test.title,
         "metric": test.metric,
         "lower_is_better": bool(options.lower_is_better),
-        "blocks": "folds" if test.over_folds else "datasets",
+        "blocks": test.unit.replace(" ", ""),
         "n_blocks": test.n_blocks,
         "dropped_blocks": test.blocks.dropped,
-        "not_ranked": test.blocks.references,
+        "not_ranked": list(dict.fromkeys([*test.blocks.references, *test.scores.unscored])),
         "mean_ranks": test.mean_ranks,
         "mean_scores": test.mean_scores,
         **_chi_square(test.corrected),
@@ -98,7 +106,7 @@ def _as_dict(test: Ranking) -> dict[str, Any]:
         "alpha": options.alpha,
         "nemenyi_cd": nemenyi_distance(test.n_blocks, len(test.mean_ranks), options.alpha),
         "control": options.control,
-        "pairs": [_pair(pair) for pair in test.pairs],
+        "pairs": [_pair(pair, test.scores.draws) for pair in test.pairs],
         "rank_tests": {
             name: {**asdict(plain), "p_holm": p_holm}
             for name, (plain, p_holm) in test.rank_tests().items()
@@ -113,13 +121,13 @@ def _chi_square(form: ChiSquare) -> dict[str, Any]:
     return {"chi2": form.chi2, "p_value": form.p_value, "iman_davenport": iman_davenport}
 
 
-def _pair(pair: Pair) -> dict[str, Any]:
+def _pair(pair: Pair, draws: bool) -> dict[str, Any]:
     corrected = pair.corrected_t
     return {
         "a": pair.first,
         "b": pair.second,
         "wilcoxon": asdict(pair.signed_ranks),
-        "nadeau_bengio": corrected
+        "paired_t" if draws else "nadeau_bengio": corrected
         and {
             "lead": corrected.difference.mean,
             "standard_error": corrected.difference.error,

@@ -1,11 +1,13 @@
 """Each comparison's tests, and the decisions that its text, tables and diagram all show."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
+from stsemi.arrays import Floats
 from stsemi.errors import InputError
 from stsemi.experiment.results import ResultFiles
 from stsemi.report.friedman.options import Options
@@ -44,16 +46,41 @@ class Pair:
 
 @dataclass(frozen=True)
 class Ranking:
-    title: str
-    metric: str
+    scores: Scores
     options: Options
     blocks: Blocks
+    #: Blocks by methods.
+    ranks: Floats
     #: Best first.
     mean_ranks: dict[str, float]
     corrected: ChiSquare
     uncorrected: ChiSquare
-    permutation: Permutation | None
     pairs: list[Pair]
+
+    @property
+    def title(self) -> str:
+        return self.scores.title
+
+    @property
+    def metric(self) -> str:
+        return self.scores.metric
+
+    def show(self, method: str) -> str:
+        """Its name in sentences, tables and diagrams."""
+        return self.scores.shown.get(method, method)
+
+    @cached_property
+    def permutation(self) -> Permutation | None:
+        return friedman_permutation(self.ranks) if len(self.ranks) <= FEW_BLOCKS else None
+
+    @property
+    def unit(self) -> str:
+        """What the blocks are."""
+        return ("draws" if self.scores.draws else "folds") if self.over_folds else "data sets"
+
+    @property
+    def t_test(self) -> str:
+        return "paired t-test" if self.scores.draws else "corrected t-test"
 
     @property
     def over_folds(self) -> bool:
@@ -101,7 +128,7 @@ class Ranking:
         ranks, control = self.mean_ranks, self.options.control
         if control is None or self.over_folds or len(ranks) == 2:
             return {}
-        names = [pair.first for pair in self.pairs]
+        names = [pair.second for pair in self.pairs]
         tests = [rank_test(ranks[control] - ranks[n], self.n_blocks, len(ranks)) for n in names]
         adjusted = holm([test.p_value for test in tests])
         return dict(zip(names, zip(tests, adjusted, strict=True), strict=True))
@@ -118,18 +145,19 @@ class Ranking:
 def rank(scores: Scores, options: Options) -> Ranking:
     """Test one comparison, or raise `InputError`."""
     blocks = complete_blocks(scores, options)
+    if options.lower_is_better is None:
+        options = replace(options, lower_is_better=scores.lower_is_better)
     sign = -1 if options.lower_is_better else 1
     ranks = rank_blocks(sign * blocks.scores)
     means = dict(zip(blocks.methods, ranks.mean(axis=0).tolist(), strict=True))
     ranking = Ranking(
-        title=scores.title,
-        metric=scores.metric,
+        scores=scores,
         options=options,
         blocks=blocks,
         mean_ranks=dict(sorted(means.items(), key=lambda item: item[1])),
         corrected=friedman(ranks),
         uncorrected=friedman(ranks, tie_correction=False),
-        permutation=friedman_permutation(ranks) if len(ranks) <= FEW_BLOCKS else None,
+        ranks=ranks,
         pairs=[],
     )
     ranking.pairs.extend(_pairs(ranking, sign))
@@ -140,14 +168,16 @@ def _pairs(ranking: Ranking, sign: int) -> list[Pair]:
     blocks, options = ranking.blocks, ranking.options
     names = list(combinations(ranking.mean_ranks, 2))
     if options.control is not None:
-        names = [(name, options.control) for name in ranking.mean_ranks if name != options.control]
+        names = [(options.control, name) for name in ranking.mean_ranks if name != options.control]
     tests: list[tuple[SignedRanks, CorrectedT | None]] = []
     for pair in names:
         columns = [blocks.methods.index(name) for name in pair]
         corrected_t = None
         if blocks.every_fold is not None:
             first, second = sign * blocks.every_fold[:, columns].T
-            corrected_t = corrected_t_test(first, second, blocks.folds)
+            corrected_t = corrected_t_test(
+                first, second, None if ranking.scores.draws else blocks.folds
+            )
         tests.append((wilcoxon(*(sign * blocks.scores[:, columns].T)), corrected_t))
     adjusted = holm([(corrected_t or signed).p_value for signed, corrected_t in tests])
     pairs = []

@@ -1,7 +1,7 @@
 """One comparison's scores, from a run or a file, and the complete blocks that a test needs."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,9 @@ import pandas as pd
 from stsemi.arrays import Floats
 from stsemi.errors import InputError, unknown_name
 from stsemi.experiment.results import CELL, METRICS, ResultFiles
-from stsemi.report.comparisons import comparisons
+from stsemi.report.comparisons import Comparison, comparisons, display_names, over_draws
 from stsemi.report.friedman.options import Options
+from stsemi.report.wording import TIME
 from stsemi.stats import ties
 
 KEYS = ["dataset", "repeat", "fold"]
@@ -32,6 +33,14 @@ class Scores:
     #: The methods that see every label, and so do not compete.
     references: list[str]
     over_folds: bool
+    #: Whether the folds are in fact independent draws of the labels.
+    draws: bool = False
+    #: Which score is the best, unless the user says.
+    lower_is_better: bool = False
+    #: The methods that do not give this metric at all.
+    unscored: Sequence[str] = ()
+    #: The names to show, where they are not those of `table`.
+    shown: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -57,26 +66,51 @@ def score_table(rows: pd.DataFrame, datasets: list[str], methods: list[str]) -> 
 def experiment_scores(results: ResultFiles, options: Options) -> list[Scores]:
     """The scores for each classifier and sweep point."""
     metric = options.metric or "accuracy"
-    if metric not in METRICS:
-        raise InputError(f"{results.name}: {unknown_name('metric', metric, METRICS)}")
-    over_folds = (options.blocks or results.config["blocks"]) == "folds"
-    found = []
-    for comparison in comparisons(_failures_as_blanks(results)):
-        rows = comparison.folds.rename(columns={"algorithm": "method", metric: "score"})
-        if rows.duplicated([*KEYS, "method"]).any():
-            raise InputError(f"{results.folder}: folds.csv lists a fit twice")
-        table = score_table(rows, comparison.datasets, comparison.algorithms)
-        found.append(
-            Scores(results.name, comparison.label, metric, table, comparison.references, over_folds)
+    if metric not in results.folds or metric not in [*METRICS, TIME]:
+        raise InputError(f"{results.name}: {unknown_name('metric', metric, [*METRICS, TIME])}")
+    if metric == TIME and options.blocks == "folds":
+        raise InputError(f"{results.name}: a fit time is a mean, so there is none for each fold")
+    over_folds = (options.blocks or results.config["blocks"]) == "folds" and metric != TIME
+    failed = {fit["algorithm"] for fit in results.manifest["failed"]}
+    scored = failed | set(results.folds.algorithm[results.folds[metric].notna()])
+    return [
+        replace(
+            comparison_scores(comparison, metric),
+            over_folds=over_folds,
+            unscored=[name for name in comparison.algorithms if scored and name not in scored],
         )
-    return found
+        for comparison in comparisons(_failures_as_blanks(results))
+    ]
+
+
+def comparison_scores(comparison: Comparison, metric: str) -> Scores:
+    results = comparison.results
+    rows = comparison.folds.rename(columns={"algorithm": "method", metric: "score"})
+    if metric == TIME:  # one score a cell, or none if a fit failed
+        rows = rows.sort_values("score", na_position="first").drop_duplicates(["dataset", "method"])
+        rows = rows.assign(repeat=1, fold=1)
+    elif over_draws(results):
+        rows = rows.assign(fold=rows["repeat"], repeat=1)
+    if rows.duplicated([*KEYS, "method"]).any():
+        raise InputError(f"{results.folder}: folds.csv lists a fit twice")
+    return Scores(
+        results.name,
+        comparison.label,
+        metric,
+        score_table(rows, comparison.datasets, comparison.algorithms),
+        comparison.references,
+        over_folds=False,
+        draws=over_draws(results),
+        lower_is_better=metric == TIME,
+        shown=display_names(results, "algorithms"),
+    )
 
 
 def _failures_as_blanks(results: ResultFiles) -> ResultFiles:
     """A failed fit as a row without scores, so that it costs its fold and not its whole cell."""
     if not results.manifest["failed"]:
         return results
-    failed = pd.DataFrame(results.manifest["failed"])[[*CELL, "repeat", "fold"]]
+    failed = pd.DataFrame(results.manifest["failed"], columns=[*CELL, "repeat", "fold"])
     folds = pd.concat([results.folds, failed], ignore_index=True)
     return replace(results, manifest={**results.manifest, "failed": []}, folds=folds)
 
@@ -97,7 +131,7 @@ class Blocks:
 def complete_blocks(scores: Scores, options: Options) -> Blocks:
     """Raise `InputError` for a missing score, and `NothingToTest` where too little is left."""
     references = _references(scores, options)
-    table = scores.table.drop(columns=references)
+    table = scores.table.drop(columns=[*references, *scores.unscored], errors="ignore")
     methods = list(table.columns)
     if len(methods) < 2:
         raise NothingToTest("a test needs at least two methods")
@@ -136,7 +170,7 @@ def complete_blocks(scores: Scores, options: Options) -> Blocks:
 def _references(scores: Scores, options: Options) -> list[str]:
     """The references to leave out: none that was asked for, or that a test cannot do without."""
     references = [name for name in scores.references if name != options.control]
-    too_few = scores.table.shape[1] - len(references) < 2
+    too_few = len(set(scores.table) - {*references, *scores.unscored}) < 2
     return [] if options.include_all_labels or too_few else references
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from stsemi.data.options import ReadOptions
 from stsemi.errors import InputError
 from stsemi.experiment.results import ResultFiles, find_results, read_result_files
-from stsemi.report.experiment import refusing_malformed
+from stsemi.report.experiment import measured, read_experiment, refusing_malformed
 from stsemi.report.friedman.options import Options
 from stsemi.report.friedman.ranking import Analysis
 from stsemi.report.friedman.score_columns import Named
 from stsemi.report.friedman.score_files import file_scores
 from stsemi.report.friedman.scores import Scores, experiment_scores
+from stsemi.report.wording import TIME
 
 
 def analyse_paths(
@@ -27,7 +28,12 @@ def analyse_paths(
                 found[source] = file_scores(source, options, named, reading)
             elif (source / "folds.csv").exists():
                 with refusing_malformed(source):
-                    results = read_result_files(source)
+                    timed = options.metric == TIME
+                    results = (
+                        measured(read_experiment(source), TIME)
+                        if timed
+                        else read_result_files(source)
+                    )
                     found[source] = experiment_scores(results, options)
                 experiments.append(results)
             else:

@@ -13,13 +13,13 @@ from markupsafe import Markup
 from stsemi import __version__
 from stsemi.files import check_outputs, write_text
 from stsemi.report.markup import Section
-from stsemi.report.page.outline import Details, Report, leaves
+from stsemi.report.page.outline import Details, Report
 from stsemi.report.render import render
 from stsemi.report.style import Plot, figure_paths, file_stems, save_figure
 
 _log = logging.getLogger(__name__)
 #: A figure's size on the page.
-_PIXELS_AN_INCH = 96
+_PIXELS_AN_INCH = 110
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,12 @@ class _Image:
 
 
 def write_page(
-    report: Report, out: Path, inputs: Iterable[Path] = (), force: bool = False
+    report: Report, out: Path, inputs: Iterable[Path] = (), force: bool = False, titles: bool = True
 ) -> list[Path]:
     """Write the page, and its figures into the folder NAME-figures. Returns the figures' paths."""
     folder = out.with_name(f"{out.stem}-figures")
     plots = [
-        (f"{chapter.name} {item.name}", item)
-        for chapter in report.chapters
-        for part in chapter.parts
-        for item in leaves(part.items)
-        if isinstance(item, Plot)
+        (f"{c.name} {item.name}", item) for c, item in report.leaves() if isinstance(item, Plot)
     ]
     stems = file_stems(folder, (name for name, _ in plots))
     paths = figure_paths(*stems)
@@ -49,7 +45,7 @@ def write_page(
     for done, (stem, (_, plot)) in enumerate(zip(stems, plots, strict=True)):
         if done and done % 10 == 0:
             _log.info("figures: %d%%", 100 * done // len(plots))
-        figure = plot.draw()
+        figure = plot.figure(titles)
         _, png = save_figure(figure, stem)
         images[plot] = _Image(
             source=f"data:image/png;base64,{b64encode(png.read_bytes()).decode()}",

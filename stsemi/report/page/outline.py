@@ -40,13 +40,17 @@ class Report:
     #: What had to be left out, and why.
     problems: list[str] = field(default_factory=list)
 
+    def leaves(self) -> Iterator[tuple[Chapter, Section | Plot]]:
+        for chapter in self.chapters:
+            yield from ((chapter, leaf) for part in chapter.parts for leaf in leaves(part.items))
+
 
 def leaves(items: Sequence[Item]) -> Iterator[Section | Plot]:
     for item in items:
         yield from item.items if isinstance(item, Details) else [item]
 
 
-def report_text(report: Report, format: str) -> str:
+def report_text(report: Report, format: str, width: float | None = None) -> str:
     """The report without its figures, as text, Markdown or LaTeX."""
     outline = []
     for chapter in report.chapters:
@@ -55,7 +59,7 @@ def report_text(report: Report, format: str) -> str:
             if sections := [(section, 4) for item in part.items for section in _sections(item)]:
                 own += [(Section(part.heading), 3), *sections]
         outline += [(Section(chapter.title), 2), *own] if own else []
-    return render_outline(outline, format) if outline else ""
+    return render_outline(outline, format, width) if outline else ""
 
 
 def _sections(item: Item) -> list[Section]:

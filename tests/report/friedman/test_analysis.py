@@ -148,9 +148,10 @@ def test_bars_join_exactly_the_pairs_without_a_difference(control):
         for bar in bars
         for pair in combinations(bar, 2)
     }
+    joined = {pair for pair in joined if control is None or control in pair}
     assert joined == {frozenset((p.first, p.second)) for p in test.pairs if p.better is None}
     assert joined == {frozenset("ac"), frozenset("bc")}
-    assert sum(line.get_linestyle() == ":" for line in lines) == 1
+    assert sum(line.get_linestyle() == ":" for line in lines) == (control is None)
 
 
 def test_diagrams_keep_awkward_names_and_equal_titles_apart(awkward_names, tmp_path):

@@ -10,7 +10,6 @@ from click.testing import CliRunner
 
 from stsemi.cli import main
 from stsemi.report import style
-from stsemi.report.friedman import diagram
 
 LONG = "dataset,method,{}\nx,low,0.1\nx,high,0.3\ny,low,0.2\ny,high,0.4\n"
 WIDE = "dataset,low,high\nx,0.1,0.3\ny,0.2,0.4\n"
@@ -108,7 +107,7 @@ def test_a_weak_or_oddly_named_method_is_ranked(friedman, column):
 
 def drawn_labels(friedman, monkeypatch, folder, names):
     figures = []
-    monkeypatch.setattr(diagram, "save_figure", lambda figure, stem: figures.append(figure))
+    monkeypatch.setattr(style, "save_figure", lambda figure, stem: figures.append(figure) or [])
     friedman(f"dataset,{','.join(names)}\nx,5,4,3\ny,6,5,4\n", "--diagrams", str(folder))
     return [text.get_text().rpartition(" (")[0] for text in figures[0].axes[0].texts]
 

@@ -1,0 +1,169 @@
+"""Why a method helps or hurts, from rounds.csv: its curves, and what its filter caught."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from stsemi.report.comparisons import Comparison, comparisons, over_draws, point_label
+from stsemi.report.experiment import Experiment
+from stsemi.report.markup import TextTable, group_starts
+from stsemi.report.view import View
+from stsemi.report.wording import BLANK, protocol, scope
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from stsemi.report.style import Plot
+
+_FIT = ["algorithm", "dataset", "repeat", "fold"]
+_COUNTS = ["proposed", "proposed_wrong", "admitted", "admitted_wrong"]
+_CURVES = {
+    "accuracy": "test accuracy (%)",
+    "right": "right pseudo-labels so far (%)",
+    "size": "size of L, in times its start",
+    "balance": "largest class's share of L (%)",
+}
+
+
+def _traced(results: Experiment, apart: bool) -> Iterator[tuple[Comparison, pd.DataFrame]]:
+    """Data sets are shown `apart` only where there are several, and no sweep."""
+    if results.rounds is None:
+        return
+    for comparison in comparisons(results):
+        shown = not apart or (len(comparison.datasets) > 1 and not comparison.point)
+        if shown and len(rounds := comparison.rows_of(results.rounds)):
+            yield comparison, rounds.sort_values("round")
+
+
+def filter_tables(results: Experiment, apart: bool = False) -> list[TextTable]:
+    """For each comparison, the counts of a mean fit: over all data sets, or on each `apart`."""
+    tables = []
+    for comparison, rounds in _traced(results, apart):
+        fits = rounds.groupby(_FIT).agg({"round": "max", **dict.fromkeys(_COUNTS, "sum")})
+        means, rows = fits.groupby(["dataset", "algorithm"]).mean(), []
+        for dataset in comparison.datasets if apart else [""]:
+            if apart:
+                own = means[means.index.get_level_values("dataset") == dataset].droplevel("dataset")
+            else:
+                own = _over_datasets(means, comparison, "algorithm")
+            rows += [
+                [dataset] * apart + [comparison.show(name), *_filter_cells(own.T[name])]
+                for name in comparison.algorithms
+                if name in own.index
+            ]
+        tables.append(_filter_table(comparison, apart, rows))
+    return tables
+
+
+def _over_datasets(means: pd.DataFrame, comparison: Comparison, *by: str) -> pd.DataFrame:
+    """As in the tables of scores, there is no mean over fewer than all data sets."""
+    groups = means.groupby(list(by))
+    return groups.mean().where(groups.count() == len(comparison.datasets)).dropna(how="all")
+
+
+def _filter_cells(fit: pd.Series) -> list[str]:
+    def share(part: float, whole: float) -> str:
+        return f"{100 * part / whole:z.1f}%" if whole else BLANK
+
+    good, kept = fit.proposed - fit.proposed_wrong, fit.admitted - fit.admitted_wrong
+    caught, lost = fit.proposed_wrong - fit.admitted_wrong, good - kept
+    return [
+        *(f"{fit[count]:,.1f}" for count in ("round", "proposed", "proposed_wrong")),
+        f"{caught:z,.1f} ({share(caught, fit.proposed_wrong)})",
+        f"{lost:z,.1f} ({share(lost, good)})",
+        share(good, fit.proposed),
+        share(kept, fit.admitted),
+    ]
+
+
+def _filter_table(comparison: Comparison, apart: bool, rows: list[list[str]]) -> TextTable:
+    labels, kind = ["Data set"] * apart + ["Algorithm"], "filter" + " each" * apart
+    counts = ["Rounds", "Proposed", "Wrong", "Errors caught", "Good rows lost"]
+    return TextTable(
+        f"Pseudo-labels in one fit{scope(comparison)}, averaged over the "
+        f"{_fits(comparison, not apart)}; {protocol(comparison.results)}.",
+        [*labels, *counts, "Right if proposed", "Right if admitted"],
+        rows,
+        [
+            "Errors caught, good rows lost: the wrong and the right proposals that were not "
+            "admitted, with their share of the wrong and of the right ones.",
+            "A row counts each time it is proposed, and in a committee once for each member.",
+        ],
+        label_columns=len(labels),
+        rules=group_starts(rows) if apart else (),
+        name=f"{comparison.results.name} {kind} {_suffix(comparison)}",
+    )
+
+
+def _suffix(comparison: Comparison) -> str:
+    return f"{comparison.classifier} {point_label(comparison.point)}"
+
+
+def _fits(comparison: Comparison, pooled: bool) -> str:
+    unit = "draws" if over_draws(comparison.results) else "folds"
+    return unit + " and data sets" * (pooled and len(comparison.datasets) > 1)
+
+
+def curves(rounds: pd.DataFrame) -> pd.DataFrame:
+    """`_CURVES` by algorithm, data set and round, from `rounds` in their order.
+
+    A fit that has ended keeps its last values, or late rounds would show only the slow fits.
+    """
+    fits = rounds.groupby(_FIT)
+    counts = rounds.balance.map(lambda cell: list(json.loads(cell).values()))
+    values = rounds.assign(
+        right=100 - 100 * fits.admitted_wrong.cumsum() / fits.admitted.cumsum(),
+        size=rounds.labeled / fits.labeled.transform("first"),
+        balance=100 * counts.map(max) / counts.map(sum),
+    ).set_index([*_FIT, "round"])
+    found = {}
+    for name, own in values[list(_CURVES)].groupby("algorithm"):
+        wide = {key: own[key].unstack("round").ffill(axis="columns") for key in _CURVES}
+        means = {key: grid.groupby("dataset").mean().unstack() for key, grid in wide.items()}
+        found[name] = pd.DataFrame(means)
+    return pd.concat(found, names=["algorithm"])
+
+
+def trace_plots(results: Experiment, view: View, apart: bool = False) -> Iterator["Plot"]:
+    """For each comparison the four curves on average, or each with the data sets `apart`."""
+    from stsemi.report.style import Plot  # matplotlib is slow to import
+
+    for comparison, rounds in _traced(results, apart):
+        each = curves(rounds)
+        if apart:
+            own = {dataset: part.droplevel("dataset") for dataset, part in each.groupby("dataset")}
+            figures = {
+                key: (words, {d: own[d][key] for d in comparison.datasets if d in own})
+                for key, words in _CURVES.items()
+            }
+        else:
+            mean = _over_datasets(each, comparison, "algorithm", "round")
+            figures = {"": ("", {words: mean[key] for key, words in _CURVES.items()})}
+        for key, (words, panels) in figures.items():
+            caption = (
+                f"Round by round{scope(comparison)}: {words or 'self-labeling'}, averaged over the "
+                f"{_fits(comparison, not key)}; {protocol(results)}. A fit that has ended keeps "
+                "its last value."
+            )
+            draw = partial(_figure, comparison, view, words, panels)
+            yield Plot(f"trace {key} {_suffix(comparison)}", caption, draw)
+
+
+def _figure(comparison: Comparison, view: View, y: str, panels: dict[str, pd.Series]) -> "Figure":
+    from stsemi.report.panels import add_legend, method_styles, panel_figure
+    from stsemi.report.style import figure_style
+
+    traced = {name for panel in panels.values() for name in panel.index.unique("algorithm")}
+    styles = {name: s for name, s in method_styles(comparison, view).items() if name in traced}
+    with figure_style():
+        figure = panel_figure(list(panels), "round", y, [comparison.show(a) for a in styles])
+        for axes, panel in zip(figure.axes, panels.values(), strict=True):
+            axes.locator_params(axis="x", integer=True)
+            for name, line in panel.groupby("algorithm"):
+                x = line.index.get_level_values("round")
+                axes.plot(x, line, markevery=1 + len(x) // 10, **styles[str(name)])
+        add_legend(figure, comparison, styles)
+    return figure
