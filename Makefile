@@ -13,7 +13,7 @@ AUTO := $(basename $(notdir $(wildcard configs/auto-*.yaml)))
 # $(call run,CONFIGS)
 run = set -e; for name in $(1); do $(STSEMI) run configs/$$name.yaml --out results/$$name; done
 
-.PHONY: table3 install test lint wheel-check reproduce results league auto bench
+.PHONY: table3 install test lint docs wheel-check reproduce results league auto bench
 .NOTPARALLEL:
 
 table3: install  ## Compute Wu et al.'s Table 3
@@ -28,7 +28,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(INSTALL) --editable '.[dask,dev]'
+	$(INSTALL) --editable '.[dask,dev,docs]'
 	touch $@
 
 test: $(VENV)/installed-dev  ## Run the tests, and the examples in the docs
@@ -40,7 +40,10 @@ lint: $(VENV)/installed-dev  ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-check: install  ## Run Table 3 from a built wheel, outside the checkout
+docs: $(VENV)/installed-dev  ## Build the manual into build/site
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+wheel-check: install  ## Run Table 3 and the notebook from a built wheel, outside the checkout
 	scripts/check_wheel.sh $(abspath $(BIN))/python
 
 # With REPEATS=1, only the tables are recomputed in full, and the first repeat of the rest.

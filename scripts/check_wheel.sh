@@ -15,3 +15,9 @@ venv/bin/stsemi run table3
 venv/bin/stsemi friedman results
 venv/bin/stsemi report results --out report.html
 "$python" "$checkout/scripts/compare_results.py" results table3
+
+# Jupyter comes only now, so that the commands above had nothing but the wheel's own dependencies.
+venv/bin/pip install --quiet --constraint "$checkout/constraints.txt" ipykernel nbclient
+cp "$checkout/examples/new_method.ipynb" .
+PATH=$PWD/venv/bin:$PATH jupyter execute new_method.ipynb
+test -s cautious.pdf

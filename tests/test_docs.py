@@ -1,15 +1,18 @@
-"""The manual's examples run as typed, and its links lead somewhere."""
+"""The manual's examples run as typed, and its links lead somewhere, and it leaves nothing out."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+import stsemi
 from stsemi.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -25,7 +28,8 @@ def test_examples_run(page, tmp_path):
     for folder in ("configs", "examples", "results"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.sqlite"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for language, code in examples(page):
+    for language, blocks in groupby(examples(page), lambda example: example[0]):
+        code = "\n".join(block for _, block in blocks)
         shell = ["bash", "-euo", "pipefail"] if language == "bash" else [sys.executable]
         done = subprocess.run(
             [*shell, "-c", code], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
@@ -41,6 +45,27 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_architecture_names_each_module():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    named = {
+        folder + name
+        for folder, text in re.findall(r"^### (stsemi/\S*)\n(.*?)(?=^#)", page, re.M | re.S)
+        for name in re.findall(r"`(\w+\.py)`", text)
+    }
+    modules = [path for path in ROOT.glob("stsemi/**/*.py") if path.name != "__init__.py"]
+    assert named == {path.relative_to(ROOT).as_posix() for path in modules}
+
+
+def test_the_api_reference_has_each_public_name():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    assert set(re.findall(r"^::: stsemi\.(\w+)$", page, re.M)) == set(stsemi.__all__)
+
+
+def test_the_notebook_is_stored_without_outputs():
+    notebook = json.loads((ROOT / "examples/new_method.ipynb").read_text("utf-8"))
+    assert not any(cell.get("outputs") for cell in notebook["cells"])
 
 
 @pytest.mark.parametrize("command", main.list_commands(None))
