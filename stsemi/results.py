@@ -5,6 +5,7 @@ What needs scikit-learn, scipy.stats or matplotlib is imported on first use, as 
 
 import warnings
 from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,14 +30,13 @@ from stsemi.report.render import render
 from stsemi.report.tables import score_tables, time_tables
 from stsemi.report.trace import filter_tables, trace_plots
 from stsemi.report.tuning import tuning_tables
-from stsemi.report.view import View, page_width
+from stsemi.report.view import NOT_FOR_A_PAPER, View, page_width
 from stsemi.report.wording import check_choice, protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from stsemi.report.friedman.outcome import FriedmanTest
-    from stsemi.report.page.outline import Report
 
 #: A notebook shows at most this many tables of a sweep unasked.
 _SHOWN_TABLES = 6
@@ -334,9 +334,11 @@ class Results:
         Path
             `out`.
         """
+        from stsemi.gather import gather_one
         from stsemi.report.page.html import write_page
 
-        write_page(self._report(metric, control, parts), Path(out), self._inputs, force, titles)
+        report = gather_one(self._experiment, self._view(metric, control, parts))
+        write_page(report, Path(out), self._inputs, force, titles)
         return Path(out)
 
     def paper(
@@ -365,17 +367,12 @@ class Results:
         list of Path
             The files.
         """
+        from stsemi.gather import gather_one
         from stsemi.report.page.paper import write_paper
 
-        report, width = self._report(metric, control, parts), page_width(width, wide=True)
+        view = replace(self._view(metric, control, parts), on_request=NOT_FOR_A_PAPER)
+        report, width = gather_one(self._experiment, view), page_width(width, wide=True)
         return write_paper(report, Path(out), width, self._inputs, force)
-
-    def _report(
-        self, metric: str | Sequence[str], control: str | None, parts: Collection[str]
-    ) -> "Report":
-        from stsemi.gather import gather_one
-
-        return gather_one(self._experiment, self._view(metric, control, parts))
 
     def _view(
         self, metric: str | Sequence[str], control: str | None = None, parts: Collection[str] = ()

@@ -82,9 +82,9 @@ def command(
         from stsemi.report.page.html import write_page
         from stsemi.report.page.outline import report_text
         from stsemi.report.page.paper import write_paper
-        from stsemi.report.view import View, page_width
+        from stsemi.report.view import NOT_FOR_A_PAPER, View, page_width
 
-    view = View(metrics, control, parts)
+    view = View(metrics, control, parts, on_request=NOT_FOR_A_PAPER * (format == "paper"))
     width = page_width(width, wide=format == "paper" or control is not None)
     if format in ("html", "paper"):
         out = out or path / ("paper" if format == "paper" else "report.html")

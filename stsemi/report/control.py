@@ -52,6 +52,8 @@ class Standing:
             f"•/◦: {self._comparison.show(self._control)} is significantly {better}/{worse} "
             f"(α = {_ALPHA:g}).",
             f"{where}, that is by {how} over the {test.unit}{holm}{gate}.",
+            *[f"{test.n_blocks} data sets are too few for any mean to differ significantly."]
+            * (not test.could_separate(len(test.pairs))),
         ]
 
     def add_rows(self, rows: Rows) -> list[str]:
@@ -70,6 +72,4 @@ class Standing:
         return [
             f"Win/tie/loss: the data sets on which {control} is ahead of, level with and behind "
             "the column's method, significantly or not.",
-            *[f"{test.n_blocks} data sets are too few for any p to be significant."]
-            * (not test.could_separate(len(test.pairs))),
         ]

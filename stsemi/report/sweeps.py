@@ -36,7 +36,7 @@ from stsemi.report.wording import (
     value_words,
 )
 
-#: More spreads than this merge into grey, so only the control's is drawn.
+#: More spreads than this merge into grey, so none is drawn. With a control, only its own is.
 _MOST_SPREADS = 3
 #: Unevenly spaced positive values get a log axis if the largest is this many times the smallest.
 _LOG_SPAN = 30
@@ -112,7 +112,9 @@ def _named(
 
 def _with_spread(comparison: Comparison, view: View, mean: bool) -> list[str]:
     names = [] if mean or view.metric == TIME else comparison.algorithms
-    return [name for name in names if len(names) <= _MOST_SPREADS or name == view.control]
+    if view.control in names:
+        return [view.control]
+    return names if len(names) <= _MOST_SPREADS else []
 
 
 def _means(points: list[Comparison], metric: str, mean: bool) -> tuple[list[str], Floats]:

@@ -10,6 +10,8 @@ from stsemi.report.wording import TIME, check_choice
 
 #: In points: what the pages of most two-column journals have.
 WIDE_PAGE = 505
+#: What the files for a paper lack unless asked: few papers print them, and maps draw slowly.
+NOT_FOR_A_PAPER = ("verdicts", "data")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class View:
     parts: Collection[str] = ()
     #: The algorithms of the report's other experiments, from which figures keep theirs apart.
     cast: Collection[str] = ()
+    #: The parts that are shown only if `parts` names them.
+    on_request: Collection[str] = ()
 
     def __post_init__(self) -> None:
         for metric in self.metrics or [""]:
@@ -33,7 +37,7 @@ class View:
         return self.metrics[0]
 
     def shows(self, part: str) -> bool:
-        return not self.parts or part in self.parts
+        return part in self.parts if self.parts else part not in self.on_request
 
     def of(self, experiments: Iterable[ResultFiles]) -> "View":
         """The view of these experiments together, of which one at least has the control."""
