@@ -49,7 +49,7 @@ def read_experiment(folder: Path) -> Experiment:
         with refusing_malformed(folder, path.name):
             shares = pd.read_csv(path, dtype=str, keep_default_na=False).map(unescape_cell)
             numbers = [name for name in shares if name in (*SETTINGS, "share")]
-            shares = shares.astype(dict.fromkeys(numbers, float))
+            shares[numbers] = shares[numbers].replace("", "nan").astype(float)
     times: pd.DataFrame | str | None
     try:
         times = read_fit_times(folder)
