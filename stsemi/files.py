@@ -1,7 +1,8 @@
 """Writing output files: never over a user's work, whole or not at all, and with text as text.
 
 A command calls `check_outputs` before its work, and again just before it writes. It then writes
-through `replacing` or `write_text`, which note each file's checksum in its folder's `RECORD`.
+through `replacing` or `write_text`, which note each file's checksum in its folder's `RECORD`, with
+the writer for which it was checked.
 """
 
 import hashlib
@@ -18,22 +19,26 @@ from pathlib import Path
 import psutil
 
 from stsemi.errors import InputError
+from stsemi.shipped import CONFIGS
 
 #: A line for each file written into the folder. It is only appended to, so neither a kill nor a
 #: second writer can make it forget one.
 RECORD = ".written-by-stsemi"
-#: An experiment's results, which only a run of its own config may take for its own output.
-_RESULTS = ("manifest.json", "folds.csv")
+_SHIPPED = "shipped:"
 _HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:8]
 _SCRATCH = re.compile(r"\.stsemi-[0-9a-f]{32}(-(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9}))?(\..*)?")
 _LONGEST_WRITE_SECONDS = 24 * 3600
 _ESCAPED_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+#: The writer that `check_outputs` last allowed for each file.
+_writers: dict[Path, str] = {}
 
 
 def check_outputs(
     outputs: Iterable[Path],
     inputs: Iterable[Path] = (),
     *,
+    writer: str = "stsemi",
+    source: Path | None = None,
     force: bool = False,
     option: str = "`out`",
     own: Collection[Path] = (),
@@ -41,41 +46,57 @@ def check_outputs(
     """Raise `InputError` unless every one of `outputs` may be written. Nothing is changed.
 
     An output may never be one of `inputs`, under any name or link, nor anything but a regular
-    file in a folder that can be written to. Without `force`, an existing one must be as stsemi
-    wrote it, or among `own`: those that the caller has recognised in another way. Messages name
-    `option` as the way to choose another place.
+    file in a folder that can be written to. Without `force`, an existing one must be as the
+    command `writer` wrote it, from the same file `source` if one is given, or among `own`: those
+    that the caller has recognised in another way. Messages name `option` as the way to choose
+    another place.
     """
-    sources = [path for path in inputs if path.exists()]
+    inputs = [path for path in inputs if path.exists()]
     for out in outputs:
-        # realpath also sees through "new/..", where the folder does not exist yet.
-        path = Path(os.path.realpath(out.parent), out.name)
+        path = _real(out)
         folder = next(above for above in path.parents if os.path.lexists(above))
         if not folder.is_dir():
             raise InputError(f"{option} leads through {folder}, which is no folder")
         if not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"the folder {folder} is read-only; choose another {option}")
         if path.exists():
-            if source := next(filter(path.samefile, sources), None):
+            if same := next(filter(path.samefile, inputs), None):
                 raise InputError(
-                    f"{option} would replace the input {source}, which is never overwritten"
+                    f"{option} would replace the input {same}, which is never overwritten"
                 )
             if not path.is_file():
                 raise InputError(f"{out} is no regular file; choose another {option}")
-        if force or out in own or not os.path.lexists(path):
-            continue
-        way_out = f"choose another {option}, or replace it with `force=True`"
-        if not is_as_written(path):
-            raise InputError(f"{out} exists, and is not as stsemi wrote it; {way_out}")
-        if path.name in _RESULTS:
-            raise InputError(f"{out} holds results; {way_out}")
+        signed = f"{writer} {name_from(path.parent, source)}" if source else writer
+        if os.path.lexists(path) and not (force or out in own or signed in (by := writers(path))):
+            state = f"is the output of stsemi {by[-1]}" if by else "is not as stsemi wrote it"
+            raise InputError(
+                f"{out} exists, and {state}; choose another {option}, "
+                "or replace it with `force=True`"
+            )
+        _writers[path] = signed
 
 
-def is_as_written(path: Path) -> bool:
-    """Whether stsemi wrote this file, under this name, and nobody has changed it since."""
+def writers(path: Path) -> list[str]:
+    """Who wrote this file, under this name. There is none if it has been changed since."""
     try:
-        return _record_line(path.name, path) in _record(path.parent)
+        start = _record_line(path.name, path, "")
+        lines = _record(path.parent)
     except OSError:
-        return False
+        return []
+    return [os.fsdecode(line.removeprefix(start)) for line in lines if line.startswith(start)]
+
+
+def name_from(folder: Path, path: Path) -> str:
+    """A file's name for a note in `folder`. It stays true when the project is moved."""
+    start, path = folder.resolve(), path.resolve()
+    if path.parent == CONFIGS.resolve():
+        return _SHIPPED + path.name
+    return Path(os.path.relpath(path, start) if path.drive == start.drive else path).as_posix()
+
+
+def path_from(folder: Path, name: str) -> Path:
+    """Undo `name_from`."""
+    return CONFIGS / name.removeprefix(_SHIPPED) if name.startswith(_SHIPPED) else folder / name
 
 
 @contextmanager
@@ -93,7 +114,8 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         with suppress(OSError):  # another user's record costs only a `force` next time
-            if (line := _record_line(path.name, scratch)) not in _record(path.parent):
+            line = _record_line(path.name, scratch, _writers.get(_real(path), "stsemi"))
+            if line not in _record(path.parent):
                 with (path.parent / RECORD).open("ab") as record:
                     record.write(line + b"\n")
         with suppress(OSError):  # the file is new, or its file system has no permissions
@@ -111,13 +133,18 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_bytes(text.encode())
 
 
+def _real(path: Path) -> Path:
+    # realpath also sees through "new/..", where the folder does not exist yet.
+    return Path(os.path.realpath(path.parent), path.name)
+
+
 def _record(folder: Path) -> list[bytes]:
     return (folder / RECORD).read_bytes().splitlines() if (folder / RECORD).exists() else []
 
 
-def _record_line(name: str, content: Path) -> bytes:
+def _record_line(name: str, content: Path, writer: str) -> bytes:
     with content.open("rb") as file:
-        return os.fsencode(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}")
+        return os.fsencode(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\t{writer}")
 
 
 def _remove_abandoned(folder: Path) -> None:

@@ -24,6 +24,16 @@ def test_own_output_may_be_replaced_until_it_is_edited(tmp_path):
     check_outputs([out], force=True)
 
 
+def test_an_output_keeps_its_source_when_the_project_is_moved(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    check_outputs([old / "out/a.csv"], writer="label", source=old / "in.csv")
+    write_text(old / "out/a.csv", "text")
+    old.rename(new)
+    check_outputs([new / "out/a.csv"], writer="label", source=new / "in.csv")
+    with pytest.raises(InputError, match=r"the output of stsemi label \.\./in\.csv;"):
+        check_outputs([new / "out/a.csv"], writer="label", source=old / "in.csv")
+
+
 def test_a_copy_that_the_user_set_aside_is_theirs(tmp_path):
     write_text(tmp_path / "out.csv", "text")
     (tmp_path / "kept.csv").write_text("text")

@@ -89,7 +89,7 @@ def command(
     if format in ("html", "paper"):
         out = out or path / ("paper" if format == "paper" else "report.html")
     inputs = files_behind(find_results(path))
-    check_outputs([out] if out and format != "paper" else [], inputs, force=force)
+    check_outputs([out] if out and format != "paper" else [], inputs, writer="report", force=force)
     click.get_current_context().with_resource(showing_progress("stsemi.report.page"))
     report = gather(path, view)
     for problem in report.problems:

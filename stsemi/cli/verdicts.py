@@ -34,7 +34,9 @@ def command(path: Path, out: Path | None, force: bool) -> None:
     from stsemi.report.render import render
 
     if out:
-        check_outputs(verdict_paths(out), files_behind(find_results(path)), force=force)
+        check_outputs(
+            verdict_paths(out), files_behind(find_results(path)), writer="verdicts", force=force
+        )
     assessment = assess_folder(path)
     for results in assessment.runs.passed_over:
         used = assessment.runs.results.get(results.name)

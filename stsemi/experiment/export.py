@@ -37,7 +37,7 @@ def export_splits(plan: Plan, folder: Path, force: bool = False) -> list[Path]:
             for fold in range(1, protocol.folds + 1)
         )
     paths = [folder / name for name in tables]
-    check_outputs(paths, files_read(plan), force=force)
+    check_outputs(paths, files_read(plan), writer="splits", source=plan.path, force=force)
     for name, table in tables.items():
         write_text(folder / name, table.to_csv(index=False, lineterminator="\n"))
     return paths

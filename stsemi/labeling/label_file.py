@@ -36,7 +36,7 @@ def label_file(
     """Write a copy of `path` to `out` with its blank labels filled in, and return the report."""
     if path.is_dir():
         raise InputError(f"{path} is a folder; name one file, such as a partition's tra.dat")
-    check_outputs([out], [path], force=force)
+    check_outputs([out], [path], writer="label", source=path, force=force)
     version = _version(path)
     table = read_table(path, options)
     if options.target is None and table.format != "keel":
@@ -58,7 +58,8 @@ def label_file(
         table, target, data.y, done.origins, done.predicted, done.guess, done.confidence
     )
 
-    check_outputs([out], [path], force=force)  # either file may have changed during the learning
+    # Either file may have changed during the learning.
+    check_outputs([out], [path], writer="label", source=path, force=force)
     if _version(path) != version:
         raise table.error("the file changed while it was being labeled; run the command again")
     write_copy(filling, options, out)

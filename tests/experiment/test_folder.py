@@ -54,6 +54,49 @@ def test_a_copy_of_a_config_beside_other_data_is_another_config(lab):
     refused("run b/exp.yaml")
 
 
+@pytest.mark.parametrize("note", ["kept", "gone", "[1]", "1"])
+def test_a_config_that_is_not_found_is_known_by_its_data(lab, note):
+    def run(config, status):
+        if note != "kept":
+            lab.write("results/m/.read-by-stsemi", note)
+        if note == "gone":
+            Path("results/m/.read-by-stsemi").unlink()
+        return (refused if status else stsemi)(f"run {config}")
+
+    for folder, rows in {".": ROWS, "other": ROWS.replace("5", "7"), "moved": ROWS}.items():
+        lab.write(f"{folder}/m.yaml", CONFIG.format("name: m, ", "iris, {path: d.csv}"))
+        lab.write(f"{folder}/d.csv", rows)
+    stsemi("run m.yaml")
+    Path("m.yaml").rename("renamed.yaml")
+    assert "another config (m, on iris, d)" in run("other/m.yaml", 2)
+    lab.write("d.csv", ROWS.replace("5", "9"))
+    run("renamed.yaml", 0)
+    Path("renamed.yaml").unlink()
+    Path("d.csv").replace("moved/d.csv")
+    assert " 0 to compute" in run("moved/m.yaml", 0)
+
+
+def test_a_command_replaces_only_its_own_output_from_the_same_source(lab):
+    for folder in "ab":
+        lab.write(f"{folder}/m.yaml", CONFIG.format("", "{path: d.csv}"))
+        lab.write(f"{folder}/d.csv", ROWS.replace("5", str(ord(folder))) + "1.5,\n")
+    shutil.copytree(RELEASED / "small", "small")
+    label = "label {}/d.csv --target class --algorithm st-dp --out lab.csv".format
+    for line in ("run a/m.yaml", *[label("a"), "splits a/m.yaml --out sp"] * 2):
+        stsemi(line)
+    report = "report small --format markdown --part scores --out {}".format
+    for line, writer in {
+        report("lab.csv"): "label a/d.csv",
+        report("results/m/summary.csv"): "run",
+        report("sp/d.data.csv"): "splits ../a/m.yaml",
+        "splits b/m.yaml --out sp": "splits ../a/m.yaml",
+        label("b"): "label a/d.csv",
+    }.items():
+        assert f"is the output of stsemi {writer};" in refused(line)
+    stsemi(report("results/m/table.md --force"))
+    assert "is the output of stsemi report;" in refused("run a/m.yaml")
+
+
 def test_editing_renaming_and_moving_need_no_flag(lab, monkeypatch):
     lab.write("old/a.yaml", CONFIG.format("", "iris"))
     stsemi("run old/a.yaml --out old/out")
@@ -105,13 +148,10 @@ def test_a_run_checks_its_figures_and_inputs_before_it_fits(lab):
     assert "the input summary.csv" in refused("run c.yaml --out . --force")
 
 
-@pytest.mark.parametrize("is_clone", [False, True])
-def test_a_report_never_replaces_what_the_experiment_read(lab, is_clone):
+def test_a_report_never_replaces_what_the_experiment_read(lab):
     lab.write("data.csv", ROWS)
     lab.puppet(datasets=[{"path": "data.csv"}])
     stsemi("run c.yaml --out deep/out")
-    if is_clone:
-        Path("deep/out/.read-by-stsemi").unlink()
     for name in ("data.csv", "c.yaml", "puppet.py", "deep/out/store.sqlite", "deep/out/table.md"):
         assert "the input" in refused(f"report deep --force --out {name}")
 

@@ -106,7 +106,7 @@ def save_diagrams(
 ) -> list[Path]:
     """Write each test's diagram as PDF and PNG, named after its title."""
     stems = file_stems(folder, (f"{'demsar' if classic else 'cd'} {t.title}" for t in tests))
-    check_outputs(figure_paths(*stems), inputs, force=force, option="`diagrams`")
+    check_outputs(figure_paths(*stems), inputs, writer="friedman", force=force, option="`diagrams`")
     return save_plots((diagram_plot(test, classic) for test in tests), stems, titles)
 
 

@@ -40,7 +40,7 @@ def write_page(
     ]
     stems = file_stems(folder, (name for name, _ in plots))
     paths = figure_paths(*stems)
-    check_outputs([out, *paths], inputs, force=force)
+    check_outputs([out, *paths], inputs, writer="report", force=force)
     images = {}
     for done, (stem, (_, plot)) in enumerate(zip(stems, plots, strict=True)):
         if done and done % 10 == 0:

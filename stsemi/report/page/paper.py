@@ -33,7 +33,7 @@ def write_paper(
     stems = file_stems(folder, (name for name, _ in pieces))
     formats = [["tex", "pdf"] if isinstance(piece, Plot) else ["tex"] for _, piece in pieces]
     paths = [figure_paths(stem, formats=ends) for stem, ends in zip(stems, formats, strict=True)]
-    check_outputs([path for files in paths for path in files], inputs, force=force)
+    check_outputs([path for files in paths for path in files], inputs, writer="report", force=force)
     for stem, (source, *_), (_, piece) in zip(stems, paths, pieces, strict=True):
         if isinstance(piece, Plot):
             figure = piece.figure(titles=False)
