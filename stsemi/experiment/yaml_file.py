@@ -1,4 +1,4 @@
-"""Reading a config's YAML safely. What an unquoted value means depends on its key.
+"""Reading a config's YAML safely. What an unquoted value means depends on its key's type.
 
 YAML 1.1 would decide by the value alone: 010 is 8, 1:30 is 90, and a column called No is False.
 """
@@ -6,11 +6,14 @@ YAML 1.1 would decide by the value alone: 010 is 8, 1:30 is 90, and a column cal
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import yaml
+from pydantic import BaseModel
 
 from stsemi.errors import InputError
+from stsemi.experiment.config import Config
 
 MAX_BYTES = 100_000
 #: Keys and values, with every alias counted as often as it is used.
@@ -20,16 +23,9 @@ MAX_DEPTH = 50
 #: The way to a value, such as ("algorithms", 2, "params").
 Where = tuple[str | int, ...]
 
-#: Keys that take text, and of them those where a whole number is a column's position.
-_COLUMNS = {"target", "drop", "keep", "nominal"}
-_NAMES = {"name", "datasets", "classifiers", "algorithms", "use", "missing", "unlabeled"}
-_OPTIONAL = {"target", "title", "path", "sheet", "separator", "estimator_param"}
-_TEXT = _COLUMNS | _NAMES | _OPTIONAL
-
 _DIGITS = r"[0-9]+(_[0-9]+)*"
-_NULL = "~|null|Null|NULL"
 _MEANINGS: list[tuple[str, Any]] = [
-    (_NULL, lambda _: None),
+    ("|~|null|Null|NULL", lambda _: None),
     ("true|True|TRUE|yes|Yes|YES|on|On|ON", lambda _: True),
     ("false|False|FALSE|no|No|NO|off|Off|OFF", lambda _: False),
     (rf"[-+]?{_DIGITS}", int),
@@ -54,23 +50,49 @@ _Loader.add_implicit_resolver("!unquoted", re.compile(""), None)
 _Loader.add_constructor("!unquoted", lambda _, node: _Unquoted(node.value))
 
 
-def _interpreted(value: Any, key: str = "") -> Any:
-    """What `_Loader` read under `key`, with numbers, booleans and nulls where they are meant."""
+def _interpreted(value: Any, annotation: Any) -> Any:
+    """What `_Loader` read, with numbers, booleans and nulls where `annotation` means them."""
+    if isinstance(value, list):  # a config may give one item for a list, so the two share a type
+        return [_interpreted(item, annotation) for item in value]
+    kinds = list(_kinds(annotation))
     if isinstance(value, dict):
-        # A method's parameter may have the name of one of our keys.
-        return {str(k): _interpreted(v, key if key == "params" else k) for k, v in value.items()}
-    if isinstance(value, list):
-        return [_interpreted(item, key) for item in value]
+        return dict(_entry(key, item, kinds) for key, item in value.items())
     if not isinstance(value, _Unquoted):
         return value
-    if not value or (key in _OPTIONAL and re.fullmatch(_NULL, value)):
-        return None
-    if key in _COLUMNS and re.fullmatch("0|-?[1-9][0-9]*", value):
-        return int(value)
-    for pattern, convert in [] if key in _TEXT else _MEANINGS:
-        if re.fullmatch(pattern, value):
-            return convert(value)
-    return str(value)
+    text = str(value)
+    meant = next((read(text) for form, read in _MEANINGS if re.fullmatch(form, text)), text)
+    if str not in kinds or not text:
+        return meant
+    if meant is None:  # only in a list of words is null a word
+        return text if tuple in kinds and NoneType not in kinds else None
+    is_padded = type(meant) is int and str(meant) != text  # 007 is a name, and no position
+    return meant if type(meant) in kinds and not is_padded else text
+
+
+def _entry(key: Any, value: Any, kinds: list[Any]) -> tuple[Any, Any]:
+    for kind in kinds:
+        if get_origin(kind) is dict:
+            return str(key), _interpreted(value, get_args(kind)[1])
+        if field := getattr(kind, "model_fields", {}).get(key):
+            return str(key), _interpreted(value, field.annotation)
+    if Any in kinds:  # inside a parameter's value, as in class_weight: {0: 1, 1: 5}
+        return _interpreted(key, list[int | str]), _interpreted(value, Any)
+    return str(key), _interpreted(value, Any)
+
+
+def _kinds(annotation: Any) -> Iterator[Any]:
+    """The types that `annotation` allows, for a value or its items."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        yield from map(type, parts)
+    elif origin in (None, dict):
+        yield annotation
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            yield str  # a section may be just its name
+    else:
+        yield tuple if origin is list else origin
+        for part in parts[:1] if origin is Annotated else parts:
+            yield from _kinds(part)
 
 
 def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Where, int]]:
@@ -83,7 +105,7 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Where, int]]:
         if not isinstance(root, yaml.MappingNode):
             raise ValueError("a config needs the keys datasets, classifiers and algorithms")
         _check_nodes(root)
-        return _interpreted(loader.construct_document(root)), dict(_lines(root, ()))
+        return _interpreted(loader.construct_document(root), Config), dict(_lines(root, ()))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, [error.context, error.problem]))

@@ -1,7 +1,9 @@
 import pytest
 
+from stsemi.errors import InputError
 from stsemi.experiment.config_file import load_config, shipped_configs
 from stsemi.experiment.plan import make_plan
+from stsemi.experiment.results import read_result_files
 
 GOOD = "datasets: [iris]\nclassifiers: [knn]\nalgorithms: [st-dp]\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
@@ -75,10 +77,10 @@ def test_as_editors_save_it(lab, encoding):
     ["077", "No", "on", "true", "null", "~", "1.10", "1:30", "2020-01-31", "1e3", "1_0", "="],
 )
 def test_names_and_cell_values_are_the_text_that_was_typed(lab, word):
-    keys = f"name: {word}, missing: [{word}], unlabeled: {word}, drop: [{word}, 2]"
-    lab.write("c.yaml", GOOD.replace("iris", f"{{path: d.csv, target: null, {keys}}}"))
-    (entry,) = load_config("c.yaml").config.datasets
-    assert (entry.name, entry.missing, entry.unlabeled) == (word, (word,), (word,))
+    keys = f"classes: [{word}], missing: [{word}], unlabeled: {word}, drop: [{word}, 2]"
+    lab.write("c.yaml", GOOD.replace("iris", f"{{path: d.csv, target: null, {keys}}}, {word}"))
+    entry, named = load_config("c.yaml").config.datasets
+    assert (named.name, *entry.classes, *entry.missing, *entry.unlabeled) == (word,) * 4
     assert (entry.drop, entry.target) == ((word, 2), None)
 
 
@@ -101,12 +103,29 @@ def test_names_and_cell_values_are_the_text_that_was_typed(lab, word):
         "!!str 1": "1",
         "1:30": "1:30",
         "2020-01-31": "2020-01-31",
+        "{0: 1, 1: 5, '2': no, No: 1, null: 1}": {0: 1, 1: 5, "2": False, "No": 1, "null": 1},
         "{sweep: [01, yes_]}": {"sweep": [1, "yes_"]},
     }.items(),
 )
 def test_a_parameters_value(lab, typed, meant):
     lab.write("c.yaml", with_algorithm(f"{{use: st-dp, params: {{name: {typed}}}}}"))
     assert repr(load_config("c.yaml").config.algorithms[0].params["name"]) == repr(meant)
+
+
+@pytest.mark.parametrize("null", ["null", "~", ""])
+def test_a_name_cannot_be_null(lab, null):
+    for config in (f"{GOOD}name: {null}", with_algorithm(f"{{use: st-dp, name: {null} }}")):
+        lab.write("c.yaml", config)
+        with pytest.raises(InputError, match="name: Input should be a valid string; got None"):
+            load_config("c.yaml")
+
+
+def test_class_weights_reach_the_classifier(lab):
+    weights = {"sweep": [{0: 1, 1: 1e-6}, {0: 1e-6, 1: 1}]}
+    svm = {"use": "svm", "params": {"class_weight": weights}}
+    lab.config(datasets=["haberman"], classifiers=[svm], algorithms=["supervised"])
+    assert lab.run().exit_code == 0
+    assert sorted(read_result_files(lab.folder / "results/c").summary().mar.round()) == [26, 74]
 
 
 def test_numbers_switches_and_merged_keys(lab):
