@@ -12,12 +12,12 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, resolve_name, spec_from_file_location
 from pathlib import Path
 from pkgutil import iter_modules
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import NamedTuple
 
 _PACKAGE = Path(__file__).parents[1]
@@ -33,7 +33,18 @@ class Source(NamedTuple):
         return self.path.name == "__init__.py"
 
 
-class Snapshot(MetaPathFinder, Loader):
+class _MemoryLoader(SourceFileLoader):
+    """Takes the code from a `Source`, and a package's data files from its folder as usual."""
+
+    def __init__(self, name: str, source: Source):
+        super().__init__(name, str(source.path))
+        self._code = source.code
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self._code, self.path)
+
+
+class Snapshot(MetaPathFinder):
     """Imports the user's modules from memory, never from a stale .pyc file."""
 
     def __init__(self, root: Path):
@@ -67,17 +78,9 @@ class Snapshot(MetaPathFinder, Loader):
         sys.path += [str(folder) for folder in self.folders if str(folder) not in sys.path]
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name not in self.sources:
-            return None
-        source = self.sources[name]
-        below = [str(source.path.parent)] if source.is_package else None
-        return spec_from_file_location(
-            name, source.path, loader=self, submodule_search_locations=below
-        )
-
-    def exec_module(self, module: ModuleType) -> None:
-        source = self.sources[module.__name__]
-        exec(compile(source.code, source.path, "exec"), module.__dict__)
+        if source := self.sources.get(name):
+            return spec_from_file_location(name, source.path, loader=_MemoryLoader(name, source))
+        return None
 
 
 def explain(error: BaseException) -> str:

@@ -3,6 +3,8 @@
 import os
 import py_compile
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pandas as pd
 
@@ -104,6 +106,38 @@ def test_a_changed_file_reruns_its_readers_and_no_others(lab):
     os.utime(compiled, ns=(written, written))  # Python would take the .pyc for current
     assert ", 8 stored" in lab.run().stderr
     assert answers() == dict.fromkeys(READERS, 1) | {"writer": 0}
+
+
+def test_files_that_are_read_in_less_plain_ways(lab):
+    readers = {
+        "parquet": ("import pandas", "ANSWER = pandas.read_parquet(HERE / 's.parquet').a[0]"),
+        "uri": (
+            "import sqlite3; URI = (HERE / 'my db').as_uri() + '?mode=ro'",
+            "(ANSWER,) = sqlite3.connect(URI, uri=True).execute('PRAGMA user_version').fetchone()",
+        ),
+        "appendable": ("", "file = open(HERE / 'a.txt', 'a+'); file.seek(0); ANSWER = file.read()"),
+        "shell": ("", "ANSWER = subprocess.check_output('cat <\"b c.txt\"|cat', shell=True)"),
+        "system": ("", "ANSWER = os.system('date +%N >time.log; grep -q 0 d.txt') != 0"),
+        "link": ("", "ANSWER = (HERE / 'link/../up.txt').read_text()"),
+        "resource": (
+            "import importlib.resources, pk",
+            "ANSWER = importlib.resources.files('pk').joinpath('v.txt').read_text()",
+        ),
+        "get_data": ("import pkgutil, pk", "ANSWER = pkgutil.get_data('pk', 'v.txt')"),
+    }
+    set_up(lab, readers)
+    lab.write("pk/__init__.py", "")
+    lab.write("far/in/kept", "")
+    (lab.folder / "link").symlink_to("far/in")
+    for answer in (0, 1):
+        pd.DataFrame({"a": [answer]}).to_parquet("s.parquet")
+        with closing(sqlite3.connect("my db")) as db:
+            db.execute(f"PRAGMA user_version = {answer}")
+        for name in ("a.txt", "b c.txt", "d.txt", "far/up.txt", "pk/v.txt"):
+            lab.write(name, str(answer))
+        assert lab.run().exit_code == 0
+        assert answers() == dict.fromkeys(readers, answer)
+    assert " 0 to compute" in lab.run().stderr
 
 
 def test_a_copied_project_keeps_its_fits_and_follows_its_own_files(

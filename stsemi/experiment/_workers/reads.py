@@ -5,6 +5,7 @@ A file is known by its path from the config's folder, so a project can be moved.
 
 import hashlib
 import os
+import re
 import sys
 import sysconfig
 import threading
@@ -17,43 +18,34 @@ from importlib.abc import MetaPathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import stsemi
 from stsemi.experiment.sources import Snapshot, in_library
 
-#: Each is "HOW:FROM:PATH", with what was found there. HOW is one of `_LOOKS`, and FROM is "cwd"
-#: for a path that the method gave as relative, else "config".
+#: Each is "HOW:FROM:PATH", with what was found there. HOW is "content" or "listing", and
+#: FROM is "cwd" for a path that the method gave as relative, else "config".
 Reads = dict[str, str]
 
 _ABSENT, _CHANGED = "absent", "changed during the run"
-_WRITES = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
+_WRITES = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 _NOT_LOCAL = [sys.prefix, sys.base_prefix, "/proc", "/sys", "/dev", "/etc", *stsemi.__path__]
-
-
-def _content(path: Path) -> str:
-    if not path.is_file():  # reading a pipe would empty it
-        return _presence(path)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _presence(path: Path) -> str:
-    return "present" if path.exists() else _ABSENT
-
-
-def _listing(path: Path) -> str:
-    names = sorted(entry.name for entry in path.iterdir() if entry.name != "__pycache__")
-    return hashlib.sha256(repr(names).encode()).hexdigest()
-
-
-_LOOKS = {"content": _content, "presence": _presence, "listing": _listing}
+#: A word of a shell's command, bare or quoted. The file after ">" is only written, and gives none.
+_SHELL_WORD = re.compile(r""">+\s*[^\s;&|]+|"([^"]*)"|'([^']*)'|([^\s"';&|<>()=`]+)""")
 
 
 def _look(how: str, path: Path) -> str:
-    try:
-        return _LOOKS[how](path)
-    except OSError:
-        return _ABSENT
+    with suppress(OSError, ValueError):
+        if how == "listing":
+            names = sorted(entry.name for entry in path.iterdir() if entry.name != "__pycache__")
+            return hashlib.sha256(repr(names).encode()).hexdigest()
+        if path.is_file():  # reading a pipe would empty it
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        if path.exists():
+            return "present"
+    return _ABSENT
 
 
 @cache
@@ -67,7 +59,7 @@ def matcher(root: Path) -> Callable[[Reads], bool]:
     @cache
     def found(read: str) -> str:
         how, start, path = read.split(":", 2)
-        return _look(how, Path(os.path.normpath(Path(root if start == "config" else "", path))))
+        return _look(how, Path(root if start == "config" else "", path))
 
     return lambda reads: all(found(read) == then for read, then in reads.items())
 
@@ -119,11 +111,12 @@ class Watcher(MetaPathFinder):
         sys.modules.update(history.modules)
         sys.path[:] = history.search_path
 
-        # exists() and is_file() raise no audit event, but they call this.
+        # exists() and is_file() raise no audit event, but they call this. So does a library that
+        # then leaves the reading to compiled code.
         @wraps(stat)
         def noting_stat(path: Any, **options: Any) -> os.stat_result:
             if not _is_importing():
-                self._note("presence", path)
+                self._note("content", path)
             return stat(path, **options)
 
         reads: Reads = {}
@@ -159,8 +152,8 @@ class Watcher(MetaPathFinder):
         """As the last finder, this is asked only for a module that is not there."""
         stem = name.rpartition(".")[2]
         for folder in sys.path if path is None else path:
-            self._note("presence", Path(folder, f"{stem}.py"))
-            self._note("presence", Path(folder, stem, "__init__.py"))
+            self._note("content", Path(folder, f"{stem}.py"))
+            self._note("content", Path(folder, stem, "__init__.py"))
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if (history := self._history) is None:
@@ -178,11 +171,20 @@ class Watcher(MetaPathFinder):
                 history.made_folders.update(p for p in self._local(path) if not os.path.lexists(p))
             case "os.listdir" | "os.scandir", (path,) if not _is_importing():
                 self._note("listing", path or ".")
+            case "sqlite3.connect", (str(uri),) if uri.startswith("file:"):
+                self._note("content", url2pathname(urlsplit(uri).path))
             case "sqlite3.connect" | "ctypes.dlopen", (path,):
                 self._note("content", path)
-            case "subprocess.Popen", (_, [*words], folder, _):
-                for word in words:  # such as an R script
-                    self._note("content", Path(os.fsdecode(folder or ""), os.fsdecode(word)))
+            case "subprocess.Popen", (_, command, folder, _):
+                self._note_command(command if isinstance(command, list) else [command], folder)
+            case "os.system", command:
+                self._note_command(command, None)
+
+    def _note_command(self, arguments: Sequence[Any], folder: Any) -> None:
+        """An argument may be a file, such as an R script, or a shell's command that names some."""
+        for argument in map(os.fsdecode, arguments):
+            for word in {argument, *map("".join, _SHELL_WORD.findall(argument))} - {""}:
+                self._note("content", Path(os.fsdecode(folder or ""), word))
 
     def _note(self, how: str, given: Any) -> None:
         history = self._history
@@ -190,14 +192,13 @@ class Watcher(MetaPathFinder):
             return
         self._thread.is_looking = True
         try:
-            for path in self._local(given):
-                found = _ABSENT
+            if self._local(given):
+                # ".." stays in the path, since after a link only the disk knows where it leads.
+                path, found = Path(os.fsdecode(given)), _ABSENT
                 with suppress(OSError, ValueError):
                     status = path.stat()
-                    found = _look_once(how, path, (status.st_size, status.st_mtime_ns))
-                if not Path(os.fsdecode(given)).is_absolute() and Path.cwd() == self._cwd:
-                    path = Path(os.path.relpath(path))
-                history.note(how, path, found)
+                    found = _look_once(how, path.absolute(), (status.st_size, status.st_mtime_ns))
+                history.note(how, path if Path.cwd() == self._cwd else path.absolute(), found)
         finally:
             self._thread.is_looking = False
 
@@ -213,8 +214,9 @@ class Watcher(MetaPathFinder):
             return f"cwd:{path.as_posix()}"
         # A file that has only the home folder or the disk in common is no part of the project.
         common = next((f for f in (path, *path.parents) if self._root.is_relative_to(f)), None)
-        moves_along = common == self._root or (common and not Path.home().is_relative_to(common))
-        return f"config:{os.path.relpath(path, self._root) if moves_along else path}"
+        if common and (common == self._root or not Path.home().is_relative_to(common)):
+            path = os.path.relpath(common, self._root) / path.relative_to(common)
+        return f"config:{path.as_posix()}"
 
 
 def _absolute(path: str | Path) -> Path:
