@@ -11,6 +11,7 @@ from stsemi.cli.reading import in_options, read_named, reading_options
 @click.command("list")
 @click.argument("what", required=False, metavar="[CONFIG | DATASET | FILE]")
 @reading_options
+@click.option("--groups", metavar="COLUMN", help="The column that says which rows belong together.")
 def command(what: str | None, **reading: Any) -> None:
     """List the data sets, classifiers, algorithms and configs.
 

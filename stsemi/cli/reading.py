@@ -17,13 +17,14 @@ _COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
 _VALUES: dict[str, Any] = {"metavar": "VALUE", "multiple": True}
 _OPTIONS = [
     click.option("--target", metavar="COLUMN", help="The classes' column: its name or position."),
+    click.option("--features", metavar="NAME", help="Their variable in a .mat or .npz file."),
     click.option("--drop", **_COLUMNS, help="Leave this column out."),
     click.option("--keep", **_COLUMNS, help="Use this column, even if it looks like an id."),
     click.option("--nominal", **_COLUMNS, help="Read this column's numbers as categories."),
     click.option("--missing", **_VALUES, help="In a feature, this value means missing."),
     click.option("--unlabeled", **_VALUES, help="In the target, this value means no label."),
     click.option("--classes", **_VALUES, help="In the target, this value, such as NA, is a class."),
-    click.option("--header", metavar="yes|no|LINE", help="Whether, or where, names are given."),
+    click.option("--header", metavar="yes|no|LINES", help="Is there one? Or its lines: 3, 1-2."),
     click.option("--separator", metavar="CHARACTER", help="Between cells, such as ';' or tab."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="The file's encoding, if not UTF-8."),

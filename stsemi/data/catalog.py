@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_digits, load_iris, load_wine
 
 from stsemi.data import generators
 from stsemi.data.dataset import Dataset
@@ -20,6 +20,7 @@ _GENERATORS = {
     "moons": generators.moons,
     "two-bars": generators.two_bars,
 }
+_BUNDLED = {"iris": load_iris, "digits": load_digits, "wine": load_wine}
 _DESCRIPTIONS = {
     "gauss50": "two Gaussians in 50 dimensions",
     "gauss50x": "a weighted sum of two Gaussians a class",
@@ -37,6 +38,8 @@ _DESCRIPTIONS = {
     "ionosphere": "radar returns from the ionosphere",
     "pima": "onset of diabetes",
     "yeast": "where proteins sit in yeast cells",
+    "digits": "handwritten digits, 8 by 8 pixels",
+    "wine": "three cultivars by their wines' chemistry",
     "australian": "Australian credit applications",
     "balance": "which way a balance scale tips",
     "contraceptive": "choice of contraceptive method",
@@ -75,8 +78,8 @@ def load_dataset(name: str, seed: int = 0, repeat: int = 1) -> Dataset:
         stream = np.random.SeedSequence([seed, repeat], spawn_key=tuple(b"data"))
         X, y = _GENERATORS[name](np.random.default_rng(stream))
         return Dataset.of_numbers(X, y, range(1, y.max() + 2))
-    if name == "iris":
-        iris = load_iris()
-        return Dataset.of_numbers(iris.data, iris.target, iris.target_names, iris.feature_names)
+    if name in _BUNDLED:
+        data = _BUNDLED[name]()
+        return Dataset.of_numbers(data.data, data.target, data.target_names, data.feature_names)
     (path,) = DATASETS.glob(f"{name}.*")
     return replace(read_dataset(path, _OPTIONS.get(name, ReadOptions())), notes=())

@@ -28,6 +28,8 @@ SHAPES = {
     "ionosphere": (351, 33, 0, 2),
     "pima": (768, 8, 0, 2),
     "yeast": (1484, 8, 0, 10),
+    "digits": (1797, 64, 0, 10),
+    "wine": (178, 13, 0, 3),
     "australian": (690, 14, 6, 2),
     "balance": (625, 4, 0, 3),
     "contraceptive": (1473, 9, 0, 3),

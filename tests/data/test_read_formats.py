@@ -32,6 +32,8 @@ SAVERS = {
     "t.csv.gz": lambda path: FRAME.to_csv(path, index=False),
     "t.xlsx": lambda path: FRAME.to_excel(path, index=False),
     "t.parquet": FRAME.to_parquet,
+    "t.parquet.gz": lambda path: FRAME.to_parquet(path, compression="gzip"),
+    "t.parquet.gzip": lambda path: FRAME.to_parquet(path, compression="gzip"),
     "typed.parquet": FRAME.astype({"dose": "f4", "ward": "category", "class": "Int8"}).to_parquet,
     "indexed.parquet": FRAME.set_axis([n * n for n in range(20)]).to_parquet,
     "nan.parquet": lambda path: pq.write_table(
@@ -45,7 +47,7 @@ SAVERS = {
 @pytest.mark.parametrize("name", SAVERS)
 def test_every_format_gives_the_same_data_set(tmp_path, name):
     SAVERS[name](tmp_path / name)
-    data = read_dataset(tmp_path / name)
+    data = read_dataset(tmp_path / name, ReadOptions(target="class"))
     expected = [[1.125, 0, 1], [2.375, 1, 0], [np.nan, 0, 0], [4.125, np.nan, 1]] * 5
     assert np.array_equal(data.X, expected, equal_nan=True)
     assert (data.classes, data.y.tolist()) == (("1", "2"), [0, 1, -1, 0] * 5)
@@ -61,7 +63,7 @@ def test_utf_16_can_be_written_back_unchanged(tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("t.mat", "a MATLAB file.*save the table as CSV"),
+        ("t.npy", "a single NumPy array.*save the table as CSV"),
         ("t.bin", "binary data.*save the table as CSV"),
         ("t.csv.gz", "no whole gzip file"),
         ("t.parquet", "no readable Parquet file"),
@@ -72,6 +74,15 @@ def test_an_unreadable_file_is_told_what_it_is(tmp_path, name, message):
     savemat(tmp_path / name, {"X": np.eye(3)}, appendmat=False)
     with pytest.raises(InputError, match=message):
         read_dataset(tmp_path / name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("text", [CSV, CSV.replace("é", "e")], ids=["accents", "ascii"])
+def test_nuls_are_a_question_of_the_encoding(tmp_path, encoding, text):
+    (path := tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match="set `encoding`"):
+        read_dataset(path)
+    assert read_dataset(path, ReadOptions(encoding=encoding)).y.tolist() == [0, 1, -1, 0] * 5
 
 
 def test_a_packed_file_that_is_cut_short_is_refused(tmp_path):

@@ -74,7 +74,7 @@ SAME = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in data": HEAD + "\n" + ",\n".join(BODY),
     "totals": CLEAN + "Total,99.5,,\n",
-    "target first, in capitals": re.sub(r"(.*),(\w+)", r"\2,\1", CLEAN.replace("outc", "OUTC")),
+    "target in capitals": CLEAN.replace("outcome", "OUTCOME"),
     "saved index": with_column("", [n * n for n in range(ROWS)]),
     "index saved twice": with_column("Unnamed: 0", [*range(12), *range(12)]),
     "id": with_column("PatientID", [1000 + 17 * n for n in range(ROWS)]),
@@ -93,7 +93,6 @@ SAME = {
     "copy of the labels": with_column("outcome code", [int(c == "ill") for c in CLASS]),
     "title with commas": "Wards, east, spring\n" + CLEAN,
     "two rows of names": "Patient,,Place,Result\n" + CLEAN,
-    "row of units": CLEAN.replace("\n", "\nyears,mg,,\n", 1),
     "survey questions": CLEAN.replace("\n", "\n1. Your age?,Dose,Which ward?,How are you?\n", 1),
     "survey questions and ids": CLEAN.replace(
         "\n", "\nAge?,Dose?,Ward?,Well?\n" + ",".join(['"{""ImportId"":""Q""}"'] * 4) + "\n", 1
@@ -148,9 +147,9 @@ def test_a_column_that_alone_tells_the_class_is_questioned(read):
 
     with pytest.raises(InputError, match="`drop` it if it is an id"):
         read(shuffled(60))
-    assert "alone tells" in read(shuffled(60, ".5")).notes[0]
-    assert not read(shuffled(60), keep="x").notes
-    assert not read(shuffled(30)).notes
+    assert "alone tells" in read(shuffled(60, ".5"), target=2).notes[0]
+    assert not read(shuffled(60), keep="x", target=2).notes
+    assert not read(shuffled(30), target=2).notes
 
 
 def test_a_column_that_only_labeled_rows_have_is_left_out(read):
@@ -227,18 +226,70 @@ def test_codes_stay_apart_in_a_nominal_feature(read):
     assert np.array_equal(codes, [0, 1, 3, 2, 2, np.nan], equal_nan=True)
 
 
-def test_a_survey_of_words_alone_loses_its_questions_only(read):
-    answers = "often,yes\nnever,no\n" * 12
-    assert read("Q1,class\nHow often?,Content?\n" + answers).y.tolist() == [1, 0] * 12
-    assert len(read("Q1,class\nseldom,no\n" + answers).y) == 25
+ANSWERS = "often,north,yes\nnever,south,no\n" * 12
+
+
+@pytest.mark.parametrize("units", ["years,mg,,", "(1-5),10^9/L,,", ",1/s,,", "Q1,Q2,Q3,Q4"])
+def test_a_row_of_units_is_a_question_that_header_settles(read, units):
+    content = "Wards\n" + CLEAN.replace("\n", f"\n{units}\n", 1)
+    with pytest.raises(InputError, match=r"line 3: .*`header` to 2-3 if it is, or to 2 if"):
+        read(content)
+    assert_clean(read(content, header="2-3"))
+
+
+@pytest.mark.parametrize("row", ["seldom,west,maybe", "Often?,#1,Will you leave?"])
+def test_an_odd_row_of_words_is_neither_dropped_nor_kept_unasked(read, row):
+    content = f"Q1,Q2,class\n{row}\n{ANSWERS}"
+    with pytest.raises(InputError, match=r"line 2: .*`header` to 1-2 if it is, or to 1 if"):
+        read(content)
+    assert read(content, header="1-2").y.tolist() == [1, 0] * 12
+    assert len(read(content, header=1).y) == 25
+
+
+def test_plain_questions_are_skipped_unless_header_says_otherwise(read):
+    content = "Q1,Q2,class\nHow often?,Region,Are you well?\n" + ANSWERS
+    assert read(content).y.tolist() == [1, 0] * 12
+    assert read(content, header=1).classes == ("Are you well?", "no", "yes")
+    assert len(read("Q1,Q2,class\nseldom,west,no\n" + ANSWERS.replace("often", "seldom")).y) == 25
+
+
+def test_a_surveymonkey_export(read):
+    names = "Respondent ID,Collector ID,Pets" + "," * 9 + "Happy\n"
+    choices = ",," + "cat," * 9 + "Response\n"
+    rows = "".join(f"{n},7,{'cat,' * 9 if n % 3 else ',' * 9}{'ab'[n % 2]}\n" for n in range(ROWS))
+    assert read(names + choices + rows, target="Happy").y.tolist() == [0, 1] * 12
+
+
+@pytest.mark.parametrize("header", [0, "2-1", "1-", "top"])
+def test_header_must_name_lines(header):
+    with pytest.raises(ValueError, match="lines such as 1-2"):
+        ReadOptions(header=header)
+
+
+@pytest.mark.parametrize(
+    "names", ["died,age,class,fare", "class,age,fare,deck", "age,class,died,fare"]
+)
+def test_a_named_column_that_is_not_last_is_weighed_against_the_others(read, names):
+    kinds = {"died": 2, "class": 3, "deck": 4, "age": ROWS, "fare": ROWS}
+    rows = (",".join(f"{7 * n % kinds[c]}.5" for c in names.split(",")) for n in range(ROWS))
+    content = "\n".join([names, *rows])
+    with pytest.raises(InputError, match=r"could be in any of .*'class'.*set `target`"):
+        read(content)
+    data = read(content, drop="died" if "died" in names else "deck")
+    assert data.notes[0].startswith("'class' is taken as the target")
+
+
+def test_the_escaped_columns_of_a_labeled_output_are_no_target(read):
+    rows = "1.5,a,given,1.000,\n2.5,b,given,1.000,\n3.5,a,predicted,0.750,a\n"
+    assert read("x,=y,'=y_source,'=y_confidence,'=y_guess\n" + rows).y.tolist() == [0, 1, -1]
 
 
 def test_labels_that_differ_in_case_or_spaces_are_pointed_out(read):
-    data = read(with_labels(["ill", "Ill", "well", " well"]))
+    data = read(with_labels(["ill", "Ill", "well", " well"]), target=2)
     assert data.classes == ("Ill", "ill", "well")
     assert "'well', ' well'" in data.notes[0]
     assert "'Ill', 'ill'" in data.notes[1]
-    assert "'East', 'east' in 'ward'" in read(CLEAN.replace("east", "East", 1)).notes[0]
+    assert "'East', 'east' in 'ward'" in read(CLEAN.replace("east", "East", 1)).notes[1]
 
 
 def test_unlabeled_rows_at_the_top_of_a_headerless_file_are_no_title(read):
@@ -253,9 +304,9 @@ ERRORS = [
     (CLEAN.replace("\n37,", "\n", 1), {}, r"line 3: this row has 3 cells"),
     (CLEAN.replace("\n37,", "\n37,5,", 1), {}, r"line 3: this row has 5 cells"),
     (CLEAN.replace(",ill", ',"ill', 1), {}, r"line 2: a quote is not closed"),
-    (CLEAN.replace("\n", "\nold,high,east,\n", 1), {}, r"line 2: 'old'"),
-    (CLEAN.replace("\n", "\n<18,1000*,,\n", 1), {}, r"line 2: '<18'"),
-    (CLEAN.replace("\n", "\nlost,lost,,\n", 3), {}, r"line 2: 'lost'"),
+    (CLEAN.replace("\n", "\nold,high,east,ill\n", 1), {}, r"line 2: 'old'"),
+    (CLEAN.replace("\n", "\n<18,1000*,,\n", 1), {"header": 1}, r"line 2: '<18'"),
+    (CLEAN, {"features": "age"}, r"`features` is for .mat"),
     (CLEAN.replace("ward", "class").replace("outcome", "ill?"), {}, r"'class', 'ill\?'; set"),
     (CLEAN.replace("west", "wést").encode("cp1252"), {}, r"line 3: .*`encoding`"),
     (CLEAN, {"encoding": "hex"}, r"`encoding`"),

@@ -1,5 +1,6 @@
-"""Reading a user's data: text, workbooks, Parquet, KEEL and ARFF, and partition folders."""
+"""Reading a user's data: text, workbooks, Parquet, KEEL, ARFF, arrays and partition folders."""
 
+import re
 from pathlib import Path
 
 from stsemi.data.dataset import Dataset
@@ -11,14 +12,14 @@ from stsemi.data.read.keel import looks_like_keel, read_keel
 from stsemi.data.read.partitions import read_partitions
 from stsemi.data.read.table import Table, error_at
 from stsemi.data.read.text import SAVE_AS, is_packed, read_text
+from stsemi.data.read.variables import HOW_TO_SAVE, read_variables
 
 _DEFAULTS = ReadOptions()
 _OTHER_FORMATS = {
-    ".mat": "a MATLAB file",
     ".json": "JSON",
     ".jsonl": "JSON",
     ".pdf": "a PDF document",
-    **dict.fromkeys((".npy", ".npz"), "a NumPy file"),
+    ".npy": "a single NumPy array",
     **dict.fromkeys((".rds", ".rda", ".rdata"), "an R file"),
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "a spreadsheet other than xlsx"),
     **dict.fromkeys((".zip", ".tar", ".7z", ".bz2", ".xz", ".zst"), "an archive"),
@@ -30,6 +31,8 @@ def read_dataset(path: Path | str, options: ReadOptions = _DEFAULTS) -> Dataset:
     path = Path(path)
     if path.is_dir():
         return read_partitions(path, options)
+    if path.is_file() and path.suffix.lower() in HOW_TO_SAVE:
+        return read_variables(path, options)
     return interpret(read_table(path, options), options)
 
 
@@ -42,9 +45,13 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         raise error_at(
             path, None, f"this is {_OTHER_FORMATS[suffix]}, which is not read; {SAVE_AS}"
         )
+    if path.suffix.lower() in HOW_TO_SAVE:
+        message = f"this file holds arrays, which only run, list and plot read; {SAVE_AS}"
+        raise error_at(path, None, message)
     if path.suffix.lower() in workbook.SUFFIXES:
         return workbook.read_workbook(path, options)
-    if path.suffix.lower() in (".parquet", ".pq"):
+    # In data.parquet.gzip, the last suffix names the compression inside the file.
+    if re.search(r"\.(parquet|pq)(\.gz|\.gzip)?$", path.name.lower()):
         from stsemi.data.read.parquet import read_parquet  # pyarrow is slow to import
 
         return read_parquet(path, options)

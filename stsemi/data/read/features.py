@@ -21,7 +21,7 @@ from stsemi.data.read.numerals import (
 from stsemi.data.read.table import FEW_LEVELS, SAMPLE_ROWS, Cells, Table, distinct, quoted, tidy
 
 #: scikit-learn's trees compute in single precision.
-_LARGEST = float(np.finfo(np.float32).max)
+LARGEST = float(np.finfo(np.float32).max)
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -141,7 +141,7 @@ def _read_numbers(
     strays[strays] = is_word[places]
     # pandas saves -999 as -999.0.
     values[np.isin(values, [number(word, mark) for word in options.missing])] = np.nan
-    if not strays.any() and (huge := np.abs(values) > _LARGEST).any():
+    if not strays.any() and (huge := np.abs(values) > LARGEST).any():
         row = int(huge.argmax())
         raise table.error(
             f"{cells[row][:40]!r} in {name!r} is infinite or too large; correct it, or list it "
@@ -198,7 +198,7 @@ def _judge_mixture(table: Table, column: int, values: Floats, strays: Bools) -> 
     more = f" (and {len(places) - 1} more cells are none)" if len(places) > 1 else ""
     raise table.error(
         f"{words[0][:60]!r} in the numeric column {name!r} is no number{more}. Correct it, list "
-        "it under `missing`, or list the column under `nominal` or `drop`; a row of names or "
-        "another decimal mark needs `header` or `decimal`",
+        "it under `missing`, or list the column under `nominal` or `drop`; rows of names or units "
+        "need `header`, such as 1-2, and another decimal mark needs `decimal`",
         row=int(strays.argmax()),
     )

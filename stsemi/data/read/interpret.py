@@ -13,7 +13,7 @@ from stsemi.data.read.identifiers import could_be_ids
 from stsemi.data.read.leaks import tells_the_class, why_leaking
 from stsemi.data.read.numerals import MISSING
 from stsemi.data.read.provenance import added_columns
-from stsemi.data.read.table import TARGET_NAMES, Table
+from stsemi.data.read.table import Table
 from stsemi.data.read.target import find_target, read_target
 
 _log = logging.getLogger(__name__)
@@ -21,11 +21,12 @@ _log = logging.getLogger(__name__)
 
 def interpret(table: Table, options: ReadOptions) -> Dataset:
     """Make a data set with one row for each row of `table`."""
+    if options.features is not None:
+        raise table.error("`features` is for .mat and .npz files; `drop` leaves a column out")
     target = find_target(table, options)
     classes, y, label_notes = read_target(table, target, options)
     notes = list(table.notes)
-    evident = table.outputs or table.header[target].casefold() in TARGET_NAMES
-    if options.target is None and not evident:
+    if options.target is None and not table.outputs:
         notes.append(f"{table.name(target)!r} is taken as the target; `target` names another")
     notes += label_notes
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.identifiers import named_as_id
-from stsemi.data.read.numerals import MISSING_NUMBER, is_number, unit_of
+from stsemi.data.read.numerals import MISSING_NUMBER, is_number
 from stsemi.data.read.table import (
     SAMPLE_ROWS,
     TARGET_NAMES,
@@ -19,12 +19,15 @@ from stsemi.data.read.table import (
     Table,
     collect,
     error_at,
+    quoted,
     tidy,
 )
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _MEAN = re.compile(r"(mean|average|median):?", re.IGNORECASE)
-_MARKED_NUMBER = re.compile(r"\W*\d\S*")
+_QUESTION = re.compile(r".*\w \w.*\?", re.DOTALL)
+_QUALTRICS = re.compile(r"""\{["']ImportId["']""")
+_SURVEYMONKEY = re.compile(r"respondent[ _]?id,collector[ _]?id", re.IGNORECASE)
 
 
 def find_table(
@@ -48,12 +51,11 @@ def find_table(
         raise error_at(path, None, "there are no data rows")
     sample = [[tidy(cell) for cell in cells] for _, cells in head]
 
-    if not given:
-        start, has_header = _start(sample, options)
-    elif head[0][0] == given[0]:
-        start, has_header = 0, True
-    else:
+    if given and head[0][0] != given[0]:
         raise error_at(path, given[0], "`header` names this line, but it is empty")
+    # How many rows the header has, where the user or a survey tool says so.
+    known = 1 if given else 0 if options.header is False else _exported_header(sample)
+    start, has_header = (0, True) if known else _start(sample, options)
     if has_header is None:
         message = "is this the row of column names, or data? Set `header` to true or false"
         raise error_at(path, head[start][0], message)
@@ -61,10 +63,10 @@ def find_table(
     first, width = sample[start], mode(map(len, sample[start:]))
     if start:
         notes.append(f"the text above line {head[start][0]} is skipped as a title")
-    top = start + has_header
-    while has_header and top < min(start + 3, len(head) - 1) and _heads_too(sample[top:], options):
-        notes.append(f"line {head[top][0]} is skipped as a further row of the header")
-        top += 1
+    top = start + (known or bool(has_header))
+    if has_header and not known:
+        top += _further_header(path, [line for line, _ in head[start:]], sample[top:], options)
+    notes += [f"line {n} is skipped as a further row of the header" for n, _ in head[start:top][1:]]
     body: Iterator[Record] = chain(head[top:], rows)
     if has_header:
         below = sample[top:]
@@ -190,8 +192,11 @@ def _row_with_target(sample: list[list[str]], options: ReadOptions) -> int | Non
 
 
 def _misfits(first: list[str], rest: list[list[str]], options: ReadOptions) -> tuple[int, int, int]:
-    """Count a row's words over numbers, its new words over categories, and its cells that fit."""
-    over_numbers = over_words = like_data = 0
+    """Count a row's cells that are alien to their columns, that are new words, and that fit.
+
+    Alien are a word over numbers, and a question over answers.
+    """
+    alien = new = fitting = 0
     for place, cell in enumerate(first):
         if cell.casefold() in MISSING_NUMBER or cell in options.missing + options.unlabeled:
             continue
@@ -199,30 +204,46 @@ def _misfits(first: list[str], rest: list[list[str]], options: ReadOptions) -> t
         below = Counter({v: n for v, n in below.items() if v.casefold() not in MISSING_NUMBER})
         some = list(islice(below, 50))
         if 2 * sum(map(is_number, some)) > len(some):
-            like_data += is_number(cell)
-            over_numbers += not is_number(cell)
+            fitting += is_number(cell)
+            alien += not is_number(cell)
         elif below[cell] > 1:
-            like_data += 1
+            fitting += 1
+        elif below and _QUESTION.fullmatch(cell) and not any("?" in value for value in below):
+            alien += 1
         elif below and not below[cell]:
             # An unseen word tells something only where words seldom occur just once.
-            over_words += 20 * sum(count == 1 for count in below.values()) <= below.total()
-    return over_numbers, over_words, like_data
+            new += 20 * sum(count == 1 for count in below.values()) <= below.total()
+    return alien, new, fitting
 
 
-def _heads_too(sample: list[list[str]], options: ReadOptions) -> bool:
-    """Whether a row under the names holds questions or units: no cell fits, and several misfit."""
-    first = sample[0]
-    if any(is_number(cell) or _MARKED_NUMBER.fullmatch(cell) or unit_of(cell) for cell in first):
-        return False
-    # A word that comes again further down, such as "unknown", is a value.
-    words = {(at, cell) for at, cell in enumerate(first) if cell.casefold() not in MISSING_NUMBER}
-    # The next row may belong to the header too, so it is no evidence of what data looks like.
-    rest = sample[2:]
-    if any(not words.isdisjoint(enumerate(row)) for row in rest):
-        return False
-    over_numbers, over_words, _ = _misfits(first, rest, options)
-    # Over a few rows of words alone, a new word is little surprise.
-    return over_numbers + over_words >= (2 if over_numbers or len(rest) >= 20 else 3)
+def _exported_header(sample: list[list[str]]) -> int:
+    """How many rows of header Qualtrics or SurveyMonkey wrote, or 0 if the file is not theirs."""
+    if _SURVEYMONKEY.match(",".join(sample[0])) and not sample[1][0]:
+        return 2
+    return next((n for n, row in enumerate(sample[:3], 1) if any(map(_QUALTRICS.match, row))), 0)
+
+
+def _further_header(
+    path: Path, lines: list[int], below: list[list[str]], options: ReadOptions
+) -> int:
+    """Count the rows of questions under the names, and ask about any other row unlike the data."""
+    odd: list[bool] = []  # for each such row, whether it holds questions beyond doubt
+    for place, row in enumerate(below[:3]):
+        # The next row may belong to the header too, so it is no evidence of what data looks like.
+        alien, new, fitting = _misfits(row, below[place + 2 :], options)
+        if alien + new <= fitting or (not alien and new < 2):
+            break
+        odd.append(not fitting and min(alien, sum(bool(_QUESTION.fullmatch(c)) for c in row)) > 1)
+    if all(odd):
+        return len(odd)
+    doubtful = odd.index(False)
+    as_data = f"{lines[0]}-{lines[doubtful]}" if doubtful else lines[0]
+    raise error_at(
+        path,
+        lines[doubtful + 1],
+        f"is this row ({quoted(list(filter(None, below[doubtful])))}) part of the header? Set "
+        f"`header` to {lines[0]}-{lines[len(odd)]} if it is, or to {as_data} if it is data",
+    )
 
 
 def _holds_names(sample: list[list[str]], options: ReadOptions) -> bool | None:
@@ -231,15 +252,15 @@ def _holds_names(sample: list[list[str]], options: ReadOptions) -> bool | None:
     wanted = tidy(str(options.target or "")).casefold()
     if wanted and not is_number(wanted) and wanted in map(str.casefold, first):
         return True
-    over_numbers, over_words, like_data = _misfits(first, rest, options)
-    if not like_data or over_numbers >= max(2, like_data):
+    alien, new, fitting = _misfits(first, rest, options)
+    if not fitting or alien >= max(2, fitting):
         return True
 
     numerals = [cell for cell in first if is_number(cell)]
     counts_up = any(
         numerals == [str(start + step) for step in range(len(numerals))] for start in (0, 1)
     )
-    if over_numbers or over_words:
+    if alien or new:
         return True if counts_up and len(numerals) > 1 else None
     if counts_up and len(numerals) > 2:  # such as the 0, 1, 2 of a saved array
         whole = sum(cell.isdigit() for row in rest for cell in row)

@@ -33,7 +33,7 @@ _UNIT = re.compile(r"^[+-]?([$€£¥₹])|\d ?([$€£¥₹%]|°?[^\W\d_]{1,6})
 
 
 def _plain(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).replace("−", "-").replace("\0", "").strip()
+    return unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
 
 
 def number(cell: str, mark: str) -> float:

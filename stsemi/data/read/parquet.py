@@ -30,7 +30,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     except MemoryError:
         raise
     except (pa.ArrowException, OSError) as error:
-        message = f"this is no readable Parquet file ({error}); save it again, or as CSV"
+        message = f"this is no readable Parquet file ({error}); unpack it, or save it again"
         raise error_at(path, None, message) from None
     if not content.num_rows:
         raise error_at(path, None, "there are no data rows")

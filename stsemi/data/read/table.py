@@ -87,7 +87,7 @@ def error_at(path: Path, line: int | None, message: str) -> InputError:
 
 def tidy(cell: str) -> str:
     """Remove differences that nobody sees: padding, and how accents are composed."""
-    return unicodedata.normalize("NFC", cell.replace("\0", "").strip())
+    return unicodedata.normalize("NFC", cell.strip())
 
 
 def distinct(cells: Cells) -> tuple[list[str], Ints]:

@@ -1,6 +1,7 @@
 """Which column holds the classes, and what they are."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from stsemi.data.read.categories import categories, category_key, look_alikes
 from stsemi.data.read.identifiers import SAVED_INDEX
 from stsemi.data.read.numerals import MISSING_NUMBER, is_number, number
 from stsemi.data.read.table import SAMPLE_ROWS, TARGET_NAMES, Table, quoted, tidy
+from stsemi.files import unescape_cell
 
 _FEW_CLASSES = 20
 _MOST_NUMERIC_CLASSES = 50
@@ -34,7 +36,7 @@ def find_target(table: Table, options: ReadOptions) -> int:
     places = [
         place
         for place, name in enumerate(table.header)
-        if place not in dropped and name not in named
+        if place not in dropped and unescape_cell(name) not in named
         if not SAVED_INDEX.fullmatch(name) and (name or _filled(table, place))
     ]
     if not places:
@@ -61,32 +63,27 @@ def _likely_targets(table: Table, places: list[int]) -> list[int]:
     if nominal := [place for place in places if place in table.levels]:
         named = [place for place in named if place in nominal]
         return sorted({*(named or [last]), nominal[-1]})
-    if not named:
-        return [*_rivals(table, places), last]
-    # "class" may be the passenger's, beside a last column that is more plainly one of classes.
-    is_plainer = 1 < len(set(_sample(table, last))) < len(set(_sample(table, named[0])))
-    return [*named, last] if is_plainer else named
+    return sorted({*(named or [last]), *_rivals(table, places, (named or [last])[0])})
 
 
-def _sample(table: Table, column: int) -> list[str]:
-    return [cell for cell in map(tidy, table.columns[column][:SAMPLE_ROWS]) if cell]
-
-
-def _rivals(table: Table, places: list[int]) -> list[int]:
-    """Columns that look as much like classes as the last of `places` does."""
-    samples = [_sample(table, place) for place in places]
-    last = set(samples[-1])
-    last_is_numeric = all(map(is_number, last))
-    rivals = []
-    for place, cells in zip(places[:-1], samples, strict=False):
-        values, is_named = set(cells), bool(table.header[place])
-        is_plainer = (place == places[0] and len(values) <= len(last)) or (
-            is_named and last_is_numeric and len(values) < len(last)
-        )
-        is_named_words = is_named and not any(map(is_number, values))
-        if 1 < len(values) <= min(_FEW_CLASSES, len(cells) / 2) and (is_plainer or is_named_words):
-            rivals.append(place)
-    return rivals
+def _rivals(table: Table, places: list[int], chosen: int) -> Iterator[int]:
+    """Columns that look as much like classes as `chosen` does."""
+    samples = {at: list(filter(None, map(tidy, table.columns[at][:SAMPLE_ROWS]))) for at in places}
+    own = set(samples[chosen])
+    is_numeric = all(map(is_number, own))
+    for place, cells in samples.items():
+        values = set(cells)
+        is_few = len(values) <= min(_FEW_CLASSES, len(cells) / 2)
+        is_fewer, is_words = len(values) < len(own), not any(map(is_number, values))
+        if chosen != places[-1]:  # its name alone speaks for it, and "class" may be a passenger's
+            is_placed = place == places[-1] or (place == places[0] and is_words)
+            is_likely = is_fewer or (is_few and (is_placed or len(values) == len(own)))
+        else:
+            is_placed = place == places[0] and len(values) <= len(own)
+            is_plainer = bool(table.header[place]) and (is_words or (is_numeric and is_fewer))
+            is_likely = is_few and (is_placed or is_plainer)
+        if is_likely and len(values) > 1:
+            yield place
 
 
 def read_target(

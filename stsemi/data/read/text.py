@@ -12,6 +12,10 @@ from stsemi.data.read.table import error_at
 
 SAVE_AS = "save the table as CSV, xlsx or Parquet"
 
+_HAS_NULS = (
+    "this has NUL bytes. If it is text, set `encoding`, for example to utf-16-le or utf-32, or "
+    f"remove them; if it is binary data, {SAVE_AS}"
+)
 _BOM = "\ufeff"
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # str.splitlines would also break at form feeds and other characters that cells may hold.
@@ -43,14 +47,15 @@ def read_text(path: Path, encoding: str) -> Text:
         text = content.decode(codec)
     except UnicodeDecodeError as error:
         if b"\0" in content[:1000]:
-            message = f"this is binary data and no {codec} text; {SAVE_AS}"
-            raise error_at(path, None, message) from None
+            raise error_at(path, None, _HAS_NULS) from None
         line = content.count(b"\n", 0, error.start) + 1
         message = f"this is not {codec} text; set `encoding`, for example to cp1252"
         raise error_at(path, line, message) from None
     except (LookupError, ValueError):
         raise error_at(path, None, f"`encoding`: {encoding!r} is no text encoding") from None
     del content
+    if "\0" in text:
+        raise error_at(path, text.count("\n", 0, text.index("\0")) + 1, _HAS_NULS)
     # Each cell ends in a separator or a line end, and counting these is quicker than parsing.
     cells = max(map(text.count, ",;\t|")) + max(map(text.count, "\r\n"))
     limits.check_size(path, cells=cells)
