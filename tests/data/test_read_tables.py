@@ -243,7 +243,7 @@ def test_an_odd_row_of_words_is_neither_dropped_nor_kept_unasked(read, row):
     with pytest.raises(InputError, match=r"line 2: .*`header` to 1-2 if it is, or to 1 if"):
         read(content)
     assert read(content, header="1-2").y.tolist() == [1, 0] * 12
-    assert len(read(content, header=1).y) == 25
+    assert len(read(content, header=1).y) == len(read(content, header=True).y) == 25
 
 
 def test_plain_questions_are_skipped_unless_header_says_otherwise(read):

@@ -220,7 +220,7 @@ def test_any_cells_survive(tmp_path_factory, others, separator):
     csv.writer(text, delimiter=separator).writerows([["l", "class", "r", "n"], *rows])
     path = tmp_path_factory.getbasetemp() / "cells.csv"
     path.write_bytes(text.getvalue().encode())
-    with fill(path, 0, separator=separator, header=1).open(newline="") as out:
+    with fill(path, 0, separator=separator, header=1, target=2).open(newline="") as out:
         written = [row[:4] for row in csv.reader(out, delimiter=separator)][1:]
     assert written == [[left, label or 'x,"', *rest] for left, label, *rest in rows]
 

@@ -234,9 +234,9 @@ def _further_header(
         if alien + new <= fitting or (not alien and new < 2):
             break
         odd.append(not fitting and min(alien, sum(bool(_QUESTION.fullmatch(c)) for c in row)) > 1)
-    if all(odd):
-        return len(odd)
-    doubtful = odd.index(False)
+    doubtful = [*odd, False].index(False)
+    if doubtful == len(odd) or options.header:
+        return doubtful
     as_data = f"{lines[0]}-{lines[doubtful]}" if doubtful else lines[0]
     raise error_at(
         path,
