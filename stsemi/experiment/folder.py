@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from stsemi.errors import InputError
-from stsemi.experiment.config import DatasetEntry
 from stsemi.experiment.outputs import planned_results
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.results import FILES, FORMAT_VERSION, ResultFiles, read_result_files
@@ -29,10 +28,8 @@ def files_read(plan: Plan) -> list[Path]:
 
 def files_behind(folders: Iterable[Path]) -> list[Path]:
     """These experiments' result files, and the files that their runs are noted to have read."""
-    files = []
-    for folder in folders:
-        files += [*(folder / name for name in (*FILES, STORE)), *_noted_sources(folder)]
-    return files
+    names = (*FILES, STORE)
+    return [file for f in folders for file in (*map(f.joinpath, names), *_noted_sources(f))]
 
 
 def claim_folder(
@@ -43,10 +40,10 @@ def claim_folder(
     `figures` names the figures that results get. Returns the last run's figures, which the new
     results may no longer have.
     """
-    manifest, sources = _own_manifest(folder), files_read(plan)
+    manifest = _own_manifest(folder)
     if manifest and manifest["format_version"] > FORMAT_VERSION:
         raise InputError(f"{folder} holds results of a newer stsemi; upgrade, or use another `out`")
-    if manifest and not force and (other := _other_config(folder, manifest, plan, sources)):
+    if manifest and not force and (other := _other_config(folder, manifest, plan)):
         raise InputError(
             f"{folder} holds the results of {other}; give this config a folder of its own with "
             + ("`name:` or " if plan.path else "")
@@ -60,7 +57,7 @@ def claim_folder(
     own = [*files, *drawn]
     if not manifest or _was_run_here(folder):
         own = [path for path in own if "run" in writers(path)]
-    check_outputs([*files, *to_draw], sources, writer="run", force=force, own=own)
+    check_outputs([*files, *to_draw], files_read(plan), writer="run", force=force, own=own)
     folder.mkdir(parents=True, exist_ok=True)
     return [path for path in drawn if path in own]
 
@@ -90,41 +87,39 @@ def _own_manifest(folder: Path) -> dict[str, Any] | None:
                 "format_version": int(),
                 "versions": {"stsemi": str()},
                 "config": {"name": str()},
-                "data": dict(),
-            }:
+                "data": dict(data),
+            } if all(isinstance(entry, dict) for entry in data.values()):
                 return manifest
     return None
 
 
-def _other_config(
-    folder: Path, manifest: dict[str, Any], plan: Plan, sources: list[Path]
-) -> str | None:
+def _other_config(folder: Path, manifest: dict[str, Any], plan: Plan) -> str | None:
     """Words for the config that the folder belongs to, unless that is this one, maybe edited."""
     noted = _noted_sources(folder)
     if noted and (owner := noted[0]).is_file():
         if plan.path is None:
             return str(owner)
         # A copy of a config is the same experiment only if it reads no file beside it.
-        is_copy = len(sources) == 1 and owner.read_bytes() == plan.path.read_bytes()
+        is_copy = len(files_read(plan)) == 1 and owner.read_bytes() == plan.path.read_bytes()
         return None if is_copy or owner.samefile(plan.path) else str(owner)
+    name, data = manifest["config"]["name"], manifest["data"]
+    if name == plan.config.name and _has_same_data(folder, data, plan, noted):
+        return None
+    return f"another config ({name}, on {', '.join(data)})"
 
-    name, then = manifest["config"]["name"], manifest["data"]
+
+def _has_same_data(folder: Path, then: dict[str, Any], plan: Plan, noted: list[Path]) -> bool:
+    """Whether data sets are shared, and each file among them is unchanged, or edited in place."""
     now, start = planned_results(folder, plan).manifest["data"], _start(plan).resolve()
-
-    def is_same(entry: DatasetEntry) -> bool:
-        """Whether a data set has the content that it had, or else is the same file, edited."""
-        if entry.path is None or now[entry.name]["sha256"] == then[entry.name]["sha256"]:
-            return True
-        # Without a note, as in a clone, results are taken to be those of the config above them.
-        return (
-            (start / entry.path).resolve() in noted if noted else start in folder.resolve().parents
-        )
-
     shared = [entry for entry in plan.config.datasets if entry.name in then]
-    with suppress(LookupError, TypeError):  # a damaged manifest vouches for nothing
-        if name == plan.config.name and shared and all(map(is_same, shared)):
-            return None
-    return f"another config ({name}, on {', '.join(then)})"
+    changed = {
+        (start / entry.path).resolve()
+        for entry in shared
+        if entry.path and now[entry.name]["sha256"] != then[entry.name].get("sha256")
+    }
+    # Without a note, as in a clone, results are taken to be those of the config above them.
+    is_above = not noted and folder.resolve().is_relative_to(start)
+    return bool(shared) and (is_above or changed <= set(noted))
 
 
 def _was_run_here(folder: Path) -> bool:
