@@ -327,7 +327,7 @@ class Results:
         titles : bool, default=True
             Write its caption above each figure.
         force : bool, default=False
-            Also replace files that stsemi did not write. An input is never replaced.
+            Also replace files that no report wrote. An input is never replaced.
 
         Returns
         -------
