@@ -19,7 +19,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 #: A fold may differ by one test row, or by this many points if that is more.
 FOLD_POINTS = 1.0
 #: One row of a small class weighs more in these, so they may differ this many times as much.
-BY_CLASS, BY_CLASS_FACTOR = ["balanced_accuracy", "macro_f1", "kappa"], 4
+BY_CLASS, BY_CLASS_FACTOR = ["balanced_accuracy", "macro_f1", "kappa", "g_mean"], 4
 #: A cell's MAR and SDs may differ by this many points.
 CELL_POINTS = 0.25
 
@@ -32,16 +32,11 @@ def committed(name: str) -> bytes:
     return subprocess.run(show, stdout=subprocess.PIPE, check=True).stdout
 
 
-def _table(content: bytes, keys: list[str]) -> pd.DataFrame:
-    return (
-        pd.read_csv(BytesIO(content), dtype={"params": str}).fillna({"params": ""}).set_index(keys)
-    )
-
-
 def differences(file: str, ours: bytes, theirs: bytes) -> Iterator[str]:
-    """What differs past the tolerance between two copies of folds.csv or summary.csv."""
-    keys = [*CELL, "repeat", "fold"] if file == "folds.csv" else CELL
-    new, old = _table(ours, keys), _table(theirs, keys)
+    """What differs past the tolerance in the columns that two copies of a table both have."""
+    new, old = (pd.read_csv(BytesIO(content), dtype={"params": str}) for content in (ours, theirs))
+    keys = [key for key in (*CELL, "repeat", "fold") if key in new and key in old]
+    new, old = (t.set_index([t[key].astype(object).fillna("") for key in keys]) for t in (new, old))
     if not new.index.equals(old.index):
         yield f"{len(new.index.symmetric_difference(old.index))} rows are in only one copy"
         return
@@ -52,9 +47,33 @@ def differences(file: str, ours: bytes, theirs: bytes) -> Iterator[str]:
         allowed = {"n_labeled": 0, "n_test": 0, "n_correct": rows} | dict.fromkeys(METRICS, points)
         allowed |= dict.fromkeys(BY_CLASS, BY_CLASS_FACTOR * points)
     for column, tolerance in allowed.items():
+        if column not in new or column not in old:
+            continue
         is_close = (new[column] - old[column]).abs() <= tolerance + 1e-6
         for key in old.index[~(is_close | (new[column].isna() & old[column].isna()))]:
             yield f"{key}: {column} is {new.at[key, column]}, committed {old.at[key, column]}"
+
+
+def _rounds_differ(ours: Path, name: str, repeats: int) -> bool | None:
+    """`rounds_differ` from the committed file `name`, or None unless both are there."""
+    listed = ["git", "-C", str(CHECKOUT), "ls-tree", "HEAD", f"results/{name}"]
+    is_there = (CHECKOUT / "results" / name).is_file()
+    if (CHECKOUT / ".git").exists():
+        is_there = bool(subprocess.run(listed, stdout=subprocess.PIPE, check=True).stdout)
+    if not (is_there and ours.is_file()):
+        return None
+    return rounds_differ(ours.read_bytes(), first_repeats(committed(name), repeats))
+
+
+def rounds_differ(ours: bytes, theirs: bytes) -> bool:
+    """A near-tie can change how many rounds a fit has, so each cell's error rates are compared."""
+    rates = []
+    for content in (ours, theirs):
+        cells = pd.read_csv(BytesIO(content), dtype=dict.fromkeys(CELL, str), keep_default_na=False)
+        sums = cells.groupby(CELL).sum(numeric_only=True)
+        wrong = {kind: sums[f"{kind}_wrong"] / sums[kind] for kind in ("proposed", "admitted")}
+        rates.append(100 * pd.DataFrame(wrong).fillna(0))
+    return not ((rates[0] - rates[1]).abs() <= CELL_POINTS).all(axis=None)
 
 
 def _verdicts(content: bytes) -> list[str]:
@@ -85,6 +104,10 @@ def main(folder: Path, names: tuple[str, ...], repeats: int | None) -> None:
             outcome = "identical" if ours == theirs else "within tolerance"
             print(f"{name}/{file}: {'DIFFERS' if found else outcome}")
             problems += found
+        file, done = f"{name}/rounds.csv", read_result_files(folder / name).config["repeats"]
+        if (differ := _rounds_differ(folder / file, file, done)) is not None:
+            print(f"{file}: {'DIFFERS' if differ else 'within tolerance'}")
+            problems += [f"{file}: a share of wrong pseudo-labels has changed"] * differ
     if not repeats and (folder / "verdicts").is_dir():  # fewer repeats give other verdicts
         for file in ("verdicts/claims.csv", "verdicts/cells.csv"):
             same = _verdicts((folder / file).read_bytes()) == _verdicts(committed(file))

@@ -69,12 +69,14 @@ def write_experiment(
         range(1, config["repeats"] + 1),
         range(1, config["folds"] + 1),
     ):
-        cell = dict(zip(CELL, [dataset, classifier, algorithm, ratio, noise, params], strict=True))
+        cell = dict(
+            zip(CELL, [dataset, classifier, algorithm, ratio, "", noise, params], strict=True)
+        )
         fit = {**cell, "repeat": repeat, "fold": fold}
         if (value := score(fit)) is None:
             failed.append({**fit, "error": "ValueError: <no> luck"})
         else:
-            counts = {"n_labeled": 20, "n_test": 100, "n_correct": round(value)}
+            counts = {"n_labeled": 20, "n_test": 100, "n_correct": round(value), "tuned": ""}
             rows.append({**fit, **counts, **dict.fromkeys(METRICS, float(value))})
     folds = pd.DataFrame(rows, columns=FOLD_COLUMNS).astype(dict.fromkeys(METRICS, float))
     write_csv(folder / "folds.csv", folds)

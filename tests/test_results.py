@@ -31,7 +31,7 @@ def test_format_1_opens_whole_and_outlives_its_folder(tmp_path):
     for name in ("folds", "summary", "pseudo_labels"):
         stored = pd.read_csv(RELEASED / f"{name}.csv", keep_default_na=False, dtype={"class": str})
         numbers = stored.select_dtypes("number").columns
-        assert list(getattr(results, name)) == list(stored)
+        assert [column for column in getattr(results, name) if column in stored] == list(stored)
         pd.testing.assert_frame_equal(getattr(results, name)[numbers], stored[numbers])
     assert len(results.times) == 9
     assert "fit time (ms)" in results.table("times")

@@ -7,7 +7,9 @@ from tabulate import tabulate
 
 from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.data.dataset import Dataset
+from stsemi.data.groups import twin_codes
 from stsemi.experiment.config_file import load_config, shipped_configs
+from stsemi.experiment.inputs import Input
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.registry import CLASSIFIERS, algorithms
 from stsemi.labels import UNLABELED
@@ -36,7 +38,7 @@ def describe_catalog() -> str:
     return "\n\n".join(tables)
 
 
-def describe_dataset(name: str, dataset: Dataset) -> str:
+def describe_dataset(name: str, dataset: Dataset, *further: str) -> str:
     names, blank = np.array(dataset.feature_names), int((dataset.y == UNLABELED).sum())
     counted = dataset.distinct_rows
     y = dataset.y[counted]
@@ -47,10 +49,12 @@ def describe_dataset(name: str, dataset: Dataset) -> str:
         "classes": _listed(sizes),
         "missing values": int(np.isnan(dataset.X[counted]).sum()),
         "rows without a label": blank,
+        "groups": 0 if dataset.groups is None else len(np.unique(dataset.groups)),
         "own folds": len(dataset.splits),
         "columns left out": ", ".join(f"{name} ({why})" for name, why in dataset.left_out.items()),
     }
-    lines = [f"{fact}: {value}" for fact, value in facts.items() if value] + list(dataset.notes)
+    lines = [f"{fact}: {value}" for fact, value in facts.items() if value]
+    lines += [*dataset.notes, *further]
     wrapped = [
         textwrap.fill(line, 80, initial_indent="  ", subsequent_indent="    ") for line in lines
     ]
@@ -58,8 +62,24 @@ def describe_dataset(name: str, dataset: Dataset) -> str:
 
 
 def describe_plan(plan: Plan) -> str:
-    datasets = [describe_dataset(source.entry.name, source.dataset) for source in plan.inputs]
-    return "\n".join([*datasets, f"{plan.config.name}: {len(plan.slots)} fits"])
+    datasets = [describe_dataset(s.entry.name, s.dataset, _twins(s)) for s in plan.inputs]
+    tuning = f", and up to {plan.tuning_fits} more to tune" * bool(plan.tuning_fits)
+    return "\n".join([*datasets, f"{plan.config.name}: {len(plan.slots)} fits{tuning}"])
+
+
+def _twins(source: Input) -> str:
+    """How many test rows have the features of a training row, in the first repeat."""
+    protocol, codes = source.protocols[0], twin_codes(source.dataset.X)
+    side = "L" if protocol.is_transductive else "training"
+    has_twin = np.concatenate(
+        [
+            np.isin(codes[s.test], codes[s.train[s.labeled] if side == "L" else s.train])
+            for s in protocol.splits(source.dataset, repeat=1)
+        ]
+    )
+    advice = "; 'duplicates: together' keeps twins on one side"
+    advice *= bool(has_twin.any()) and not source.dataset.splits
+    return f"test rows with a twin in {side}: {has_twin.sum()} of {len(has_twin)}{advice}"
 
 
 def _listed(items: list[str], most: int = 12) -> str:

@@ -20,7 +20,7 @@ def command(config: str, out: Path, force: bool) -> None:
     """Export a config's data and splits as CSV.
 
     For methods written in MATLAB or R. Rows are numbered from 1, and their values are as read:
-    not imputed, scaled or made noisy.
+    not imputed or scaled. The rows that noise changes are in a file of their own.
 
     \b
     Example:

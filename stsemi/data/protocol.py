@@ -1,6 +1,5 @@
 """How an experiment splits a data set's rows, hides their labels and adds noise."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -13,6 +12,8 @@ from stsemi.errors import InputError
 from stsemi.labels import UNLABELED
 
 NoiseKind = Literal["features", "labels"]
+NoiseRows = Literal["training", "labeled"]
+ProtocolKind = Literal["inductive", "transductive"]
 
 
 @dataclass(frozen=True)
@@ -24,48 +25,109 @@ class Protocol:
 
     folds: int = 10
     seed: int = 0
-    labeled_ratio: float = 0.1
+    #: None where `labels_per_class` is given.
+    labeled_ratio: float | None = 0.1
     noise: float = 0.0
     noise_kind: NoiseKind = "features"
+    noise_rows: NoiseRows = "training"
+    labels_per_class: int | None = None
+    protocol: ProtocolKind = "inductive"
 
     def __post_init__(self) -> None:
-        if not self.noise:  # so that sweeps over either kind share their first point
+        if not self.noise:  # so that sweeps over any kind share their first point
             object.__setattr__(self, "noise_kind", "features")
+            object.__setattr__(self, "noise_rows", "training")
+
+    @property
+    def is_transductive(self) -> bool:
+        """Whether there is one fold, in which every row is trained on and U is the test."""
+        return self.protocol == "transductive"
 
     @property
     def train_share(self) -> float:
-        return 1 - 1 / self.folds
+        return 1 if self.is_transductive else 1 - 1 / self.folds
 
     def check(self, dataset: Dataset, repeats: int) -> None:
         """Raise `InputError` unless the protocol can be followed on this data set."""
         if len(dataset.classes) < 2:
             raise InputError(f"it needs at least two classes, and has {len(dataset.classes)}")
-        if not dataset.splits:
-            if (labeled := np.count_nonzero(dataset.y != UNLABELED)) < self.folds:
-                raise InputError(f"its {labeled} labeled rows cannot fill {self.folds} folds")
-            return
+        has_label, groups = dataset.y != UNLABELED, dataset.groups
+        if dataset.splits:
+            self._check_partition(dataset, repeats)
+        elif (labeled := np.count_nonzero(has_label)) < self.folds:
+            raise InputError(f"its {labeled} labeled rows cannot fill {self.folds} folds")
+        elif groups is not None and (count := len(np.unique(groups[has_label]))) < self.folds:
+            raise InputError(f"its {count} groups with labels cannot fill {self.folds} 'folds'")
+        if self.labels_per_class or self.is_transductive or self.noise_rows == "labeled":
+            self.splits(dataset, repeat=1)
+
+    def _check_partition(self, dataset: Dataset, repeats: int) -> None:
         brings = "a partition folder brings its own"
+        if self.is_transductive:
+            raise InputError(f"{brings} test rows, so 'protocol' must be inductive")
+        if dataset.groups is not None:
+            raise InputError(f"{brings} folds, so 'groups' and 'duplicates' must be left out")
         if repeats > 1:
             raise InputError(f"{brings} folds, so 'repeats' must be 1")
         if self.folds != (own := len(dataset.splits)):
             raise InputError(f"{brings} folds, so 'folds' must be {own} or left out")
         if (ratio := dataset.labeled_ratio) and self.labeled_ratio != ratio:
-            raise InputError(f"{brings} labeled rows, so 'labeled_ratio' must be {ratio}")
+            instead = ", in place of 'labels_per_class'" * bool(self.labels_per_class)
+            raise InputError(f"{brings} labeled rows, so 'labeled_ratio' must be {ratio}{instead}")
+
+    def splits(self, dataset: Dataset, repeat: int) -> list[Split]:
+        """Each fold, with `labeled` set. What the data set's own partition fixes is kept."""
+        parts = enumerate(self._parts(dataset, repeat), start=1)
+        return [self._checked(dataset, part, repeat, fold) for fold, part in parts]
 
     def split(self, dataset: Dataset, repeat: int, fold: int) -> Split:
-        """One fold, with `labeled` set. What the data set's own partition fixes is kept."""
-        return self._split(dataset.y, dataset.splits, repeat, fold)
+        """One of `splits`."""
+        return self._checked(dataset, self._parts(dataset, repeat)[fold - 1], repeat, fold)
 
-    def _split(self, y: Ints, own: Sequence[Split], repeat: int, fold: int) -> Split:
-        split = (own or stratified_folds(y, self.folds, self.seed, repeat))[fold - 1]
-        labeled = split.labeled
+    def _parts(self, dataset: Dataset, repeat: int) -> list[Split]:
+        y = dataset.y
+        if self.is_transductive:
+            return [Split(np.arange(len(y)), np.flatnonzero(y != UNLABELED))]
+        own = list(dataset.splits)
+        return own or stratified_folds(y, self.folds, self.seed, repeat, dataset.groups)
+
+    def _checked(self, dataset: Dataset, part: Split, repeat: int, fold: int) -> Split:
+        split = self._drawn(dataset.y, dataset.groups, part, repeat, fold)
+        sizes = np.bincount(dataset.y[split.train[split.labeled]], minlength=len(dataset.classes))
+        if sizes.min() < (self.labels_per_class or 0):
+            raise InputError(
+                f"'labels_per_class' is {self.labels_per_class}, but the class "
+                f"{dataset.classes[sizes.argmin()]!r} has only {sizes.min()} rows to train on; "
+                "ask for fewer, or use 'labeled_ratio'"
+            )
+        if not len(split.test):
+            left = "row" if dataset.groups is None else "group"
+            raise InputError(
+                f"every {left} gets a label, so 'protocol: transductive' has none left to score; "
+                "lower 'labeled_ratio' or 'labels_per_class'"
+            )
+        if self.noise_rows == "labeled" and not round(self.noise * sizes.sum()):
+            raise InputError(
+                f"'noise' of {self.noise:g} rounds to none of the {sizes.sum()} labeled rows; "
+                "give more noise or more labels"
+            )
+        return split
+
+    def _drawn(self, y: Ints, groups: Ints | None, split: Split, repeat: int, fold: int) -> Split:
+        labeled, test = split.labeled, split.test
         if labeled is None:
             rows, rng = np.sort(split.train), stream(Purpose.LABELS, self.seed, repeat, fold)
-            labeled = np.isin(split.train, rows[draw_labeled(y[rows], self.labeled_ratio, rng)])
+            # Labels that were spread over all groups would leave none to score.
+            in_turn = groups if self.is_transductive else None
+            drawn = draw_labeled(y[rows], self.labeled_ratio, rng, self.labels_per_class, in_turn)
+            labeled = np.isin(split.train, rows[drawn])
+        if self.is_transductive:
+            units = np.arange(len(y)) if groups is None else groups
+            test = test[~np.isin(units[test], units[split.train[labeled]])]
         # In a file that is sorted by class, a row's place would tell its hidden label.
         rng = stream(Purpose.ORDER, self.seed, repeat, fold)
         order = rng.permutation(len(split.train))
-        return Split(split.train[order], rng.permutation(split.test), labeled[order])
+        return Split(split.train[order], rng.permutation(test), labeled[order])
 
     def training_rows(
         self, dataset: Dataset, split: Split, repeat: int, fold: int
@@ -75,7 +137,10 @@ class Protocol:
         if not self.noise:
             return X, y
         rng = stream(Purpose.NOISE, self.seed, repeat, fold)
-        hit = rng.permutation(len(y))[: round(self.noise * len(y))]
+        exposed = rng.permutation(len(y))
+        if self.noise_rows == "labeled":
+            exposed = exposed[np.asarray(split.labeled)[exposed]]
+        hit = exposed[: round(self.noise * len(exposed))]
         if self.noise_kind == "features":  # Gaussian, of each numeric feature's own SD
             spread = np.ma.masked_invalid(X).std(axis=0).filled(0) * ~dataset.nominal
             X = X.copy()
@@ -98,5 +163,5 @@ def make_splits(
     y: Ints, folds: int = 10, ratio: float = 0.1, seed: int = 0, repeat: int = 1
 ) -> list[Split]:
     """The runner's splits for these labels."""
-    protocol = Protocol(folds, seed, ratio)
-    return [protocol._split(y, (), repeat, fold) for fold in range(1, folds + 1)]
+    protocol, parts = Protocol(folds, seed, ratio), stratified_folds(y, folds, seed, repeat)
+    return [protocol._drawn(y, None, part, repeat, fold) for fold, part in enumerate(parts, 1)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
@@ -17,7 +17,7 @@ from stsemi.experiment.config import (
     AlgorithmEntry,
     ClassifierEntry,
     described,
-    is_sweep,
+    is_tuned,
     sweep_values,
 )
 from stsemi.experiment.config_file import LoadedConfig
@@ -27,6 +27,7 @@ from stsemi.experiment.registry import ALL_LABELS, built_in
 from stsemi.experiment.results import NO_CLASSIFIER
 from stsemi.experiment.sources import is_ours
 from stsemi.experiment.task import PackedMethod
+from stsemi.experiment.tuning import INNER_FOLDS
 from stsemi.experiment.yaml_file import Where
 
 
@@ -41,6 +42,14 @@ class NamedMethod:
     packed: PackedMethod
 
 
+class _Point(NamedTuple):
+    """An entry at one point of its sweeps."""
+
+    swept: dict[str, Any]
+    #: A recipe for each combination of the tuned values, with these. One, if nothing is tuned.
+    options: list[tuple[Any, dict[str, Any]]]
+
+
 @dataclass(frozen=True)
 class _Loaded:
     entry: ClassifierEntry
@@ -52,14 +61,27 @@ class _Loaded:
     def size(self) -> int:
         return prod(len(sweep_values(value)) for value in self.entry.params.values())
 
-    def points(self, prefix: str = "") -> Iterator[tuple[Recipe, dict[str, Any]]]:
-        """The recipe at each point of its sweeps, with the swept values."""
+    @property
+    def choices(self) -> int:
+        return prod(len(value["tune"]) for value in self.entry.params.values() if is_tuned(value))
+
+    def points(self, prefix: str = "") -> Iterator[_Point]:
+        def prefixed(values: dict[str, Any]) -> dict[str, Any]:
+            return {prefix + name: value for name, value in values.items()}
+
+        for swept in self._grid("sweep"):
+            options = []
+            for tuned in self._grid("tune"):
+                params = dict(
+                    sorted((self.recipe.params | self.entry.params | swept | tuned).items())
+                )
+                options.append((replace(self.recipe, params=params), prefixed(tuned)))
+            yield _Point(prefixed(swept), options)
+
+    def _grid(self, key: str) -> Iterator[dict[str, Any]]:
         params = self.entry.params
-        for values in product(*map(sweep_values, params.values())):
-            chosen = dict(zip(params, values, strict=True))
-            swept = {prefix + name: chosen[name] for name in params if is_sweep(params[name])}
-            in_order = dict(sorted((self.recipe.params | chosen).items()))
-            yield replace(self.recipe, params=in_order), swept
+        axes = {name: v[key] for name, v in params.items() if isinstance(v, dict) and key in v}
+        return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
 
 
 class ComparedMethods:
@@ -70,26 +92,42 @@ class ComparedMethods:
         self.notes: list[str] = []
         self._classifiers = self._load_all("classifier", loaded.config.classifiers)
         self._algorithms = self._load_all("algorithm", loaded.config.algorithms)
+        for algorithm in self._algorithms:
+            if algorithm.entry.use == ALL_LABELS and loaded.config.protocol == "transductive":
+                message = "would be given the labels that 'protocol: transductive' scores it on"
+                raise self._error(algorithm.where, f"{ALL_LABELS} {message}; leave it out")
 
     def count(self) -> int:
-        classifiers = sum(loaded.size for loaded in self._classifiers)
-        return sum(a.size * (classifiers if a.estimator_param else 1) for a in self._algorithms)
+        """The combinations of algorithm, classifier and parameters, swept or tuned."""
+        return sum(points * choices for points, choices in self._sizes())
+
+    def fits(self) -> int:
+        """The most fits on one fold, with those that tuning makes."""
+        return sum(n * (1 + INNER_FOLDS * choices * (choices > 1)) for n, choices in self._sizes())
+
+    def _sizes(self) -> Iterator[tuple[int, int]]:
+        bases = [(base.size, base.choices) for base in self._classifiers]
+        for algorithm in self._algorithms:
+            for size, choices in bases if algorithm.estimator_param else [(1, 1)]:
+                yield algorithm.size * size, algorithm.choices * choices
 
     def __iter__(self) -> Iterator[NamedMethod]:
-        bases: list[tuple[str, Recipe | None, dict[str, Any]]] = []
+        bases, no_base = [], (NO_CLASSIFIER, _Point({}, [(None, {})]))
         for classifier in self._classifiers:
-            for recipe, swept in classifier.points("classifier."):
-                self._tried(classifier, Method(recipe))
-                bases.append((classifier.entry.name, recipe, swept))
+            for point in classifier.points("classifier."):
+                self._packed(classifier, [("", Method(recipe)) for recipe, _ in point.options])
+                bases.append((classifier.entry.name, point))
         for algorithm in self._algorithms:
-            own_bases = bases if algorithm.estimator_param else [(NO_CLASSIFIER, None, {})]
-            for (recipe, swept), (name, base, base_swept) in product(algorithm.points(), own_bases):
-                sees_all = algorithm.entry.use == ALL_LABELS
-                method = Method(recipe, base, algorithm.estimator_param, sees_all)
-                point = described(swept | base_swept)
-                params = json.dumps(point, sort_keys=True, ensure_ascii=False) if point else ""
+            param, sees_all = algorithm.estimator_param, algorithm.entry.use == ALL_LABELS
+            for point, (name, base) in product(algorithm.points(), bases if param else [no_base]):
+                candidates = [
+                    (_as_json(tuned | base_tuned), Method(recipe, base_recipe, param, sees_all))
+                    for recipe, tuned in point.options
+                    for base_recipe, base_tuned in base.options
+                ]
+                params = _as_json(point.swept | base.swept)
                 yield NamedMethod(
-                    name, algorithm.entry.name, params, *self._tried(algorithm, method)
+                    name, algorithm.entry.name, params, *self._packed(algorithm, candidates)
                 )
 
     def _load_all(self, kind: str, entries: list[Any]) -> list[_Loaded]:
@@ -154,8 +192,8 @@ class ComparedMethods:
         if name not in (valid := [*parameters, *recipe.own_params()]) and not takes_any:
             raise self._error(where, unknown_name("parameter", name, valid))
 
-    def _tried(self, loaded: _Loaded, method: Method) -> tuple[Method, PackedMethod]:
-        """Build and pack the method once, so that a mistake shows before any fit."""
+    def _tried(self, loaded: _Loaded, method: Method) -> Method:
+        """Build the method once, so that a mistake shows before any fit."""
         try:
             estimator = method.build(seed=0)
             if isinstance(estimator, SemiSupervisedClassifier):
@@ -167,7 +205,17 @@ class ComparedMethods:
             raise self._error((*loaded.where, "params"), f"{error}{hint}") from None
         parts = [estimator, method.classifier.build(seed=0)] if method.classifier else [estimator]
         held = [value for part in parts for value in parameters_of(part).values()]
-        method = replace(method, takes_frames=any(isinstance(v, ColumnTransformer) for v in held))
+        return replace(method, takes_frames=any(isinstance(v, ColumnTransformer) for v in held))
+
+    def _packed(
+        self, loaded: _Loaded, candidates: list[tuple[str, Method]]
+    ) -> tuple[Method, PackedMethod]:
+        """The only candidate, or a method that chooses among them."""
+        tried = tuple((tuned, self._tried(loaded, method)) for tuned, method in candidates)
+        method = tried[0][1]
+        if len(tried) > 1:
+            takes_frames = any(candidate.takes_frames for _, candidate in tried)
+            method = replace(method, takes_frames=takes_frames, candidates=tried)
         try:
             return method, self._plugins.pack(method)
         except Exception as error:
@@ -176,3 +224,7 @@ class ComparedMethods:
                 f"it cannot be sent to the worker processes: {error}. Make that object inside "
                 "fit, or put the class in a file and write {'use': 'file.py:Class'}",
             ) from error
+
+
+def _as_json(values: dict[str, Any]) -> str:
+    return json.dumps(described(values), sort_keys=True, ensure_ascii=False) if values else ""

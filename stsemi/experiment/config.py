@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from itertools import product
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
@@ -17,17 +18,22 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    StrictBool,
     StrictInt,
+    ValidationInfo,
+    field_serializer,
     field_validator,
     model_validator,
 )
 
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.protocol import NoiseKind, Protocol
+from stsemi.data.protocol import NoiseKind, NoiseRows, Protocol, ProtocolKind
 from stsemi.encoding import Scale
 from stsemi.errors import unknown_name
 
+#: In the manifest, for data or groups that came from no file.
+IN_MEMORY = "<memory>"
 _LONGEST_DEFAULT_NAME = 40
 #: What the y of (X, y) can be, and no entry can.
 _Labels = list | np.ndarray | pd.Series
@@ -35,6 +41,10 @@ _Labels = list | np.ndarray | pd.Series
 
 def is_sweep(value: object) -> bool:
     return isinstance(value, dict) and "sweep" in value
+
+
+def is_tuned(value: object) -> bool:
+    return isinstance(value, dict) and "tune" in value
 
 
 def sweep_values(value: Any) -> list[Any]:
@@ -61,33 +71,48 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _valid_sweep(value: Any) -> Any:
-    if not is_sweep(value):
+def _valid_values(value: Any) -> Any:
+    if not (is_sweep(value) or is_tuned(value)):
         return value
-    points = value["sweep"]
+    key = "sweep" if is_sweep(value) else "tune"
+    points, least = value[key], 1 if is_sweep(value) else 2
     points = list(points) if isinstance(points, tuple | range | np.ndarray) else points
-    if len(value) > 1 or not isinstance(points, list) or not points:
-        raise ValueError("write a sweep as {sweep: [value, value, ...]}")
+    is_list = isinstance(points, list) and not any(is_sweep(p) or is_tuned(p) for p in points)
+    if len(value) > 1 or not is_list or len(points) < least:
+        raise ValueError(f"write it as {{{key}: [value, value, ...]}}")
     if len({repr(p) if isinstance(p, list | dict) else p for p in described(points)}) < len(points):
-        raise ValueError("a value appears twice in the sweep")
-    return {"sweep": [point.item() if isinstance(point, np.generic) else point for point in points]}
+        raise ValueError(f"a value appears twice in {key!r}")
+    return {key: [point.item() if isinstance(point, np.generic) else point for point in points]}
 
 
-def _fractions(allow_zero: bool) -> Callable[[Any], Any]:
-    def check(value: Any) -> Any:
+def _setting(check: Callable[[Any], Any], optional: bool = True) -> AfterValidator:
+    """Applies `check` to a setting's value, or to each of its sweep."""
+
+    def check_all(value: Any) -> Any:
         if isinstance(value, dict) and value and not is_sweep(value):
             raise ValueError(unknown_name("key", next(iter(value)), ["sweep"]))
         if isinstance(value, list):
             raise ValueError(f"for several values, write {{sweep: {value}}}")
-        for point in sweep_values(value):
-            is_number = isinstance(point, int | float) and not isinstance(point, bool)
-            if not is_number or not 0 <= point <= 1 or (point == 0 and not allow_zero):
-                span = "from 0 to 1" if allow_zero else "above 0 and at most 1"
-                raise ValueError(f"must be a fraction {span} (10% is 0.1), not {point!r}")
-        points = [float(point) for point in sweep_values(value)]
+        if value is None and optional:
+            return None
+        points = list(map(check, sweep_values(value)))
         return {"sweep": points} if is_sweep(value) else points[0]
 
-    return check
+    return AfterValidator(check_all)
+
+
+def _fraction(point: Any, allow_zero: bool = False) -> float:
+    is_number = isinstance(point, int | float) and not isinstance(point, bool)
+    if not is_number or not 0 <= point <= 1 or (point == 0 and not allow_zero):
+        span = "from 0 to 1" if allow_zero else "above 0 and at most 1"
+        raise ValueError(f"must be a fraction {span} (10% is 0.1), not {point!r}")
+    return float(point)
+
+
+def _count(point: Any) -> int:
+    if type(point) is not int or point < 1:
+        raise ValueError(f"must be a whole number from 1, not {point!r}")
+    return point
 
 
 def _printable(name: str) -> str:
@@ -129,7 +154,7 @@ def _names(entry: dict[str, Any]) -> tuple[str, ...]:
 
 
 Name = Annotated[str, AfterValidator(_printable)]
-Sweepable = Annotated[Any, AfterValidator(_valid_sweep), PlainSerializer(described)]
+Sweepable = Annotated[Any, AfterValidator(_valid_values), PlainSerializer(described)]
 
 
 class _Section(BaseModel):
@@ -170,8 +195,26 @@ class DatasetEntry(_Section, ReadOptions):
     def _implied(cls, given: dict[str, Any]) -> dict[str, Any]:
         return {"name": PurePath(str(given["path"])).stem} if "path" in given else {}
 
+    @field_validator("groups", mode="wrap")
+    @classmethod
+    def _column_or_codes(cls, groups: Any, as_column: Callable[[Any], Any]) -> Any:
+        """A value for each row becomes a tuple of codes."""
+        if not pd.api.types.is_list_like(groups):
+            return as_column(groups)
+        if np.ndim(groups) != 1 or pd.isna(values := np.asarray(groups, object)).any():
+            raise ValueError(
+                "must be a column's name, or hold one value for each row, none missing"
+            )
+        return tuple(pd.factorize(values)[0].tolist())
+
+    @field_serializer("groups")
+    def _without_codes(self, groups: Any) -> Any:
+        return IN_MEMORY if isinstance(groups, tuple) else groups
+
     @model_validator(mode="after")
     def _options_need_a_file(self) -> Self:
+        if isinstance(self.groups, tuple) and self.data is None:
+            raise ValueError("'groups' must name one column; a value for each row needs 'data'")
         if self.path is not None and self.data is not None:
             raise ValueError("give either 'path' or 'data'")
         if not self.is_users and (extra := sorted(self.model_fields_set - {"name", "path"})):
@@ -185,6 +228,9 @@ class ClassifierEntry(_Section):
     name: Name
     use: Annotated[Any, PlainSerializer(described)]
     params: dict[str, Sweepable] = {}
+    #: What tables and figures call it: as plain text, and as LaTeX that is used as written.
+    display: Name | None = None
+    latex: Name | None = None
 
     @classmethod
     def _implied(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -206,15 +252,25 @@ class Config(_Section):
     datasets: Annotated[list[DatasetEntry], BeforeValidator(_entries), Field(min_length=1)]
     classifiers: Annotated[list[ClassifierEntry], BeforeValidator(_entries), Field(min_length=1)]
     algorithms: Annotated[list[AlgorithmEntry], BeforeValidator(_entries), Field(min_length=1)]
-    folds: Annotated[StrictInt, Field(ge=2)] = 10
+    protocol: ProtocolKind = "inductive"
+    folds: StrictInt = 10
     repeats: Annotated[StrictInt, Field(ge=1)] = 1
-    labeled_ratio: Annotated[Sweepable, AfterValidator(_fractions(allow_zero=False))] = 0.1
-    noise: Annotated[Sweepable, AfterValidator(_fractions(allow_zero=True))] = 0.0
+    labels_per_class: Annotated[Sweepable, _setting(_count)] = None
+    labeled_ratio: Annotated[Sweepable, _setting(_fraction)] = 0.1
+    noise: Annotated[Sweepable, _setting(partial(_fraction, allow_zero=True), optional=False)] = 0.0
     noise_kind: NoiseKind = "features"
+    noise_rows: NoiseRows = "training"
+    duplicates: Literal["anywhere", "together"] = "anywhere"
     scale: Scale = "standard"
     seed: Annotated[StrictInt, Field(ge=0)] = 0
     blocks: Literal["folds", "datasets"] | None = None
     timeout: Annotated[float, Field(gt=0, le=1e7, strict=True)] | None = None
+    trace: StrictBool = False
+
+    @classmethod
+    def _implied(cls, given: dict[str, Any]) -> dict[str, Any]:
+        folds = {"folds": 1} if given.get("protocol") == "transductive" else {}
+        return folds | ({} if given.get("labels_per_class") is None else {"labeled_ratio": None})
 
     def protocols(self, own_folds: int = 0) -> list[Protocol]:
         """One for each point of the sweeps. A data set's `own_folds` are the default, if any."""
@@ -222,6 +278,23 @@ class Config(_Section):
         if own_folds and "folds" not in self.model_fields_set:
             values["folds"] = [own_folds]
         return [Protocol(*point) for point in product(*values.values())]
+
+    @field_validator("folds")
+    @classmethod
+    def _folds_suit_the_protocol(cls, folds: int, others: ValidationInfo) -> int:
+        if others.data.get("protocol") == "transductive" and folds != 1:
+            raise ValueError("'protocol: transductive' has no folds; 'repeats' counts its draws")
+        if others.data.get("protocol") == "inductive" and folds < 2:
+            raise ValueError("must be at least 2; for no test part, use 'protocol: transductive'")
+        return folds
+
+    @field_validator("labeled_ratio")
+    @classmethod
+    def _ratio_or_count(cls, ratio: Any, others: ValidationInfo) -> Any:
+        counts = others.data
+        if "labels_per_class" in counts and (ratio is None) == (counts["labels_per_class"] is None):
+            raise ValueError("give either 'labeled_ratio' or 'labels_per_class'")
+        return ratio
 
     @field_validator("name")
     @classmethod

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stsemi.algorithms.base import SemiSupervisedClassifier, observe
 from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.data.dataset import Dataset
 from stsemi.encoding import Encoder
 from stsemi.experiment.method import Method
+from stsemi.experiment.rounds import Recorder, count_right, scored_rounds
 from stsemi.experiment.task import FitResult, Fold
+from stsemi.experiment.tuning import INNER_FOLDS, rows_to_hide
 from stsemi.labels import UNLABELED
 
 
@@ -30,7 +33,12 @@ class PreparedFold:
         self._split = protocol.split(dataset, *place)
         self._truth = dataset.y[self._split.train]
         train, self._shown = protocol.training_rows(dataset, self._split, *place)
-        self._raw = [train, dataset.X[self._split.test]]
+        #: Where the test rows are among the training rows, if they are.
+        self._places: Ints | None = None
+        if protocol.is_transductive:
+            self._places = np.argsort(self._split.train)[self._split.test]
+        test = dataset.X[self._split.test] if self._places is None else train[self._places]
+        self._raw = [train, test]
 
     @cached_property
     def _matrices(self) -> list[Floats]:
@@ -55,28 +63,31 @@ class PreparedFold:
         """The training rows and the test rows, in the form that the method takes."""
         return self._frames if method.takes_frames else self._matrices
 
-    def evaluate(self, method: Method) -> FitResult:
+    def evaluate(self, method: Method, trace: bool = False) -> FitResult:
         split = self._split
         assert split.labeled is not None
-        train, test = self.rows(method)
         y = np.where(method.sees_all_labels or split.labeled, self._shown, UNLABELED)
-        unlabeled = y == UNLABELED
-        # For methods that draw from the global generators.
-        random.seed(self._seed)
-        np.random.seed(self._seed)  # noqa: NPY002
-        model = method.build(self._seed)
-
-        # Copies, since the next fit uses the same rows and a method may change its input.
         started = time.perf_counter()
-        model.fit(train.copy(), y.copy())
-        seconds = time.perf_counter() - started
-        _refuse_minus_one(getattr(model, "classes_", ()))
+        tuned, method = self._choose(method, y) if method.candidates else ("", method)
+        tuning_seconds = time.perf_counter() - started
+        train, test = self.rows(method)
+        n_classes, unlabeled = len(self._dataset.classes), y == UNLABELED
+        recorder = Recorder(y.copy(), n_classes, test if trace else None, self._places)
+        model, seconds = self._fit(method, train, y, recorder)
 
-        n_classes = len(self._dataset.classes)
-        confusion = np.zeros((n_classes, n_classes), dtype=int)
-        np.add.at(confusion, (self._dataset.y[split.test], self._predict(model, test.copy())), 1)
-        labels = self._transduction(model, train, unlabeled)
         hidden = unlabeled & (self._truth != UNLABELED)
+        if self._places is None:
+            answers = self._predict(model, test.copy())
+            labels = self._transduction(model, train, unlabeled)
+        else:
+            labels = self._transduction(model, train, unlabeled)
+            answers, hidden = labels[self._places], np.isin(split.train, split.test)
+        confusion, test_truth = np.zeros((n_classes, n_classes), int), self._dataset.y[split.test]
+        np.add.at(confusion, (test_truth, answers), 1)
+        n_pseudo, n_pseudo_right, traced = 0, 0, []
+        if history := recorder.history(model, labels):
+            n_pseudo, n_pseudo_right = count_right(history.last, self._truth, among=unlabeled)
+            traced = scored_rounds(history, self._truth, test_truth, answers) if trace else []
         rounds, n_joined = getattr(model, "labeled_iter_", ()), None
         if np.shape(rounds) == y.shape:
             joined = unlabeled & (np.asarray(rounds) > 0)
@@ -88,8 +99,52 @@ class PreparedFold:
             n_hidden=int(hidden.sum()),
             n_recovered=int((labels == self._truth)[hidden].sum()),
             n_joined=n_joined,
-            seconds=seconds,
+            seconds=tuning_seconds + seconds - recorder.seconds,
+            tuned=tuned,
+            n_pseudo=n_pseudo,
+            n_pseudo_right=n_pseudo_right,
+            rounds=traced if trace else None,
         )
+
+    def _fit(
+        self, method: Method, train: Rows, y: Ints, recorder: Recorder | None = None
+    ) -> tuple[Any, float]:
+        """The fitted model, and the seconds that it took."""
+        # For methods that draw from the global generators.
+        random.seed(self._seed)
+        np.random.seed(self._seed)  # noqa: NPY002
+        model = method.build(self._seed)
+        if recorder and isinstance(model, SemiSupervisedClassifier):
+            observe(model, recorder)
+
+        # Copies, since the next fit uses the same rows and a method may change its input.
+        started = time.perf_counter()
+        model.fit(train.copy(), y.copy())
+        seconds = time.perf_counter() - started
+        _refuse_minus_one(getattr(model, "classes_", ()))
+        return model, seconds
+
+    def _choose(self, method: Method, y: Ints) -> tuple[str, Method]:
+        """The first candidate that recovers most of `y`, hidden from it a fold at a time."""
+        groups = self._dataset.groups
+        folds = rows_to_hide(y, None if groups is None else groups[self._split.train], self._seed)
+        if not folds:
+            unit = "row" if groups is None else "group"
+            raise MethodError(
+                f"too few labels to tune: it must hide {INNER_FOLDS} labels of at least two "
+                f"classes, and never hides a class's only labeled {unit}. Give more labels, or a "
+                "value in place of 'tune'."
+            )
+
+        def recovered(candidate: Method, hidden: Bools) -> int:
+            train, _ = self.rows(candidate)
+            model, _ = self._fit(candidate, train, np.where(hidden, UNLABELED, y))
+            if self._places is None:
+                return int((self._predict(model, train[hidden]) == y[hidden]).sum())
+            return int((self._transduction(model, train, hidden) == y)[hidden].sum())
+
+        masks = [np.isin(np.arange(len(y)), rows) for rows in folds]
+        return max(method.candidates, key=lambda c: sum(recovered(c[1], mask) for mask in masks))
 
     def _transduction(self, model: Any, train: Rows, unlabeled: Bools) -> Ints:
         """The method's own label for each unlabeled row, or else its prediction."""

@@ -1,22 +1,24 @@
 """The splits as CSV, for methods written in other languages."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from stsemi.data.dataset import Dataset
+from stsemi.arrays import Ints
+from stsemi.data.dataset import Dataset, Split
 from stsemi.data.protocol import Protocol
 from stsemi.experiment.folder import files_read
 from stsemi.experiment.plan import Plan
-from stsemi.experiment.results import SETTINGS
+from stsemi.experiment.results import settings_of
 from stsemi.files import check_outputs, escape_cell, write_text
 from stsemi.labels import UNLABELED
 
 
 def export_splits(plan: Plan, folder: Path, force: bool = False) -> list[Path]:
-    """Write each data set's rows, classes and splits, and return the files."""
+    """Write each data set's rows, classes, splits and any noise, and return the files."""
     tables, stems = {}, set()
     for source in plan.inputs:
         stem = re.sub(r"[^\w-]+", "_", source.entry.name)[:50]
@@ -31,11 +33,18 @@ def export_splits(plan: Plan, folder: Path, force: bool = False) -> list[Path]:
         tables[f"{stem}.classes.csv"] = pd.DataFrame(classes.items(), columns=["class", "name"])
         protocols = dict.fromkeys(protocol.without_noise() for protocol in source.protocols)
         tables[f"{stem}.splits.csv"] = pd.concat(
-            _roles(dataset, protocol, repeat, fold)
+            _roles(dataset, protocol, split, repeat, fold)
             for repeat, dataset in enumerate(draws, start=1)
             for protocol in protocols
-            for fold in range(1, protocol.folds + 1)
+            for fold, split in enumerate(protocol.splits(dataset, repeat), start=1)
         )
+        if noisy := [protocol for protocol in source.protocols if protocol.noise]:
+            tables[f"{stem}.noise.csv"] = pd.concat(
+                _noisy_rows(dataset, protocol, split, repeat, fold)
+                for repeat, dataset in enumerate(draws, start=1)
+                for protocol in noisy
+                for fold, split in enumerate(protocol.splits(dataset, repeat), start=1)
+            )
     paths = [folder / name for name in tables]
     check_outputs(paths, files_read(plan), writer="splits", source=plan.path, force=force)
     for name, table in tables.items():
@@ -50,14 +59,28 @@ def _rows(dataset: Dataset) -> pd.DataFrame:
     return table
 
 
-def _roles(dataset: Dataset, protocol: Protocol, repeat: int, fold: int) -> pd.DataFrame:
-    split = protocol.split(dataset, repeat, fold)
-    train_roles = np.where(np.asarray(split.labeled), "labeled", "unlabeled")
-    columns = {
-        **{setting: getattr(protocol, setting) for setting in SETTINGS if setting != "noise"},
-        "repeat": repeat,
-        "fold": fold,
-        "row": np.concatenate([split.train, split.test]) + 1,
-        "role": [*train_roles, *["test"] * len(split.test)],
-    }
-    return pd.DataFrame(columns)
+def _roles(
+    dataset: Dataset, protocol: Protocol, split: Split, repeat: int, fold: int
+) -> pd.DataFrame:
+    rows, roles = split.train, np.where(np.asarray(split.labeled), "labeled", "unlabeled")
+    if protocol.is_transductive:
+        roles[~np.isin(rows, split.test) & (roles == "unlabeled")] = "unscored"
+    else:
+        rows, roles = np.r_[rows, split.test], np.r_[roles, ["test"] * len(split.test)]
+    return _places(protocol, repeat, fold, rows).drop(columns="noise").assign(role=roles)
+
+
+def _noisy_rows(
+    dataset: Dataset, protocol: Protocol, split: Split, repeat: int, fold: int
+) -> pd.DataFrame:
+    """The training rows that noise changes, as they then are."""
+    X, y = protocol.training_rows(dataset, split, repeat, fold)
+    is_moved = ((dataset.X[split.train] != X) & ~np.isnan(X)).any(axis=1)
+    hit = is_moved | (y != dataset.y[split.train])
+    places = _places(protocol, repeat, fold, split.train[hit])
+    return pd.concat([places, _rows(replace(dataset, X=X[hit], y=y[hit]))], axis="columns")
+
+
+def _places(protocol: Protocol, repeat: int, fold: int, rows: Ints) -> pd.DataFrame:
+    used = {name: value for name, value in settings_of(protocol).items() if value != ""}
+    return pd.DataFrame(used | {"repeat": repeat, "fold": fold, "row": rows + 1})

@@ -1,7 +1,7 @@
 """A config's data sets: loaded, checked against the protocol, and identified by their content."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from stsemi.data.catalog import GENERATED, NAMES, load_dataset
 from stsemi.data.dataset import Dataset
+from stsemi.data.groups import with_twins_together
 from stsemi.data.protocol import Protocol
 from stsemi.data.read import read_dataset
 from stsemi.data.read.frame import read_in_memory
@@ -50,6 +51,8 @@ def load_inputs(loaded: LoadedConfig) -> list[Input]:
     for number, entry in enumerate(config.datasets):
         try:
             dataset = _load(entry, loaded.folder, config.seed)
+            if config.duplicates == "together":
+                dataset = with_twins_together(dataset)
             protocols = config.protocols(own_folds=len(dataset.splits))
             for protocol in protocols:
                 protocol.check(dataset, config.repeats)
@@ -62,7 +65,7 @@ def load_inputs(loaded: LoadedConfig) -> list[Input]:
 def _load(entry: DatasetEntry, folder: Path, seed: int) -> Dataset:
     place = folder / (entry.path or entry.name)
     if entry.data is not None:
-        return read_in_memory(entry.data, entry)
+        return _in_memory(entry)
     if entry.path is not None:
         return read_dataset(place, entry)
     if entry.name not in NAMES and (place.suffix or place.exists()):
@@ -70,9 +73,20 @@ def _load(entry: DatasetEntry, folder: Path, seed: int) -> Dataset:
     return load_dataset(entry.name, seed)
 
 
+def _in_memory(entry: DatasetEntry) -> Dataset:
+    if not isinstance(groups := entry.groups, tuple):
+        return read_in_memory(entry.data, entry)
+    keys = {key: getattr(entry, key) for key in entry.model_fields_set - {"groups"}}
+    dataset = read_in_memory(entry.data, DatasetEntry(**keys))
+    if len(groups) != len(dataset.y):
+        raise InputError(f"'groups' has {len(groups)} values, for {len(dataset.y)} rows")
+    return replace(dataset, groups=np.array(groups))
+
+
 def checksum(dataset: Dataset) -> str:
     """Of the values as read, so a file's name or line ends do not count."""
     arrays = [dataset.X, dataset.y, dataset.nominal]
+    arrays += [] if dataset.groups is None else [dataset.groups]
     for split in dataset.splits:
         arrays += [part for part in (split.train, split.test, split.labeled) if part is not None]
     total = hashlib.sha256()

@@ -60,6 +60,8 @@ class Method:
     sees_all_labels: bool = False
     #: Whether it picks columns by name, and so gets its rows as a DataFrame.
     takes_frames: bool = False
+    #: What tuning chooses from, if anything: each method with its tuned values as JSON.
+    candidates: tuple[tuple[str, "Method"], ...] = ()
 
     def build(self, seed: int) -> Any:
         if self.classifier is None or self.estimator_param is None:

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from contextlib import suppress
 from math import nan
 from pathlib import Path, PurePath
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stsemi.experiment.config import described
+from stsemi.experiment.config import IN_MEMORY, described
 from stsemi.experiment.method import Recipe
 from stsemi.experiment.objects import digest
 from stsemi.experiment.plan import Plan
@@ -19,15 +20,14 @@ from stsemi.experiment.results import (
     CELL,
     FOLD_COLUMNS,
     FORMAT_VERSION,
+    ROUND_COLUMNS,
+    SETTINGS,
     ResultFiles,
     read_result_files,
     write_csv,
 )
 from stsemi.experiment.task import FitResult
 from stsemi.files import replacing
-
-#: The manifest's `path` of data that came from no file.
-IN_MEMORY = "<memory>"
 
 
 def planned_results(folder: Path, plan: Plan) -> ResultFiles:
@@ -39,13 +39,15 @@ def planned_results(folder: Path, plan: Plan) -> ResultFiles:
 def write_results(
     folder: Path, plan: Plan, records: dict[str, FitResult], errors: dict[str, str]
 ) -> ResultFiles:
-    rows, shares, failed = [], [], []
+    rows, shares, rounds, failed = [], [], [], []
     for slot in plan.slots:
         names, record = slot.names(), records.get(slot.fit.key)
         if record is None:
             failed.append(names | {"error": errors[slot.fit.key]})
             continue
-        rows.append(names | scores(record))
+        rows.append(names | scores(record) | {"tuned": record.tuned})
+        if plan.config.trace:
+            rounds += [names | _round(r, slot.source.dataset.classes) for r in record.rounds or ()]
         if record.n_joined is not None and record.n_unlabeled:
             shares += [
                 names | {"class": name, "share": 100 * count / record.n_unlabeled}
@@ -53,10 +55,15 @@ def write_results(
             ]
     manifest = json.dumps(_manifest(plan, failed), indent=1, ensure_ascii=False)
     folds = pd.DataFrame(rows, columns=FOLD_COLUMNS).sort_values([*CELL, "repeat", "fold"])
-    # The two are read as a pair, so a full disk must not replace only one.
+    # They are read together, so a full disk must not replace the manifest alone.
     with replacing(folder / "manifest.json") as scratch:
         scratch.write_bytes(f"{manifest}\n".encode())
+        if plan.config.trace:
+            table = pd.DataFrame(rounds, columns=ROUND_COLUMNS).astype({"accuracy": float})
+            write_csv(folder / "rounds.csv", table.sort_values([*CELL, "repeat", "fold", "round"]))
         write_csv(folder / "folds.csv", folds)
+        if not plan.config.trace and _was_traced(folder):
+            (folder / "rounds.csv").unlink(missing_ok=True)
 
     # Read back, so that what follows is the same from a run and from a fresh clone.
     results = read_result_files(folder)
@@ -65,8 +72,21 @@ def write_results(
     by_class = pd.DataFrame(shares, columns=[*CELL, "class", "share"])
     means = by_class.groupby([*CELL, "class"], as_index=False)["share"].mean()
     complete = set(summary.dropna(subset="mar")[CELL].itertuples(index=False, name=None))
-    write_csv(folder / "pseudo_labels.csv", means[means.set_index(CELL).index.isin(complete)])
+    means = means[means.set_index(CELL).index.isin(complete)]
+    unused = [name for name in SETTINGS if getattr(plan.config, name) is None]
+    write_csv(folder / "pseudo_labels.csv", means.drop(columns=unused))
     return results
+
+
+def _was_traced(folder: Path) -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return json.loads((folder / "manifest.json").read_bytes())["config"]["trace"]
+    return False
+
+
+def _round(record: dict[str, Any], classes: tuple[str, ...]) -> dict[str, Any]:
+    balance = json.dumps(dict(zip(classes, record["balance"], strict=True)), ensure_ascii=False)
+    return record | {"labeled": sum(record["balance"]), "balance": balance}
 
 
 def scores(record: FitResult) -> dict[str, float]:
@@ -76,25 +96,27 @@ def scores(record: FitResult) -> dict[str, float]:
     n_test, n_correct, by_chance = int(actual.sum()), int(right.sum()), int(actual @ predicted)
     # As in scikit-learn, a class counts for recall if it occurs, and for F1 also if predicted.
     occurs, mentioned = actual > 0, actual + predicted > 0
+    recalls = right[occurs] / actual[occurs]
     joined = nan if record.n_joined is None else sum(record.n_joined)
     return {
         "n_labeled": record.n_labeled,
         "n_test": n_test,
         "n_correct": n_correct,
         "accuracy": 100 * n_correct / n_test,
-        "balanced_accuracy": 100 * (right[occurs] / actual[occurs]).mean(),
+        "balanced_accuracy": 100 * recalls.mean(),
         "macro_f1": 100 * (2 * right[mentioned] / (actual + predicted)[mentioned]).mean(),
         # Where chance alone is always right, there is no agreement beyond it: 0, not 0/0.
         "kappa": 100 * (n_test * n_correct - by_chance) / max(1, n_test**2 - by_chance),
         "transductive_accuracy": 100 * record.n_recovered / (record.n_hidden or nan),
         "pseudo_labeled": 100 * joined / (record.n_unlabeled or nan),
+        "pseudo_accuracy": 100 * record.n_pseudo_right / (record.n_pseudo or nan),
+        "g_mean": 100 * np.exp(np.log(recalls).mean()) if recalls.all() else 0.0,
     }
 
 
 def fit_times(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:
-    by = ["dataset", "classifier", "algorithm"]
     rows = [s.names() | vars(records[s.fit.key]) for s in plan.slots if s.fit.key in records]
-    return pd.DataFrame(rows, columns=[*by, "seconds"]).groupby(by, as_index=False).mean()
+    return pd.DataFrame(rows, columns=[*CELL, "seconds"]).groupby(CELL, as_index=False).mean()
 
 
 def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:

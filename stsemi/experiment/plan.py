@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import product
 from math import ceil
 from pathlib import Path
@@ -16,7 +17,7 @@ from stsemi.experiment.config_file import LoadedConfig
 from stsemi.experiment.inputs import Input, load_inputs
 from stsemi.experiment.objects import digest, local_modules_by_value
 from stsemi.experiment.plugins import Plugins, own_fingerprint
-from stsemi.experiment.results import SETTINGS
+from stsemi.experiment.results import settings_of
 from stsemi.experiment.sources import Snapshot
 from stsemi.experiment.task import Fit, Fold, Task
 
@@ -39,7 +40,7 @@ class Slot(NamedTuple):
             "dataset": self.source.entry.name,
             "classifier": self.named.classifier,
             "algorithm": self.named.algorithm,
-            **{setting: getattr(self.fold.protocol, setting) for setting in SETTINGS},
+            **settings_of(self.fold.protocol),
             "params": self.named.params,
             "repeat": self.fold.repeat,
             "fold": self.fold.fold,
@@ -61,6 +62,8 @@ class Plan:
     data: dict[str, Dataset]
     snapshot: Snapshot
     slots: list[Slot]
+    #: The most fits that tuning makes, beside those of the slots.
+    tuning_fits: int
     notes: list[str]
 
     def tasks(self, done: Container[str], jobs: int) -> list[Task]:
@@ -84,7 +87,7 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         compared, inputs = ComparedMethods(loaded, plugins), load_inputs(loaded)
         folds = sum(source.folds * len(source.protocols) for source in inputs) * config.repeats
         for count, limit, what in [
-            (compared.count() * folds, MAX_FITS, "fits"),
+            (compared.fits() * folds, MAX_FITS, "fits"),
             (compared.count(), MAX_METHODS, "combinations of algorithm, classifier and parameters"),
         ]:
             if count > limit:
@@ -98,22 +101,27 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         left_out = [f"left out {name!r}: {why}" for name, why in source.dataset.left_out.items()]
         if source.entry.is_users:
             notes += [f"{source.entry.name}: {note}" for note in (*left_out, *source.dataset.notes)]
-    return Plan(config, loaded.path, inputs, data, plugins.snapshot, slots, notes)
+    tuning_fits = compared.fits() * folds - len(slots)
+    return Plan(config, loaded.path, inputs, data, plugins.snapshot, slots, tuning_fits, notes)
 
 
 def _slots(
     source: Input, methods: list[NamedMethod], config: Config, code: str, data: dict[str, Dataset]
 ) -> Iterator[Slot]:
     """One data set's fits. Its repeats' data are added to `data`."""
+    fold_key = cache(partial(digest, code))
     train_share = max(protocol.train_share for protocol in source.protocols)
     needs = [memory_need(source.dataset, train_share, named.method) for named in methods]
     for repeat, (checksum, dataset) in enumerate(source.draws, start=1):
         with_names = digest(checksum, dataset.feature_names, dataset.levels)
         data[with_names] = dataset
         for number, protocol in product(range(1, source.folds + 1), source.protocols):
-            fold = Fold(with_names, protocol, repeat, number, config.scale)
-            # Renaming a column costs only the fits that can see its name.
-            keys = {True: digest(code, fold), False: digest(code, fold._replace(data=checksum))}
+            usual = Fold(with_names, protocol, repeat, number, config.scale)
+            # Where every label is given, L is the whole training part.
+            whole = usual._replace(protocol=replace(protocol, noise_rows="training"))
             for named, need in zip(methods, needs, strict=True):
-                key = digest(keys[named.method.takes_frames], named.packed.fingerprint)
-                yield Slot(source, named, fold, Fit(key, named.packed, need))
+                fold = whole if named.method.sees_all_labels else usual
+                # Renaming a column costs only the fits that can see its name.
+                seen = fold if named.method.takes_frames else fold._replace(data=checksum)
+                key = digest(fold_key(seen), named.packed.fingerprint)
+                yield Slot(source, named, fold, Fit(key, named.packed, need, config.trace))

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,19 @@ import pandas as pd
 from stsemi.errors import InputError
 from stsemi.files import escape_cell, unescape_cell, write_text
 
-FORMAT_VERSION = 1
-#: What every run writes, beside its store.
+FORMAT_VERSION = 2
+#: What a run writes, beside its store. The last is there only with `trace`.
 FILES = ["manifest.json", "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
+FILES += ["rounds.csv"]
 #: In the classifier column of an algorithm that takes no base classifier.
 NO_CLASSIFIER = "none"
-#: The settings of the protocol that a config can sweep. Each has a column.
-SETTINGS = ["labeled_ratio", "noise"]
+#: The settings of the protocol that a config can sweep. Each has a column. Of the first two, the
+#: unused one holds "" throughout, which unlike NaN equals itself and survives `groupby`.
+SETTINGS = ["labeled_ratio", "labels_per_class", "noise"]
 #: The columns that name one cell of a table. `params` holds the swept parameters as a JSON
 #: object, a classifier's as "classifier.NAME", and is empty where the cell has none.
 CELL = ["dataset", "classifier", "algorithm", *SETTINGS, "params"]
-#: In percent. The last two are blank where U is empty or the method does not tell.
+#: In percent. Those about U are blank where it is empty or the method does not tell.
 METRICS = [
     "accuracy",
     "balanced_accuracy",
@@ -28,19 +31,40 @@ METRICS = [
     "kappa",
     "transductive_accuracy",
     "pseudo_labeled",
+    "pseudo_accuracy",
+    "g_mean",
 ]
 #: `repeat` and `fold` count from 1. A failed fit has no row; the manifest lists it.
-FOLD_COLUMNS = [*CELL, "repeat", "fold", "n_labeled", "n_test", "n_correct", *METRICS]
-_TEXT_COLUMNS = ["dataset", "classifier", "algorithm", "params"]
+FOLD_COLUMNS = [*CELL, "repeat", "fold", "n_labeled", "n_test", "n_correct", *METRICS, "tuned"]
+#: The four counts of pseudo-labels leave out rows whose true class is unknown, so that their
+#: ratios are error rates. `labeled` and `balance`, a JSON object by class, count all of L.
+ROUND_COLUMNS = [*CELL, "repeat", "fold", "round", "proposed", "proposed_wrong", "admitted"]
+ROUND_COLUMNS += ["admitted_wrong", "labeled", "balance", "accuracy"]
+_TEXT_COLUMNS = ["dataset", "classifier", "algorithm", "params", "tuned", "balance"]
+#: What format 2 added, with the values that hold for results of format 1.
+_NEW_COLUMNS: dict[str, Any] = {
+    "labels_per_class": "",
+    "tuned": "",
+    "pseudo_accuracy": nan,
+    "g_mean": nan,
+}
+_NEW_KEYS = {
+    "protocol": "inductive",
+    "labels_per_class": None,
+    "noise_rows": "training",
+    "duplicates": "anywhere",
+    "trace": False,
+}
 
 
 @dataclass(frozen=True)
 class ResultFiles:
-    """`manifest.json` and `folds.csv`, which are all that tests and reports need."""
+    """`manifest.json`, `folds.csv` and any `rounds.csv`: all that tests and reports need."""
 
     folder: Path
     manifest: dict[str, Any]
     folds: pd.DataFrame
+    rounds: pd.DataFrame | None = None
 
     @property
     def config(self) -> dict[str, Any]:
@@ -65,11 +89,18 @@ class ResultFiles:
             sd_ar=("sd_ar", "mean"),
             sd_between_repeats=("mar", "std"),
         )
+        if self.config.get("protocol") == "transductive":  # a repeat is one draw, without folds
+            cells["sd_ar"] = cells["sd_between_repeats"]
         failed = {tuple(fit[column] for column in CELL) for fit in self.manifest["failed"]}
         complete = cells[~cells.index.isin(failed)]
         every_cell = pd.MultiIndex.from_tuples(sorted({*cells.index, *failed}), names=CELL)
         summary = complete.reindex(every_cell).reset_index()
         return summary.assign(repeats=self.config["repeats"])
+
+
+def settings_of(protocol: object) -> dict[str, Any]:
+    """A protocol's values for the `SETTINGS` columns."""
+    return {name: "" if (value := getattr(protocol, name)) is None else value for name in SETTINGS}
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -97,17 +128,33 @@ def read_result_files(folder: Path) -> ResultFiles:
             raise ValueError(
                 f"they have format {version}, from a newer stsemi; upgrade to read them"
             )
-        folds = pd.read_csv(
-            folder / "folds.csv",
-            dtype=dict.fromkeys(METRICS, "float") | dict.fromkeys(CELL, "str"),
-            keep_default_na=False,  # "NA" and "None" can be names
-            na_values={metric: [""] for metric in METRICS},
-        )
-        for setting in SETTINGS:  # to the last bit, to match the manifest's
-            folds[setting] = folds[setting].map(float).astype(float)
-        folds[_TEXT_COLUMNS] = folds[_TEXT_COLUMNS].map(unescape_cell)
-        return ResultFiles(folder, manifest, folds[FOLD_COLUMNS])
+        folds = _read_csv(folder / "folds.csv")
+        if version == 1:
+            folds = folds.assign(**{k: v for k, v in _NEW_COLUMNS.items() if k not in folds})
+            manifest["config"] |= {
+                k: v for k, v in _NEW_KEYS.items() if k not in manifest["config"]
+            }
+            manifest["failed"] = [{"labels_per_class": ""} | fit for fit in manifest["failed"]]
+        path = folder / "rounds.csv"
+        is_traced = manifest["config"]["trace"] and path.is_file()
+        rounds = _read_csv(path)[ROUND_COLUMNS] if is_traced else None
+        return ResultFiles(folder, manifest, folds[FOLD_COLUMNS], rounds)
     except KeyError as error:
         raise InputError(f"{folder}: cannot read the results: missing {error}") from error
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"{folder}: cannot read the results: {error}") from error
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(METRICS, "float") | dict.fromkeys([*SETTINGS, *_TEXT_COLUMNS], "str"),
+        keep_default_na=False,  # "NA" and "None" can be names
+        na_values={metric: [""] for metric in METRICS},
+    )
+    for name in table.columns.intersection(SETTINGS):
+        if (table[name] != "").any():  # by Python, to match the manifest's to the last bit
+            table[name] = table[name].map(int if name == "labels_per_class" else float)
+    for name in table.columns.intersection(_TEXT_COLUMNS):
+        table[name] = table[name].map(unescape_cell)
+    return table

@@ -54,7 +54,11 @@ class Run:
             store.forget(self._keys)
         # A stored fit is set aside if its method has read a file that is different now.
         matches = matcher(plan.snapshot.root)
-        self.records = {key: r for key, r in store.records(self._keys).items() if matches(r.reads)}
+        self.records = {
+            key: record
+            for key, record in store.records(self._keys).items()
+            if matches(record.reads) and (record.rounds is not None or not plan.config.trace)
+        }
         self.errors: dict[str, str] = {}
         self._warnings: dict[str, tuple[str, ...]] = {}
 

@@ -9,17 +9,28 @@ from pathlib import Path
 import pandas as pd
 
 from stsemi.errors import InputError
+from stsemi.experiment.results import CELL
 from stsemi.experiment.task import FitResult
 
 FILE_NAME = "store.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"stsm")
+#: Format 1, which a new store starts from too.
 _SCHEMA = [
     "CREATE TABLE fits (key TEXT PRIMARY KEY, record TEXT NOT NULL)",
     "CREATE TABLE times (dataset TEXT, classifier TEXT, algorithm TEXT, seconds REAL)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "PRAGMA user_version = 1",
 ]
+#: Made before the first write, so that reading changes nothing. Old times have NULL there.
+_TO_FORMAT_2 = [
+    "ALTER TABLE times ADD COLUMN labeled_ratio",
+    "ALTER TABLE times ADD COLUMN labels_per_class",
+    "ALTER TABLE times ADD COLUMN noise",
+    "ALTER TABLE times ADD COLUMN params",
+    "PRAGMA user_version = 2",
+]
+_TIME_COLUMNS = [*CELL, "seconds"]
 _WAIT_SECONDS = 120
 
 
@@ -32,8 +43,7 @@ class Store:
             self._db = sqlite3.connect(self._path, timeout=_WAIT_SECONDS, isolation_level=None)
             if self._is_new():
                 with self.exclusive():
-                    for statement in _SCHEMA if self._is_new() else ():
-                        self._db.execute(statement)
+                    pass
             self._check()
 
     def close(self) -> None:
@@ -41,9 +51,13 @@ class Store:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """A transaction, during which no other run writes to the store."""
+        """A transaction on an up-to-date store, during which no other run writes to it."""
         with self._explained(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
+            for statement in _SCHEMA if self._is_new() else ():
+                self._db.execute(statement)
+            for statement in _TO_FORMAT_2 if self._pragma("user_version") == 1 else ():
+                self._db.execute(statement)
             yield
 
     def records(self, keys: set[str]) -> dict[str, FitResult]:
@@ -66,12 +80,15 @@ class Store:
     def save_times(self, times: pd.DataFrame) -> None:
         with self.exclusive():
             self._db.execute("DELETE FROM times")
-            self._db.executemany("INSERT INTO times VALUES (?, ?, ?, ?)", times.to_numpy().tolist())
+            columns, places = ", ".join(_TIME_COLUMNS), ", ".join("?" * len(_TIME_COLUMNS))
+            rows = times[_TIME_COLUMNS].to_numpy().tolist()
+            self._db.executemany(f"INSERT INTO times ({columns}) VALUES ({places})", rows)
 
     def times(self) -> pd.DataFrame:
         with self._explained():
-            rows = self._db.execute("SELECT * FROM times").fetchall()
-        return pd.DataFrame(rows, columns=["dataset", "classifier", "algorithm", "seconds"])
+            rows = self._db.execute("SELECT * FROM times")
+            times = pd.DataFrame(list(rows), columns=[column[0] for column in rows.description])
+        return times.reindex(columns=_TIME_COLUMNS)
 
     def _pragma(self, name: str) -> int | str:
         return self._db.execute(f"PRAGMA {name}").fetchone()[0]
@@ -82,7 +99,7 @@ class Store:
     def _check(self) -> None:
         if self._pragma("application_id") != _APPLICATION_ID:
             raise self._damaged("it is another program's database")
-        if (version := self._pragma("user_version")) != FORMAT_VERSION:
+        if (version := self._pragma("user_version")) not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"{self._path} has format version {version}, from a newer stsemi; this one reads "
                 f"version {FORMAT_VERSION}. It was left untouched: upgrade, or use another `out`."
@@ -119,7 +136,10 @@ class Store:
 
 
 def read_fit_times(folder: Path) -> pd.DataFrame | None:
-    """The mean seconds of one fit by dataset, classifier and algorithm, if the store is there."""
+    """The mean seconds of one fit in each cell, if the store is there.
+
+    A store of format 1 has them by data set, classifier and algorithm, with the rest missing.
+    """
     if not (folder / FILE_NAME).is_file():
         return None
     with closing(Store(folder)) as store:

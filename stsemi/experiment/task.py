@@ -1,7 +1,7 @@
 """The units of work, and what comes back from them."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stsemi.data.protocol import Protocol
 from stsemi.encoding import Scale
@@ -38,6 +38,8 @@ class Fit(NamedTuple):
     key: str
     method: PackedMethod
     need: Need
+    #: It is no part of the key, as it changes no result.
+    trace: bool = False
 
 
 class Task(NamedTuple):
@@ -63,6 +65,13 @@ class FitResult:
     seconds: float
     #: The local files that a user's method had read, as `reads.Reads`.
     reads: dict[str, str] = field(default_factory=dict)
+    #: The values that tuning chose, as JSON.
+    tuned: str = ""
+    #: Of the pseudo-labels finally trained on: how many can be checked, and are right.
+    n_pseudo: int = 0
+    n_pseudo_right: int = 0
+    #: As from `scored_rounds`, if the fit was traced.
+    rounds: list[dict[str, Any]] | None = None
 
 
 class Outcome(NamedTuple):

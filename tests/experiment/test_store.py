@@ -26,7 +26,7 @@ def test_the_store_of_format_1_opens_whole_and_survives_a_run(lab):
         records, times = opened.records(set(before)), opened.times()
     assert (len(records), len(times)) == (54, 9)
     ours, theirs = pd.DataFrame(map(scores, records.values())), pd.read_csv(folder / "folds.csv")
-    for column in ours:
+    for column in ours.columns.drop(["pseudo_accuracy", "g_mean"]):
         assert sorted(ours[column].dropna()) == pytest.approx(sorted(theirs[column].dropna()))
 
     shutil.copy(RELEASED / "small.yaml", lab.folder)

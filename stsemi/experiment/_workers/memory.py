@@ -63,6 +63,8 @@ def available_bytes() -> int:
 
 
 def memory_need(dataset: Dataset, train_share: float, method: Method) -> Need:
+    if method.candidates:
+        return max(memory_need(dataset, train_share, one) for _, one in method.candidates)
     rows = round(len(dataset.distinct_rows) * train_share)
     categories = np.nan_to_num(dataset.X[:, dataset.nominal]).max(axis=0) + 1
     width = int((~dataset.nominal).sum() + np.minimum(categories, MAX_CATEGORIES).sum())

@@ -62,7 +62,7 @@ def _do(task: Task, folder: Path, watcher: Watcher, send: Callable[[Event], None
             method = pickle.loads(fit.method.pickled)
             prepared().rows(method)  # before the timeout starts to count
             send(Status(fit.key, ""))
-            return Outcome(fit.key, prepared().evaluate(method))
+            return Outcome(fit.key, prepared().evaluate(method, fit.trace))
         except (Exception, SystemExit) as error:
             return Outcome(fit.key, error=_explain(error, method))
 
