@@ -46,7 +46,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
             path, None, f"this is {_OTHER_FORMATS[suffix]}, which is not read; {SAVE_AS}"
         )
     if path.suffix.lower() in HOW_TO_SAVE:
-        message = f"this file holds arrays, which only run, list and plot read; {SAVE_AS}"
+        message = f"this file holds arrays, which only experiments, list and plot read; {SAVE_AS}"
         raise error_at(path, None, message)
     if path.suffix.lower() in workbook.SUFFIXES:
         return workbook.read_workbook(path, options)

@@ -34,8 +34,10 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         {table.find(column, key) for column in getattr(options, key)}
         for key in ("drop", "keep", "nominal")
     )
-    if target in drop:
-        raise table.error(f"{table.name(target)!r} is the target, so `drop` cannot name it")
+    grouping = None if options.groups is None else table.find(options.groups, "groups")
+    if target in (*drop, grouping):
+        key = "drop" if target in drop else "groups"
+        raise table.error(f"{table.name(target)!r} is the target, so `{key}` cannot name it")
     added = {column for column in added_columns(table, target) if column is not None}
     excluded = dict.fromkeys(added - keep, "it describes the labels")
     if table.inputs:
@@ -43,12 +45,8 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         excluded |= dict.fromkeys(unlisted, "not among the declared inputs")
     excluded |= dict.fromkeys(drop, "dropped as asked")
     groups = None
-    if options.groups is not None:
-        grouping = table.find(options.groups, "groups")
-        if grouping == target:
-            raise table.error(f"{table.name(target)!r} is the target, so `groups` cannot name it")
-        groups = read_groups(table, grouping, options)
-        excluded[grouping] = "it gives the groups"
+    if grouping is not None:
+        groups, excluded[grouping] = read_groups(table, grouping, options), "it gives the groups"
 
     mark = usual_mark(table)
     features: dict[str, Feature] = {}

@@ -100,8 +100,7 @@ def _column(path: Path, name: str, array: NDArray, first: int) -> pd.Series:
     """One value for each row, from a vector, a cell array, or a matrix with a column a class."""
     values = np.squeeze(array)
     if values.dtype == object and all(np.size(cell) <= 1 for cell in values.flat):
-        values = np.vectorize(lambda cell: str(*np.ravel(cell)), otypes=[object])(values)
-        values = values.astype(str)
+        values = np.reshape([str(*np.ravel(cell)) for cell in values.flat], values.shape)
     if values.ndim == 2 and values.dtype.kind in "biuf" and np.isin(values, (-1, 0, 1)).all():
         is_hot = (values if len(values) >= values.shape[1] else values.T) == 1
         if (is_hot.sum(axis=1) <= 1).all():
