@@ -13,7 +13,7 @@ from tabulate import tabulate
 
 from benchmarks.rows import ROWS
 
-HEADERS = ["work", "measured", "against", "measured", "ratio", "target", "result"]
+HEADERS = ["work", "measured", "against", "measured", "ratio"]
 
 
 def hardware() -> str:
@@ -33,13 +33,13 @@ def hardware() -> str:
     "--shrink",
     default=1,
     type=click.IntRange(1, 20),
-    help="Divide every size by this, for a quick trial. The targets are for the full sizes.",
+    help="Divide every size by this, for a quick trial.",
 )
 def main(names: tuple[str, ...], shrink: int) -> None:
     """Measure the named rows (by default, all) and print a Markdown table.
 
-    Use an idle machine with benchmarks/requirements.txt installed. A missed target is shown in
-    the table; the exit status is 1 only if a row could not be measured.
+    Use an idle machine with benchmarks/requirements.txt installed. The exit status is 1 if a row
+    could not be measured.
     """
     lines, failed = [], False
     for name in names or ROWS:
@@ -49,8 +49,7 @@ def main(names: tuple[str, ...], shrink: int) -> None:
         except CalledProcessError as error:
             click.echo(f"{error.stderr}{name} could not be measured: {error}", err=True)
             failed = True
-    table = [(*line[:-1], "met" if line.met else "missed") for line in lines]
-    click.echo(f"{hardware()}\n\n{tabulate(table, HEADERS, tablefmt='github')}")
+    click.echo(f"{hardware()}\n\n{tabulate(lines, HEADERS, tablefmt='github')}")
     sys.exit(failed)
 
 

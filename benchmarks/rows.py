@@ -1,4 +1,4 @@
-"""What is compared with what, and the target for each. `shrink` divides every size."""
+"""What is compared with what. `shrink` divides every size."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -17,68 +17,60 @@ SHORT_RUNS = 5  # a process of a second or so is timed this often, and its best 
 class Line(NamedTuple):
     work: str
     measured: str
-    against: str
-    reference: str
-    ratio: str
-    target: str
-    met: bool
+    against: str = ""
+    reference: str = ""
+    ratio: str = ""
 
 
-def faster(work: str, ours: float, against: str, theirs: float, times: float) -> Line:
-    ratio, target = theirs / ours, f"{times}× faster or more"
-    measured, reference = f"{ours:.2f} s", f"{theirs:.2f} s"
-    return Line(work, measured, against, reference, f"{ratio:.1f}× faster", target, ratio >= times)
+def faster(work: str, ours: float, against: str, theirs: float) -> Line:
+    return Line(work, f"{ours:.2f} s", against, f"{theirs:.2f} s", f"{theirs / ours:.1f}× faster")
 
 
-def at_most(
-    work: str, ours: float, against: str, theirs: float, times: float, unit: str = "s"
-) -> Line:
-    ratio, target = ours / theirs, f"at most {times}×"
+def relative(work: str, ours: float, against: str, theirs: float, unit: str = "s") -> Line:
     digits = 2 if unit == "s" else 0
     measured, reference = f"{ours:.{digits}f} {unit}", f"{theirs:.{digits}f} {unit}"
-    return Line(work, measured, against, reference, f"{ratio:.2f}×", target, ratio <= times)
+    return Line(work, measured, against, reference, f"{ours / theirs:.2f}×")
 
 
-def under(work: str, peak: float, megabytes: int) -> Line:
-    work, target = f"{work}: peak of the process", f"under {megabytes} MB"
-    return Line(work, f"{peak:.0f} MB", "", "", "", target, peak < megabytes)
+def peak(work: str, megabytes: float) -> Line:
+    return Line(f"{work}: peak of the process", f"{megabytes:.0f} MB")
 
 
 def pydpc(shrink: int) -> Iterator[Line]:
     rows = 15_000 // shrink
     ours, theirs = workload("peaks", rows), workload("pydpc_peaks", rows)
-    yield faster(f"`density_peaks`, {rows:,} × 21", ours.seconds, "pydpc", theirs.seconds, 30)
+    yield faster(f"`density_peaks`, {rows:,} × 21", ours.seconds, "pydpc", theirs.seconds)
 
 
 def product(shrink: int) -> Iterator[Line]:
     rows = 100_000 // shrink
     ours, theirs = workload("peaks", rows), workload("tiled_product", rows)
     against = "all of float64 `X @ X.T`, in 256 × 256 tiles"
-    yield at_most(f"`density_peaks`, {rows:,} × 21", ours.seconds, against, theirs.seconds, 2)
+    yield relative(f"`density_peaks`, {rows:,} × 21", ours.seconds, against, theirs.seconds)
 
 
 def memory(shrink: int) -> Iterator[Line]:
     rows = 100_000 // shrink
     large, small = workload("st_dp", rows), workload("st_dp", rows // 10)
     work = f"ST-DP with KNN, {rows:,} × 21"
-    yield under(work, large.peak, 500)
+    yield peak(work, large.peak)
     work, against = f"{work}: peak beyond the imports", f"{rows // 10:,} rows"
-    yield at_most(work, large.growth, against, small.growth, 10, "MB")
+    yield relative(work, large.growth, against, small.growth, "MB")
 
 
 def spatial(shrink: int) -> Iterator[Line]:
     rows = 200_000 // shrink
     ours, theirs = workload("peaks_3d", rows), workload("all_pairs_3d", rows)
     work = f"`density_peaks`, {rows:,} × 3"
-    yield faster(work, ours.seconds, "its all-pairs path", theirs.seconds, 6)
+    yield faster(work, ours.seconds, "its all-pairs path", theirs.seconds)
 
 
 def cew(shrink: int) -> Iterator[Line]:
     rows = 20_000 // shrink
     ours, theirs = workload("st_dp_cew", rows), workload("st_dp", rows)
     work = f"ST-DP-CEW with KNN, {rows:,} × 21"
-    yield at_most(work, ours.seconds, "ST-DP", theirs.seconds, 8)
-    yield under(work, ours.peak, 1000)
+    yield relative(work, ours.seconds, "ST-DP", theirs.seconds)
+    yield peak(work, ours.peak)
 
 
 def line(shrink: int) -> Iterator[Line]:
@@ -86,7 +78,7 @@ def line(shrink: int) -> Iterator[Line]:
     long, short = workload("st_dp_line", rows), workload("st_dp_line", rows // 4)
     work = f"ST-DP with KNN, {rows:,} points on a line"
     # Linear cost would be 4×, and quadratic 16×.
-    yield at_most(work, long.seconds, f"{rows // 4:,} points", short.seconds, 8)
+    yield relative(work, long.seconds, f"{rows // 4:,} points", short.seconds)
 
 
 def _beside(library: str, prefix: str, method: str, names: list[str], rows: int) -> Iterator[Line]:
@@ -97,7 +89,7 @@ def _beside(library: str, prefix: str, method: str, names: list[str], rows: int)
             ours = min(ours, measure(name, rows, classifier).seconds)
             theirs = min(theirs, measure(f"{prefix}_{name}", rows, classifier).seconds)
         work = f"{method} with {classifier.upper()}, five draws of {rows:,} × 21"
-        yield at_most(work, ours, library, theirs, 1)
+        yield relative(work, ours, library, theirs)
 
 
 def tri_training(shrink: int) -> Iterator[Line]:
@@ -124,15 +116,13 @@ def table6(shrink: int) -> Iterator[Line]:
         first, again = process_seconds(*run), process_seconds(*run, best_of=SHORT_RUNS)
     plain = process_seconds("-m", "benchmarks.plain_table6", folds)
     work = f"Table 6, {folds} folds, whole process, empty store"
-    yield faster(work, first, "a plain one-process loop", plain, 3)
-    yield at_most(
-        "Table 6 again, nothing to do", again, "`import sklearn.svm`", _import_seconds(), 2
-    )
+    yield faster(work, first, "a plain one-process loop", plain)
+    yield relative("Table 6 again, nothing to do", again, "`import sklearn.svm`", _import_seconds())
 
 
 def start_up(shrink: int) -> Iterator[Line]:
     ours = process_seconds("-m", "stsemi", "--help", best_of=SHORT_RUNS)
-    yield at_most("`stsemi --help`", ours, "`import sklearn.svm`", _import_seconds(), 0.3)
+    yield relative("`stsemi --help`", ours, "`import sklearn.svm`", _import_seconds())
 
 
 ROWS = {
