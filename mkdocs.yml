@@ -62,6 +62,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            extensions: [griffe_sphinx]  # reads the #: comments on attributes
             heading_level: 3
             members_order: source
             merge_init_into_class: true

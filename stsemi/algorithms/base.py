@@ -76,7 +76,15 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The labels of validated rows."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit on `X`, where the integer -1 in `y` marks an unlabeled row."""
+        """Learn from labeled and unlabeled rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Numbers. Where the base classifier is a pipeline, a DataFrame may also hold text.
+        y : array-like of shape (n_samples,)
+            Each row's class, or the integer -1 if it is unlabeled.
+        """
         self.check_parameters()
         rows = self._as_rows(X, reset=True)
         self.classes_, given = encode_labels(y)
@@ -92,7 +100,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self._predict(self._validated(X))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy on the labeled rows. Those marked -1 are left out."""
+        """The accuracy on the rows of `X`, weighted by `sample_weight`, whose `y` is not -1."""
         check_consistent_length(X, y, sample_weight)
         given, known = given_labels(y)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]

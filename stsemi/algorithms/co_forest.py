@@ -52,8 +52,12 @@ class CoForest(SemiSupervisedClassifier):
     ----------
     estimators_ : list of DecisionTreeClassifier
         The trees, which predict places in `classes_`.
-    classes_, transduction_, labeled_iter_
-        As in `TriTraining`.
+    classes_ : ndarray of shape (n_classes,)
+        The classes among the labeled rows.
+    transduction_ : ndarray of shape (n_samples,)
+        Each training row's given label, or else the final vote.
+    labeled_iter_ : ndarray of shape (n_samples,)
+        The first round in which a tree was taught each row: 0 if given, -1 if never.
 
     Notes
     -----

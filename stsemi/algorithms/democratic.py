@@ -53,8 +53,12 @@ class Democratic(SemiSupervisedClassifier):
         The trained members.
     weights_ : ndarray of shape (n_members,)
         The middle of each member's 95% interval for its accuracy on the given labels.
-    classes_, transduction_, labeled_iter_
-        As in `TriTraining`.
+    classes_ : ndarray of shape (n_classes,)
+        The classes among the labeled rows.
+    transduction_ : ndarray of shape (n_samples,)
+        Each training row's given label, or else the final vote.
+    labeled_iter_ : ndarray of shape (n_samples,)
+        The first round in which a member was taught each row: 0 if given, -1 if never.
 
     Notes
     -----

@@ -14,7 +14,15 @@ class KNN(KNeighborsClassifier):
     """scikit-learn's nearest neighbours, with a drawn vote going to the nearest tied class.
 
     scikit-learn gives a draw to the first class, which with one label a class is every vote. The
-    parameters are those of `KNeighborsClassifier`; the configs' `knn` is `KNN(3)`.
+    configs' `knn` is `KNN(3)`. The parameters below are inherited from `KNeighborsClassifier`, as
+    are those of its search: `algorithm`, `leaf_size`, `p`, `metric`, `metric_params` and `n_jobs`.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote.
+    weights : {"uniform", "distance"} or callable, default="uniform"
+        How much each vote counts. With unequal weights the answers are scikit-learn's.
 
     Examples
     --------

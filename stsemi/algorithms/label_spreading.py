@@ -44,8 +44,10 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
     labeled_iter_ : ndarray of shape (n_samples,)
         0 if the label was given, 1 if it was spread, 2 if it was copied along the graph, and -1 if
         the row's part of the graph holds no label.
-    classes_, transduction_
-        As in `SemiSupervisedClassifier`.
+    classes_ : ndarray of shape (n_classes,)
+        The classes among the labeled rows.
+    transduction_ : ndarray of shape (n_samples,)
+        Each training row's given label, or else its likeliest class.
 
     References
     ----------

@@ -30,7 +30,7 @@ class SelfLabeling(Wrapper):
     ----------
     estimator : classifier, default=None
         The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
-        has a single label.
+        has a single label. A pipeline gets the DataFrame that `fit` was given.
     random_state : int, RandomState or None, default=None
         Seeds the method, and every nested `random_state` that is unset.
 
@@ -40,22 +40,47 @@ class SelfLabeling(Wrapper):
         The base classifier, trained on the final L.
     n_iter_ : int
         The number of rounds.
-    classes_, transduction_, labeled_iter_
-        As in `SemiSupervisedClassifier`.
+    classes_ : ndarray of shape (n_classes,)
+        The classes among the labeled rows.
+    transduction_ : ndarray of shape (n_samples,)
+        Each training row's given label, else its pseudo-label, else the final prediction.
+    labeled_iter_ : ndarray of shape (n_samples,)
+        The round in which each row joined L: 0 if given, -1 if it is not in L.
     """
 
     @abstractmethod
     def select(self, state: State) -> Iterable[Ints]:
-        """Yield the row numbers of each round. `state` is up to date after every yield."""
+        """Yield the row numbers of each round, all of them unlabeled.
+
+        Parameters
+        ----------
+        state : State
+            The rows, L and the classifier. It is up to date after every yield.
+        """
 
     def admit(self, state: State, batch: Batch) -> Batch:
-        """Return what joins L: the batch, a part of it, or its rows moved or relabeled."""
+        """Return what joins L: the batch, a part of it, or its rows moved or relabeled.
+
+        Parameters
+        ----------
+        state : State
+            As it is before the batch joins.
+        batch : Batch
+            The rows that `select` gave, with the classes that the classifier predicts.
+        """
         return batch
 
     def revise(self, state: State, earlier: Batch) -> Batch:
         """After each round, return the pseudo-labeled rows that stay in L, relabeled or not.
 
         A row that is left out goes back to U.
+
+        Parameters
+        ----------
+        state : State
+            As it is after the round's rows have joined.
+        earlier : Batch
+            All pseudo-labeled rows in L, this round's too.
         """
         return earlier
 

@@ -17,11 +17,14 @@ class SelfTraining(SelfLabeling):
 
     Parameters
     ----------
-    estimator, random_state
-        As in `SelfLabeling`. The classifier needs `predict_proba` or `decision_function`.
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label. It needs `predict_proba` or `decision_function`.
     share : float, default=0.1
         The share of the initial U that joins in each round, rounded up. Equally confident rows
         go in row order.
+    random_state : int, RandomState or None, default=None
+        Seeds every `random_state` in `estimator` that is unset.
 
     References
     ----------

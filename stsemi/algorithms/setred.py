@@ -23,14 +23,17 @@ class SETRED(SelfLabeling):
 
     Parameters
     ----------
-    estimator, random_state
-        As in `SelfLabeling`. The classifier needs `predict_proba` or `decision_function`.
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label. It needs `predict_proba` or `decision_function`.
     theta : float, default=0.1
         The level of the one-sided test, at most 0.5.
     rounds : int, default=40
         The most rounds. Each proposes 1 / `rounds` of the initial U, and at least a row a class.
     pool : float, default=0.25
         The size of the pool, as a share of the initial U.
+    random_state : int, RandomState or None, default=None
+        Seeds the pools, and every `random_state` in `estimator` that is unset.
 
     Notes
     -----

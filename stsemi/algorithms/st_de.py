@@ -24,10 +24,15 @@ class STDE(STDP):
 
     Parameters
     ----------
-    estimator, percent, random_state
-        As in `STDP`.
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label.
+    percent : float, default=2.0
+        The percentage of all pairs of rows that lie within the density cutoff.
     generations : int, default=20
         The number of trial waves.
+    random_state : int, RandomState or None, default=None
+        Seeds the evolution, and every `random_state` in `estimator` that is unset.
 
     References
     ----------

@@ -19,13 +19,17 @@ class STDP(SelfLabeling):
 
     Every row points to its nearest denser row. Labels spread along those arrows in waves, first
     up towards the peaks and then down, and the classifier is refitted after each wave.
+    For a variant, override `density` or `tree`, or `admit` or `revise` of `SelfLabeling`.
 
     Parameters
     ----------
-    estimator, random_state
-        As in `SelfLabeling`.
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label.
     percent : float, default=2.0
         The percentage of all pairs of rows that lie within the density cutoff.
+    random_state : int, RandomState or None, default=None
+        Seeds every `random_state` in `estimator` that is unset.
 
     References
     ----------
@@ -55,11 +59,27 @@ class STDP(SelfLabeling):
         check_share(self.percent, "percent", whole=100)
 
     def density(self, X: Floats) -> NDArray:
-        """Each row's density: how many other rows lie within the cutoff. May be overridden."""
+        """Each row's density: how many other rows lie within the cutoff.
+
+        A subclass may return any numbers, as only their order counts.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+            Every training row, labeled or not.
+        """
         return count_neighbours(X, self.percent)
 
     def tree(self, X: Floats) -> Ints:
-        """Each row's parent, or -1 for a root: the nearest denser row. May be overridden."""
+        """Each row's parent, or -1 for a root: the nearest denser row.
+
+        A subclass may return any other tree or forest, which is then walked in the same waves.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+            Every training row, labeled or not.
+        """
         return nearest_denser(X, self.density(X))
 
     def select(self, state: State) -> Iterable[Ints]:

@@ -28,13 +28,18 @@ class STDPCEW(STDP):
 
     Parameters
     ----------
-    estimator, percent, random_state
-        As in `STDP`.
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label.
+    percent : float, default=2.0
+        The percentage of all pairs of rows that lie within the density cutoff.
     alpha : float, default=0.05
         The level of the test; z is the normal quantile at 1 - alpha / 2.
     accept : {"left", "two-sided", "not-right", "negative"}, default="left"
         Which standardized cut-edge weights u are admitted: u <= -z, |u| >= z (the paper's formula
         to the letter), u < z, or u < 0.
+    random_state : int, RandomState or None, default=None
+        Seeds every `random_state` in `estimator` that is unset.
 
     References
     ----------

@@ -13,7 +13,17 @@ from stsemi.labels import UNLABELED
 class STDPNF(STDP):
     """ST-DP in which a row joins L only if no label outvotes its own among its natural neighbours.
 
-    Unlabeled neighbours vote too, each with a provisional label. Parameters are those of `STDP`.
+    Unlabeled neighbours vote too, each with a provisional label.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label.
+    percent : float, default=2.0
+        The percentage of all pairs of rows that lie within the density cutoff.
+    random_state : int, RandomState or None, default=None
+        Seeds every `random_state` in `estimator` that is unset.
 
     Attributes
     ----------

@@ -16,11 +16,14 @@ class STFCM(SelfLabeling):
 
     Parameters
     ----------
-    estimator, random_state
-        As in `SelfLabeling`.
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label.
     threshold : float, default=None
         The membership that a row must reach. None means 1 / classes, as in Wu et al. (2018).
         Every row reaches that, so all of U is labeled in one round.
+    random_state : int, RandomState or None, default=None
+        Seeds every `random_state` in `estimator` that is unset.
 
     References
     ----------

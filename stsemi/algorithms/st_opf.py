@@ -14,7 +14,15 @@ class STOPF(SelfLabeling):
     """Self-training along an optimum-path forest whose roots are the labeled rows.
 
     Every row hangs on the path from a labeled row whose longest step is shortest. Round t takes
-    the rows that lie t steps below a root. Parameters and attributes are those of `SelfLabeling`.
+    the rows that lie t steps below a root.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label.
+    random_state : int, RandomState or None, default=None
+        Seeds every `random_state` in `estimator` that is unset.
 
     Notes
     -----

@@ -10,7 +10,13 @@ from stsemi.arrays import Ints
 class Supervised(SelfLabeling):
     """The base classifier, trained on the labeled rows alone.
 
-    Parameters and attributes are those of `SelfLabeling`.
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        has a single label.
+    random_state : int, RandomState or None, default=None
+        Seeds every `random_state` in `estimator` that is unset.
 
     Examples
     --------

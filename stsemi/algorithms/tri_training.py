@@ -55,9 +55,12 @@ class TriTraining(Wrapper):
     ----------
     estimators_ : list of classifiers
         The three members, or one plain classifier if every row was labeled.
-    classes_, transduction_, labeled_iter_
-        As in `SemiSupervisedClassifier`. An unlabeled row's transduction is the final vote, and
-        its round is the first in which a member was taught it.
+    classes_ : ndarray of shape (n_classes,)
+        The classes among the labeled rows.
+    transduction_ : ndarray of shape (n_samples,)
+        Each training row's given label, or else the final vote.
+    labeled_iter_ : ndarray of shape (n_samples,)
+        The first round in which a member was taught each row: 0 if given, -1 if never.
 
     References
     ----------
