@@ -26,10 +26,11 @@ def in_words(
     reasons: Sequence[Reason], columns: Sequence[object], classes: Sequence[object]
 ) -> str:
     """The reasons as one paragraph."""
-    return " ".join(
-        reason.text.format(column=repr(columns[reason.column]), label=repr(classes[reason.label]))
-        for reason in reasons
+    names = [repr(name) if isinstance(name, str) else f"column {name}" for name in columns]
+    sentences = (
+        r.text.format(column=names[r.column], label=repr(classes[r.label])) for r in reasons
     )
+    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
 
 
 def describe(
