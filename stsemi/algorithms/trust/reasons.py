@@ -41,15 +41,14 @@ def describe(
     n, reasons = len(codes), []
     if "classes" in clear:
         label = int((scores[:n].mean(axis=0) - scores[n:].mean(axis=0)).argmax())
-        text = (
-            f"{np.mean(codes == label):.0%} of them are {{label}}, and the rest look less like it."
-        )
+        share = np.mean(codes == label)
+        text = f"{share:.0%} of them are {{label}}, but blank rows look less like it."
         reasons.append(Reason(text, label=label))
     if clear & {"column", "columns", "axes"}:
         reasons.append(_telling_column(X, nominal, n))
     if "ease" in clear and not reasons:
         kind = "clearer" if are_clearer(scores, n) else "harder"
-        reasons.append(Reason(f"They are {kind} cases than the rest."))
+        reasons.append(Reason(f"They are {kind} cases than the blank rows."))
     return reasons or [Reason("They lie in clumps, or are near copies of each other.")]
 
 
@@ -59,7 +58,10 @@ def _telling_column(X: Floats, nominal: Bools, n: int) -> Reason:
         return abs(has[:n].mean() - has[n:].mean()) / (has.std() + 0.1)
 
     column, words, has = max(_traits(X, nominal), key=size)
-    return Reason(f"{words} in {has[:n].mean():.0%} of them, against {has[n:].mean():.0%}.", column)
+    return Reason(
+        f"{words} in {has[:n].mean():.0%} of them, against {has[n:].mean():.0%} of blank rows.",
+        column,
+    )
 
 
 def _traits(X: Floats, nominal: Bools) -> Iterator[tuple[int, str, Bools]]:

@@ -181,7 +181,7 @@ def _lopsided(scores: Floats, codes: Ints) -> list[Reason]:
     ):
         return []
     text = (
-        f"{is_main.mean():.0%} of them are {{label}}, and the columns cannot confirm that the rest "
-        "is as one-sided."
+        f"{is_main.mean():.0%} of them are {{label}}, and the columns cannot confirm that the "
+        "blank rows are as one-sided."
     )
     return [Reason(text, label=label)]

@@ -46,7 +46,7 @@ def test_labels_in_the_tables_own_proportions_pass(share, counts):
     ("choose", "words"),
     [
         (lambda X, y: X[:, 1] > 1, "'b' is above its median in 100% of them"),
-        (lambda X, y: per_class(y, 6, 54), "90% of them are 'yes', and the rest look less"),
+        (lambda X, y: per_class(y, 6, 54), "90% of them are 'yes', but blank rows look less"),
         (lambda X, y: per_class(y, 25, 25), "equal in number"),
         (lambda X, y: abs(X[:, 0] - 1.6) < 0.4, "do not look like a random sample"),
         (lambda X, y: (abs(X[:, 0] - 0.8) > 1.5) & (ROWS % 2 == 0), "do not look like a random"),
