@@ -102,8 +102,8 @@ class Findings:
             return "No row was filled."
         if (sure := self._sure.sum()) < MIN_LABELS:
             return (
-                f"Only {sure} of the {len(self._sure):,} scored labels reach the minimum "
-                f"confidence, and an estimate takes {MIN_LABELS}. Lower the minimum."
+                f"An estimate takes {MIN_LABELS} scored labels that reach the minimum confidence, "
+                f"and {sure} of {len(self._sure):,} do. Lower the minimum."
             )
         return None
 
