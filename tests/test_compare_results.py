@@ -1,15 +1,17 @@
 """The check behind `make reproduce` can fail."""
 
 import runpy
+from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from stsemi.experiment.results import METRICS
+from stsemi.experiment.results import CELL, METRICS
 
 ROOT = Path(__file__).parent.parent
-differences = runpy.run_path(str(ROOT / "scripts/compare_results.py"))["differences"]
+SCRIPT = runpy.run_path(str(ROOT / "scripts/compare_results.py"))
+differences = SCRIPT["differences"]
 
 
 @pytest.mark.parametrize(
@@ -39,3 +41,18 @@ def test_tolerance(file, column, change, count):
     table.loc[0, column] += change
     changed = table.to_csv(index=False).encode()
     assert len(list(differences(file, changed, before))) == count
+
+
+def test_formats_are_compared_in_the_columns_that_both_have():
+    old = (ROOT / "tests/released/4b72e8f/small/folds.csv").read_bytes()
+    new = pd.read_csv(BytesIO(old)).assign(labels_per_class="", g_mean=1, tuned="")
+    assert not list(differences("folds.csv", new.to_csv(index=False).encode(), old))
+    new.loc[0, "n_labeled"] += 1
+    assert len(list(differences("folds.csv", new.to_csv(index=False).encode(), old))) == 1
+
+
+@pytest.mark.parametrize(("wrong", "differs"), [(101, False), (110, True)])
+def test_rounds_are_compared_by_their_error_rates(wrong, differs):
+    header = ",".join([*CELL, "proposed", "proposed_wrong", "admitted", "admitted_wrong"])
+    ours, theirs = (f"{header}\na,b,c,0.1,,0,,2000,300,1000,{n}\n".encode() for n in (wrong, 100))
+    assert SCRIPT["rounds_differ"](ours, theirs) == differs

@@ -21,7 +21,6 @@ from stsemi.experiment.results import (
     FOLD_COLUMNS,
     FORMAT_VERSION,
     ROUND_COLUMNS,
-    SETTINGS,
     ResultFiles,
     read_result_files,
     write_csv,
@@ -72,9 +71,7 @@ def write_results(
     by_class = pd.DataFrame(shares, columns=[*CELL, "class", "share"])
     means = by_class.groupby([*CELL, "class"], as_index=False)["share"].mean()
     complete = set(summary.dropna(subset="mar")[CELL].itertuples(index=False, name=None))
-    means = means[means.set_index(CELL).index.isin(complete)]
-    unused = [name for name in SETTINGS if getattr(plan.config, name) is None]
-    write_csv(folder / "pseudo_labels.csv", means.drop(columns=unused))
+    write_csv(folder / "pseudo_labels.csv", means[means.set_index(CELL).index.isin(complete)])
     return results
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stsemi.algorithms.base import Labels, Round, SemiSupervisedClassifier
+from stsemi.algorithms.base import Labels, Round
 from stsemi.arrays import Bools, Ints, Rows
 from stsemi.labels import UNLABELED
 
@@ -90,8 +90,6 @@ class Recorder:
         for reported in reversed(self._fits.values()):
             if np.array_equal(model.classes_, self._classes) and _agrees(reported, joined):
                 return _in_classes(reported, self._classes)
-        if isinstance(model, SemiSupervisedClassifier) and joined.max() == 0:
-            return None
         return _derived(joined, np.where(y == UNLABELED, labels, y), self._n_classes)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import gmean
 from sklearn import metrics
 
 from stsemi import Supervised
@@ -101,6 +102,9 @@ def test_scores_are_scikit_learns(pairs):
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, answers),
         "macro_f1": metrics.f1_score(truth, answers, average="macro"),
         "kappa": kappa,
+        "g_mean": gmean(
+            metrics.recall_score(truth, answers, labels=np.unique(truth), average=None)
+        ),
     }.items():
         assert ours[name] == pytest.approx(100 * expected, abs=1e-9)
 

@@ -10,6 +10,7 @@ import pytest
 from stsemi.errors import InputError
 from stsemi.experiment import store
 from stsemi.experiment.outputs import scores
+from stsemi.experiment.results import read_result_files
 
 RELEASED = Path(__file__).parent.parent / "released/4b72e8f"
 
@@ -25,6 +26,7 @@ def test_the_store_of_format_1_opens_whole_and_survives_a_run(lab):
     with closing(store.Store(folder)) as opened:
         records, times = opened.records(set(before)), opened.times()
     assert (len(records), len(times)) == (54, 9)
+    assert (folder / "store.sqlite").read_bytes() == (RELEASED / "small/store.sqlite").read_bytes()
     ours, theirs = pd.DataFrame(map(scores, records.values())), pd.read_csv(folder / "folds.csv")
     for column in ours.columns.drop(["pseudo_accuracy", "g_mean"]):
         assert sorted(ours[column].dropna()) == pytest.approx(sorted(theirs[column].dropna()))
@@ -32,6 +34,21 @@ def test_the_store_of_format_1_opens_whole_and_survives_a_run(lab):
     shutil.copy(RELEASED / "small.yaml", lab.folder)
     assert lab.run(config="small.yaml").exit_code == 0
     assert before.items() <= rows(folder).items()
+    assert store.read_fit_times(folder).labeled_ratio.tolist() == [0.1] * 9
+    with closing(sqlite3.connect(folder / "store.sqlite")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_folder_of_format_1_gets_blank_columns_and_keeps_its_failures(tmp_path):
+    folder = shutil.copytree(RELEASED / "small", tmp_path / "small")
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    cell = {"dataset": "iris", "classifier": "knn", "algorithm": "st-dp", "params": ""}
+    manifest["failed"] = [cell | {"labeled_ratio": 0.1, "noise": 0.0, "repeat": 1, "fold": 1}]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    files = read_result_files(folder)
+    assert (files.config["protocol"], files.rounds) == ("inductive", None)
+    assert files.folds[["pseudo_accuracy", "g_mean"]].isna().all(axis=None)
+    assert files.summary().mar.isna().tolist() == [False] * 6 + [True, False, False]
 
 
 def test_a_locked_store_is_called_locked(tmp_path, monkeypatch):

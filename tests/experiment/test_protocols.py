@@ -1,0 +1,130 @@
+"""The protocols, tuning and traces, from a config to the files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from sklearn.datasets import load_iris
+
+import stsemi
+from stsemi.cli import main
+from stsemi.errors import InputError
+from stsemi.experiment.config_file import load_config
+from stsemi.experiment.plan import make_plan
+from stsemi.experiment.results import CELL, read_result_files
+
+BASE = {"datasets": ["iris"], "classifiers": ["knn"], "algorithms": ["supervised", "st-dp"]}
+X, Y = load_iris(return_X_y=True)
+
+
+def command(*arguments):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"protocol": "transductive", "folds": 5}, "folds: 'protocol: transductive' has no folds"),
+        ({"folds": 1}, "folds: must be at least 2"),
+        ({"labels_per_class": 3, "labeled_ratio": 0.1}, "either 'labeled_ratio' or 'labels_per"),
+        ({"labeled_ratio": None}, "either 'labeled_ratio' or 'labels_per"),
+        ({"labels_per_class": {"sweep": [1, 0.5]}}, "whole number from 1, not 0.5"),
+        ({"noise": {"tune": [0.1, 0.2]}}, "unknown key 'tune'"),
+        ({"protocol": "transductive", "algorithms": "all-labels"}, "leave it out"),
+        ({"algorithms": {"use": "st-dp", "params": {"percent": {"tune": [1]}}}}, "write it as"),
+        (
+            {"algorithms": {"use": "st-dp", "params": {"percent": {"tune": [1, -1]}}}},
+            "percent must",
+        ),
+        ({"datasets": {"data": (X, Y), "groups": range(10)}}, "10 values, for 150 rows"),
+        ({"datasets": {"data": (X, Y), "groups": [None] * 150}}, "none missing"),
+        ({"datasets": {"path": "a.csv", "groups": ["a", "b"]}}, "must name one column"),
+    ],
+)
+def test_contradictions_are_refused(keys, message):
+    with pytest.raises(InputError, match=message):
+        make_plan(load_config(BASE | keys))
+
+
+def test_draws_by_class_with_a_failed_cell_reach_every_report(lab):
+    tuned = {"use": "st-dp", "display": "Mine", "params": {"percent": {"tune": [1, 5]}}}
+    config = BASE | {
+        "datasets": [{"data": (X, Y), "groups": [f"p{row % 50}" for row in range(150)]}],
+        "algorithms": ["supervised", tuned],
+        "protocol": "transductive",
+        "labels_per_class": {"sweep": [1, 10]},
+        "repeats": 3,
+        "trace": True,
+    }
+    with pytest.warns(match="too few labels to tune"):
+        results = stsemi.run(config, out="out", jobs=1)
+    folds = results.folds.query("labels_per_class == 10")
+    assert folds[["fold", "n_labeled", "n_test"]].to_numpy().tolist() == [[1, 30, 120]] * 6
+    assert folds.accuracy.tolist() == pytest.approx(folds.transductive_accuracy.tolist())
+    assert [list(json.loads(cell or "{}")) for cell in folds.tuned] == [["percent"]] * 3 + [[]] * 3
+    summary = results.summary.set_index(["algorithm", "labels_per_class"])
+    assert summary.mar.isna().tolist() == [True, False, False, False]
+    assert summary.sd_ar["st-dp", 10] == pytest.approx(folds.accuracy[:3].std())
+    assert len(results.times.merge(results.summary, on=CELL)) == len(results.times) == 3
+    assert len(results.rounds.query("round == 0").merge(folds, on=[*CELL, "repeat"])) == 6
+    assert results.manifest["config"]["datasets"][0]["groups"] == "<memory>"
+    assert pd.read_csv("out/folds.csv").labeled_ratio.isna().all()
+    assert "Mine" in command("report", "out", "--format", "markdown")
+
+
+def test_trace_can_be_turned_on_and_off(lab):
+    lab.config()
+    lab.run()
+    plain = lab.files()
+    lab.config(trace=True)
+    assert "3 to compute" in lab.run().stderr
+    assert lab.files()["folds.csv"] == plain["folds.csv"]
+    files = read_result_files(Path("results/c"))
+    ends = files.rounds.groupby("fold").last()
+    assert ends.accuracy.tolist() == files.folds.accuracy.tolist()
+    assert ends.labeled.tolist() == [sum(json.loads(b).values()) for b in ends.balance] == [100] * 3
+    lab.config()
+    assert "0 to compute" in lab.run().stderr
+    assert lab.files() == plain
+
+
+def test_a_users_own_rounds_file_is_kept(lab):
+    lab.config(trace=True)
+    lab.write("results/c/rounds.csv", "mine")
+    assert lab.run().exit_code == 2
+    assert lab.files() == {"rounds.csv": b"mine"}
+
+
+def test_all_labels_has_the_share_of_noise_in_all_its_labels():
+    keys = {"algorithms": ["supervised", "all-labels"], "noise": 0.2, "noise_rows": "labeled"}
+    few, every = make_plan(load_config(BASE | keys)).slots[:2]
+    assert (few.fold.protocol.noise_rows, every.fold.protocol.noise_rows) == ("labeled", "training")
+    assert every.names()["noise"] == 0.2
+
+
+def test_check_counts_twins_and_a_key_keeps_them_together(lab):
+    lab.write("d.csv", "x,y\n" + "".join(f"{n % 10 / 4},{'ab'[n % 2]}\n" for n in range(20)))
+    keys = {"datasets": [{"path": "d.csv", "target": "y"}], "folds": 10}
+    lab.config(**keys | {"folds": 20})
+    assert "twin in training: 20 of 20; 'duplicates: together'" in lab.run("--check").stdout
+    lab.config(**keys, duplicates="together")
+    assert "twin in training: 0 of 20\n" in lab.run("--check").stdout
+
+
+def test_splits_exports_groups_draws_and_noise(lab):
+    frame = pd.DataFrame(X).assign(patient=np.arange(150) // 5, y=Y).rename(columns="c{}".format)
+    frame.to_csv("d.csv", index=False)
+    dataset = {"path": "d.csv", "target": "cy", "groups": "cpatient"}
+    noise = {"noise": 0.5, "noise_kind": "labels", "noise_rows": "labeled"}
+    lab.config(datasets=[dataset], protocol="transductive", folds=1, labels_per_class=4, **noise)
+    command("splits", "c.yaml", "--out", "s")
+    data, splits, noisy = (pd.read_csv(f"s/d.{name}.csv") for name in ("data", "splits", "noise"))
+    assert "cpatient" not in data
+    assert splits.role.value_counts().to_dict() == {"unlabeled": 135, "labeled": 12, "unscored": 3}
+    assert splits.set_index("row").role[noisy.row].tolist() == ["labeled"] * 6
+    assert (noisy["class"] != Y[noisy.row - 1] + 1).all()
