@@ -12,6 +12,7 @@ nav:
       - Label a table: docs/labeling.md
   - How to:
       - Run an experiment: docs/experiments.md
+      - Draw labels, tune and trace: docs/tuning.md
       - Run it from Python: docs/python.md
       - Use your own data: docs/own-data.md
       - Add your own method: docs/own-method.md

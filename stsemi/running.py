@@ -51,7 +51,8 @@ def run(
           `estimator` keeps it. A method that holds a `ColumnTransformer` gets a DataFrame.
         - A data set may be ``(X, y)``, where -1 marks a row without a label, a DataFrame, or what
           `load_dataset` returns; alone or as ``{"name": ..., "data": frame, "target": ...}``.
-          A DataFrame is cleaned as a file is, and takes the same keys.
+          A DataFrame is cleaned as a file is, and takes the same keys. ``"groups"`` may also
+          hold a value for each row.
         - Paths start at the working folder.
     out : str or path, optional
         The folder for the result files. Each fit is stored there as it finishes, and is reused
