@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsemi.algorithms.preparation import preparer
 from stsemi.data.catalog import NAMES, load_dataset
 from stsemi.data.protocol import make_splits
+from stsemi.encoding import Encoder
 
 WIDER_SUITE = NAMES[NAMES.index("australian") :]
 
@@ -26,7 +26,7 @@ def prepared_folds(name: str, folds: int, ratio: float, repeats: int) -> Iterato
     for repeat in range(1, repeats + 1):
         data = load_dataset(name, repeat=repeat)
         for split in make_splits(data.y, folds, ratio, repeat=repeat):
-            prepare = preparer(data.nominal, "standard")
+            prepare = Encoder("standard", data.nominal)
             X, truth = prepare.fit_transform(data.X[split.train]), data.y[split.train]
             test = prepare.transform(data.X[split.test]), data.y[split.test]
             yield Fold(X, np.where(split.labeled, truth, -1), truth, *test)

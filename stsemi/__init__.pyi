@@ -21,6 +21,8 @@ from .data.cross_validator import LabeledKFold as LabeledKFold
 from .data.dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .geometry.density import density_peaks as density_peaks
+from .labeling.label_frame import Labeled as Labeled
+from .labeling.label_frame import label as label
 from .report.friedman.outcome import FriedmanTest as FriedmanTest
 from .results import Results as Results
 from .results import read_results as read_results

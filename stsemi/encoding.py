@@ -13,28 +13,57 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
-from stsemi.arrays import Floats, Rows
+from stsemi.arrays import Bools, Floats, Rows
 
 Scale = Literal["standard", "minmax", "none"]
 #: A nominal column's rarer values, and so unseen ones, share one indicator. This bounds the width.
 MAX_CATEGORIES = 64
 
 
+class Numbering:
+    """One number a cell: a date's seconds, a category's place. An array is all numbers already."""
+
+    def __init__(self, table: Rows):
+        columns = table.items() if isinstance(table, pd.DataFrame) else ()
+        typed = enumerate(_typed(column) for _, column in columns)
+        self._categories = {at: _categories(column) for at, column in typed if _is_nominal(column)}
+        self.nominal: Bools = np.isin(np.arange(table.shape[1]), list(self._categories))
+
+    def __call__(self, table: Rows) -> Floats:
+        """A missing value is NaN, and an unseen category -1."""
+        if not isinstance(table, pd.DataFrame):
+            if self._categories:
+                raise ValueError("X must be a DataFrame, as it was in fit: it has nominal columns.")
+            return table
+        numbers = np.empty(table.shape)
+        for at, (_, column) in enumerate(table.items()):
+            if at in self._categories:
+                places, values = pd.factorize(column)
+                codes = self._categories[at].get_indexer(_as_text(values))
+                numbers[:, at] = np.append(codes, np.nan)[places]
+            elif (typed := _typed(column)).dtype.kind in "mM":
+                seconds = typed.dt.as_unit("us").astype("int64") / 1e6
+                numbers[:, at] = np.where(typed.isna(), np.nan, seconds)
+            else:
+                numbers[:, at] = pd.to_numeric(typed).to_numpy(float, na_value=np.nan)
+        return numbers
+
+
 class Encoder(TransformerMixin, BaseEstimator):
     """Median-imputes and scales numbers and dates; one-hot encodes the rest, missing as a value.
 
-    A DataFrame's types tell which column is which, and an array is all numbers. The result has
-    the numbers first, in the table's order.
+    A DataFrame's types tell which column is which, and for an array `nominal` does. The result
+    has the numbers first, in the table's order.
     """
 
-    def __init__(self, scale: Scale = "standard"):
+    def __init__(self, scale: Scale = "standard", nominal: Bools | None = None):
         self.scale = scale
+        self.nominal = nominal
 
     def fit(self, table: Rows, y: object = None) -> Self:
-        columns = table.items() if isinstance(table, pd.DataFrame) else ()
-        typed = enumerate(_typed(column) for _, column in columns)
-        self.categories_ = {at: _categories(column) for at, column in typed if _is_nominal(column)}
-        self._numeric = [at for at in range(table.shape[1]) if at not in self.categories_]
+        self.numbering_ = Numbering(table)
+        nominal = self.numbering_.nominal if self.nominal is None else self.nominal
+        self._numeric = np.flatnonzero(~nominal).tolist()
         scalers = {"standard": StandardScaler(), "minmax": MinMaxScaler(), "none": "passthrough"}
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
         indicators = OneHotEncoder(
@@ -42,14 +71,14 @@ class Encoder(TransformerMixin, BaseEstimator):
         )
         parts = [
             ("numeric", make_pipeline(imputer, scalers[self.scale]), self._numeric),
-            ("nominal", indicators, list(self.categories_)),
+            ("nominal", indicators, np.flatnonzero(nominal)),
         ]
         self._parts = ColumnTransformer(parts).set_output(transform="default")
-        self._parts.fit(self._numbered(table))
+        self._parts.fit(self.numbering_(table))
         return self
 
     def transform(self, table: Rows) -> Floats:
-        return np.ascontiguousarray(self._parts.transform(self._numbered(table)))
+        return np.ascontiguousarray(self._parts.transform(self.numbering_(table)))
 
     def moved(self, table: pd.DataFrame, positions: Floats) -> pd.DataFrame:
         """`table` with the numbers that its rows have at these positions. Nothing else can move."""
@@ -58,25 +87,6 @@ class Encoder(TransformerMixin, BaseEstimator):
             if is_numeric_dtype(_typed(table.iloc[:, at])):
                 moved.isetitem(at, position)
         return moved
-
-    def _numbered(self, table: Rows) -> Floats:
-        """One number a cell. A missing value is NaN, and an unseen category -1."""
-        if not isinstance(table, pd.DataFrame):
-            if self.categories_:
-                raise ValueError("X must be a DataFrame, as it was in fit: it has nominal columns.")
-            return table
-        numbers = np.empty(table.shape)
-        for at, (_, column) in enumerate(table.items()):
-            if at in self.categories_:
-                places, values = pd.factorize(column)
-                codes = self.categories_[at].get_indexer(_as_text(values))
-                numbers[:, at] = np.append(codes, np.nan)[places]
-            elif (typed := _typed(column)).dtype.kind in "mM":
-                seconds = typed.dt.as_unit("us").astype("int64") / 1e6
-                numbers[:, at] = np.where(typed.isna(), np.nan, seconds)
-            else:
-                numbers[:, at] = pd.to_numeric(typed).to_numpy(float, na_value=np.nan)
-        return numbers
 
 
 def _is_nominal(column: pd.Series) -> bool:

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags, check_consistent_length, check_random_state, gen_batches
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import (
+    Tags,
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    gen_batches,
+)
 
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.blend.calibration import fit_power, raised
 from stsemi.algorithms.blend.candidates import SEMI_SUPERVISED, SUPERVISED
-from stsemi.algorithms.blend.columns import as_numbers, find_categories
 from stsemi.algorithms.blend.problem import Problem
 from stsemi.algorithms.blend.views import Viewer, Views
 from stsemi.algorithms.blend.weighting import Blend, weigh
@@ -25,6 +28,7 @@ from stsemi.algorithms.trust.reach import Reach
 from stsemi.algorithms.trust.reasons import in_words
 from stsemi.algorithms.trust.sample import Examiner, Marks
 from stsemi.arrays import Bools, Floats, Ints
+from stsemi.encoding import Numbering
 from stsemi.labels import UNLABELED, encode_labels
 
 #: Larger inputs are sampled, so that learning has a bounded cost.
@@ -121,8 +125,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
             The rows that were picked or corrected with a model's help. They are never scored.
         """
         self.check_parameters()
-        self._categories = find_categories(X) if isinstance(X, pd.DataFrame) else {}
-        rows = self._numbers(X, reset=True)
+        rows = self._as_rows(X, reset=True)
         self.classes_, given = encode_labels(y)
         check_consistent_length(rows, given)
         codes, self.labeled_iter_ = self._learn(rows, given, Marks.of(len(given), audit, suggested))
@@ -145,20 +148,14 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     def _predict(self, X: Floats) -> NDArray:
         return self.classes_[np.concatenate([self._decide(p) for *_, p in self._blended(X)])]
 
-    def _validated(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self, "labeled_iter_")
-        return self._numbers(X, reset=False)
+    def _keeps_frames(self) -> bool:
+        return True
 
-    def _numbers(self, X: ArrayLike, reset: bool) -> Floats:
-        table: object = X
-        if self._categories and not isinstance(X, pd.DataFrame):
-            raise ValueError("X must be a DataFrame, as it was in fit: it has nominal columns.")
-        if isinstance(X, pd.DataFrame):
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            table = as_numbers(X, self._categories)
-        return validate_data(
-            self, table, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"
-        )
+    def _as_rows(self, X: ArrayLike, reset: bool) -> Floats:
+        table = super()._as_rows(X, reset)
+        if reset:
+            self._numbering = Numbering(table)
+        return check_array(self._numbering(table), ensure_all_finite="allow-nan", input_name="X")
 
     def _learn(self, X: Floats, codes: Ints, marks: Marks | None = None) -> tuple[Ints, Ints]:
         marks = marks or Marks.of(len(codes), None, None)
@@ -166,7 +163,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         copies = surplus_copies(X, codes, given)
         labeled, unlabeled = _sample(codes, copies, marks.audit, rng)
         rows = labeled[:MAX_JUDGED]
-        nominal = np.isin(np.arange(X.shape[1]), list(self._categories))
+        nominal = self._numbering.nominal
         self._viewer = Viewer(X[np.r_[labeled, unlabeled]], nominal)
         problem = Problem(
             labeled=self._viewer(X[labeled]),

@@ -11,14 +11,13 @@ import click
 
 from stsemi.cli.log import showing_progress
 from stsemi.cli.reading import in_options, read_options, reading_options
+from stsemi.cli.writing import force_option
 
 
 @click.command("label")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The copy to write.")
-@click.option(
-    "--force", is_flag=True, help="Replace an output that was edited, or is not stsemi's."
-)
+@force_option
 @click.option(
     "--audit",
     type=click.IntRange(min=0),
@@ -83,7 +82,9 @@ def command(file: Path, out: Path, force: bool, output_format: str, **given: Any
     with showing_progress():
         report = label_file(file, out, options, settings, force=force, note=_note)
     report["commands"] = _next_commands(out, report["audit"])
-    click.echo(json.dumps(report, indent=2) if output_format == "json" else summarize(report))
+    click.echo(
+        json.dumps(report, indent=2) if output_format == "json" else in_options(summarize(report))
+    )
     click.echo(f"Wrote {out}", err=True)
 
 

@@ -40,20 +40,13 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_options(reading: dict[str, Any]) -> "ReadOptions":
-    from pydantic import ValidationError
-
-    from stsemi.data.options import ReadOptions
+    from stsemi.data.options import checked_options
 
     given = {name: value for name, value in reading.items() if value not in (None, ())}
     if (header := given.get("header")) is not None:
         answers = {"yes": True, "true": True, "no": False, "false": False}
         given["header"] = answers.get(header.lower(), header)
-    try:
-        return ReadOptions(**given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        reason = first["msg"].removeprefix("Value error, ")
-        raise InputError(f"--{first['loc'][0]}: {reason}") from error
+    return checked_options(given)
 
 
 def in_options(message: str, command: click.Command | None = None) -> str:

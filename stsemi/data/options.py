@@ -1,7 +1,7 @@
 """The keys that say how to read a data file, where the file alone does not."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -9,8 +9,11 @@ from pydantic import (
     ConfigDict,
     StrictBool,
     StrictInt,
+    ValidationError,
     field_validator,
 )
+
+from stsemi.errors import InputError, unknown_name
 
 #: A column's name, or its position counted from 1.
 Column = StrictInt | str
@@ -80,3 +83,15 @@ class ReadOptions(BaseModel):
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise ValueError("must be one character, such as ';', or the word tab")
         return separator
+
+
+def checked_options(given: dict[str, Any]) -> ReadOptions:
+    """The options from a caller's keys, or an `InputError` that names the wrong one."""
+    if unknown := given.keys() - ReadOptions.model_fields.keys():
+        raise InputError(unknown_name("argument", min(unknown), ReadOptions.model_fields))
+    try:
+        return ReadOptions(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"`{first['loc'][0]}`: {reason}") from error

@@ -27,8 +27,12 @@ def check_copy(table: Table, target: int, out: Path) -> None:
     """Refuse a name that belies the format, and added columns that cannot be written over."""
     if _misleads(out, table):
         own = _suffix(table.path)
-        raise InputError(f"the output is a copy in the input's format, so end --out in {own!r}")
+        raise InputError(f"the output is a copy in the input's format, so end `out` in {own!r}")
+    check_added_columns(table, target)
 
+
+def check_added_columns(table: Table, target: int) -> None:
+    """Refuse columns that have the added ones' names, but are not from an earlier labeling."""
     source, *_ = places = added_columns(table, target)
     names = [table.name(place) for place in places if place is not None]
     if names and (source is None or not holds_sources(table.columns[source])):
@@ -63,7 +67,10 @@ def row_numbers(table: Table, options: ReadOptions) -> Ints:
 
 def _misleads(out: Path, table: Table) -> bool:
     if table.format in ("workbook", "parquet"):
-        return out.suffix.lower() != table.path.suffix.lower()
+        return (out.suffix.lower(), _suffix(out)) != (
+            table.path.suffix.lower(),
+            _suffix(table.path),
+        )
     suffix = _suffix(out)
     return suffix != _suffix(table.path) and (
         _FORMATS.get(suffix, table.format) != table.format

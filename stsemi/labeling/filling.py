@@ -1,6 +1,6 @@
 """What is to change in a table, whatever its format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
@@ -100,6 +100,31 @@ class Filling:
         for label, source, confidence, guess in zip(*columns, strict=True):
             figure = f"{confidence:.{CONFIDENCE_DIGITS}f}" if confidence >= 0 else ""
             yield Change(label, source, figure, guess)
+
+    def columns(self) -> tuple[Ints, list[str | None], list[float | None], Ints]:
+        """The labels, sources, confidences and guesses, for a format whose values have types.
+
+        A label or a guess is the row of the target that holds its value, or -1 for none.
+        """
+        labels, sources, confidences, guesses = zip(*self.changes(), strict=True)
+        table, guess_at, examples = (
+            self.table,
+            self.added_places()[2],
+            np.array(self.example_rows()),
+        )
+
+        def rows(classes: Sequence[int], kept: Sequence[int]) -> Ints:
+            codes = np.array(classes)
+            return np.select([codes == KEEP, codes == ERASE], [kept, -1], examples[codes.clip(0)])
+
+        row_with = {cell: row for row, cell in enumerate(table.columns[self.target].tolist())}
+        earlier = table.columns[guess_at if guess_at < len(table.header) else self.target]
+        return (
+            rows(labels, range(len(labels))),
+            [source or None for source in sources],
+            [float(cell) if cell else None for cell in confidences],
+            rows(guesses, [row_with.get(cell, row) for row, cell in enumerate(earlier)]),
+        )
 
     def _labels(self) -> Ints:
         is_asked = np.isin(self.origins, [Origin.AUDIT, Origin.SUGGESTED])

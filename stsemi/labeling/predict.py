@@ -9,11 +9,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import gen_batches
 
 from stsemi.algorithms.auto import AutoSelfTraining
-from stsemi.algorithms.preparation import preparer
 from stsemi.algorithms.trust.cross_validation import held_out_answers
 from stsemi.algorithms.trust.estimates import Answers, Trust
 from stsemi.arrays import Floats, Ints
 from stsemi.data.dataset import Dataset
+from stsemi.encoding import Encoder
 from stsemi.experiment.registry import make_algorithm
 from stsemi.labeling.settings import AUTO, Settings
 
@@ -51,7 +51,7 @@ def predict(
     offered = np.random.default_rng(settings.seed).permutation(blank)[:MAX_UNLABELED]
     rows = np.union1d(np.flatnonzero((data.y >= 0) & ~evidence.copies), offered)
     algorithm = make_algorithm(settings.algorithm, settings.classifier, settings.seed)
-    model = make_pipeline(preparer(data.nominal, "standard"), algorithm)
+    model = make_pipeline(Encoder("standard", data.nominal), algorithm)
     held_out, trust, sample = None, None, evidence.judged.sample
     if not sample.reasons:
         held_out, labeled_only = held_out_answers(model, data.X, data.y, rows, sample.rows)

@@ -59,7 +59,7 @@ def _classes(report: Report) -> Iterator[str]:
         rows = [rows[place] for place in by_size[:MAX_CLASSES]]
     yield _table(rows, headers + figures)
     if more := len(classes) - len(rows):
-        yield f"... and {more:,} smaller classes, which --format json lists."
+        yield f"... and {more:,} smaller classes, which the JSON report lists."
     if figures:
         yield "Share: of the whole table. Precision: how often a predicted class is right."
         yield "Recall: how many of a class's blank rows were found. In brackets, 95% intervals."
@@ -77,7 +77,9 @@ def _remarks(report: Report) -> Iterator[str]:
     if missed and not counts["held_back"]:
         helps = settings["algorithm"] == AUTO and not settings["balanced"]
         named = ", ".join(missed) if len(missed) <= 3 else f"{len(missed)} classes"
-        yield _wrap(f"Most rows of {named} are missed." + helps * " --balanced finds more of them.")
+        yield _wrap(
+            f"Most rows of {named} are missed." + helps * " `balanced=True` finds more of them."
+        )
     if counts["held_back"]:
         yield f"Left {counts['held_back']:,} blank, as their confidence is below the minimum."
     if counts["unreached"]:
@@ -121,7 +123,7 @@ def _next_steps(report: Report) -> Iterator[str]:
     audit, commands = report["audit"], report.get("commands", {})
     if audit["needed"]:
         yield f"For a valid estimate, draw an audit of {audit['needed']} random rows:"
-        yield f"  {commands.get('audit', '--audit ' + str(audit['needed']))}"
+        yield "  " + commands.get("audit", f"label(..., audit={audit['needed']})")
         yield "Label the rows marked 'audit' in the output, then label that again:"
     elif audit["waiting"]:
         waiting = audit["waiting"]

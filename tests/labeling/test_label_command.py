@@ -215,6 +215,6 @@ def test_an_input_that_changes_meanwhile_is_not_mixed_with_old_predictions(table
         table[1:].to_csv("in.csv", index=False)
         return label_dataset(*arguments)
 
-    monkeypatch.setattr(label_file, "label_dataset", predict_and_edit)
+    monkeypatch.setattr(label_table, "label_dataset", predict_and_edit)
     assert "changed while" in label().stderr
     assert not Path("out.csv").exists()

@@ -83,7 +83,7 @@ def test_the_outputs_name_says_whether_it_is_packed(tmp_path):
 @pytest.mark.parametrize("out", ["out.parquet", "out.xlsx.gz", "out.arff.gz"])
 def test_a_name_of_another_format_is_refused(tmp_path, out):
     (tmp_path / "in.tsv.gz").write_bytes(gzip.compress(SMALL.encode()))
-    with pytest.raises(InputError, match=r"end --out in '\.tsv'"):
+    with pytest.raises(InputError, match=r"end `out` in '\.tsv'"):
         fill(tmp_path / "in.tsv.gz", 1, out)
 
 

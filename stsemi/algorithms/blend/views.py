@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from stsemi.algorithms.preparation import preparer
 from stsemi.arrays import Bools, Floats
+from stsemi.encoding import Encoder
 
 #: Standard scores stop here, so that their squares fit the 32-bit floats of a tree.
 FARTHEST = 1e9
@@ -30,8 +30,8 @@ class Viewer:
     """Learns from a sample how to impute, encode and scale, then turns any rows into `Views`."""
 
     def __init__(self, sample: Floats, nominal: Bools):
-        self._preparer = preparer(nominal, "none")
-        table = self._preparer.fit_transform(sample)
+        self._encoder = Encoder("none", nominal)
+        table = self._encoder.fit_transform(sample)
         self._kept = (table != table[0]).any(axis=0)
         self._kept[0] |= not self._kept.any()
         table = table[:, self._kept]
@@ -53,7 +53,7 @@ class Viewer:
 
     def __call__(self, rows: Floats) -> Views:
         with np.errstate(over="ignore"):
-            table = self._preparer.transform(rows)[:, self._kept] / self._magnitude
+            table = self._encoder.transform(rows)[:, self._kept] / self._magnitude
             scaled = [
                 np.clip((form - centre) / spread, -FARTHEST, FARTHEST)
                 for form, (centre, spread) in zip(self._forms(table), self._scales, strict=True)

@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_consistent_length, check_random_state
 
 from stsemi.algorithms.base import Seed
-from stsemi.algorithms.blend.columns import as_numbers, find_categories
 from stsemi.algorithms.blend.views import Viewer
 from stsemi.algorithms.trust.copies import surplus_copies
 from stsemi.algorithms.trust.estimates import Answers, Trust
 from stsemi.algorithms.trust.reasons import in_words
 from stsemi.algorithms.trust.sample import MAX_COMPARED, Examiner, Marks
 from stsemi.arrays import Ints
+from stsemi.encoding import Numbering
 from stsemi.labels import UNLABELED, encode_labels
 
 #: With more labels than this, five folds lose little and cost half as much as ten.
@@ -46,9 +46,8 @@ def cross_validated_trust(
     frame = (
         table if isinstance(table, pd.DataFrame) else pd.DataFrame(table.reshape(len(codes), -1))
     )
-    categories = find_categories(frame)
-    numbers = as_numbers(frame, categories).to_numpy(float, na_value=np.nan)
-    nominal = np.isin(np.arange(numbers.shape[1]), list(categories))
+    numbering = Numbering(frame)
+    numbers, nominal = numbering(frame), numbering.nominal
     order = rng.permutation(len(codes))
     is_kept = ~surplus_copies(numbers, codes, marks.given(codes))
     labeled = order[(is_kept & (codes != UNLABELED))[order]]

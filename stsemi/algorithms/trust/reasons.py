@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stsemi.algorithms.preparation import MAX_CATEGORIES
 from stsemi.algorithms.trust.difference import are_clearer
 from stsemi.arrays import Bools, Floats, Ints
+from stsemi.encoding import MAX_CATEGORIES
 
 #: A sign of a difference is worth a sentence from this z-score on.
 CLEAR = 3.0
