@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from stsemi.cli import main
 from stsemi.data.catalog import load_dataset
-from stsemi.labeling import label_file, predict
+from stsemi.labeling import label_table, predict
 from stsemi.labeling.label_dataset import label_dataset
 
 EXAMPLE = Path(__file__).parents[2] / "examples/tumours.csv"
