@@ -87,7 +87,8 @@ def _follows_protocol(results: ResultFiles) -> bool:
     expected = _PROTOCOL | CONFIGS[results.name]
     config = results.config
     own_files = catalog_datasets(results) != results.names("datasets")
-    other_labels = config.get("labels_per_class") or config.get("noise_rows") == "labeled"
-    return not (own_files or other_labels or over_draws(results)) and all(
+    other_splits = config.get("labels_per_class") or config.get("noise_rows") == "labeled"
+    other_splits = other_splits or config.get("duplicates") == "together"
+    return not (own_files or other_splits or over_draws(results)) and all(
         value is None or config[key] == value for key, value in expected.items()
     )

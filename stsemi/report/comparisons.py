@@ -210,9 +210,7 @@ def by_classifier(results: ResultFiles) -> list[list[Comparison]]:
 
 
 def _cells(table: pd.DataFrame) -> list[tuple[Any, ...]]:
-    """Each row's cell. An unused setting is None, as NaN equals nothing."""
-    columns = (table[name].astype(object).where(table[name].notna(), None) for name in CELL)
-    return list(zip(*(column.tolist() for column in columns), strict=True))
+    return list(table[CELL].itertuples(index=False, name=None))
 
 
 def _settings(cell: tuple[Any, ...]) -> dict[str, Any]:

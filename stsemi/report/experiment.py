@@ -33,7 +33,6 @@ class Published:
 class Experiment(ResultFiles):
     """The scores, and whatever else is known."""
 
-    rounds: pd.DataFrame | None = None
     published: Published | None = None
     pseudo_labels: pd.DataFrame | None = None
     #: As from `read_fit_times`, or why the store does not give them.
@@ -48,8 +47,8 @@ def read_experiment(folder: Path) -> Experiment:
     if (path := folder / "pseudo_labels.csv").is_file():
         with refusing_malformed(folder, path.name):
             shares = pd.read_csv(path, dtype=str, keep_default_na=False).map(unescape_cell)
-            numbers = [name for name in shares if name in (*SETTINGS, "share")]
-            shares[numbers] = shares[numbers].replace("", "nan").astype(float)
+            used = [name for name in (*SETTINGS, "share") if name in shares and all(shares[name])]
+            shares = shares.astype(dict.fromkeys(used, float))
     times: pd.DataFrame | str | None
     try:
         times = read_fit_times(folder)
@@ -70,12 +69,12 @@ def with_times(results: Experiment, by_point: bool) -> Experiment:
         raise InputError(
             times or f"{results.name}: fit times are in store.sqlite, which this folder lacks"
         )
-    if by_point and times.reindex(columns=SETTINGS).isna().all(axis=None):
+    if by_point and times.params.isna().any():
         raise InputError(
             f"{results.name}: this store has no time for each point of the sweep; run the config "
             "again to add them"
         )
-    means = times.groupby(keys, dropna=False).seconds.mean().mul(1000).rename(TIME).reset_index()
+    means = times.groupby(keys).seconds.mean().mul(1000).rename(TIME).reset_index()
     folds = results.folds.drop(columns=TIME, errors="ignore")
     return replace(results, folds=folds.merge(means, "left", keys))
 

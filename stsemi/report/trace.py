@@ -11,7 +11,7 @@ from stsemi.report.comparisons import Comparison, comparisons, over_draws, point
 from stsemi.report.experiment import Experiment
 from stsemi.report.markup import TextTable, group_starts
 from stsemi.report.view import View
-from stsemi.report.wording import BLANK, protocol, scope
+from stsemi.report.wording import BLANK, capital, protocol, scope
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +23,7 @@ _COUNTS = ["proposed", "proposed_wrong", "admitted", "admitted_wrong"]
 _CURVES = {
     "accuracy": "test accuracy (%)",
     "right": "right pseudo-labels so far (%)",
-    "size": "size of L, in times its start",
+    "size": "size of L, relative to its start",
     "balance": "largest class's share of L (%)",
 }
 
@@ -32,9 +32,10 @@ def _traced(results: Experiment, apart: bool) -> Iterator[tuple[Comparison, pd.D
     """Data sets are shown `apart` only where there are several, and no sweep."""
     if results.rounds is None:
         return
+    last = results.rounds.groupby("algorithm")["round"].transform("max")
     for comparison in comparisons(results):
         shown = not apart or (len(comparison.datasets) > 1 and not comparison.point)
-        if shown and len(rounds := comparison.rows_of(results.rounds)):
+        if shown and len(rounds := comparison.rows_of(results.rounds[last > 0])):
             yield comparison, rounds.sort_values("round")
 
 
@@ -91,6 +92,7 @@ def _filter_table(comparison: Comparison, apart: bool, rows: list[list[str]]) ->
             "Errors caught, good rows lost: the wrong and the right proposals that were not "
             "admitted, with their share of the wrong and of the right ones.",
             "A row counts each time it is proposed, and in a committee once for each member.",
+            "Shares are ratios of the mean counts.",
         ],
         label_columns=len(labels),
         rules=group_starts(rows) if apart else (),
@@ -144,9 +146,9 @@ def trace_plots(results: Experiment, view: View, apart: bool = False) -> Iterato
             figures = {"": ("", {words: mean[key] for key, words in _CURVES.items()})}
         for key, (words, panels) in figures.items():
             caption = (
-                f"Round by round{scope(comparison)}: {words or 'self-labeling'}, averaged over the "
-                f"{_fits(comparison, not key)}; {protocol(results)}. A fit that has ended keeps "
-                "its last value."
+                f"{capital(words or 'self-labeling')} by round{scope(comparison)}, averaged over "
+                f"the {_fits(comparison, not key)}; {protocol(results)}. A fit that has ended "
+                "keeps its last value."
             )
             draw = partial(_figure, comparison, view, words, panels)
             yield Plot(f"trace {key} {_suffix(comparison)}", caption, draw)

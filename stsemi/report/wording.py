@@ -113,6 +113,7 @@ def protocol(results: ResultFiles) -> str:
     if grouped := [entry["name"] for entry in config["datasets"] if entry.get("groups")]:
         some = len(grouped) < len(config["datasets"])
         parts.append("split by group" + f" in {listed(grouped)}" * some)
+    parts += ["duplicates kept together"] * (config.get("duplicates") == "together")
     for name in SETTINGS:
         if not (value := config.get(name)):
             continue
@@ -120,10 +121,10 @@ def protocol(results: ResultFiles) -> str:
         if isinstance(value, dict):
             parts += [phrase] * (name == "noise")
             continue
-        # A partition folder brings its own ratio, and with labels per class there is none.
-        values = sorted(set(results.folds[name].dropna())) if len(results.folds) else [value]
+        # A partition folder brings its own ratio.
+        values = sorted(set(results.folds[name]) - {""}) or [value]
         shown = [f"{100 * v:.3g}%" if name in SHARES else value_label(v) for v in values]
-        parts += [f"{' or '.join(shown)} {phrase}"] * bool(shown)
+        parts.append(f"{' or '.join(shown)} {'label per class' if shown == ['1'] else phrase}")
     return ", ".join([*parts, SCALE_NAMES[config["scale"]]])
 
 

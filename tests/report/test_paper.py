@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 from scipy import stats
 
+import stsemi
 from stsemi.cli import main
 from stsemi.errors import InputError
 from stsemi.experiment.results import CELL
@@ -107,8 +108,9 @@ def traced(results):
     rounds = pd.DataFrame(steps, columns=columns).assign(
         balance=[json.dumps({"x": 5, "y": rest}) for rest in (5, 15, 25)], accuracy=[60, 66, 75]
     )
-    fits = results.folds.loc[results.folds.algorithm != "supervised", [*CELL, "repeat", "fold"]]
-    return replace(results, rounds=fits.merge(rounds, "cross").query("fold > 1 or round < 2"))
+    rounds = results.folds[[*CELL, "repeat", "fold"]].merge(rounds, "cross")
+    ran = "round == 0 or (algorithm != 'supervised' and (fold > 1 or round < 2))"
+    return replace(results, rounds=rounds.query(ran))
 
 
 def test_the_trace_says_what_a_filter_caught_and_cost(experiment):
@@ -129,11 +131,28 @@ def test_the_trace_says_what_a_filter_caught_and_cost(experiment):
 
 def test_what_tuning_chose_is_counted(experiment):
     results = experiment(datasets="a", folds=4)
-    chosen = [json.dumps({"classifier.n_neighbors": k}) for k in (1, 5, 5)]
-    results.folds["tuned"] = [""] * 4 + [*chosen, ""]
+    chosen = [json.dumps({"classifier.n_neighbors": k}) for k in (1, 5, 5, 5)]
+    results.folds["tuned"] = [""] * 4 + chosen
     assert tuning_tables(results)[0].rows == [
-        ["st-dp", "n neighbors of knn", "a", "5 (50%), 1 (25%), no choice (25%)"]
+        ["st-dp", "n neighbors of knn", "a", "5 (75%), 1 (25%)"]
     ]
+
+
+def test_a_traced_and_tuned_sweep_of_labels_per_class_is_reported_whole(tmp_path):
+    tuned = {"name": "st-dp", "params": {"percent": {"tune": [1, 5]}}}
+    config = {"datasets": ["iris"], "classifiers": ["knn"], "algorithms": ["supervised", tuned]}
+    config |= {"protocol": "transductive", "repeats": 2, "labels_per_class": {"sweep": [3, 4]}}
+    results = stsemi.run(config | {"name": "few", "trace": True}, jobs=1)
+    seconds = results.times.query("algorithm == 'st-dp' and labels_per_class == 4").seconds.item()
+    assert results.scores("time")["st-dp"]["iris", "knn", 4] == pytest.approx(1000 * seconds)
+    assert "2 draws of labels, scored on the unlabeled rows" in results.table(format="markdown")
+    files = {path.name for path in results.paper(tmp_path, parts=["tuning", "trace", "times"])}
+    assert files >= {
+        "few-tuning-knn.tex",
+        "few-times-knn.tex",
+        "few-filter-knn-labels_per_class-3.tex",
+        "few-trace-knn-labels_per_class-4.pdf",
+    }
 
 
 def test_the_classic_diagram_has_its_critical_difference(experiment):

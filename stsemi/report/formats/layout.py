@@ -63,11 +63,13 @@ def lay_out(table: TextTable, width: float, gap: float, measure: Measure) -> Lay
         ]
 
     short = [max(words[c], min(whole[c], measure(_SHORT_NAME))) for c in columns]
-    choices = [widths(h, b) for b in (cells, cell_words) for h in (whole, short, words)]
-    chosen = min(choices, key=lambda choice: len(_panels(table, choice, width, gap)))
+    choices = [(widths(h, b), b) for b in (cells, cell_words) for h in (whole, short, words)]
+    chosen, bodies = min(choices, key=lambda choice: len(_panels(table, choice[0], width, gap)))
+    # Numbers fold alike in all columns, also where a long heading leaves them room.
+    limits = [chosen[c] if c in prose else min(chosen[c], bodies[c]) for c in columns]
     return Layout(
         header=[fold(table.header[c], chosen[c], measure) for c in columns],
-        rows=[[fold(row[c], chosen[c], measure) for c in columns] for row in table.rows],
+        rows=[[fold(row[c], limits[c], measure) for c in columns] for row in table.rows],
         widths=chosen,
         panels=_panels(table, chosen, width, gap),
     )
