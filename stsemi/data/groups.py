@@ -14,7 +14,7 @@ from stsemi.data.dataset import Dataset
 def twin_codes(X: Floats) -> Ints:
     """A number for each row, which equal rows share. A missing value equals a missing value."""
     table = pd.DataFrame(X)
-    return table.groupby(list(table), dropna=False, sort=False).ngroup().to_numpy(np.intp)
+    return np.asarray(table.groupby(list(table), dropna=False, sort=False).ngroup(), np.intp)
 
 
 def with_twins_together(dataset: Dataset) -> Dataset:
