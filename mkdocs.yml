@@ -29,6 +29,7 @@ nav:
       - Baselines: docs/baselines.md
       - auto: docs/auto.md
       - The labeled output: docs/labeled-output.md
+      - Accuracy estimates: docs/trust.md
       - Statistics: docs/statistics.md
       - Tables, figures and the report: docs/reports.md
       - Python API: docs/api.md
