@@ -70,7 +70,15 @@ def describe(name: str) -> str:
 
 
 def load_dataset(name: str, seed: int = 0, repeat: int = 1) -> Dataset:
-    """Load a catalog data set. `seed` and `repeat` matter only to the generated ones."""
+    """Load one of the data sets that come with stsemi.
+
+    Parameters
+    ----------
+    name : str
+        A name from `stsemi list`.
+    seed, repeat : int
+        Which draw of a generated data set to give. They do not matter to the others.
+    """
     if name not in NAMES:
         raise InputError(unknown_name("data set", name, NAMES))
     if name in GENERATED:

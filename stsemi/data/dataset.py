@@ -30,14 +30,17 @@ class Dataset:
     y: Ints
     #: The classes that occur, sorted.
     classes: tuple[str, ...]
+    #: The name of each column of `X`.
     feature_names: tuple[str, ...]
+    #: Which columns of `X` hold categories.
     nominal: Bools
     #: Columns that are not used, each with the reason.
     left_out: dict[str, str] = field(default_factory=dict)
     #: What else the user should know about how the file was read.
     notes: tuple[str, ...] = ()
-    #: A partition folder's own folds, and its labeled ratio if it fixes one.
+    #: A partition folder's own folds.
     splits: tuple[Split, ...] = ()
+    #: The share of labeled rows, where a partition folder fixes it.
     labeled_ratio: float | None = None
     #: By the name of each nominal feature, the values that its places in `X` stand for.
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)

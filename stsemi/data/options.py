@@ -57,8 +57,11 @@ class ReadOptions(BaseModel):
     classes: Words = ()
     #: Whether there is a row of column names, or the header's lines, such as 3 or "1-2".
     header: StrictBool | StrictInt | str | None = None
+    #: The character between cells, or "tab".
     separator: str | None = None
+    #: The decimal mark.
     decimal: Literal[".", ","] | None = None
+    #: A Python codec. The default also reads UTF-16 with a byte order mark.
     encoding: str = "utf-8-sig"
     #: The name of a workbook's sheet.
     sheet: str | None = None
