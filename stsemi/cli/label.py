@@ -1,6 +1,7 @@
 """`stsemi label`."""
 
 import json
+import re
 import shlex
 from dataclasses import fields
 from itertools import count
@@ -16,8 +17,19 @@ from stsemi.cli.writing import force_option
 
 @click.command("label")
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="The copy to write.")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="The copy to write. Its ending can ask for csv, tsv, xlsx or parquet.",
+)
 @force_option
+@click.option(
+    "--learn-from",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Learn from this file's labels too. The file to fill may then lack the target.",
+)
 @click.option(
     "--audit",
     type=click.IntRange(min=0),
@@ -61,7 +73,9 @@ from stsemi.cli.writing import force_option
     help="Of the summary.",
 )
 @reading_options
-def command(file: Path, out: Path, force: bool, output_format: str, **given: Any) -> None:
+def command(
+    file: Path, out: Path, force: bool, learn_from: Path | None, output_format: str, **given: Any
+) -> None:
     """Fill in a table's blank labels, and say how far to trust them.
 
     FILE is CSV, TSV, xlsx or Parquet, with --target naming the column to fill in, or KEEL or ARFF.
@@ -80,8 +94,10 @@ def command(file: Path, out: Path, force: bool, output_format: str, **given: Any
     settings = Settings(**{field.name: given.pop(field.name) for field in fields(Settings)})
     options = read_options(given)
     with showing_progress():
-        report = label_file(file, out, options, settings, force=force, note=_note)
-    report["commands"] = _next_commands(out, report["audit"])
+        report = label_file(
+            file, out, options, settings, learn_from=learn_from, force=force, note=_note
+        )
+    report["commands"] = _next_commands(out, report)
     click.echo(
         json.dumps(report, indent=2) if output_format == "json" else in_options(summarize(report))
     )
@@ -92,15 +108,21 @@ def _note(line: str) -> None:
     click.echo(in_options(line), err=True)
 
 
-def _next_commands(out: Path, audit: dict[str, Any]) -> dict[str, str]:
-    """The commands that draw the audit that is needed, and that read an audit's labels."""
+def _next_commands(out: Path, report: dict[str, Any]) -> dict[str, str]:
+    """The commands that draw the audit that is needed, and that read the labels asked for."""
     stem, dot, suffixes = out.name.partition(".")
+    stem = re.sub(r"-[2-9]$", "", stem)
     names = (out.with_name(f"{stem}-{number}{dot}{suffixes}") for number in count(2))
     free = next(name for name in names if not name.exists())
-    again = _retyped(file=out, out=free, audit=0, suggest=0, force=False)
+    changes: dict[str, Any] = {"file": out, "out": free, "audit": 0, "suggest": 0, "force": False}
+    if report["converted"]:
+        changes["target"] = click.get_current_context().params["target"] or report["target"]
+    if report["converted"] == ".tsv":
+        changes["separator"] = None
+    audit, again = report["audit"], _retyped(**changes)
     if audit["needed"]:
         return {"audit": _retyped(audit=audit["needed"], force=False), "again": again}
-    return {"again": again} if audit["waiting"] else {}
+    return {"again": again} if audit["waiting"] or report["suggested"] else {}
 
 
 def _retyped(**changes: Any) -> str:

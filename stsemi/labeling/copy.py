@@ -12,23 +12,44 @@ from stsemi.data.read.table import Table, quoted
 from stsemi.data.read.text import is_packed, read_text
 from stsemi.errors import InputError
 from stsemi.labeling.filling import Filling
+from stsemi.labeling.write_converted import check_fits_sheet, write_converted
 from stsemi.labeling.write_text import write_text_copy
 from stsemi.labeling.write_workbook import write_workbook_copy
 
-_FORMATS = {
-    **dict.fromkeys((".csv", ".tsv"), "delimited"),
-    ".arff": "keel",
-    **dict.fromkeys(workbook.SUFFIXES, "workbook"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-}
+_PARQUET = (".parquet", ".pq")
 
 
-def check_copy(table: Table, target: int, out: Path) -> None:
-    """Refuse a name that belies the format, and added columns that cannot be written over."""
-    if _misleads(out, table):
-        own = _suffix(table.path)
-        raise InputError(f"the output is a copy in the input's format, so end `out` in {own!r}")
-    check_added_columns(table, target)
+def converted_to(table: Table, out: Path) -> str | None:
+    """The suffix of the format that `out` asks for, or None if that is the table's own."""
+    suffix, own = _suffix(out), _suffix(table.path)
+    is_text = table.format in ("delimited", "keel")
+    if suffix == own and (is_text or out.suffix.lower() == table.path.suffix.lower()):
+        return None
+    if suffix in (".csv", ".tsv"):
+        fitting = "\t" if suffix == ".tsv" else ",;|"
+        return None if table.format == "delimited" and table.separator in fitting else suffix
+    if suffix in (".xlsx", *_PARQUET) and not is_packed(out):
+        if suffix == ".xlsx":
+            return suffix
+        return None if table.format == "parquet" else ".parquet"
+    is_binary = suffix in (*workbook.SUFFIXES, *_PARQUET)
+    if is_text and not is_binary and (suffix != ".arff" or table.format == "keel"):
+        return None
+    raise InputError(
+        f"end `out` in {own!r}, as the input does, or in .csv, .tsv, .xlsx or .parquet"
+    )
+
+
+def output_numbers(table: Table, options: ReadOptions, out: Path) -> Ints:
+    """Each data row's number in `out`. Refuses a format that cannot hold the table."""
+    suffix = converted_to(table, out)
+    if suffix == ".parquet" or (suffix and table.format == "keel"):
+        numbers = np.arange(len(table.lines)) + 2
+    else:
+        numbers = row_numbers(table, options)
+    if suffix == ".xlsx":
+        check_fits_sheet(table, numbers)
+    return numbers
 
 
 def check_added_columns(table: Table, target: int) -> None:
@@ -45,7 +66,9 @@ def check_added_columns(table: Table, target: int) -> None:
 
 def write_copy(filling: Filling, options: ReadOptions, out: Path) -> None:
     """Write the file of `filling` to `out`, labeled."""
-    if filling.table.format == "workbook":
+    if suffix := converted_to(filling.table, out):
+        write_converted(filling, options, output_numbers(filling.table, options, out), out, suffix)
+    elif filling.table.format == "workbook":
         write_workbook_copy(filling, out)
     elif filling.table.format == "parquet":
         from stsemi.labeling.write_parquet import write_parquet_copy  # pyarrow is slow to import
@@ -63,19 +86,6 @@ def row_numbers(table: Table, options: ReadOptions) -> Ints:
     starts = [line for line, _ in delimited.records(table.path, lines, table.separator)]
     is_hinted = lines[0].startswith("sep=")  # Excel does not show this line
     return np.searchsorted(starts, table.lines) + 1 - is_hinted
-
-
-def _misleads(out: Path, table: Table) -> bool:
-    if table.format in ("workbook", "parquet"):
-        return (out.suffix.lower(), _suffix(out)) != (
-            table.path.suffix.lower(),
-            _suffix(table.path),
-        )
-    suffix = _suffix(out)
-    return suffix != _suffix(table.path) and (
-        _FORMATS.get(suffix, table.format) != table.format
-        or (suffix == ".tsv" and table.separator != "\t")
-    )
 
 
 def _suffix(path: Path) -> str:

@@ -10,11 +10,21 @@ import numpy as np
 from stsemi.arrays import Floats, Ints
 from stsemi.data.read import provenance
 from stsemi.data.read.provenance import AUDIT, GIVEN, PREDICTED, SUFFIXES, SUGGESTED, Origin
-from stsemi.data.read.table import Table, distinct
+from stsemi.data.read.table import Cells, Table, distinct
 
 #: In place of a class: leave the cell as it is, or empty it.
 KEEP, ERASE = -1, -2
 CONFIDENCE_DIGITS = 3
+
+
+def usual_rows(cells: Cells, classes: Ints, n_classes: int) -> list[int]:
+    """For each class, a row with its usual spelling. One with no row gets a place past the end."""
+    examples = list(range(len(cells), len(cells) + n_classes))
+    for label in np.unique(classes[classes >= 0]):
+        rows = np.flatnonzero(classes == label)
+        _, spellings = distinct(cells[rows])
+        examples[label] = int(rows[spellings == np.bincount(spellings).argmax()][0])
+    return examples
 
 
 class Change(NamedTuple):
@@ -42,6 +52,15 @@ class Filling:
     #: The model's answer for each blank row, also where it is held back, and its confidence.
     guess: Ints
     confidence: Floats
+    #: Each class as it is spelled in the table that was learned from, if that is another.
+    borrowed: tuple[str, ...] = ()
+    #: Whether the target, then the last column of `table`, is not yet in the file.
+    is_target_new: bool = False
+
+    @property
+    def width(self) -> int:
+        """How many columns the file has."""
+        return len(self.table.header) - self.is_target_new
 
     def added_places(self) -> list[int]:
         """Where the source, the confidence and the guess go: over earlier ones, or at the end."""
@@ -54,23 +73,29 @@ class Filling:
         return [self.table.name(self.target) + suffix for suffix in SUFFIXES]
 
     def new_columns(self) -> dict[int, str]:
-        """The names of those added columns that the table lacks, by their places."""
-        columns = zip(self.added_places(), self.added_names(), strict=True)
-        return {place: name for place, name in columns if place >= len(self.table.header)}
+        """The names of the columns that the file lacks, by their places."""
+        places = [self.target, *self.added_places()]
+        columns = zip(places, [self.table.name(self.target), *self.added_names()], strict=True)
+        return {place: name for place, name in columns if place >= self.width}
+
+    def cells(self) -> Cells:
+        """The target's cells, and below them the `borrowed` ones."""
+        own = self.table.columns[self.target]
+        return np.concatenate([own, np.array(self.borrowed, own.dtype)])
 
     def example_rows(self) -> list[int]:
-        """For each class, a row with its usual spelling. Predictions copy that row's cell."""
-        examples = []
-        for label in range(self.given.max() + 1):
-            rows = np.flatnonzero(self.given == label)
-            _, spellings = distinct(self.table.columns[self.target][rows])
-            examples.append(int(rows[spellings == np.bincount(spellings).argmax()][0]))
-        return examples
+        """For each class, a row of `cells` with its usual spelling. Predictions copy that cell."""
+        n_classes = len(self.borrowed) or self.given.max() + 1
+        return usual_rows(self.table.columns[self.target], self.given, n_classes)
+
+    def spellings(self) -> list[str]:
+        """Each class as it is written."""
+        return self.cells()[self.example_rows()].tolist()
 
     def replaced_rows(self) -> Ints:
         """The rows that lose a label which the user may have typed, as no guess tells otherwise."""
         cells, labels = self.table.columns[self.target], self._labels()
-        written = np.where(labels < 0, "", cells[self.example_rows()][labels.clip(0)])
+        written = np.where(labels < 0, "", self.cells()[self.example_rows()][labels.clip(0)])
         is_unchecked = provenance.unchecked_rows(self.table, self.target)
         return np.flatnonzero(is_unchecked & (cells != "") & (cells != written))
 
@@ -104,7 +129,7 @@ class Filling:
     def columns(self) -> tuple[Ints, list[str | None], list[float | None], Ints]:
         """The labels, sources, confidences and guesses, for a format whose values have types.
 
-        A label or a guess is the row of the target that holds its value, or -1 for none.
+        A label or a guess is the row of `cells` that holds its value, or -1 for none.
         """
         labels, sources, confidences, guesses = zip(*self.changes(), strict=True)
         table, guess_at, examples = (
@@ -117,7 +142,7 @@ class Filling:
             codes = np.array(classes)
             return np.select([codes == KEEP, codes == ERASE], [kept, -1], examples[codes.clip(0)])
 
-        row_with = {cell: row for row, cell in enumerate(table.columns[self.target].tolist())}
+        row_with = {cell: row for row, cell in enumerate(self.cells().tolist())}
         earlier = table.columns[guess_at if guess_at < len(table.header) else self.target]
         return (
             rows(labels, range(len(labels))),

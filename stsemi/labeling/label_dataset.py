@@ -33,12 +33,12 @@ class Labeling:
 
 
 def label_dataset(
-    data: Dataset, settings: Settings, origins: Ints | None = None, numbers: Ints | None = None
+    data: Dataset, settings: Settings, origins: Ints | None = None, own: Bools | None = None
 ) -> Labeling:
     """Fill in the blank labels of `data`.
 
-    `origins` are those of an earlier labeling, if there was one. The report refers to rows by their
-    `numbers`, which by default are their positions.
+    `origins` are those of an earlier labeling, if there was one. Rows that are not `own` are
+    labeled ones of another table. The report calls a row by its position.
     """
     blank = data.y < 0
     origins = np.full(len(blank), Origin.GIVEN) if origins is None else origins
@@ -64,8 +64,8 @@ def label_dataset(
     # The minimum applies to the figure that the user will see.
     confidence = prediction.confidence.round(CONFIDENCE_DIGITS)
     filled = blank & (origins == Origin.GIVEN) & (confidence >= settings.min_confidence)
-    numbers = np.arange(len(blank)) if numbers is None else numbers
-    findings = Findings(data, settings, auto, prediction, origins, filled, suggested, numbers)
+    own = np.ones_like(blank) if own is None else own
+    findings = Findings(data, settings, auto, prediction, origins, filled, suggested, own)
     predicted = np.where(filled, prediction.labels, -1)
     return Labeling(origins, predicted, prediction.labels, confidence, findings.report())
 

@@ -1,6 +1,7 @@
 """`stsemi.label`: labeling a DataFrame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,8 @@ import pandas as pd
 from stsemi.data.options import checked_options
 from stsemi.data.read.frame import frame_table
 from stsemi.errors import InputError
-from stsemi.labeling.copy import check_added_columns
 from stsemi.labeling.filling import Filling
-from stsemi.labeling.label_table import label_table, target_of
+from stsemi.labeling.label_table import Numbered, label_table, target_of
 from stsemi.labeling.report import Report
 from stsemi.labeling.settings import AUTO, Settings
 from stsemi.labeling.summary import summarize
@@ -45,6 +45,7 @@ def label(
     frame: pd.DataFrame,
     target: str | int,
     *,
+    learn_from: pd.DataFrame | None = None,
     audit: int = 0,
     suggest: int = 0,
     min_confidence: float = 0.0,
@@ -64,6 +65,8 @@ def label(
         It is not changed, and its index is no feature.
     target : str or int
         The column to fill in: its name, or its position from 1. NaN, None and "" are blank.
+    learn_from : DataFrame, optional
+        Learn from its labels too. `frame` needs its features, in any order, but not the target.
     audit : int, default=0
         Leave so many random rows for you to label. The next estimate rests on them.
     suggest : int, default=0
@@ -97,21 +100,44 @@ def label(
     >>> stsemi.label(pets, target="kind").table["kind"].tolist()
     ['cat', 'cat', 'dog', 'dog']
     """
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"`frame` must be a DataFrame, not {type(frame).__name__}")
+    labeled = frame if learn_from is None else learn_from
+    for name, given in (("frame", frame), ("learn_from", labeled)):
+        if not isinstance(given, pd.DataFrame):
+            raise InputError(f"`{name}` must be a DataFrame, not {type(given).__name__}")
     settings = Settings(algorithm, classifier, seed, min_confidence, suggest, audit, balanced)
     # Where the columns are called 0, 1, ..., a number is a name.
-    options = checked_options(reading | {"target": str(target) if target in frame else target})
-    table = frame_table(frame, options)
-    check_added_columns(table, target_of(table, options))
+    options = checked_options(reading | {"target": str(target) if target in labeled else target})
+    to_fill, learned = Numbered(frame_table(frame, options), np.arange(len(frame))), None
+    if learn_from is not None:
+        other = replace(frame_table(learn_from, options), path=Path("learn_from"))
+        learned = Numbered(other, np.arange(len(learn_from)))
     notes: list[str] = []
-    filling, report = label_table(table, options, settings, np.arange(len(frame)), notes.append)
-    return Labeled(_filled(frame, filling), report, notes)
+    filling, report = label_table(to_fill, options, settings, notes.append, learned)
+    column = None if filling.is_target_new else frame.iloc[:, filling.target]
+    if learned:
+        at = target_of(learned.table, options)
+        rows = {cell: row for row, cell in enumerate(learned.table.columns[at].tolist())}
+        # A class that only `frame` has is never copied from here.
+        column = _extended(
+            column, labeled.iloc[[rows.get(c, 0) for c in filling.borrowed], at], frame
+        )
+    assert column is not None
+    return Labeled(_filled(frame, filling, column), report, notes)
 
 
-def _filled(frame: pd.DataFrame, filling: Filling) -> pd.DataFrame:
+def _extended(own: pd.Series | None, borrowed: pd.Series, frame: pd.DataFrame) -> pd.Series:
+    """The target's values and then the `borrowed` ones, whose type a target without any takes."""
+    if borrowed.dtype.kind in "iub":
+        borrowed = borrowed.convert_dtypes()  # so that a blank does not turn 1 into 1.0
+    if own is not None and own.notna().any():
+        return pd.concat([own, borrowed])
+    places = np.r_[np.full(len(frame), -1), np.arange(len(borrowed))]
+    return borrowed.reset_index(drop=True).reindex(places)
+
+
+def _filled(frame: pd.DataFrame, filling: Filling, column: pd.Series) -> pd.DataFrame:
     labels, sources, confidences, guesses = filling.columns()
-    values, copy = frame.iloc[:, filling.target].array, frame.copy()
+    values, copy = column.array, frame.copy()
     for name in filling.new_columns().values():
         copy[name] = None
     source_at, confidence_at, guess_at = filling.added_places()

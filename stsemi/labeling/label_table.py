@@ -1,20 +1,29 @@
 """From a table's cells to what is to be written into it, for files and DataFrames alike."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from stsemi.arrays import Ints
-from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.interpret import interpret
-from stsemi.data.read.provenance import origins
+from stsemi.data.read.provenance import SUFFIXES, origins
 from stsemi.data.read.table import Table, quoted
 from stsemi.data.read.target import find_target
+from stsemi.labeling.copy import check_added_columns
 from stsemi.labeling.filling import Filling
+from stsemi.labeling.joining import Joined, join
 from stsemi.labeling.label_dataset import label_dataset
 from stsemi.labeling.report import Report
 from stsemi.labeling.settings import Settings
+
+
+class Numbered(NamedTuple):
+    """A table, and what the report calls each of its rows."""
+
+    table: Table
+    numbers: Ints
 
 
 def target_of(table: Table, options: ReadOptions) -> int:
@@ -25,35 +34,68 @@ def target_of(table: Table, options: ReadOptions) -> int:
 
 
 def label_table(
-    table: Table,
+    to_fill: Numbered,
     options: ReadOptions,
     settings: Settings,
-    numbers: Ints,
     note: Callable[[str], None],
+    learned: Numbered | None = None,
 ) -> tuple[Filling, Report]:
-    """Learn from the table's labels. The report calls its rows by their rising `numbers`."""
-    target, data = target_of(table, options), interpret(table, options)
-    for line in _describe(data):
+    """Learn from the table's labels, and from those of `learned`."""
+    joined = _read(to_fill.table, learned, options)
+    table, target, data, own = joined.table, joined.target, joined.data, joined.own
+    for line in _describe(joined, learned):
         note(line)
     if (data.y >= 0).all():
         raise table.error(
             f"there is nothing to fill in: every row has a label in {table.name(target)!r}. If "
             f"one of {quoted(data.classes)} means no label, name it with `unlabeled`"
         )
-    done = label_dataset(data, settings, origins(table, target), numbers)
+    done = label_dataset(data, settings, joined.origins, own)
+    per_row = (data.y, done.origins, done.predicted, done.guess, done.confidence)
+    given, marks, predicted, guess, confidence = (values[own] for values in per_row)
+    is_new = target == len(to_fill.table.header)
     filling = Filling(
-        table, target, data.y, done.origins, done.predicted, done.guess, done.confidence
+        table, target, given, marks, predicted, guess, confidence, joined.spellings, is_new
     )
-    first_cells = table.columns[int(target == 0)]  # they help to find a row
-    for entry in (*done.report["suggested"], *done.report["doubtful"]):
-        entry["first_cell"] = str(first_cells[np.searchsorted(numbers, entry["row"])]).strip()
-    return filling, done.report | {"replaced": numbers[filling.replaced_rows()].tolist()}
+
+    report = done.report
+    for entry in (*report["suggested"], *report["doubtful"]):
+        source, place, labels_at = to_fill, joined.places[entry["row"]], target
+        if learned and not own[entry["row"]]:
+            source, labels_at = learned, target_of(learned.table, options)
+            entry["file"] = str(learned.table.path)
+        entry["row"] = int(source.numbers[place])
+        # It helps to find the row.
+        entry["first_cell"] = str(source.table.columns[int(labels_at == 0)][place]).strip()
+    report["audit"]["waiting"] = to_fill.numbers[joined.places[report["audit"]["waiting"]]].tolist()
+    return filling, report | {
+        "replaced": to_fill.numbers[filling.replaced_rows()].tolist(),
+        "target": table.name(target),
+        "learned_from": str(learned.table.path) if learned else None,
+    }
 
 
-def _describe(data: Dataset) -> list[str]:
-    read = (
-        f"Read {len(data.y):,} rows, {np.count_nonzero(data.y >= 0):,} of them labeled; features: "
-        f"{np.count_nonzero(~data.nominal)} numeric, {np.count_nonzero(data.nominal)} nominal."
-    )
-    left_out = [f"left out {name!r}: {reason}" for name, reason in data.left_out.items()]
+def _read(table: Table, learned: Numbered | None, options: ReadOptions) -> Joined:
+    if learned:
+        joined = join(table, learned.table, target_of(learned.table, options), options)
+        check_added_columns(joined.table, joined.target)
+        return joined
+    target, places = target_of(table, options), np.arange(len(table.lines))
+    check_added_columns(table, target)
+    data = interpret(table, options)
+    return Joined(table, target, data, origins(table, target), places >= 0, places, ())
+
+
+def _describe(joined: Joined, learned: Numbered | None) -> list[str]:
+    data, own = joined.data, joined.own
+    read = f"Read {own.sum():,} rows, {np.count_nonzero(data.y[own] >= 0):,} of them labeled"
+    if learned:
+        read += f", and {(~own).sum():,} labeled rows of {learned.table.path}"
+    read += f"; features: {(~data.nominal).sum()} numeric, {data.nominal.sum()} nominal."
+    added = [joined.table.name(joined.target) + suffix for suffix in SUFFIXES]
+    left_out = [
+        f"left out {name!r}: {reason}"
+        for name, reason in data.left_out.items()
+        if name not in added
+    ]
     return [read, *(f"Note: {line}" for line in (*left_out, *data.notes))]

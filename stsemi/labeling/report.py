@@ -8,7 +8,7 @@ import numpy as np
 
 from stsemi.algorithms.auto import AutoSelfTraining
 from stsemi.algorithms.trust.estimates import Answers, Interval
-from stsemi.algorithms.trust.reasons import in_words
+from stsemi.algorithms.trust.reasons import Reason, in_words
 from stsemi.algorithms.trust.sample import MIN_LABELS, Sample
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.dataset import Dataset
@@ -34,8 +34,8 @@ class Findings:
     origins: Ints
     filled: Bools
     suggested: Ints
-    #: What each row is called.
-    numbers: Ints
+    #: The rows of the table to fill. Any others are labeled rows of another table.
+    own: Bools
 
     def report(self) -> Report:
         """The keys are described in docs/labeling.md."""
@@ -43,10 +43,11 @@ class Findings:
         is_open, tally = blank & (self.origins == Origin.GIVEN), self._sample.tally
         withheld = self._withheld()
         estimate = balanced = baselines = basis = None
-        if trust and answers:
+        if trust and answers and not self._reasons:
             basis = {
                 "kind": "audit" if self._sample.is_audit else "given",
                 "rows": trust.n_held_out,
+                "borrowed": int((~self.own[self._sample.rows]).sum()),
             }
             baselines = {
                 name: asdict(getattr(trust, name)) for name in ("labeled_only", "majority")
@@ -95,8 +96,23 @@ class Findings:
     def _filled_answers(self, answers: Answers) -> Ints:
         return np.where(self._sure, answers.codes, -1)
 
+    @cached_property
+    def _reasons(self) -> tuple[Reason, ...]:
+        """Why the scored labels say nothing of the blank rows."""
+        sample = self._sample
+        if sample.is_too_small or self.own[sample.rows].all():
+            return sample.reasons
+        if not sample.reasons:
+            few = Reason("Too few rows are blank to tell whether they are like the labeled ones.")
+            return (few,) if sample.tally.n_blank < MIN_LABELS else ()
+        if (self.own & (self.origins == Origin.AUDIT) & (self.data.y >= 0)).any():
+            return sample.reasons
+        # Another table's audit that is unlike this table is not at fault, and needs no advice.
+        details = (reason for reason in sample.reasons[1:] if not reason.text.startswith("Mark"))
+        return Reason("The labeled rows cannot speak for this table's blank rows."), *details
+
     def _withheld(self) -> str | None:
-        if reasons := self._sample.reasons:
+        if reasons := self._reasons:
             return in_words(reasons, self.data.feature_names, self.data.classes)
         if not self.filled.any():
             return "No row was filled."
@@ -113,13 +129,13 @@ class Findings:
             self.filled & (self.prediction.labels == code),
         )
         share = precision = recall = None
-        if held_out := self.prediction.held_out:
+        if (held_out := self.prediction.held_out) and not self._reasons:
             tally, answers = self._sample.tally, self._filled_answers(held_out)
             expected = self.auto.evidence_.expected[code]
             of_blank = tally.share(code, self._probabilities[:, code], expected)
-            share = Interval(
-                *((given + tally.n_blank * np.array(of_blank)) / len(self.data.y)).tolist()
-            )
+            labeled = (self.data.y[self.own] == code).sum()
+            rows = labeled + tally.n_blank * np.array(of_blank)
+            share = Interval(*(rows / self.own.sum()).tolist())
             precision = tally.rate(tally.truth[answers == code] == code) if filled.any() else None
             recall = tally.rate(answers[tally.truth == code] == code)
         return {
@@ -131,8 +147,8 @@ class Findings:
         }
 
     def _audit(self, is_open: Bools) -> Report:
-        is_audit, blank = self.origins == Origin.AUDIT, self.data.y < 0
-        waiting, needed = self.numbers[is_audit & blank].tolist(), 0
+        is_audit, blank = self.own & (self.origins == Origin.AUDIT), self.data.y < 0
+        waiting, needed = np.flatnonzero(is_audit & blank).tolist(), 0
         if self._sample.reasons and not waiting and is_open.sum() >= 2 * MIN_LABELS:
             needed = min(USUAL_AUDIT, int(is_open.sum()) // 2)
         return {"labeled": int((is_audit & ~blank).sum()), "waiting": waiting, "needed": needed}
@@ -140,7 +156,7 @@ class Findings:
     def _suggestions(self) -> list[Report]:
         return [
             {
-                "row": int(self.numbers[row]),
+                "row": int(row),
                 "guess": self.data.classes[self.prediction.labels[row]],
                 "confidence": round(float(self.prediction.confidence[row]), CONFIDENCE_DIGITS),
             }
@@ -150,7 +166,7 @@ class Findings:
     def _doubts(self) -> list[Report]:
         return [
             {
-                "row": int(self.numbers[row]),
+                "row": int(row),
                 "label": self.data.classes[self.data.y[row]],
                 "likely": self.data.classes[likely],
                 "typo": is_typo,

@@ -26,17 +26,23 @@ def _verdict(report: Report) -> Iterator[str]:
         yield f"{filled} No accuracy can be stated."
         yield _wrap(report["withheld"])
         if not basis:
-            yield "The confidences are unchecked, so held down. Use them only to rank rows."
+            yield "The confidences are unchecked. Use them only to rank rows."
         return
 
     accuracy, low, high = (f"{estimate[key]:.1%}" for key in ("accuracy", "low", "high"))
     yield f"{filled} About {accuracy} of them are right (95% interval: {low} to {high})."
-    kind = (
-        "audit rows"
-        if basis["kind"] == "audit"
-        else "given labels, which look like a random sample"
-    )
-    yield f"This rests on {basis['rows']:,} {kind}."
+    kind = "audit rows" if basis["kind"] == "audit" else "given labels"
+    if basis["borrowed"]:
+        own = basis["rows"] - basis["borrowed"]
+        yield _wrap(
+            f"This rests on {basis['borrowed']:,} {kind} of {report['learned_from']}"
+            + (f" and {own:,} of this table" if own else "")
+            + ", whose rows look like the blank ones. Only an audit can show that such rows still "
+            "get the same labels."
+        )
+    else:
+        check = "" if basis["kind"] == "audit" else ", which look like a random sample"
+        yield f"This rests on {basis['rows']:,} {kind}{check}."
     majority, alone = (report["baselines"][key]["accuracy"] for key in ("majority", "labeled_only"))
     if report["settings"]["balanced"]:
         yield f"Balanced accuracy, the mean recall: {_interval(report['balanced_accuracy'])}."
@@ -72,13 +78,14 @@ def _remarks(report: Report) -> Iterator[str]:
     missed = [
         repr(name)
         for name, entry in report["classes"].items()
-        if entry["recall"] and entry["recall"]["value"] < 0.5
+        if entry["recall"] and entry["recall"]["value"] < 0.5 and entry["recall"]["high"] < 0.75
     ]
     if missed and not counts["held_back"]:
         helps = settings["algorithm"] == AUTO and not settings["balanced"]
         named = ", ".join(missed) if len(missed) <= 3 else f"{len(missed)} classes"
         yield _wrap(
-            f"Most rows of {named} are missed." + helps * " `balanced=True` finds more of them."
+            f"Most rows of {named} seem to be missed."
+            + helps * " `balanced=True` finds more of them."
         )
     if counts["held_back"]:
         yield f"Left {counts['held_back']:,} blank, as their confidence is below the minimum."
@@ -98,7 +105,8 @@ def _remarks(report: Report) -> Iterator[str]:
         )
     for doubt in report["doubtful"]:
         seems = "may be a typo for" if doubt["typo"] else "is given, but it looks like"
-        yield f"Check row {doubt['row']}: {doubt['label']!r} {seems} {doubt['likely']!r}."
+        row = f"{doubt['row']} of {doubt['file']}" if "file" in doubt else doubt["row"]
+        yield f"Check row {row}: {doubt['label']!r} {seems} {doubt['likely']!r}."
 
 
 def _suggestions(report: Report) -> Iterator[str]:
@@ -121,16 +129,21 @@ def _suggestions(report: Report) -> Iterator[str]:
 
 def _next_steps(report: Report) -> Iterator[str]:
     audit, commands = report["audit"], report.get("commands", {})
+    again = "then label that again" + (":" if commands else ".")
     if audit["needed"]:
         yield f"For a valid estimate, draw an audit of {audit['needed']} random rows:"
         yield "  " + commands.get("audit", f"label(..., audit={audit['needed']})")
-        yield "Label the rows marked 'audit' in the output, then label that again:"
+        yield f"Label the rows marked 'audit' in the output, {again}"
     elif audit["waiting"]:
         waiting = audit["waiting"]
         yield _wrap(
             f"Audit rows that wait for a label: {len(waiting):,} (rows {_numbers(waiting)})."
         )
-        yield "Label every one in the output, the hard ones too, then label that again:"
+        if audit["labeled"] and report["basis"] and report["basis"]["kind"] != "audit":
+            yield f"The {audit['labeled']:,} that you labeled do not yet count for the estimate."
+        yield f"Label every one in the output, the hard ones too, {again}"
+    elif report["suggested"]:
+        yield f"Label the rows marked 'suggested' in the output, {again}"
     elif not report["basis"]:
         yield "Too few rows are blank for an audit; check them yourself."
     if "again" in commands:

@@ -91,6 +91,7 @@ def _bordering(area: str, filling: Filling) -> list[str]:
         return []
     top, right = int(found["top"]), column_index_from_string(found["right"])
     names = dict(zip(filling.added_places(), filling.added_names(), strict=True))
+    names |= filling.new_columns()
     beyond = range(right, max(names) + 1)
     is_next = top == filling.table.header_line and set(beyond) <= set(names)
     return [names[place] for place in beyond] if is_next else []

@@ -17,6 +17,7 @@ from stsemi.data.read.provenance import SOURCES
 from stsemi.data.read.table import distinct
 from stsemi.data.read.text import is_packed, read_text, split_end
 from stsemi.files import escape_cell, replacing
+from stsemi.labeling.cell_values import inert
 from stsemi.labeling.filling import ERASE, KEEP, Filling
 
 _log = logging.getLogger(__name__)
@@ -39,14 +40,18 @@ def write_text_copy(filling: Filling, options: ReadOptions, out: Path) -> None:
         encode = codecs.getincrementalencoder(text.codec)().encode
         stream.write(encode(text.bom))
         for count, piece in enumerate(pieces):
-            stream.write(encode(piece))
+            try:
+                stream.write(encode(piece))
+            except UnicodeEncodeError as error:  # a label from another file
+                message = f"{text.codec} lacks {error.object[error.start]!r}; end `out` in .xlsx"
+                raise filling.table.error(message) from None
             if count % 10_000 == 0:
                 _log.info("writing: %d%%", 100 * count / len(text.lines))
 
 
 def _delimited(filling: Filling, lines: list[str], mark: str) -> Iterator[str]:
     table = filling.table
-    separator, width = table.separator, len(table.header)
+    separator, width = table.separator, filling.width
     starts = [line for line, _ in delimited.records(table.path, lines, separator)]
     next_start = dict(pairwise([*starts, len(lines) + 1]))
 
@@ -60,9 +65,12 @@ def _delimited(filling: Filling, lines: list[str], mark: str) -> Iterator[str]:
         return text if is_plain and (text or separator != " ") else _quoted(text)
 
     labels, guesses = {ERASE: cell("")}, {ERASE: cell("")}
-    for label, row in enumerate(filling.example_rows()):
-        labels[label] = row_at(int(table.lines[row]))[0][filling.target]
-        name = table.columns[filling.target][row]
+    examples = zip(filling.example_rows(), filling.spellings(), strict=True)
+    for label, (row, name) in enumerate(examples):
+        if row < len(table.lines):
+            labels[label] = row_at(int(table.lines[row]))[0][filling.target]
+        else:
+            labels[label] = cell(inert(name))
         is_safe = is_number(name) or escape_cell(name) == name
         guesses[label] = labels[label] if is_safe else cell(escape_cell(name))
     changes = dict(zip(table.lines.tolist(), filling.changes(), strict=True))
@@ -73,7 +81,7 @@ def _delimited(filling: Filling, lines: list[str], mark: str) -> Iterator[str]:
         # New cells go in at `width`, ahead of any trailing separators.
         if change := changes.get(line):
             cells += [""] * (width - len(cells))
-            cells[width:width] = [""] * len(names)
+            cells[width:width] = [cell("")] * len(names)
             if change.label != KEEP:
                 cells[filling.target] = labels[change.label]
             if change.guess != KEEP:
@@ -92,11 +100,12 @@ def _quoted(text: str) -> str:
 
 
 def _keel(filling: Filling, lines: list[str]) -> Iterator[str]:
-    table, width = filling.table, len(filling.table.header)
-    labels = {ERASE: "?"}
+    table, width = filling.table, filling.width
+    labels = {ERASE: "?", **dict(enumerate(map(_keel_name, filling.spellings())))}
     for label, example in enumerate(filling.example_rows()):
-        cells, _ = keel.raw_cells(split_end(lines[table.lines[example] - 1])[0], width)
-        labels[label] = cells[filling.target].strip()
+        if example < len(table.lines):
+            cells, _ = keel.raw_cells(split_end(lines[table.lines[example] - 1])[0], width)
+            labels[label] = cells[filling.target].strip()
     changes = dict(zip(table.lines.tolist(), filling.changes(), strict=True))
     source_at, confidence_at, guess_at = filling.added_places()
     declarations, new, place = _declarations(filling), filling.new_columns(), 0
@@ -106,7 +115,7 @@ def _keel(filling: Filling, lines: list[str]) -> Iterator[str]:
             cells, comment = keel.raw_cells(row, width)
             separator = "" if "".join(cells) + comment == row else ","  # or padding parts them
             gap = cells[width - 1].removesuffix(cells[width - 1].lstrip())[:1]
-            cells[width:width] = [""] * len(new)
+            cells[width:width] = [gap + "?"] * len(new)
             if change.label != KEEP:
                 old = cells[filling.target]
                 cells[filling.target] = old.replace(old.strip(), labels[change.label], 1)
@@ -125,14 +134,15 @@ def _keel(filling: Filling, lines: list[str]) -> Iterator[str]:
 def _declarations(filling: Filling) -> dict[int, str]:
     """The added attributes, by their places. Earlier ones are declared anew, for new values."""
     table, places = filling.table, filling.added_places()
-    classes = table.columns[filling.target][filling.example_rows()].tolist()
+    classes = filling.spellings()
     earlier = distinct(table.columns[places[2]])[0] if places[2] < len(table.header) else []
     guesses = dict.fromkeys([*classes, *(cell for cell in earlier if cell not in keel.MISSING)])
     types = f"{{{', '.join(SOURCES)}}}", "real", f"{{{', '.join(map(_keel_name, guesses))}}}"
-    return {
-        place: f"@attribute {_keel_name(name)} {kind}"
-        for place, name, kind in zip(places, filling.added_names(), types, strict=True)
-    }
+    kinds = dict(zip(places, zip(filling.added_names(), types, strict=True), strict=True))
+    if filling.borrowed and table.declared.get(filling.target) != "numeric":
+        levels = map(_keel_name, dict.fromkeys([*classes, *sorted(table.levels[filling.target])]))
+        kinds[filling.target] = table.name(filling.target), f"{{{', '.join(levels)}}}"
+    return {at: f"@attribute {_keel_name(name)} {kind}" for at, (name, kind) in kinds.items()}
 
 
 def _keel_name(name: str) -> str:

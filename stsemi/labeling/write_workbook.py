@@ -16,6 +16,7 @@ from stsemi.data.read.table import error_at
 from stsemi.data.read.workbook import sheet_member
 from stsemi.files import replacing
 from stsemi.labeling import workbook_ranges as ranges
+from stsemi.labeling.cell_values import as_numbers, sheet_text
 from stsemi.labeling.elements import attribute, element, value, with_value
 from stsemi.labeling.filling import ERASE, KEEP, Filling
 
@@ -70,7 +71,9 @@ def _filled_sheet(xml: str, filling: Filling) -> str:
     table = filling.table
     places = [place + 1 for place in (filling.target, *filling.added_places())]
     target, source_at, confidence_at, guess_at = places
-    labels = {int(table.lines[row]): label for label, row in enumerate(filling.example_rows())}
+    rows, spellings = filling.example_rows(), filling.spellings()
+    labels = {int(table.lines[at]): label for label, at in enumerate(rows) if at < len(table.lines)}
+    numbers = as_numbers(spellings, None)
     examples = {labels[line]: _cells(row)[target] for line, row in _rows(xml) if line in labels}
     changes = dict(zip(table.lines.tolist(), filling.changes(), strict=True))
 
@@ -85,18 +88,23 @@ def _filled_sheet(xml: str, filling: Filling) -> str:
             for column, label in ((target, change.label), (guess_at, change.guess)):
                 if label == ERASE:
                     new[column] = styles[column], ""
-                elif label != KEEP:
+                elif label in examples:
                     # A copy keeps the label's type, and a stored text cannot become a formula.
                     example = examples[label]
                     style = styles[column] or attribute(example, "s")
                     content = _FORMULA.sub("", example["inner"])
                     new[column] = style + attribute(example, "t"), content
+                elif label != KEEP and (name := spellings[label]) in numbers:
+                    new[column] = styles[column], f"<{prefix}v>{numbers[name]}</{prefix}v>"
+                elif label != KEEP:
+                    new[column] = _text(prefix, spellings[label], styles[column])
             new[source_at] = _text(prefix, change.source, styles[source_at])
             figure = change.confidence and f"<{prefix}v>{change.confidence}</{prefix}v>"
             new[confidence_at] = styles[confidence_at], figure
         else:
+            style = attribute(old.get(min(target, filling.width)), "s")
             for place, name in filling.new_columns().items():
-                new[place + 1] = _text(prefix, name, styles[target])
+                new[place + 1] = _text(prefix, name, style)
 
         cells = {column: cell[0] for column, cell in old.items()}
         for column, (attributes, content) in new.items():
@@ -116,5 +124,5 @@ def _filled_sheet(xml: str, filling: Filling) -> str:
 
 
 def _text(prefix: str, text: str, style: str) -> tuple[str, str]:
-    content = f"<{prefix}is><{prefix}t>{escape(text)}</{prefix}t></{prefix}is>"
+    content = f"<{prefix}is><{prefix}t>{escape(sheet_text(text))}</{prefix}t></{prefix}is>"
     return (f'{style} t="inlineStr"', content) if text else (style, "")

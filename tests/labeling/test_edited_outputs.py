@@ -15,7 +15,7 @@ from stsemi.data.read.interpret import interpret
 from stsemi.data.read.provenance import Origin, origins
 from stsemi.data.read.target import find_target
 from stsemi.errors import InputError
-from stsemi.labeling.copy import check_copy, row_numbers, write_copy
+from stsemi.labeling.copy import check_added_columns, row_numbers, write_copy
 from stsemi.labeling.filling import Filling
 
 RELEASED = Path(__file__).parents[1] / "released/4b72e8f/labeled.csv"
@@ -27,7 +27,7 @@ def relabel(path, options=OPTIONS, answer=0, audit=(), suggest=(), hold=(), out=
     """Answer every blank row of `path` with `answer`. Return the output and what was written."""
     table, out = read_table(path, options), out or path.with_name(f"next-{path.name}")
     target = find_target(table, options)
-    check_copy(table, target, out)
+    check_added_columns(table, target)
     y, marks = interpret(table, options).y, origins(table, target)
     marks[list(audit)], marks[list(suggest)] = AUDIT, SUGGESTED
     guess = np.broadcast_to(answer, y.shape)

@@ -23,7 +23,7 @@ from stsemi.data.read import read_dataset, read_table
 from stsemi.data.read.provenance import origins
 from stsemi.data.read.target import find_target, read_target
 from stsemi.errors import InputError
-from stsemi.labeling.copy import check_copy, write_copy
+from stsemi.labeling.copy import check_added_columns, write_copy
 from stsemi.labeling.filling import Filling
 
 
@@ -32,7 +32,7 @@ def fill(path, answers, out=None, **keys):
     options, out = ReadOptions(**keys), path.with_name(out or "out" + "".join(path.suffixes))
     table = read_table(path, options)
     target = find_target(table, options)
-    check_copy(table, target, out)
+    check_added_columns(table, target)
     _, y, _ = read_target(table, target, options)
     predicted = np.full(len(y), -1)
     predicted[y < 0] = answers
@@ -80,8 +80,8 @@ def test_the_outputs_name_says_whether_it_is_packed(tmp_path):
     assert fill(path, 1, "out.tsv").read_bytes() == SMALL_FILLED.encode()
 
 
-@pytest.mark.parametrize("out", ["out.parquet", "out.xlsx.gz", "out.arff.gz"])
-def test_a_name_of_another_format_is_refused(tmp_path, out):
+@pytest.mark.parametrize("out", ["out.xlsm", "out.xlsx.gz", "out.arff.gz"])
+def test_a_name_of_a_format_that_is_not_written_is_refused(tmp_path, out):
     (tmp_path / "in.tsv.gz").write_bytes(gzip.compress(SMALL.encode()))
     with pytest.raises(InputError, match=r"end `out` in '\.tsv'"):
         fill(tmp_path / "in.tsv.gz", 1, out)
@@ -114,8 +114,8 @@ def test_parquet_keeps_its_types(tmp_path, labels, dtype):
         [None, second, None, first],
     ]
     assert pq.read_metadata(out).row_group(0).column(0).compression == "ZSTD"
-    with pytest.raises(InputError, match="in the input's format"):
-        fill(tmp_path / "in.parquet", 0, "out.csv", target="class")
+    with pytest.raises(InputError, match="as the input does"):
+        fill(tmp_path / "in.parquet", 0, "out.txt", target="class")
 
 
 def test_a_prediction_can_be_taken_back_where_parquet_allowed_no_blank(tmp_path):

@@ -110,10 +110,14 @@ def _predictions(table: Table, target: int) -> tuple[Bools, Bools, Bools]:
     if not is_predicted.any():
         return is_predicted, is_predicted, is_predicted
     labels = table.columns[target]
-    label_codes, guess_codes = _codes([labels, guess], _label_key)
+    declared = np.array(["", *table.levels.get(target, ())], labels.dtype)
+    label_codes, guess_codes, declared_codes = _codes([labels, guess, declared], _label_key)
     is_filled = ~_says(labels, "")
     # After a class is renamed, its guesses match no label, though nobody corrected those rows.
-    is_checked = is_predicted & np.isin(guess_codes, label_codes[is_filled])
+    is_known = np.isin(guess_codes, label_codes[is_filled])
+    # But the few predictions of a class that is known from elsewhere may all have been corrected.
+    is_few = np.bincount(guess_codes, is_predicted)[guess_codes] < _MANY_CORRECTIONS
+    is_checked = is_predicted & (is_known | is_few & np.isin(guess_codes, declared_codes[1:]))
     is_alike = is_checked & (label_codes == guess_codes)
     # 1.1 and 1.10 may be two classes, so the spelling counts, unless saving the file changed it.
     is_exact = np.equal(*_codes([labels, guess], tidy))
