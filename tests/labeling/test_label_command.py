@@ -117,7 +117,12 @@ def test_one_label_a_class_works_but_gives_no_estimate(table, algorithm):
 
 def test_suggestions_name_lines_with_blank_labels(table):
     Path("in.csv").write_text("A title\n\n" + table.to_csv(index=False))
-    listed = label("--suggest", "5").stdout.partition("labeling next:")[2].splitlines()[3:]
+    listed = (
+        label("--suggest", "5")
+        .stdout.partition("labeling next:")[2]
+        .split("\n\n")[0]
+        .splitlines()[3:]
+    )
     rows = {int(line.split()[0]) - 4: line.split()[1] for line in listed}
     assert len(rows) == 5
     assert all(table.id[row] == name and not table.kind[row] for row, name in rows.items())

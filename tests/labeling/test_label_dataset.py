@@ -45,7 +45,7 @@ def test_random_labels_give_figures_that_hold(plain):
     assert holds(yes["precision"], TRUTH[plain.predicted == 1].mean())
     assert holds(yes["recall"], plain.predicted[filled & (TRUTH == 1)].mean())
     assert (plain.report["withheld"], plain.report["doubtful"]) == (None, [])
-    assert "Most rows of 'yes' are missed" in summarize(plain.report)
+    assert "Most rows of 'yes' seem to be missed" in summarize(plain.report)
 
 
 def test_balanced_finds_the_rare_class(plain):
@@ -77,7 +77,7 @@ def test_an_audit_gives_the_estimate_that_labels_by_class_cannot(algorithm):
     assert (audit.sum(), (audit & BY_CLASS).any(), first.predicted[audit].max()) == (80, False, -1)
 
     second = label(BY_CLASS | audit, first.origins, algorithm=algorithm)
-    assert second.report["basis"] == {"kind": "audit", "rows": 80}
+    assert second.report["basis"] == {"kind": "audit", "rows": 80, "borrowed": 0}
     assert holds(second.report["estimate"], accuracy(second))
     assert holds(second.report["classes"]["yes"]["share"], TRUTH.mean())
     if algorithm == "auto":
@@ -92,7 +92,7 @@ def test_audits_add_up_and_suggestions_stay_out_of_them():
         origins = label(given, origins, audit=20, suggest=10).origins
         given = given | (origins != Origin.GIVEN)
     assert np.bincount(origins).tolist() == [1140, 40, 20]
-    assert label(given, origins).report["basis"] == {"kind": "audit", "rows": 40}
+    assert label(given, origins).report["basis"] == {"kind": "audit", "rows": 40, "borrowed": 0}
 
 
 def test_an_audit_row_waits_and_a_suggestion_lapses():
