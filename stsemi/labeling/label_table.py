@@ -51,11 +51,16 @@ def label_table(
             f"one of {quoted(data.classes)} means no label, name it with `unlabeled`"
         )
     done = label_dataset(data, settings, joined.origins, own)
-    per_row = (data.y, done.origins, done.predicted, done.guess, done.confidence)
-    given, marks, predicted, guess, confidence = (values[own] for values in per_row)
-    is_new = target == len(to_fill.table.header)
     filling = Filling(
-        table, target, given, marks, predicted, guess, confidence, joined.spellings, is_new
+        table,
+        target,
+        data.y[own],
+        done.origins[own],
+        done.predicted[own],
+        done.guess[own],
+        done.confidence[own],
+        borrowed=joined.spellings,
+        is_target_new=target == len(to_fill.table.header),
     )
 
     report = done.report
