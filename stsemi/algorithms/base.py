@@ -40,6 +40,8 @@ class Round(NamedTuple):
     labeled: Labels
     #: The answers of the model as it is now. Like the arrays, valid until the observer returns.
     predict: Callable[[Any], NDArray]
+    #: The pseudo-labels that `revise` took back.
+    withdrawn: Labels = ()
 
 
 def observe(model: "SemiSupervisedClassifier", observer: Callable[[Round], None]) -> None:

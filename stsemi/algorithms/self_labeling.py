@@ -3,7 +3,7 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Iterable
-from copy import copy
+from copy import copy, deepcopy
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -90,9 +90,9 @@ class SelfLabeling(Wrapper):
         state = State(learner, codes, rng)
         self.n_iter_ = 0
 
-        def report(proposed: Labels, admitted: Labels) -> None:
+        def report(proposed: Labels, admitted: Labels, withdrawn: Labels = ()) -> None:
             labeled = [(state.labeled.rows, state.labeled.y)]
-            self._observer(Round(self.n_iter_, proposed, admitted, labeled, predict_now))
+            self._observer(Round(self.n_iter_, proposed, admitted, labeled, predict_now, withdrawn))
 
         def predict_now(table: Rows) -> NDArray:
             return _fitted(learner, state.labeled).predict(table)
@@ -105,10 +105,8 @@ class SelfLabeling(Wrapper):
             labels = state.predict(rows)
             admitted = self.admit(state, Batch(rows.copy(), state.X[rows], labels.copy()))
             state._add(admitted, self.n_iter_)
-            earlier = state.pseudo_labeled
-            if (staying := self.revise(state, earlier)) is not earlier:
-                state._revise(staying)
-            report([(rows, labels)], [(admitted.rows, admitted.y)])
+            old, new = state._revise(self.revise(state, deepcopy(state.pseudo_labeled)))
+            report([(rows, labels), *new], [(admitted.rows, admitted.y), *new], old)
             _log.info("round %d: %d of %d rows labeled", self.n_iter_, len(state.labeled.y), len(X))
         self.estimator_ = _fitted(learner, state.labeled)
         return state.y, state.rounds

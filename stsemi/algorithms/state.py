@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from stsemi.algorithms.base import NEVER, given_rounds
+from stsemi.algorithms.base import NEVER, Labels, given_rounds
 from stsemi.algorithms.learner import Learner
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.labels import UNLABELED
@@ -122,19 +122,30 @@ class State:
         )
 
     def _add(self, batch: Batch, round_number: int) -> None:
-        self._check(batch, "admit", self.y[batch.rows] == UNLABELED, "unlabeled")
+        self._check(batch, "admit", self.y == UNLABELED, "unlabeled")
         if len(batch.rows):
             self._write(batch, self._size)
             self.rounds[batch.rows] = round_number
 
-    def _revise(self, staying: Batch) -> None:
-        self._check(staying, "revise", self.rounds[staying.rows] > 0, "pseudo-labeled")
-        gone = np.setdiff1d(self.pseudo_labeled.rows, staying.rows)
+    def _revise(self, staying: Batch) -> tuple[Labels, Labels]:
+        """Returns the labels that went, and those that came in place of some of them."""
+        if isinstance(staying, Batch) and all(map(np.array_equal, staying, self.pseudo_labeled)):
+            return [], []
+        self._check(staying, "revise", self.rounds > 0, "pseudo-labeled")
+        before, gone = self.y.copy(), np.setdiff1d(self.pseudo_labeled.rows, staying.rows)
         self.y[gone], self.rounds[gone] = UNLABELED, NEVER
         self._write(deepcopy(staying), self._n_given)  # it may be a view of L
+        changed = np.flatnonzero(self.y != before)
+        relabeled = np.setdiff1d(changed, gone)
+        return [(changed, before[changed])], [(relabeled, self.y[relabeled])]
 
     def _check(self, batch: Batch, seam: str, allowed: Bools, kind: str) -> None:
-        if not allowed.all() or len(np.unique(batch.rows)) < len(batch.rows):
+        if not isinstance(batch, Batch):
+            raise ValueError(
+                f"{seam}() must return a Batch, such as batch.keep(mask), "
+                f"not {type(batch).__name__}."
+            )
+        if not allowed[batch.rows].all() or len(np.unique(batch.rows)) < len(batch.rows):
             raise ValueError(f"{seam}() must return {kind} rows, each once.")
         if not np.isin(batch.y, range(self.n_classes)).all():
             raise ValueError(f"{seam}() must return class codes from 0 to {self.n_classes - 1}.")

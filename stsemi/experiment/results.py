@@ -39,7 +39,14 @@ FOLD_COLUMNS = [*CELL, "repeat", "fold", "n_labeled", "n_test", "n_correct", *ME
 #: The four counts of pseudo-labels leave out rows whose true class is unknown, so that their
 #: ratios are error rates. `labeled` and `balance`, a JSON object by class, count all of L.
 ROUND_COLUMNS = [*CELL, "repeat", "fold", "round", "proposed", "proposed_wrong", "admitted"]
-ROUND_COLUMNS += ["admitted_wrong", "labeled", "balance", "accuracy"]
+ROUND_COLUMNS += [
+    "admitted_wrong",
+    "withdrawn",
+    "withdrawn_wrong",
+    "labeled",
+    "balance",
+    "accuracy",
+]
 _TEXT_COLUMNS = ["dataset", "classifier", "algorithm", "params", "tuned", "balance"]
 #: What format 2 added, with the values that hold for results of format 1.
 _NEW_COLUMNS: dict[str, Any] = {

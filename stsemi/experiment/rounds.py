@@ -24,6 +24,7 @@ class Step(NamedTuple):
     number: int
     proposed: Pairs
     admitted: Pairs
+    withdrawn: Pairs
     #: The rows of each class in L.
     balance: Ints
     #: For the test rows, where the model of that round can be asked.
@@ -59,9 +60,9 @@ class Recorder:
         started, labeled = time.perf_counter(), _pairs(done.labeled)
         before = self._fits.pop(done.predict, None)
         steps, first, _ = before if before and done.number else History([], labeled, labeled)
-        proposed, admitted = _pairs(done.proposed), _pairs(done.admitted)
+        proposed, admitted, withdrawn = map(_pairs, (done.proposed, done.admitted, done.withdrawn))
         balance = np.bincount(labeled[1], minlength=self._n_classes)
-        steps.append(Step(done.number, proposed, admitted, balance, self._answers(done)))
+        steps.append(Step(done.number, proposed, admitted, withdrawn, balance, self._answers(done)))
         self._fits[done.predict] = History(steps, first, labeled)
         self.seconds += time.perf_counter() - started
 
@@ -107,8 +108,8 @@ def scored_rounds(history: History, truth: Ints, test_truth: Ints, final: Ints) 
     are_its_own = last is not None and np.array_equal(last, final)
     for step in history.steps:
         record: dict[str, Any] = {"round": step.number, "balance": step.balance.tolist()}
-        for name, pairs in {"proposed": step.proposed, "admitted": step.admitted}.items():
-            record[name], right = count_right(pairs, truth)
+        for name in ("proposed", "admitted", "withdrawn"):
+            record[name], right = count_right(getattr(step, name), truth)
             record[f"{name}_wrong"] = record[name] - right
         if are_its_own and step.answers is not None:
             record["accuracy"] = 100 * float(np.mean(step.answers == test_truth))
@@ -138,10 +139,11 @@ def _in_classes(history: History, classes: Ints) -> History:
         return np.vstack([pairs[0], classes[pairs[1]]])
 
     steps = []
-    for number, proposed, admitted, by_code, answers in history.steps:
+    for number, proposed, admitted, withdrawn, by_code, answers in history.steps:
         balance = np.zeros_like(by_code)
         balance[classes] = by_code[: len(classes)]
-        steps.append(Step(number, named(proposed), named(admitted), balance, answers))
+        proposed, admitted, withdrawn = map(named, (proposed, admitted, withdrawn))
+        steps.append(Step(number, proposed, admitted, withdrawn, balance, answers))
     return History(steps, named(history.first), named(history.last))
 
 
@@ -150,7 +152,7 @@ def _derived(joined: Ints, labels: Ints, n_classes: int) -> History:
     for number in range(joined.max() + 1):
         admitted = everything[:, (joined == number) & (number > 0)]
         balance = np.bincount(labels[(joined >= 0) & (joined <= number)], minlength=n_classes)
-        steps.append(Step(number, admitted, admitted, balance, None))
+        steps.append(Step(number, admitted, admitted, _pairs([]), balance, None))
     return History(steps, everything[:, joined == 0], everything[:, joined >= 0])
 
 

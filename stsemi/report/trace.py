@@ -36,7 +36,15 @@ def _traced(results: Experiment, apart: bool) -> Iterator[tuple[Comparison, pd.D
     for comparison in comparisons(results):
         shown = not apart or (len(comparison.datasets) > 1 and not comparison.point)
         if shown and len(rounds := comparison.rows_of(results.rounds[last > 0])):
-            yield comparison, rounds.sort_values("round")
+            yield comparison, _net_of_withdrawals(rounds).sort_values("round")
+
+
+def _net_of_withdrawals(rounds: pd.DataFrame) -> pd.DataFrame:
+    """A label that is taken back counts like one that is refused."""
+    return rounds.assign(
+        admitted=rounds.admitted - rounds.withdrawn,
+        admitted_wrong=rounds.admitted_wrong - rounds.withdrawn_wrong,
+    )
 
 
 def filter_tables(results: Experiment, apart: bool = False) -> list[TextTable]:
@@ -86,11 +94,11 @@ def _filter_table(comparison: Comparison, apart: bool, rows: list[list[str]]) ->
     return TextTable(
         f"Pseudo-labels in one fit{scope(comparison)}, averaged over the "
         f"{_fits(comparison, not apart)}; {protocol(comparison.results)}.",
-        [*labels, *counts, "Right if proposed", "Right if admitted"],
+        [*labels, *counts, "Right if proposed", "Right if kept"],
         rows,
         [
-            "Errors caught, good rows lost: the wrong and the right proposals that were not "
-            "admitted, with their share of the wrong and of the right ones.",
+            "Errors caught, good rows lost: the wrong and the right proposals that were refused or "
+            "taken back, with their share of the wrong and of the right ones.",
             "A row counts each time it is proposed, and in a committee once for each member.",
             "Shares are ratios of the mean counts.",
         ],

@@ -50,6 +50,8 @@ def test_a_pseudo_label_can_be_withdrawn_or_changed():
     ("seam", "answer", "message"),
     [
         ("revise", lambda state, _: state.labeled, "pseudo-labeled rows"),
+        ("admit", lambda _, batch: batch.y == 0, "must return a Batch"),
+        ("revise", lambda *_: None, "must return a Batch"),
         ("admit", lambda state, _: state.labeled, "unlabeled rows"),
         ("admit", lambda _, batch: batch._replace(y=batch.y - 2), "codes from 0 to 1"),
     ],

@@ -63,9 +63,28 @@ def test_the_counts_are_those_of_the_rows_whose_class_is_known():
         assert (done["admitted"], done["admitted_wrong"]) == counts(*admitted)[:2]
         assert done["balance"] == [0, given[1] + counts(*admitted)[2], given[2]]
         assert done["accuracy"] == pytest.approx(100 * np.mean(y[split.test] == 1))
+    withdrawn = [(done["withdrawn"], done["withdrawn_wrong"]) for done in record.rounds]
+    assert withdrawn == [(0, 0), (0, 0), counts(0, 20)[:2]]
     known, wrong, _ = counts(20, 30)
     assert 0 < wrong < known
     assert scores(record)["pseudo_accuracy"] == pytest.approx(100 - 100 * wrong / known)
+
+
+class Relabeling(STDP):
+    def revise(self, state, earlier):
+        earlier.y[::2] = 0
+        return earlier
+
+
+def test_the_rounds_add_up_to_the_final_labels_when_some_are_changed_in_place():
+    record = fit(Relabeling(), DRAWS)
+    kept, wrong = (
+        sum(done[f"admitted{end}"] - done[f"withdrawn{end}"] for done in record.rounds)
+        for end in ("", "_wrong")
+    )
+    assert any(done["withdrawn"] for done in record.rounds)
+    assert (kept, kept - wrong) == (record.n_pseudo, record.n_pseudo_right)
+    assert record.n_pseudo_right == record.n_recovered
 
 
 class Dice(KNN):

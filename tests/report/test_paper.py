@@ -108,6 +108,7 @@ def traced(results):
     rounds = pd.DataFrame(steps, columns=columns).assign(
         balance=[json.dumps({"x": 5, "y": rest}) for rest in (5, 15, 25)], accuracy=[60, 66, 75]
     )
+    rounds[["withdrawn", "withdrawn_wrong"]] = 0
     rounds = results.folds[[*CELL, "repeat", "fold"]].merge(rounds, "cross")
     ran = "round == 0 or (algorithm != 'supervised' and (fold > 1 or round < 2))"
     return replace(results, rounds=rounds.query(ran))
@@ -127,6 +128,13 @@ def test_the_trace_says_what_a_filter_caught_and_cost(experiment):
     expected = [[60, 66, 72], [np.nan, 80, 230 / 3], [1, 2, 8 / 3], [50, 75, 725 / 9]]
     np.testing.assert_allclose(curves, expected)
     assert [axes.get_title() for axes in figures["trace-accuracy-knn"].axes] == ["a", "b"]
+
+
+def test_a_label_that_is_taken_back_counts_like_one_that_is_refused(experiment):
+    results = traced(experiment())
+    results.rounds.loc[results.rounds["round"] == 1, ["withdrawn", "withdrawn_wrong"]] = [3, 2]
+    [row] = filter_tables(results)[0].rows
+    assert row[4:] == ["6.0 (75.0%)", "8.3 (41.7%)", "71.4%", "85.4%"]
 
 
 def test_what_tuning_chose_is_counted(experiment):
