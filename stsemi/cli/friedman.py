@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from stsemi.cli.reading import read_options
 from stsemi.cli.writing import force_option
 from stsemi.errors import InputError
 
@@ -69,7 +70,9 @@ from stsemi.errors import InputError
     "--ignore", metavar="COLUMN", multiple=True, help="Score files: leave it out, or its row."
 )
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Score files: it is a method.")
-@click.option("--header", type=click.IntRange(1), metavar="LINE", help="Score files: the headings.")
+@click.option(
+    "--header", default="yes", metavar="LINES", help="Score files: the headings' lines: 3, 1-2."
+)
 @click.option(
     "--separator",
     type=click.Choice([",", ";", "|", "tab", " "]),
@@ -104,7 +107,6 @@ def command(
       stsemi friedman results/
       stsemi friedman scores.csv --control mine --diagrams figures
     """
-    from stsemi.data.options import ReadOptions
     from stsemi.papers.table7 import table7
     from stsemi.report.friedman.options import Options
     from stsemi.report.friedman.outcome import to_json
@@ -117,10 +119,11 @@ def command(
     named = Named(
         *(given.pop(key) for key in ("dataset_column", "method_column", "by", "ignore", "keep"))
     )
-    reading = ReadOptions(
-        header=given.pop("header") or True,
-        **{key: given.pop(key) for key in ("separator", "decimal", "encoding", "sheet")},
+    reading = read_options(
+        {key: given.pop(key) for key in ("header", "separator", "decimal", "encoding", "sheet")}
     )
+    if reading.header is False:
+        raise InputError("--header: a score file needs headings, so give their lines: 3, 1-2")
     options = Options(**given)
     analysis, experiments = analyse_paths(paths, options, named, reading)
     if analysis.tests and format == "json":

@@ -69,6 +69,15 @@ def test_one_table_saved_in_many_ways(saved, text):
     assert record["mean_ranks"] == pytest.approx(RANKS)
 
 
+def test_the_header_may_have_several_lines(saved):
+    path = saved(WIDE.replace("\n", "\nyear,2018,2020,2023\n", 1))
+    (record,) = records(path, "--header", "1-2")
+    assert record["n_blocks"] == 3
+    assert record["mean_ranks"] == pytest.approx(RANKS)
+    for wrong in ("no", "2-1"):
+        assert "--header" in friedman(path, "--header", wrong).stderr
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
