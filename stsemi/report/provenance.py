@@ -4,10 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 from stsemi.experiment.results import ResultFiles
-from stsemi.report.comparisons import value_label
+from stsemi.report.comparisons import display_names, value_label
 from stsemi.report.experiment import Experiment
 from stsemi.report.markup import Section, TextTable
-from stsemi.report.wording import protocol
+from stsemi.report.wording import listed, protocol
 
 _SHOWN_ERROR = 300
 
@@ -33,8 +33,13 @@ def provenance(results: Experiment) -> Section:
         "Classifiers and algorithms.",
         ["Name", "Uses", "Parameters"],
         [
-            [entry["name"], entry["use"], _parameters(entry["params"])]
-            for entry in [*config["classifiers"], *config["algorithms"]]
+            [
+                display_names(results, kind)[entry["name"]],
+                entry["use"],
+                _parameters(entry["params"]),
+            ]
+            for kind in ("classifiers", "algorithms")
+            for entry in config[kind]
         ],
         text_columns={1, 2},
         name=f"{results.name} methods",
@@ -57,6 +62,11 @@ def failures(results: ResultFiles) -> list[TextTable]:
 
 
 def _parameters(params: dict[str, Any]) -> str:
-    return (
-        ", ".join(f"{name}: {value_label(value)}" for name, value in params.items()) or "defaults"
-    )
+    return "; ".join(f"{name}: {_setting(value)}" for name, value in params.items()) or "defaults"
+
+
+def _setting(value: Any) -> str:
+    for key, verb in {"sweep": "swept", "tune": "tuned"}.items():
+        if isinstance(value, dict) and key in value:
+            return f"{verb} over {listed(list(map(value_label, value[key])))}"
+    return value_label(value)

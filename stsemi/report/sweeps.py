@@ -94,9 +94,10 @@ def _named(
     first, results = points[0], points[0].results
     whose = f" of {first.show(algorithm)}" if algorithm else ""
     over = f", averaged over {len(first.datasets)} data sets" * mean
+    axes = listed([setting_name(first, name, algorithm) for name in free])
     sentences = [
-        f"Mean {METRIC_NAMES[view.metric]}{whose}{scope(first, *free)} by "
-        f"{listed([setting_name(first, name) for name in free])}{over}; {protocol(results)}."
+        f"Mean {METRIC_NAMES[view.metric]}{whose}{scope(first, *free)} by {axes}{over}; "
+        f"{protocol(results)}."
     ]
     if not algorithm and (spread := _with_spread(first, view, mean)):
         repeats = results.config["repeats"]
@@ -185,7 +186,7 @@ def _heat_maps(
     for comparison, scores in zip(points, means, strict=True):
         at = rows.index(comparison.point[up]), columns.index(comparison.point[across])
         grids[:, at[0], at[1]] = scores[:, first.algorithms.index(algorithm)]
-    figure = panel_figure(titles, setting_name(first, across), setting_name(first, up))
+    figure = panel_figure(titles, *(setting_name(first, name, algorithm) for name in names))
     for axes, grid in zip(list(figure.axes), grids, strict=True):
         shade = Normalize()
         cells = axes.pcolormesh(range(len(columns)), range(len(rows)), grid, norm=shade)

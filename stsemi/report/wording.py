@@ -1,6 +1,7 @@
 """The words and number formats that the tables and figures of an experiment share."""
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -48,19 +49,22 @@ def measure(metric: str) -> str:
     return f"{METRIC_NAMES[metric]} ({'ms' if metric == TIME else '%'})"
 
 
-def setting_name(comparison: Comparison, name: str) -> str:
-    """A swept name in words: "share of labeled rows", or "k of mine" if only that has a k."""
+def setting_name(comparison: Comparison, name: str, subject: str = "") -> str:
+    """A swept name in words: "share of labeled rows", or "k of mine" if only that has a k.
+
+    Where that algorithm is the `subject` anyway, it is "k".
+    """
     config = comparison.results.config
     if name in SETTINGS:
         return _SETTING_NAMES.get(name) or _noise(config)
     owners = [entry["name"] for entry in config["algorithms"] if name in entry["params"]]
-    owner = f" of {comparison.show(owners[0])}" if len(owners) == 1 else ""
+    owner = f" of {comparison.show(owners[0])}" if len(owners) == 1 and owners != [subject] else ""
     return parameter_name(comparison, name) + owner
 
 
 def parameter_name(comparison: Comparison, name: str) -> str:
     own = name.removeprefix("classifier.")
-    return own.replace("_", " ") + f" of {comparison.shown_classifier}" * (own != name)
+    return re.sub("_+", " ", own) + f" of {comparison.shown_classifier}" * (own != name)
 
 
 def value_words(point: Mapping[str, Any]) -> str:
@@ -129,8 +133,9 @@ def protocol(results: ResultFiles) -> str:
 
 
 def _noise(config: Mapping[str, Any]) -> str:
-    rows = " of the labeled rows" * (config.get("noise_rows") == "labeled")
-    return f"noise in the {config['noise_kind']}{rows}"
+    if config.get("noise_rows") == "labeled":
+        return f"{config['noise_kind'].removesuffix('s')} noise in L"
+    return f"noise in the {config['noise_kind']}"
 
 
 def check_choice(kind: str, name: str, valid: Collection[str]) -> None:

@@ -64,6 +64,7 @@ def test_two_sweeps_give_heat_maps_and_lines_for_each_value_of_the_shorter(exper
     heat = figures["heat-mean-knn-st-dp"]
     assert heat.axes[0].collections[0].get_array().tolist() == [[63, 64, 65], [53, 54, 55]]
     assert [tick.get_text() for tick in heat.axes[0].get_yticklabels()] == ["0%", "10%"]
+    assert heat.axes[0].get_xlabel() == "percent"
     assert not heat.get_suptitle()
     assert list(figures["sweep-mean-knn-noise-0.1"].axes[0].lines[1].get_ydata()) == [53, 54, 55]
 
