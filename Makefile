@@ -6,8 +6,8 @@ STSEMI := $(BIN)/stsemi
 
 TABLES := table3 table4 table5 table6 liu-table1 liu-table2
 # In `make reproduce`, the last one must outlast the one beside it, to take over its core.
-PAPERS := wu-claims liu-table2 liu-standard liu-table1 liu-minmax liu-readings fig7-labels fig5 \
-	fig6 table4 table6 table3 table5 fig7
+PAPERS := wu-claims liu-table2 liu-standard liu-table1 liu-minmax liu-readings liu-trace fig7-labels \
+	fig5 fig6 table4 table6 table3 table5 fig7
 AUTO := $(basename $(notdir $(wildcard configs/auto-*.yaml)))
 
 # $(call run,CONFIGS)

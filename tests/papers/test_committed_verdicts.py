@@ -1,10 +1,12 @@
 """results/verdicts/ and docs/reproduction.md say what the committed results say."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+from stsemi import read_results
 from stsemi.papers.verdicts import assess_folder, write_verdicts
 
 ROOT = Path(__file__).parents[2]
@@ -43,3 +45,27 @@ def test_the_pages_tables_are_copies(page, verdicts):
 def test_the_pages_prose_quotes_computed_figures(page, verdicts):
     findings = page.partition("## Computing them")[0]
     assert set(_DECIMAL.findall(findings)) <= set(_DECIMAL.findall(verdicts))
+
+
+def test_the_page_tells_what_the_committed_trace_does(page):
+    rounds = read_results(ROOT / "results/liu-trace").rounds
+    largest = rounds.balance.map(lambda cell: max(json.loads(cell).values())) / rounds.labeled
+    rounds = rounds.assign(largest=largest, accuracy=rounds.accuracy / 100)
+    for (classifier, algorithm), own in rounds.groupby(["classifier", "algorithm"]):
+        total, fits = own.sum(numeric_only=True), own.groupby(["dataset", "repeat", "fold"])
+        good, kept = total.proposed - total.proposed_wrong, total.admitted - total.admitted_wrong
+        shares = [1 - total.admitted_wrong / total.proposed_wrong, 1 - kept / good]
+        cells = [
+            f"{share:.0%}" for share in [*shares, good / total.proposed, kept / total.admitted]
+        ]
+        for name in ("largest", "accuracy"):
+            cells.append(f"{fits[name].first().mean():.0%} → {fits[name].last().mean():.0%}")
+        assert f"| {' | '.join([classifier, algorithm, *cells])} |" in page
+
+        if (classifier, algorithm) == ("knn", "st-dp-cew"):
+            assert (
+                (fits.largest.last() - fits.largest.first()).groupby("dataset").mean() < 0
+            ).all()
+        if (classifier, algorithm) == ("svm", "st-dp-cew"):
+            sums = own.groupby("dataset")[["admitted", "proposed"]].sum()
+            assert (sums.admitted < 0.01 * sums.proposed).sum() == 5
