@@ -9,7 +9,10 @@ from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from stsemi.data.dataset import Dataset
+from stsemi.data.protocol import Protocol
 from stsemi.experiment._workers.memory import memory_need
 from stsemi.experiment.compared import ComparedMethods, NamedMethod
 from stsemi.experiment.config import Config
@@ -20,6 +23,8 @@ from stsemi.experiment.plugins import Plugins, own_fingerprint
 from stsemi.experiment.results import settings_of
 from stsemi.experiment.sources import Snapshot
 from stsemi.experiment.task import Fit, Fold, Task
+from stsemi.experiment.tuning import rows_to_hide
+from stsemi.labels import UNLABELED
 
 MAX_FITS = 1_000_000
 MAX_METHODS = 10_000
@@ -97,12 +102,27 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         slots = [slot for source in inputs for slot in _slots(source, methods, config, code, data)]
 
     notes = list(compared.notes)
+    if any(named.method.candidates and not named.method.sees_all_labels for named in methods):
+        notes += [
+            f"{source.entry.name}: some fits have too few labels to tune, and will fail. Give "
+            "more labels, or a value in place of 'tune'."
+            for source in inputs
+            if not all(_can_tune(source.dataset, protocol) for protocol in source.protocols)
+        ]
     for source in inputs:
         left_out = [f"left out {name!r}: {why}" for name, why in source.dataset.left_out.items()]
         if source.entry.is_users:
             notes += [f"{source.entry.name}: {note}" for note in (*left_out, *source.dataset.notes)]
     tuning_fits = compared.fits() * folds - len(slots)
     return Plan(config, loaded.path, inputs, data, plugins.snapshot, slots, tuning_fits, notes)
+
+
+def _can_tune(dataset: Dataset, protocol: Protocol) -> bool:
+    """Whether the first fold has labels enough."""
+    split = protocol.split(dataset, 1, 1)
+    _, shown = protocol.training_rows(dataset, split, 1, 1)
+    groups = None if dataset.groups is None else dataset.groups[split.train]
+    return bool(rows_to_hide(np.where(np.asarray(split.labeled), shown, UNLABELED), groups, seed=0))
 
 
 def _slots(

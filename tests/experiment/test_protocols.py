@@ -51,6 +51,13 @@ def test_contradictions_are_refused(keys, message):
         make_plan(load_config(BASE | keys))
 
 
+@pytest.mark.parametrize(("count", "warnings"), [(1, 1), (2, 0), ({"sweep": [5, 1]}, 1)])
+def test_too_few_labels_to_tune_are_noted_before_any_fit(count, warnings):
+    tuned = {"use": "st-dp", "params": {"percent": {"tune": [1, 5]}}}
+    plan = make_plan(load_config(BASE | {"algorithms": [tuned], "labels_per_class": count}))
+    assert sum("iris: some fits have too few labels" in note for note in plan.notes) == warnings
+
+
 def test_draws_by_class_with_a_failed_cell_reach_every_report(lab):
     tuned = {"use": "st-dp", "display": "Mine", "params": {"percent": {"tune": [1, 5]}}}
     config = BASE | {
