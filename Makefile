@@ -28,7 +28,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(INSTALL) --editable '.[dask,dev,docs]'
+	$(INSTALL) --editable '.[dask,dev,docs,text]'
 	touch $@
 
 test: $(VENV)/installed-dev  ## Run the tests, and the examples in the docs

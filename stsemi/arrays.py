@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around."""
+"""Names for the array types that the package passes around, and picking rows of either kind."""
 
 from typing import TypeAlias
 
@@ -11,3 +11,8 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 #: Rows as a matrix of numbers, or as a table with named columns of any type.
 Rows: TypeAlias = Floats | pd.DataFrame
+
+
+def taken(table: Rows, rows: Ints | slice) -> Rows:
+    """The rows at these positions."""
+    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from sklearn.utils import (
 
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.blend.calibration import fit_power, raised
-from stsemi.algorithms.blend.candidates import SEMI_SUPERVISED, SUPERVISED
+from stsemi.algorithms.blend.candidates import candidates_for
 from stsemi.algorithms.blend.problem import Problem
 from stsemi.algorithms.blend.views import Viewer, Views
 from stsemi.algorithms.blend.weighting import Blend, weigh
@@ -27,8 +28,8 @@ from stsemi.algorithms.trust.evidence import Evidence, Judged
 from stsemi.algorithms.trust.reach import Reach
 from stsemi.algorithms.trust.reasons import in_words
 from stsemi.algorithms.trust.sample import Examiner, Marks
-from stsemi.arrays import Bools, Floats, Ints
-from stsemi.encoding import Numbering
+from stsemi.arrays import Bools, Floats, Ints, Rows, taken
+from stsemi.encoding import Columns
 from stsemi.labels import UNLABELED, encode_labels
 
 #: Larger inputs are sampled, so that learning has a bounded cost.
@@ -46,7 +47,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
 
     Each candidate predicts labeled rows whose labels it never saw, and the weights are fitted to
     those predictions, so unlabeled rows count where they help. `X` may have any scale and missing
-    values; a DataFrame may also have text, category and date columns.
+    values; a DataFrame may also have text, category and date columns. Its strings are dates if
+    written so, text if they have many different values, and otherwise categories.
 
     Parameters
     ----------
@@ -57,6 +59,9 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     balanced : bool, default=False
         True aims at balanced accuracy: a row gets the class whose probability most exceeds that
         class's share, so more rows of a rare class are found.
+    text_model : str or Path, default=None
+        A pretrained sentence model for the text columns, in ONNX format: a folder, or a name on the
+        Hugging Face Hub, which is then downloaded. It needs the extra `text`.
 
     Attributes
     ----------
@@ -90,11 +95,17 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     """
 
     def __init__(
-        self, random_state: Seed = None, *, semi_supervised: bool = True, balanced: bool = False
+        self,
+        random_state: Seed = None,
+        *,
+        semi_supervised: bool = True,
+        balanced: bool = False,
+        text_model: str | Path | None = None,
     ):
         self.random_state = random_state
         self.semi_supervised = semi_supervised
         self.balanced = balanced
+        self.text_model = text_model
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -105,6 +116,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         for name in ("semi_supervised", "balanced"):
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise TypeError(f"{name} must be true or false, not {value!r}.")
+        if not isinstance(self.text_model, str | Path | None):
+            raise TypeError(f"text_model must be a name or a folder, not {self.text_model!r}.")
 
     def fit(
         self,
@@ -143,36 +156,38 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     def standardize(self, X: ArrayLike) -> Floats:
         """The rows as the model measures distances between them: imputed, encoded and scaled."""
         rows = self._validated(X)
-        return self._viewer(rows).standard
+        return self._viewer(rows).with_text.standard
 
-    def _predict(self, X: Floats) -> NDArray:
+    def _predict(self, X: Rows) -> NDArray:
         return self.classes_[np.concatenate([self._decide(p) for *_, p in self._blended(X)])]
 
     def _keeps_frames(self) -> bool:
         return True
 
-    def _as_rows(self, X: ArrayLike, reset: bool) -> Floats:
+    def _as_rows(self, X: ArrayLike, reset: bool) -> Rows:
         table = super()._as_rows(X, reset)
         if reset:
-            self._numbering = Numbering(table)
-        return check_array(self._numbering(table), ensure_all_finite="allow-nan", input_name="X")
+            self._columns = Columns(table, self.text_model)
+        check_array(self._columns.numbers(table), ensure_all_finite="allow-nan", input_name="X")
+        return table
 
-    def _learn(self, X: Floats, codes: Ints, marks: Marks | None = None) -> tuple[Ints, Ints]:
+    def _learn(self, X: Rows, codes: Ints, marks: Marks | None = None) -> tuple[Ints, Ints]:
         marks = marks or Marks.of(len(codes), None, None)
         rng, given = check_random_state(self.random_state), marks.given(codes)
-        copies = surplus_copies(X, codes, given)
+        copies = surplus_copies(self._columns.numbers(X), codes, given)
         labeled, unlabeled = _sample(codes, copies, marks.audit, rng)
         rows = labeled[:MAX_JUDGED]
-        nominal = self._numbering.nominal
-        self._viewer = Viewer(X[np.r_[labeled, unlabeled]], nominal)
+        self._viewer = Viewer(taken(X, np.r_[labeled, unlabeled]), self._columns)
         problem = Problem(
-            labeled=self._viewer(X[labeled]),
+            labeled=self._viewer(taken(X, labeled)),
             targets=np.eye(len(self.classes_))[codes[labeled]],
             n_judged=len(rows),
-            pool=self._viewer(X[np.r_[rows, unlabeled]]),
+            pool=self._viewer(taken(X, np.r_[rows, unlabeled])),
             seed=rng.randint(np.iinfo(np.int32).max),
         )
-        examiner = Examiner(X, nominal, codes, self._viewer, np.random.default_rng(problem.seed))
+        examiner = Examiner(
+            X, self._columns, codes, self._viewer, np.random.default_rng(problem.seed)
+        )
         sample = examiner.find_sample(rows, marks)
         is_mixed = not given[labeled].all()
         judged = Judged(rows, codes[rows], problem.folds, sample, is_mixed, self.balanced)
@@ -189,7 +204,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     def _fit_blend(
         self, problem: Problem, judged: Judged, uses_unlabeled: bool
     ) -> tuple[Answers, Floats]:
-        candidates = SUPERVISED | SEMI_SUPERVISED if uses_unlabeled else SUPERVISED
+        supervised, semi_supervised = candidates_for(problem)
+        candidates = supervised | semi_supervised if uses_unlabeled else supervised
         fitted = []
         for candidate in candidates.values():
             fitted.append(candidate(problem))
@@ -209,24 +225,28 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         )
         self._calibrate, held_out = judged.calibrate(corrected)
         self._credit, sample = judged.credit, judged.sample
-        self._reach = Reach(problem.judged.standard, problem.unlabeled.standard, len(sample.rows))
+        self._reach = Reach(
+            problem.judged.with_text.standard,
+            problem.unlabeled.with_text.standard,
+            len(sample.rows),
+        )
 
         self.trust_: Trust | None = None
         self.unlabeled_gain_: float | None = None
         if not sample.reasons:
-            scores = scores[: len(SUPERVISED)]
+            scores = scores[: len(supervised)]
             blend, nested = weigh(scores, truth, problem.folds)
             _, labeled_only, _ = judged.decide(raised(nested, power), raised(blend(scores), power))
             self.trust_ = sample.tally.trust(answers, labeled_only)
             self.unlabeled_gain_ = self.trust_.model.accuracy - self.trust_.labeled_only.accuracy
         return answers, held_out
 
-    def _fill(self, X: Floats, codes: Ints) -> tuple[Ints, Floats]:
+    def _fill(self, X: Rows, codes: Ints) -> tuple[Ints, Floats]:
         """Answer the blank rows. Also give each class's mean probability in them."""
         blank, filled = np.flatnonzero(codes == UNLABELED), codes.copy()
         self.confidence_, self.unreached_ = np.ones(len(codes)), np.zeros(len(codes), dtype=bool)
         expected = np.zeros(len(self.classes_))
-        for chunk, views, blended in self._blended(X[blank]):
+        for chunk, views, blended in self._blended(taken(X, blank)):
             rows = blank[chunk]
             filled[rows] = self._decide(blended)
             calibrated, faded, self.unreached_[rows] = self._rate(views, blended)
@@ -234,9 +254,9 @@ class AutoSelfTraining(SemiSupervisedClassifier):
             expected += calibrated.sum(axis=0) / len(blank)
         return filled, expected
 
-    def _blended(self, X: Floats) -> Iterator[tuple[slice, Views, Floats]]:
+    def _blended(self, X: Rows) -> Iterator[tuple[slice, Views, Floats]]:
         for chunk in gen_batches(len(X), CHUNK_ROWS) if len(X) else ():
-            views = self._viewer(X[chunk])
+            views = self._viewer(taken(X, chunk))
             blended = self._blend(np.stack([score(views) for score in self._scorers]))
             yield chunk, views, raised(blended, self._power)
             if len(X) > CHUNK_ROWS:
@@ -245,7 +265,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     def _rate(self, views: Views, blended: Floats) -> tuple[Floats, Floats, Bools]:
         """The calibrated probabilities, the same held down, and the rows out of reach."""
         calibrated = self._calibrate(shifted(blended, self._decide.offsets))
-        reach = self._reach(views.standard)
+        reach = self._reach(views.with_text.standard)
         kept = self._credit * reach[:, None]
         return calibrated, kept * calibrated + (1 - kept) / len(self.classes_), reach < 0.5
 

@@ -6,7 +6,7 @@ import numpy as np
 from tabulate import tabulate
 
 from stsemi.data.catalog import NAMES, describe, load_dataset
-from stsemi.data.dataset import Dataset
+from stsemi.data.dataset import KIND_WORDS, Dataset
 from stsemi.data.groups import twin_codes
 from stsemi.experiment.config_file import load_config, shipped_configs
 from stsemi.experiment.inputs import Input
@@ -39,13 +39,15 @@ def describe_catalog() -> str:
 
 
 def describe_dataset(name: str, dataset: Dataset, *further: str) -> str:
-    names, blank = np.array(dataset.feature_names), int((dataset.y == UNLABELED).sum())
+    kinds, blank = dataset.kinds, int((dataset.y == UNLABELED).sum())
     counted = dataset.distinct_rows
     y = dataset.y[counted]
     sizes = [f"{label} ({(y == code).sum()})" for code, label in enumerate(dataset.classes)]
     facts = {
-        "numeric features": _listed(names[~dataset.nominal].tolist()),
-        "nominal features": _listed(names[dataset.nominal].tolist()),
+        **{
+            f"{word} features": _listed([name for name in kinds if kinds[name] == kind])
+            for kind, word in KIND_WORDS.items()
+        },
         "classes": _listed(sizes),
         "missing values": int(np.isnan(dataset.X[counted]).sum()),
         "rows without a label": blank,

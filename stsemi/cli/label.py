@@ -53,6 +53,11 @@ from stsemi.cli.writing import force_option
     metavar="N",
     help="Leave the N rows most worth labeling for you to label.",
 )
+@click.option(
+    "--text-model",
+    metavar="NAME|DIR",
+    help="A pretrained sentence model, such as Xenova/all-MiniLM-L6-v2, which is downloaded.",
+)
 @click.option("--algorithm", default="auto", show_default=True, help="One from `stsemi list`.")
 @click.option(
     "--classifier", help="The algorithm's base classifier.  [default: nearest neighbours]"

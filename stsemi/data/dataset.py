@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 
 from stsemi.arrays import Bools, Floats, Ints
+from stsemi.encoding import Kind
+
+KIND_WORDS = {"number": "numeric", "category": "nominal", "date": "date", "text": "text"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Dataset:
     classes: tuple[str, ...]
     #: The name of each column of `X`.
     feature_names: tuple[str, ...]
-    #: Which columns of `X` hold categories.
+    #: Which columns of `X` hold places: among categories, dates or texts.
     nominal: Bools
     #: Columns that are not used, each with the reason.
     left_out: dict[str, str] = field(default_factory=dict)
@@ -46,18 +49,29 @@ class Dataset:
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: Each row's group, counted from 0, where `groups` names a column.
     groups: Ints | None = None
+    #: The nominal features whose levels are no categories, but dates in ISO format or texts.
+    rich: dict[str, Kind] = field(default_factory=dict)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """How each feature is used, by its name."""
+        pairs = zip(self.feature_names, self.nominal, strict=True)
+        return {n: self.rich.get(n, "category" if nominal else "number") for n, nominal in pairs}
 
     def typed(self, rows: Floats) -> pd.DataFrame:
-        """Rows of `X` as a table with the features' names, in which nominal ones are categories."""
+        """Rows of `X` as a table of numbers, categories, dates and strings, with their names."""
         table = pd.DataFrame(rows, columns=list(self.feature_names), copy=False)
-        return table.astype(dict.fromkeys(table.columns[self.nominal], "category"))
+        for name, kind in self.rich.items():
+            values = np.array([*self.levels[name], ""], "M8[s]" if kind == "date" else object)
+            table[name] = values[table[name].fillna(-1).to_numpy(int)]
+        return table.astype({n: kind for n, kind in self.kinds.items() if kind == "category"})
 
     def spelled_out(self, rows: Floats) -> pd.DataFrame:
-        """Like `typed`, with the nominal features' own values in place of their numbers."""
+        """Like `typed`, with the categories' own values in place of their numbers."""
         table = self.typed(rows)
-        for name, levels in self.levels.items():
-            table[name] = table[name].cat.set_categories(range(len(levels)))
-            table[name] = table[name].cat.rename_categories(list(levels))
+        for name in self.levels.keys() - self.rich.keys():
+            table[name] = table[name].cat.set_categories(range(len(self.levels[name])))
+            table[name] = table[name].cat.rename_categories(list(self.levels[name]))
         return table
 
     @classmethod

@@ -45,9 +45,9 @@ class ReadOptions(BaseModel):
     groups: Column | None = None
     #: Columns to leave out.
     drop: Columns = ()
-    #: Columns to use although they look like ids, dates or free text.
+    #: Columns to use although they look like ids, or seem to leak the labels.
     keep: Columns = ()
-    #: Columns to read as categories although they hold numbers.
+    #: Columns to read as categories although they hold numbers, dates or text.
     nominal: Columns = ()
     #: Further values that mean "missing" in a feature.
     missing: Words = ()
@@ -61,6 +61,8 @@ class ReadOptions(BaseModel):
     separator: str | None = None
     #: The decimal mark.
     decimal: Literal[".", ","] | None = None
+    #: Whether 03/04/2024 has the day or the month first, where its column does not show it.
+    date_order: Literal["dmy", "mdy"] | None = None
     #: A Python codec. The default also reads UTF-16 with a byte order mark.
     encoding: str = "utf-8-sig"
     #: The name of a workbook's sheet.

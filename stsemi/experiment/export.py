@@ -54,6 +54,9 @@ def export_splits(plan: Plan, folder: Path, force: bool = False) -> list[Path]:
 
 def _rows(dataset: Dataset) -> pd.DataFrame:
     table = pd.DataFrame(dataset.X, columns=[escape_cell(name) for name in dataset.feature_names])
+    for name, column in dataset.typed(dataset.X)[list(dataset.rich)].items():
+        cells = column.map(escape_cell) if dataset.rich[str(name)] == "text" else column
+        table.isetitem(dataset.feature_names.index(str(name)), cells.array)
     classes = pd.Series(dataset.y + 1, dtype="Int64").mask(dataset.y == UNLABELED)
     table.insert(table.shape[1], "class", classes, allow_duplicates=True)
     return table

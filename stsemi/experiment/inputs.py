@@ -93,4 +93,6 @@ def checksum(dataset: Dataset) -> str:
     for array in arrays:
         total.update(repr(array.shape).encode())
         total.update(np.ascontiguousarray(array, dtype="<f8").data)
+    for name, kind in dataset.rich.items():  # their places alone do not say what they are
+        total.update(repr((kind, dataset.levels[name])).encode())
     return total.hexdigest()

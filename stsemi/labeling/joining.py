@@ -212,8 +212,7 @@ def _unseen(data: Dataset, own: Bools) -> Iterator[str]:
     """Notes on the categories that only the table to fill has."""
     for column in np.flatnonzero(data.nominal):
         codes, name = data.X[:, column], data.feature_names[column]
-        known = np.unique(codes[~own])
-        is_new = own & ~np.isnan(codes) & ~np.isin(codes, known)
-        if is_new.any() and 5 * len(known) <= (~own).sum():  # a text is nearly always new
+        is_new = own & ~np.isnan(codes) & ~np.isin(codes, codes[~own])
+        if is_new.any() and name not in data.rich:
             values = [data.levels[name][int(code)] for code in np.unique(codes[is_new])]
             yield f"{name!r} has new values in {is_new.sum():,} rows: {quoted(values)}"

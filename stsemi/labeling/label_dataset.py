@@ -40,6 +40,8 @@ def label_dataset(
     `origins` are those of an earlier labeling, if there was one. Rows that are not `own` are
     labeled ones of another table. The report calls a row by its position.
     """
+    if settings.text_model is not None and "text" not in data.rich.values():
+        raise InputError("`text_model` has nothing to read, as no column is text; leave it out")
     blank = data.y < 0
     origins = np.full(len(blank), Origin.GIVEN) if origins is None else origins
     # An audit row waits until it is labeled. A suggestion that was passed over lapses.
@@ -51,7 +53,9 @@ def label_dataset(
     with warnings.catch_warnings():
         # scikit-learn takes few labels a class for a continuous target, which the reader refuses.
         warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
-        auto = AutoSelfTraining(settings.seed, balanced=settings.balanced)
+        auto = AutoSelfTraining(
+            settings.seed, balanced=settings.balanced, text_model=settings.text_model
+        )
         chosen = np.isin(origins, [Origin.SUGGESTED, Origin.CORRECTED])
         auto.fit(frame, data.y, audit=audit, suggested=chosen)
         prediction = predict(data, frame, auto, settings)

@@ -50,6 +50,7 @@ def label(
     suggest: int = 0,
     min_confidence: float = 0.0,
     balanced: bool = False,
+    text_model: str | Path | None = None,
     algorithm: str = AUTO,
     classifier: str | None = None,
     seed: int = 0,
@@ -75,6 +76,9 @@ def label(
         Leave rows with a lower confidence blank.
     balanced : bool, default=False
         Find more of the rare classes, at a cost in accuracy.
+    text_model : str or Path, optional
+        A pretrained sentence model for the text columns, in ONNX format: a folder, or a name on the
+        Hugging Face Hub, which is then downloaded. It needs the extra `text`.
     algorithm : str, default="auto"
         A name from `stsemi list`.
     classifier : str, optional
@@ -104,7 +108,10 @@ def label(
     for name, given in (("frame", frame), ("learn_from", labeled)):
         if not isinstance(given, pd.DataFrame):
             raise InputError(f"`{name}` must be a DataFrame, not {type(given).__name__}")
-    settings = Settings(algorithm, classifier, seed, min_confidence, suggest, audit, balanced)
+    model = None if text_model is None else str(text_model)
+    settings = Settings(
+        algorithm, classifier, seed, min_confidence, suggest, audit, balanced, model
+    )
     # Where the columns are called 0, 1, ..., a number is a name.
     options = checked_options(reading | {"target": str(target) if target in labeled else target})
     to_fill, learned = Numbered(frame_table(frame, options), np.arange(len(frame))), None

@@ -1,11 +1,13 @@
 """From a table's cells to what is to be written into it, for files and DataFrames alike."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from stsemi.arrays import Ints
+from stsemi.data.dataset import KIND_WORDS
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.interpret import interpret
 from stsemi.data.read.provenance import SUFFIXES, origins
@@ -76,6 +78,7 @@ def label_table(
     return filling, report | {
         "replaced": to_fill.numbers[filling.replaced_rows()].tolist(),
         "target": table.name(target),
+        "left_out": _left_out(joined),
         "learned_from": str(learned.table.path) if learned else None,
     }
 
@@ -96,11 +99,13 @@ def _describe(joined: Joined, learned: Numbered | None) -> list[str]:
     read = f"Read {own.sum():,} rows, {np.count_nonzero(data.y[own] >= 0):,} of them labeled"
     if learned:
         read += f", and {(~own).sum():,} labeled rows of {learned.table.path}"
-    read += f"; features: {(~data.nominal).sum()} numeric, {data.nominal.sum()} nominal."
+    counts = {"number": 0, "category": 0} | Counter(map(str, data.kinds.values()))
+    read += "; features: " + ", ".join(f"{n} {KIND_WORDS[kind]}" for kind, n in counts.items())
+    left_out = [f"left out {name!r}: {reason}" for name, reason in _left_out(joined).items()]
+    return [f"{read}.", *(f"Note: {line}" for line in (*left_out, *data.notes))]
+
+
+def _left_out(joined: Joined) -> dict[str, str]:
+    """The user's own columns that are not used, each with the reason."""
     added = [joined.table.name(joined.target) + suffix for suffix in SUFFIXES]
-    left_out = [
-        f"left out {name!r}: {reason}"
-        for name, reason in data.left_out.items()
-        if name not in added
-    ]
-    return [read, *(f"Note: {line}" for line in (*left_out, *data.notes))]
+    return {name: reason for name, reason in joined.data.left_out.items() if name not in added}

@@ -51,17 +51,17 @@ def predict(
     offered = np.random.default_rng(settings.seed).permutation(blank)[:MAX_UNLABELED]
     rows = np.union1d(np.flatnonzero((data.y >= 0) & ~evidence.copies), offered)
     algorithm = make_algorithm(settings.algorithm, settings.classifier, settings.seed)
-    model = make_pipeline(Encoder("standard", data.nominal), algorithm)
+    model = make_pipeline(Encoder("standard"), algorithm)
     held_out, trust, sample = None, None, evidence.judged.sample
     if not sample.reasons:
-        held_out, labeled_only = held_out_answers(model, data.X, data.y, rows, sample.rows)
+        held_out, labeled_only = held_out_answers(model, frame, data.y, rows, sample.rows)
         trust = sample.tally.trust(held_out, labeled_only)
-    model.fit(data.X[rows], data.y[rows])
+    model.fit(frame.iloc[rows], data.y[rows])
 
     labels, confidence = data.y.copy(), np.ones(len(data.y))
     for batch in gen_batches(len(blank), _BATCH_ROWS):
         asked = blank[batch]
-        labels[asked] = model.predict(data.X[asked])
+        labels[asked] = model.predict(frame.iloc[asked])
         # A self-trained model is sure of its own mistakes, and some give no probabilities.
         # auto's are calibrated on held-out labels, so it rates the other algorithm's answers.
         probabilities = auto.predict_proba(frame.iloc[asked])

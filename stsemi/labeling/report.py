@@ -73,6 +73,8 @@ class Findings:
             "audit": self._audit(is_open),
             "suggested": self._suggestions(),
             "doubtful": self._doubts(),
+            "columns": self.data.kinds,
+            "left_out": self.data.left_out,
             "settings": asdict(self.settings),
             "weights": self.auto.weights_ if self.settings.algorithm == AUTO else {},
         }

@@ -20,6 +20,7 @@ class Settings:
     suggest: int = 0
     audit: int = 0
     balanced: bool = False
+    text_model: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:
@@ -39,3 +40,5 @@ class Settings:
             raise InputError(f"{name} takes no classifier; name one that does with `algorithm`")
         if self.balanced and name != AUTO:
             raise InputError(f"`balanced` needs {AUTO}'s probabilities; leave out `algorithm`")
+        if self.text_model is not None and name != AUTO:
+            raise InputError(f"`text_model` is for {AUTO}; leave out `algorithm`")

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
+from stsemi.data.read.table import quoted
 from stsemi.labeling.report import Report
 from stsemi.labeling.settings import AUTO
 
 WIDTH = 100
 #: Longer lists are cut short. The JSON report has them whole.
-MAX_CLASSES, MAX_SUGGESTIONS, MAX_NUMBERS = 12, 5, 30
+MAX_CLASSES, MAX_SUGGESTIONS, MAX_NUMBERS, MAX_COLUMNS = 12, 5, 30, 12
 
 
 def summarize(report: Report) -> str:
     """Describe a finished labeling."""
-    parts = (_verdict, _classes, _remarks, _suggestions, _next_steps)
+    parts = (_verdict, _classes, _columns, _remarks, _suggestions, _next_steps)
     return "\n\n".join(filter(None, ("\n".join(part(report)) for part in parts)))
 
 
@@ -71,6 +72,17 @@ def _classes(report: Report) -> Iterator[str]:
         yield "Recall: how many of a class's blank rows were found. In brackets, 95% intervals."
     else:
         yield "The predicted counts are no estimate of the classes' sizes."
+
+
+def _columns(report: Report) -> Iterator[str]:
+    words = {"number": "numbers", "category": "categories", "date": "dates", "text": "text"}
+    uses = [
+        f"{word}: {quoted(names, MAX_COLUMNS)}"
+        for kind, word in words.items()
+        if (names := [name for name, use in report["columns"].items() if use == kind])
+    ]
+    left_out = f" Left out: {quoted(list(report['left_out']), MAX_COLUMNS)}."
+    yield _wrap(f"Used as {'; as '.join(uses)}." + left_out * bool(report["left_out"]))
 
 
 def _remarks(report: Report) -> Iterator[str]:

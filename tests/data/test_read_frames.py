@@ -35,7 +35,9 @@ def test_a_frame_reads_as_its_csv_file_does(tmp_path, frame):
     ours, theirs = read(frame), read_dataset(tmp_path / "t.csv")
     assert np.array_equal(ours.X, theirs.X, equal_nan=True)
     assert (ours.classes, ours.y.tolist()) == (("1", "2"), [0, 1, -1, 0] * 5)
-    assert ours.left_out == theirs.left_out == {"patient_id": "an id", "seen": "dates or times"}
+    assert ours.left_out == theirs.left_out == {"patient_id": "an id"}
+    assert ours.kinds == theirs.kinds
+    assert ours.levels.pop("seen") == theirs.levels.pop("seen")
     assert ours.levels == theirs.levels == {"ward": ("east", "wést"), "smokes": ("False", "True")}
 
 

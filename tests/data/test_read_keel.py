@@ -63,7 +63,8 @@ def test_arff_has_its_class_last_and_may_hold_ids_and_dates(read):
         "@attribute remark string\n@attribute x real\n@attribute play {no,yes}\n@data\n"
         "1,2024-01-01,'so so',0.5,no\n2,2024-01-02,fine,1.5,yes\n"
     )
-    assert (data.feature_names, data.classes) == (("x",), ("no", "yes"))
+    assert data.kinds == {"seen": "date", "remark": "text", "x": "number"}
+    assert data.classes == ("no", "yes")
 
 
 @pytest.mark.parametrize(

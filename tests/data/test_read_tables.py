@@ -82,14 +82,12 @@ SAME = {
     "counter": with_column("x", [*range(100, 112), *range(200, 212)]),
     "serial number": with_column("Sample no.", [n * 13 for n in range(ROWS)]),
     "text id": with_column("who", [f"P-{n}" for n in range(ROWS)]),
-    "free text": with_column("remark", [f'"seen, on\nday {n}"' for n in range(ROWS)]),
-    "dates": with_column("seen", ["2024-01-05", "5 Jan 2024", "1/5/24"] * 8),
+    "numbered remarks": with_column("remark", [f'"seen, on\nday {n}"' for n in range(ROWS)]),
     "counter with a row entered twice": with_column("x", [1, *range(1, ROWS)]),
     "id in one word": with_column("patientid", [1000 + 17 * (7 * n % ROWS) for n in range(ROWS)]),
     "id with leading zeros": with_column("x", [f"{41 * (7 * n % ROWS):05}" for n in range(ROWS)]),
     "id of repeated visits": with_column("Patient", [n * 2 // 3 for n in range(ROWS)]),
     "codes among numbers": with_column("x", [f"PC {n}" if n % 2 else n for n in range(ROWS)]),
-    "dates as numbers": with_column("date", [20240101 + n // 4 for n in range(ROWS)]),
     "copy of the labels": with_column("outcome code", [int(c == "ill") for c in CLASS]),
     "title with commas": "Wards, east, spring\n" + CLEAN,
     "two rows of names": "Patient,,Place,Result\n" + CLEAN,
@@ -112,7 +110,6 @@ def test_a_saved_form_reads_like_the_clean_file(read, form):
 
 def test_what_is_left_out_has_a_reason_and_can_be_kept(read):
     assert read(SAME["counter"]).left_out == {"x": "a row number"}
-    assert read(SAME["dates"]).left_out == {"seen": "dates or times"}
     assert read(SAME["counter"], keep="X").feature_names[0] == "x"
     assert read(CLEAN, drop=["AGE", 2]).feature_names == ("ward",)
 

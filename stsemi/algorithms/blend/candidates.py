@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from stsemi.algorithms.blend import gaussians, kernels, linear, neighbours, trees
+from stsemi.algorithms.blend import gaussians, kernels, linear, neighbours, text, trees
 from stsemi.algorithms.blend.problem import Fitted, Problem
 
 Candidate = Callable[[Problem], Fitted]
@@ -24,3 +24,16 @@ SEMI_SUPERVISED: dict[str, Candidate] = {
     "whitened kernel": kernels.whitened_kernel,
     "principal-axes kernel": kernels.principal_kernel,
 }
+TEXT_SUPERVISED: dict[str, Candidate] = {"text regression": text.text_regression}
+TEXT_AND_COLUMNS: dict[str, Candidate] = {"relevance kernel with text": text.relevance_with_text}
+TEXT_SEMI_SUPERVISED: dict[str, Candidate] = {"text spreading": text.text_spreading}
+
+
+def candidates_for(problem: Problem) -> tuple[dict[str, Candidate], dict[str, Candidate]]:
+    """The supervised and the semi-supervised candidates that suit the problem's columns."""
+    if problem.labeled.texts is None:
+        return SUPERVISED, SEMI_SUPERVISED
+    if not problem.pool.standard.any():
+        return TEXT_SUPERVISED, TEXT_SEMI_SUPERVISED
+    # The others do not see the text, so a column of idle remarks costs them nothing.
+    return SUPERVISED | TEXT_SUPERVISED | TEXT_AND_COLUMNS, SEMI_SUPERVISED | TEXT_SEMI_SUPERVISED

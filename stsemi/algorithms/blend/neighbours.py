@@ -47,7 +47,7 @@ def graph_spreading(problem: Problem) -> Fitted:
     distances, nearest = index.kneighbors()
     radius = distances[:, -1] + 1e-6
     edges = np.zeros((len(rows), len(rows)))
-    np.put_along_axis(edges, nearest, _closeness(distances, radius[nearest]), axis=1)
+    np.put_along_axis(edges, nearest, closeness(distances, radius[nearest]), axis=1)
     edges = edges + edges.T
     # The graph Laplacian, with a leak that makes labels fade over long paths.
     laplacian = np.diag(1.02 * edges.sum(axis=1)) - edges
@@ -66,7 +66,7 @@ def _index(rows: Floats) -> NearestNeighbors:
     return NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(rows) - 1), algorithm="brute").fit(rows)
 
 
-def _closeness(distances: Floats, their_radius: Floats) -> Floats:
+def closeness(distances: Floats, their_radius: Floats) -> Floats:
     """Edge weights on each end's own scale. The floor keeps an outlier attached."""
     return np.exp(-2 * distances**2 / ((distances[:, -1:] + 1e-6) * their_radius)) + 1e-3
 
@@ -77,6 +77,6 @@ def _vote(index: NearestNeighbors, shares: Floats, views: Views) -> Floats:
 
 def _interpolate(index: NearestNeighbors, radius: Floats, fitted: Floats, views: Views) -> Floats:
     distances, nearest = index.kneighbors(views.standard)
-    weights = _closeness(distances, radius[nearest])
+    weights = closeness(distances, radius[nearest])
     weights /= weights.sum(axis=1, keepdims=True)
     return from_regression((weights[:, None] @ fitted[nearest])[:, 0])

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from stsemi.arrays import Bools, Floats
-from stsemi.encoding import Encoder
+from stsemi.arrays import Floats, Rows
+from stsemi.encoding import Columns, Encoder, Texts
 
 #: Standard scores stop here, so that their squares fit the 32-bit floats of a tree.
 FARTHEST = 1e9
+#: So many of the text's axes can join the columns.
+JOINED_AXES = 30
 
 
 @dataclass(frozen=True)
@@ -21,17 +23,28 @@ class Views:
     ranks: Floats
     #: The ranks, bent into a normal distribution.
     normal: Floats
+    #: The text columns, which are in none of the three.
+    texts: Texts | None = None
 
     def __getitem__(self, rows: slice) -> "Views":
-        return Views(self.standard[rows], self.ranks[rows], self.normal[rows])
+        texts = self.texts and self.texts[rows]
+        return Views(self.standard[rows], self.ranks[rows], self.normal[rows], texts)
+
+    @property
+    def with_text(self) -> "Views":
+        """The whole rows: the text's main axes are further columns."""
+        if self.texts is None:
+            return self
+        axes = self.texts.axes[:, :JOINED_AXES]
+        return Views(np.c_[self.standard, axes], np.c_[self.ranks, axes], np.c_[self.normal, axes])
 
 
 class Viewer:
     """Learns from a sample how to impute, encode and scale, then turns any rows into `Views`."""
 
-    def __init__(self, sample: Floats, nominal: Bools):
-        self._encoder = Encoder("none", nominal)
-        table = self._encoder.fit_transform(sample)
+    def __init__(self, sample: Rows, columns: Columns):
+        self._columns, self._encoder = columns, Encoder("none").fit(sample, columns=columns)
+        table = self._encode(sample)
         self._kept = (table != table[0]).any(axis=0)
         self._kept[0] |= not self._kept.any()
         table = table[:, self._kept]
@@ -51,14 +64,19 @@ class Viewer:
             spread = np.maximum(form.std(axis=0), two_valued * np.ptp(form, axis=0) / 3)
             self._scales.append((form.mean(axis=0), np.where(spread > 1e-15, spread, 1.0)))
 
-    def __call__(self, rows: Floats) -> Views:
+    def __call__(self, rows: Rows) -> Views:
         with np.errstate(over="ignore"):
-            table = self._encoder.transform(rows)[:, self._kept] / self._magnitude
-            scaled = [
+            table = self._encode(rows)[:, self._kept] / self._magnitude
+            standard, ranks, normal = [
                 np.clip((form - centre) / spread, -FARTHEST, FARTHEST)
                 for form, (centre, spread) in zip(self._forms(table), self._scales, strict=True)
             ]
-        return Views(*scaled)
+        return Views(standard, ranks, normal, self._columns.texts(rows))
+
+    def _encode(self, rows: Rows) -> Floats:
+        """A table of text alone gets a constant column."""
+        table = self._encoder.without_text(rows)
+        return table if table.size else np.zeros((len(rows), 1))
 
     def _forms(self, table: Floats) -> tuple[Floats, Floats, Floats]:
         pairs = zip(table.T, self._ladders, strict=True)

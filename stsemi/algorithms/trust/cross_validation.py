@@ -15,7 +15,7 @@ from stsemi.algorithms.trust.estimates import Answers, Trust
 from stsemi.algorithms.trust.reasons import in_words
 from stsemi.algorithms.trust.sample import MAX_COMPARED, Examiner, Marks
 from stsemi.arrays import Ints
-from stsemi.encoding import Numbering
+from stsemi.encoding import Columns
 from stsemi.labels import UNLABELED, encode_labels
 
 #: With more labels than this, five folds lose little and cost half as much as ten.
@@ -46,14 +46,13 @@ def cross_validated_trust(
     frame = (
         table if isinstance(table, pd.DataFrame) else pd.DataFrame(table.reshape(len(codes), -1))
     )
-    numbering = Numbering(frame)
-    numbers, nominal = numbering(frame), numbering.nominal
+    columns = Columns(frame)
     order = rng.permutation(len(codes))
-    is_kept = ~surplus_copies(numbers, codes, marks.given(codes))
+    is_kept = ~surplus_copies(columns.numbers(frame), codes, marks.given(codes))
     labeled = order[(is_kept & (codes != UNLABELED))[order]]
     judged = labeled[np.argsort(~marks.audit[labeled], kind="stable")][:MAX_COMPARED]
-    viewer = Viewer(numbers[np.union1d(judged, order[:MAX_COMPARED])], nominal)
-    examiner = Examiner(numbers, nominal, codes, viewer, np.random.default_rng(rng.randint(2**31)))
+    viewer = Viewer(frame.take(np.union1d(judged, order[:MAX_COMPARED])), columns)
+    examiner = Examiner(frame, columns, codes, viewer, np.random.default_rng(rng.randint(2**31)))
     sample = examiner.find_sample(judged, marks)
     if sample.reasons:
         _log.warning("%s", in_words(sample.reasons, frame.columns.tolist(), classes.tolist()))

@@ -1,16 +1,22 @@
 """Saying in plain words how some labeled rows differ from the rest."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from stsemi.algorithms.trust.difference import are_clearer
-from stsemi.arrays import Bools, Floats, Ints
-from stsemi.encoding import MAX_CATEGORIES
+from stsemi.arrays import Bools, Floats, Ints, Rows
+from stsemi.encoding import MAX_CATEGORIES, Columns
+from stsemi.encoding.columns import strings
+from stsemi.encoding.text import WORD
 
 #: A sign of a difference is worth a sentence from this z-score on.
 CLEAR = 3.0
+#: The commonest words of a text column, among which a telling one is looked for.
+MAX_WORDS = 300
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ def in_words(
 
 
 def describe(
-    signs: dict[str, float], X: Floats, nominal: Bools, scores: Floats, codes: Ints
+    signs: dict[str, float], X: Rows, columns: Columns, scores: Floats, codes: Ints
 ) -> list[Reason]:
     """A sentence for each clear sign. The first rows of `X` and `scores` are the labeled ones."""
     clear = {sign for sign, size in signs.items() if size >= min(CLEAR, max(signs.values()))}
@@ -45,33 +51,51 @@ def describe(
         text = f"{share:.0%} of them are {{label}}, but blank rows look less like it."
         reasons.append(Reason(text, label=label))
     if clear & {"column", "columns", "axes"}:
-        reasons.append(_telling_column(X, nominal, n))
+        reasons.append(_telling_column(X, columns, n))
     if "ease" in clear and not reasons:
         kind = "clearer" if are_clearer(scores, n) else "harder"
         reasons.append(Reason(f"They are {kind} cases than the blank rows."))
     return reasons or [Reason("They lie in clumps, or are near copies of each other.")]
 
 
-def _telling_column(X: Floats, nominal: Bools, n: int) -> Reason:
+def _telling_column(X: Rows, columns: Columns, n: int) -> Reason:
     def size(trait: tuple[int, str, Bools]) -> float:
         has = trait[2]
         return abs(has[:n].mean() - has[n:].mean()) / (has.std() + 0.1)
 
-    column, words, has = max(_traits(X, nominal), key=size)
+    column, words, has = max(_traits(X, columns), key=size)
     return Reason(
         f"{words} in {has[:n].mean():.0%} of them, against {has[n:].mean():.0%} of blank rows.",
         column,
     )
 
 
-def _traits(X: Floats, nominal: Bools) -> Iterator[tuple[int, str, Bools]]:
-    for column, cells in enumerate(X.T):
+def _traits(X: Rows, columns: Columns) -> Iterator[tuple[int, str, Bools]]:
+    for column, (kind, cells) in enumerate(zip(columns.kinds, columns.numbers(X).T, strict=True)):
         yield column, "{column} is missing", np.isnan(cells)
         present = cells[~np.isnan(cells)]
-        if nominal[column]:
+        if kind == "category":
             values, counts = np.unique(present, return_counts=True)
             for value in values[np.argsort(-counts)[:MAX_CATEGORIES]]:
                 yield column, "One value of {column} occurs", cells == value
+        elif kind == "text":
+            texts = strings(pd.DataFrame(X).iloc[:, column])
+            yield from ((column, *trait) for trait in _text_traits(texts))
         elif len(present):
-            yield column, "{column} is above its median", cells > np.median(present)
-            yield column, "{column} is below its median", cells < np.median(present)
+            above, below = ("after", "before") if kind == "date" else ("above", "below")
+            yield column, f"{{column}} is {above} its median", cells > np.median(present)
+            yield column, f"{{column}} is {below} its median", cells < np.median(present)
+        if kind == "date":
+            times = pd.to_datetime(cells, unit="s")
+            yield column, "{column} is on a weekend", times.day_of_week >= 5
+            for hour in range(0, 24, 6):
+                words = f"{{column}} is between {hour}:00 and {hour + 6}:00"
+                yield column, words, times.hour // 6 == hour // 6
+
+
+def _text_traits(texts: list[str]) -> Iterator[tuple[str, Bools]]:
+    lengths = np.array([len(text) for text in texts])
+    yield "{column} is longer than its median", lengths > np.median(lengths)
+    words = [dict.fromkeys(WORD.findall(text.casefold())) for text in texts]
+    for word, _ in Counter(word for own in words for word in own).most_common(MAX_WORDS):
+        yield f"{{column}} has the word {word!r}", np.array([word in own for own in words])

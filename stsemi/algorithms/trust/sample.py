@@ -11,7 +11,8 @@ from stsemi.algorithms.blend.views import Viewer
 from stsemi.algorithms.trust.difference import are_clearer, class_scores, difference
 from stsemi.algorithms.trust.estimates import Tally
 from stsemi.algorithms.trust.reasons import Reason, describe
-from stsemi.arrays import Bools, Floats, Ints
+from stsemi.arrays import Bools, Floats, Ints, Rows, taken
+from stsemi.encoding import Columns
 from stsemi.labels import UNLABELED
 
 MIN_LABELS = 10
@@ -68,8 +69,8 @@ class Sample:
 class Examiner:
     """Compares labeled rows with the rest of their table."""
 
-    X: Floats
-    nominal: Bools
+    X: Rows
+    columns: Columns
     codes: Ints
     viewer: Viewer
     rng: np.random.Generator
@@ -123,13 +124,13 @@ class Examiner:
 
     def _compare(self, rows: Ints, others: Bools, is_audit: bool) -> tuple[list[Reason], bool]:
         rest = self.rng.permutation(np.flatnonzero(others))[:MAX_COMPARED]
-        X, codes, n = self.X[np.r_[rows, rest]], self.codes[rows], len(rows)
-        ranks = self.viewer(X).ranks
+        X, codes, n = taken(self.X, np.r_[rows, rest]), self.codes[rows], len(rows)
+        ranks = self.viewer(X).with_text.ranks
         scores = class_scores(ranks, codes)
         p_value, signs = difference(ranks, scores, n, self.rng)
         reasons = []
         if p_value <= (AUDIT_LEVEL if is_audit else GIVEN_LEVEL):
-            reasons = describe(signs, X, self.nominal, scores, codes)
+            reasons = describe(signs, X, self.columns, scores, codes)
         if not is_audit:
             hints = _by_class(scores, codes) or _from_sorted_file(rows, rest, codes)
             reasons = hints + reasons or _lopsided(scores[:n], codes)

@@ -1,14 +1,16 @@
-"""Reading one column of cells as a numeric or a nominal feature."""
+"""Reading one column of cells as numbers, categories, dates or text."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from stsemi.arrays import Bools, Floats
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import identifiers, keel
+from stsemi.data.read import dates, identifiers, keel
 from stsemi.data.read.categories import categories, category_key, look_alikes
 from stsemi.data.read.numerals import (
     MISSING,
@@ -19,6 +21,9 @@ from stsemi.data.read.numerals import (
     unit_of,
 )
 from stsemi.data.read.table import FEW_LEVELS, SAMPLE_ROWS, Cells, Table, distinct, quoted, tidy
+from stsemi.encoding import Kind
+from stsemi.encoding.dates import Times
+from stsemi.encoding.text import are_text
 
 #: scikit-learn's trees compute in single precision.
 LARGEST = float(np.finfo(np.float32).max)
@@ -30,9 +35,25 @@ class Feature:
     """A column as `Dataset.X` holds it."""
 
     values: Floats
-    nominal: bool
+    kind: Kind
     note: str | None = None
     levels: tuple[str, ...] = ()
+
+    @property
+    def nominal(self) -> bool:
+        return self.kind != "number"
+
+    @classmethod
+    def of_dates(cls, times: Times, note: str | None = None) -> Self:
+        """The levels are in the order of time."""
+        places, levels = pd.factorize(times, sort=True)
+        values = np.where(places < 0, np.nan, places)
+        return cls(values, "date", note, tuple(np.datetime_as_string(levels, "s").tolist()))
+
+    @property
+    def times(self) -> Times:
+        """Each row's time, if these are dates."""
+        return np.array([*self.levels, ""], "M8[s]")[np.nan_to_num(self.values, nan=-1).astype(int)]
 
 
 def usual_mark(table: Table) -> str | None:
@@ -62,13 +83,15 @@ def read_feature(
             if np.isnan(values).all() and not (keep or declared):
                 return "empty"
             if keep:
-                return Feature(values, nominal=False)
+                return Feature(values, "number")
+            if (times := dates.from_numbers(name, values)) is not None:
+                return Feature.of_dates(times)
             if reason := identifiers.why_not_numbers(
                 name, cells, values, is_unnamed and not column
             ):
                 return reason
             if not identifiers.named_as_id(name) or (np.nan_to_num(values) % 1).any():
-                return Feature(values, nominal=False)
+                return Feature(values, "number")
 
     known = table.levels.get(column, frozenset())
     blanks = set(keel.MISSING) - known if declared == "nominal" else MISSING
@@ -78,6 +101,9 @@ def read_feature(
     )
     levels = [tidy(group[0]) for group in spellings]
     present = int((codes >= 0).sum())
+    has_words = strays is not None and strays.any() and declared != "numeric"
+    if has_words and (read := dates.from_words(table, column, levels, codes, options.date_order)):
+        return Feature.of_dates(*read)
     reason = None if keep else identifiers.why_not_words(name, levels, present)
     if reason and declared == "nominal":
         reason = _doubt_declared(table, column, len(levels), present)
@@ -88,9 +114,12 @@ def read_feature(
             note = _judge_mixture(table, column, values, strays)
     elif strays is not None:
         note = f"{name!r} is read as categories, since its name says that it is an id"
+    places = np.where(codes < 0, np.nan, codes)
+    if not reason and has_words and are_text(levels, present):
+        return Feature(places, "text", levels=tuple(levels))
     if not (reason or note or declared):
         note = next(iter(look_alikes(levels, table.name(column))), None)
-    return reason or Feature(np.where(codes < 0, np.nan, codes), True, note, tuple(levels))
+    return reason or Feature(places, "category", note, tuple(levels))
 
 
 def _doubt_declared(table: Table, column: int, different: int, present: int) -> str | None:

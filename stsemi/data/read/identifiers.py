@@ -6,7 +6,7 @@ import numpy as np
 
 from stsemi.arrays import Floats
 from stsemi.data.read.table import FEW_LEVELS, SAMPLE_ROWS, Cells
-from stsemi.encoding import MAX_CATEGORIES
+from stsemi.encoding.text import MAX_CATEGORIES, WORD, are_ids
 
 SAVED_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__|\.\.\.1", re.IGNORECASE)
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "mrn", "ssn"}
@@ -17,16 +17,8 @@ _PERSON = {"participant", "patient", "subject"}
 # A name that ends like this belongs to an id only if hardly a value repeats.
 _SERIAL_WORDS = {"#", "no", "nr", "num", "number", "code", "key", "idx", "serial", "row", "ref"}
 _SERIAL_WORDS |= {"accession", "barcode", "invoice", "phone", "ticket", *_THING.split("|")}
-_DATE_WORDS = {"date", "datetime", "timestamp"}
 _ZERO_PADDED = re.compile(r"0\d{2,}")
 _LETTERS_THEN_DIGITS = re.compile(r"[^\W\d_].*\d")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{2,4}"
-    rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T,].*)?"
-    r"|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?",
-    re.IGNORECASE,
-)
 
 
 def name_words(name: str) -> list[str]:
@@ -54,9 +46,6 @@ def why_not_numbers(name: str, cells: Cells, values: Floats, unnamed_first: bool
     present, words = values[~np.isnan(values)], name_words(name)
     if not len(present):
         return None
-    # Days since 1900, 20240131 or seconds since 1970, but not "sales to date".
-    if {words[0], words[-1]} & _DATE_WORDS and "to" not in words and present.min() > 10_000:
-        return "dates or times"
     if (present % 1).any():
         return "an id" if words == ["id"] and len(np.unique(present)) == len(present) else None
     if unnamed_first or SAVED_INDEX.fullmatch(name):
@@ -84,17 +73,13 @@ def are_codes(words: list[str]) -> bool:
 
 def why_not_words(name: str, values: list[str], present: int) -> str | None:
     """Say why a column with these different `values` in `present` cells is no feature."""
-    some = values[:200]
-    if 2 * sum(bool(_DATE.fullmatch(value)) for value in some) > len(some):
-        return "dates or times"
-    # "Subject" may head maths and history, or S01 and S02.
+    some = values[:: len(values) // 200 + 1]
+    # "Subject" may head maths and history, the titles of messages, or S01 and S02.
     are_numbered = len(values) > MAX_CATEGORIES or any(map(str.isdigit, "".join(some)))
-    if named_as_id(name) and are_numbered and _too_many(len(values), present):
+    are_titles = sum(len(WORD.findall(value)) for value in some if " " in value) > 2.2 * len(some)
+    if named_as_id(name) and are_numbered and not are_titles and _too_many(len(values), present):
         return "an id"
-    wordy = sum(len(value.split()) for value in some) > 3 * len(some)
-    if len(values) == present or (len(values) >= 10 and 2 * len(values) > present):
-        return "free text" if wordy else "an id or free text"
-    return "free text" if wordy and len(values) > MAX_CATEGORIES else None
+    return "an id" if are_ids(values, present) else None
 
 
 def _too_many(different: int, present: int) -> bool:

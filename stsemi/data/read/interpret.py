@@ -10,7 +10,7 @@ from stsemi.data.options import ReadOptions
 from stsemi.data.read.categories import categories, category_key
 from stsemi.data.read.features import Feature, read_feature, usual_mark
 from stsemi.data.read.identifiers import could_be_ids
-from stsemi.data.read.leaks import tells_the_class, why_leaking
+from stsemi.data.read.leaks import tells_the_class, why_leaking, within_reach
 from stsemi.data.read.numerals import MISSING
 from stsemi.data.read.provenance import added_columns
 from stsemi.data.read.table import Table
@@ -63,19 +63,19 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         feature = excluded.get(column) or read_feature(
             table, column, options, mark, nominal=column in nominal, keep=column in keep
         )
+        if isinstance(feature, Feature) and column not in keep:
+            feature = why_leaking(name, table.name(target), feature, y) or (
+                within_reach(name, feature, y) if feature.kind == "date" else feature
+            )
         if isinstance(feature, str):
             if feature != "empty" or table.header[column]:
                 left_out[name] = feature
             continue
-        if column not in keep:
-            if reason := why_leaking(name, table.name(target), feature, y):
-                left_out[name] = reason
-                continue
-            if tells_the_class(feature, y):
-                finding = f"{name!r} alone tells the class of every labeled row"
-                if not feature.nominal and could_be_ids(feature.values):
-                    raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
-                notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
+        if column not in keep and tells_the_class(feature, y):
+            finding = f"{name!r} alone tells the class of every labeled row"
+            if not feature.nominal and could_be_ids(feature.values):
+                raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
+            notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
         features[name] = feature
         if feature.note:
             notes.append(feature.note)
@@ -89,6 +89,7 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         feature_names=tuple(features),
         nominal=np.array([feature.nominal for feature in features.values()]),
         levels={name: feature.levels for name, feature in features.items() if feature.nominal},
+        rich={name: f.kind for name, f in features.items() if f.kind in ("date", "text")},
         left_out=left_out,
         notes=tuple(notes),
         groups=groups,

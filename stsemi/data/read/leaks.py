@@ -1,6 +1,7 @@
 """Finding columns that know the labels, and would make any method look better than it is."""
 
 import numpy as np
+from scipy.stats.contingency import chi2_contingency, crosstab
 
 from stsemi.arrays import Floats, Ints
 from stsemi.data.read.features import Feature
@@ -8,6 +9,7 @@ from stsemi.data.read.identifiers import could_be_ids, name_words
 
 #: With fewer rows, a pattern may well be chance.
 _ENOUGH_ROWS = 10
+_HOUR, _DAY, _WEEK = 3600, 24 * 3600, 7 * 24 * 3600
 
 
 def why_leaking(name: str, target_name: str, feature: Feature, y: Ints) -> str | None:
@@ -19,12 +21,36 @@ def why_leaking(name: str, target_name: str, feature: Feature, y: Ints) -> str |
         and is_filled[~is_blank].mean() >= 0.5
     ):
         return "filled in only where the label is"
-    if not feature.nominal and _follows_sorted_classes(feature.values, y):
+    values = feature.values
+    if feature.kind == "number" and _follows_sorted_classes(values, y) and could_be_ids(values):
         return "probably an id, as it runs in step with the sorted classes"
+    if feature.kind == "date" and _follows_sorted_classes(values, y, repeats=True):
+        return "dates that run in step with the sorted classes"
     is_namesake = set(name_words(target_name)) <= set(name_words(name))
     if is_namesake and tells_the_class(feature, y) and not _hardly_repeats(feature.values):
         return "a copy of the labels"
     return None
+
+
+def within_reach(name: str, dates: Feature, y: Ints) -> Feature | str:
+    """The dates, unless the labels cover only a stretch of them. Then at most their cycles count.
+
+    Where the labels end says nothing about the rows beyond, but the hour and the weekday recur.
+    """
+    seconds, is_filled = dates.times.astype(np.int64), ~np.isnan(dates.values)
+    known, blank = seconds[is_filled & (y >= 0)], seconds[is_filled & (y < 0)]
+    if min(len(known), len(blank)) < _ENOUGH_ROWS:
+        return dates
+    first, last = np.quantile(known, [0.05, 0.95])
+    if np.mean((first <= blank) & (blank <= last)) >= 0.2:
+        return dates
+    for period, step, words in ((_WEEK, _DAY, "weekday and hour"), (_DAY, 3 * _HOUR, "hour")):
+        counts = crosstab(known % period // step, y[is_filled & (y >= 0)]).count
+        if last - first >= 2 * period and chi2_contingency(counts).pvalue < 0.01:
+            folded = np.where(is_filled, (seconds % period).astype("M8[s]"), dates.times)
+            note = f"of {name!r}, only the {words} can be used, as the labels cover other dates"
+            return Feature.of_dates(folded, note)
+    return "dates that only tell where the labels end"
 
 
 def tells_the_class(feature: Feature, y: Ints) -> bool:
@@ -47,13 +73,14 @@ def _hardly_repeats(values: Floats) -> bool:
     return 5 * len(np.unique(values)) > len(values)
 
 
-def _follows_sorted_classes(values: Floats, y: Ints) -> bool:
-    """Whether whole numbers rise or fall from row to row while the classes come in blocks."""
+def _follows_sorted_classes(values: Floats, y: Ints, repeats: bool = False) -> bool:
+    """Whether values rise or fall from row to row while the classes come in blocks."""
     steps = np.diff(values[~np.isnan(values)])
+    steps = steps[steps != 0] if repeats else steps
     if len(steps) < _ENOUGH_ROWS or max(np.mean(steps > 0), np.mean(steps < 0)) < 0.9:
         return False
     labels = y[y >= 0]
     # A few rows out of place do not stop an id from giving the others away.
     by_chance = len(labels) * (1 - np.sum((np.bincount(labels) / len(labels)) ** 2))
     in_blocks = np.count_nonzero(np.diff(labels)) <= max(labels.max(), by_chance / 4)
-    return bool(in_blocks) and could_be_ids(values)
+    return bool(in_blocks)

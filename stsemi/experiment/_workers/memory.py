@@ -9,7 +9,7 @@ import psutil
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading
 
 from stsemi.data.dataset import Dataset
-from stsemi.encoding import MAX_CATEGORIES
+from stsemi.encoding import DATE_WIDTH, MAX_CATEGORIES, TEXT_AXES
 from stsemi.experiment.method import Method
 from stsemi.experiment.task import Need
 
@@ -66,8 +66,11 @@ def memory_need(dataset: Dataset, train_share: float, method: Method) -> Need:
     if method.candidates:
         return max(memory_need(dataset, train_share, one) for _, one in method.candidates)
     rows = round(len(dataset.distinct_rows) * train_share)
-    categories = np.nan_to_num(dataset.X[:, dataset.nominal]).max(axis=0) + 1
-    width = int((~dataset.nominal).sum() + np.minimum(categories, MAX_CATEGORIES).sum())
+    kinds = list(dataset.kinds.values())
+    categories = np.nan_to_num(dataset.X[:, np.equal(kinds, "category")]).max(axis=0) + 1
+    width = kinds.count("number") + int(np.minimum(categories, MAX_CATEGORIES).sum())
+    # A short text's terms take about as much room as its axes.
+    width += DATE_WIDTH * kinds.count("date") + 2 * TEXT_AXES * kinds.count("text")
     needed, way_out = 8 * _COPIES * rows * width, "Use fewer rows or columns ('drop')"
     is_graph = issubclass(method.algorithm.load(), LabelPropagation | LabelSpreading)
     if (

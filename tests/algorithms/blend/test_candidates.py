@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 from sklearn.kernel_ridge import KernelRidge
@@ -6,18 +7,29 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 from stsemi.algorithms.blend import linear
-from stsemi.algorithms.blend.candidates import SEMI_SUPERVISED, SUPERVISED
+from stsemi.algorithms.blend.candidates import candidates_for
 from stsemi.algorithms.blend.kernels import leave_one_out
 from stsemi.algorithms.blend.problem import Problem, from_shares
 from stsemi.algorithms.blend.views import Viewer
+from stsemi.encoding import Columns
 
-CANDIDATES = SUPERVISED | SEMI_SUPERVISED
 X, TRUTH = make_blobs(150, n_features=4, cluster_std=3.0, random_state=0)
-VIEWS = Viewer(X, np.zeros(4, dtype=bool))(X)
+WORDS = np.array(
+    [["ant", "bee", "fly", "moth"], ["cod", "eel", "ray", "pike"], ["oak", "elm", "fir", "yew"]]
+)
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame(X).assign(
+    text=[" ".join([*RNG.choice(WORDS[code], 3), RNG.choice(WORDS.ravel())]) for code in TRUTH]
+)
+VIEWS = Viewer(TABLE, Columns(TABLE))(TABLE)
 
 
 def problem(codes, n_rows=150):
     return Problem(VIEWS[:30], np.eye(3)[codes], n_judged=30, pool=VIEWS[:n_rows], seed=0)
+
+
+SUPERVISED, SEMI_SUPERVISED = candidates_for(problem(TRUTH[:30]))
+CANDIDATES = SUPERVISED | SEMI_SUPERVISED
 
 
 @pytest.mark.parametrize("name", CANDIDATES)
@@ -36,6 +48,17 @@ def test_a_held_out_label_has_no_effect_on_its_own_prediction(name):
 def test_only_semi_supervised_candidates_use_unlabeled_rows(name):
     scores = [CANDIDATES[name](problem(TRUTH[:30], n)).score(VIEWS) for n in (60, 150)]
     assert np.allclose(*scores) == (name in SUPERVISED)
+
+
+def test_with_many_labels_the_text_regression_hides_all_judged_rows_at_once():
+    changed = np.r_[(TRUTH[:30] + 1) % 3, TRUTH[30:]]
+    right, wrong = (
+        CANDIDATES["text regression"](Problem(VIEWS, np.eye(3)[codes], 30, VIEWS[:30], seed=0))
+        for codes in (TRUTH, changed)
+    )
+    assert np.array_equal(right.held_out, wrong.held_out)
+    assert (right.held_out.argmax(axis=1) == TRUTH[:30]).all()
+    assert (right.score(VIEWS).argmax(axis=1) == TRUTH).all()
 
 
 def test_closed_form_equals_refitting_without_the_row():

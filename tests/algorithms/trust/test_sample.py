@@ -5,6 +5,7 @@ from stsemi.algorithms.blend.views import Viewer
 from stsemi.algorithms.trust.copies import surplus_copies
 from stsemi.algorithms.trust.reasons import in_words
 from stsemi.algorithms.trust.sample import Examiner, Marks
+from stsemi.encoding import Columns
 
 N = 600
 ROWS = np.arange(N)
@@ -18,8 +19,8 @@ def table(share=0.3, gap=2.5, seed=0):
 
 
 def examine(X, truth, labeled, audit=None, suggested=None):
-    codes, nominal = np.where(labeled, truth, -1), np.zeros(X.shape[1], dtype=bool)
-    examiner = Examiner(X, nominal, codes, Viewer(X, nominal), np.random.default_rng(0))
+    codes, columns = np.where(labeled, truth, -1), Columns(X)
+    examiner = Examiner(X, columns, codes, Viewer(X, columns), np.random.default_rng(0))
     sample = examiner.find_sample(np.flatnonzero(labeled), Marks.of(len(X), audit, suggested))
     return sample, in_words(sample.reasons, "abc", ["no", "yes"])
 

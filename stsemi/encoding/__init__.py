@@ -1,0 +1,16 @@
+"""A table's columns as numbers: fitted once, and applied to any rows."""
+
+from stsemi.encoding.columns import Columns, Kind
+from stsemi.encoding.encoder import DATE_WIDTH, Encoder, Scale
+from stsemi.encoding.text import MAX_CATEGORIES, TEXT_AXES, Texts
+
+__all__ = [
+    "DATE_WIDTH",
+    "MAX_CATEGORIES",
+    "TEXT_AXES",
+    "Columns",
+    "Encoder",
+    "Kind",
+    "Scale",
+    "Texts",
+]

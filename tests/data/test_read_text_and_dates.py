@@ -1,0 +1,121 @@
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stsemi.data.options import ReadOptions
+from stsemi.data.read.frame import read_in_memory
+from stsemi.encoding.dates import parse_dates
+from stsemi.errors import InputError
+from stsemi.experiment.inputs import checksum
+
+N = 120
+RNG = np.random.default_rng(0)
+CLASSES = RNG.choice(["a", "b"], N)
+NAMES = ["".join(RNG.choice(list("abcdefgh"), 6)) for _ in range(N)]
+TIMES = pd.Timestamp("2024-03-01") + pd.to_timedelta(RNG.integers(0, 10**5, N), unit="min")
+
+
+def read(values, name="v", y=CLASSES, **keys):
+    frame = pd.DataFrame({name: values, "x": np.cos(np.arange(len(y))), "class": y})
+    return read_in_memory(frame, ReadOptions(target="class", **keys))
+
+
+def column(data):
+    return data.typed(data.X).iloc[:, 0]
+
+
+FORMS = {
+    "%Y-%m-%dT%H:%M:%S+02:00": None,
+    "%Y/%m/%d %H:%M:%S.250 UTC": None,
+    "%d.%m.%Y %H:%M:%S": "dmy",
+    "%m/%d/%y %I:%M:%S %p": "mdy",
+    "%a, %d %b %Y %H:%M:%S -0700": None,
+    "%B %d, %Y, %H:%M:%S": "dmy",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@given(st.datetimes(datetime(1969, 1, 1), datetime(2068, 1, 1)))
+def test_a_written_date_reads_back(form, time):
+    assert parse_dates([time.strftime(form)], FORMS[form]).tolist() == [time.replace(microsecond=0)]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_column_shows_its_own_order(form):
+    assert column(read(TIMES.strftime(form))).tolist() == TIMES.tolist()
+
+
+def test_dates_as_numbers_need_a_name_that_says_so():
+    seconds = (TIMES - pd.Timestamp(0)).total_seconds()
+    for numbers in (seconds, 1000 * seconds, 25569 + seconds / 86400):
+        assert column(read(numbers, "timestamp")).tolist() == TIMES.tolist()
+    assert column(read(TIMES.strftime("%Y%m%d"), "date")).tolist() == TIMES.normalize().tolist()
+    assert read(seconds, "sales to date").kinds["sales to date"] == "number"
+
+
+def test_day_and_month_that_cannot_be_told_apart_are_asked_for():
+    days = ["03/04/2024", "05/04/2024", "", "soon"] * 20 + ["06/04/2024"] * 40
+    with pytest.raises(InputError, match=r"'03/04/2024' may have the day .* `date_order`"):
+        read(days)
+    for order, first in (("dmy", "2024-04-03"), ("mdy", "2024-03-04")):
+        data = read(days, date_order=order)
+        assert column(data)[0] == pd.Timestamp(first)
+        assert column(data)[2:4].isna().all()
+        assert data.notes == ("'soon' among the dates of 'v' count as missing",)
+    assert read(days, nominal="v").kinds["v"] == "category"
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "use"),
+    [
+        ("v", [f"the {name} is broken" for name in NAMES], "text"),
+        ("Subject", [f"Cannot open {name}" for name in NAMES], "text"),
+        ("v", [chr(0x4E00 + n) + "坏了" for n in range(N)], "text"),
+        ("town", (NAMES[:70] * 2)[:N], "text"),
+        ("v", ["it is broken", "it is late", "it is fine"] * 40, "category"),
+        ("version", ["1.2.10", "1.3.11", "2.1.12"] * 40, "category"),
+        ("v", [f"{n}-{name}" for n, name in enumerate(NAMES)], "an id"),
+        ("v", [f"{name}@example.org" for name in NAMES], "an id"),
+        ("v", [f"Visit of guest {n}" for n in range(N)], "an id"),
+        ("Patient", [f"Ann {name}" for name in NAMES], "an id"),
+    ],
+)
+def test_strings_are_text_categories_or_ids(name, values, use):
+    data = read(values, name)
+    assert (data.kinds | data.left_out)[name] == use
+    if use == "text":
+        assert column(data).tolist() == values
+
+
+def test_text_that_only_labeled_rows_have_stays_out():
+    is_known = np.arange(N) % 2 == 0
+    remarks = np.where(is_known, [f"closed by {name}" for name in NAMES], "")
+    data = read(remarks, y=np.where(is_known, CLASSES, ""))
+    assert data.left_out == {"v": "filled in only where the label is"}
+
+
+def test_dates_that_follow_sorted_classes_stay_out():
+    days = TIMES.sort_values().normalize()
+    assert "sorted classes" in read(days, y=np.sort(CLASSES)).left_out["v"]
+    assert read(days).kinds["v"] == read(days, y=np.sort(CLASSES), keep="v").kinds["v"] == "date"
+
+
+def test_where_the_labels_end_only_a_telling_cycle_is_used():
+    times, is_early = TIMES.sort_values(), np.arange(N) < 60
+    data = read(times, y=np.where(is_early, CLASSES, ""))
+    assert data.left_out == {"v": "dates that only tell where the labels end"}
+
+    data = read(times, y=np.where(is_early, np.where(times.hour < 12, "am", "pm"), ""))
+    assert column(data).dt.time.tolist() == times.time.tolist()
+    assert column(data).dt.date.nunique() == 1
+
+
+def test_the_checksum_sees_the_words_and_the_dates():
+    late, lost = (read([f"{name} is {word}" for name in NAMES]) for word in ("late", "lost"))
+    assert np.array_equal(late.X, lost.X)
+    assert checksum(late) != checksum(lost)
+    assert checksum(read(TIMES)) != checksum(read(TIMES + pd.Timedelta(hours=5)))

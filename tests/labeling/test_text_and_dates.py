@@ -1,0 +1,128 @@
+import json
+import pickle
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import stsemi
+from stsemi.cli import main
+from stsemi.encoding import Encoder
+from stsemi.errors import InputError
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FULL = runpy.run_path(str(EXAMPLES / "make_tickets.py"))["tickets"]()
+TICKETS = pd.read_csv(EXAMPLES / "tickets.csv")
+BLANK = TICKETS["team"].isna()
+Y = TICKETS["team"].astype(object).fillna(-1)
+MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+def accuracy(answers):
+    return np.mean((answers == FULL["team"])[BLANK])
+
+
+def test_the_command_says_how_each_column_was_used(tmp_path):
+    out, read = str(tmp_path / "out.csv"), [str(EXAMPLES / "tickets.csv"), "--target", "team"]
+    done = CliRunner().invoke(main, ["label", *read, "--out", out, "--format", "json"])
+    report = json.loads(done.stdout)
+    assert report["columns"] == {"opened": "date", "plan": "category", "message": "text"}
+    assert report["left_out"] == {"ticket": "an id"}
+    assert report["estimate"]["low"] < accuracy(pd.read_csv(out)["team"]) > 0.85
+    assert "text features: 1 (message)" in CliRunner().invoke(main, ["list", *read]).stdout
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "supervised"])
+def test_one_text_column_is_enough(algorithm):
+    frame = TICKETS[["message", "team"]].copy()
+    frame.loc[::50, "message"] = None
+    done = stsemi.label(frame, "team", algorithm=algorithm, suggest=3)
+    assert accuracy(done.table["team"]) > 0.55  # the largest class has 0.35
+    assert done.report["counts"]["unreached"] == 0
+    assert "Used as text: 'message'." in str(done)
+
+
+def test_the_estimator_reads_strings_as_dates_and_predicts_unseen_ones():
+    rng = np.random.default_rng(0)
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 9000, 150), unit="h")
+    model = stsemi.AutoSelfTraining(0, semi_supervised=False)
+    model.fit(pd.DataFrame({"at": times.strftime("%d/%m/%Y %H:%M")}), times.day_of_week >= 5)
+    saturday_and_tuesday = pd.DataFrame({"at": ["02/11/2024 10:30", "05/11/2024 10:30"]})
+    assert model.predict(saturday_and_tuesday).tolist() == [True, False]
+    with pytest.raises(ValueError, match="to_datetime"):
+        model.fit(saturday_and_tuesday, [0, 1])
+
+
+def test_the_encoder_learns_terms_from_its_training_rows_alone():
+    encoder = Encoder().fit(TICKETS[["message"]])
+    known, unknown = encoder.transform(pd.DataFrame({"message": ["My parcel", "qqq zzz"]}))
+    assert np.linalg.norm(known) == pytest.approx(3)
+    assert not unknown.any()
+
+
+def test_labels_picked_by_a_word_are_found_out():
+    is_picked = FULL["message"].str.contains("Thanks")
+    done = stsemi.label(FULL.assign(team=FULL["team"].where(is_picked)), "team")
+    assert "'message' has the word 'thanks' in 100% of them" in done.report["withheld"]
+
+
+def test_the_next_month_is_no_drift_for_its_dates_alone():
+    is_early = FULL["opened"] < "2024-04-15"
+    late = FULL[~is_early]
+    done = stsemi.label(late.drop(columns="team"), "team", learn_from=FULL[is_early])
+    assert done.report["columns"]["opened"] == "date"
+    assert done.report["estimate"]["low"] < np.mean(done.table["team"] == late["team"]) > 0.9
+
+
+def test_the_runner_uses_text_and_dates():
+    config = {
+        "datasets": [{"name": "tickets", "data": FULL, "target": "team"}],
+        "classifiers": ["svm"],
+        "algorithms": ["supervised"],
+        "folds": 2,
+        "labeled_ratio": 0.5,
+        "noise": 0.2,
+    }
+    assert stsemi.run(config).folds["accuracy"].min() > 70
+
+
+def test_a_text_model_that_cannot_be_used_says_what_to_do(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="no column is text"):
+        stsemi.label(TICKETS, "team", text_model=MODEL, drop="message")
+    with pytest.raises(InputError, match="leave out `algorithm`"):
+        stsemi.label(TICKETS, "team", text_model=MODEL, algorithm="st-dp")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(InputError, match=r"pip install 'stsemi\[text\]'"):
+        stsemi.label(TICKETS, "team", text_model=tmp_path)
+
+
+def test_a_failed_download_or_a_wrong_folder_says_what_to_do(tmp_path, monkeypatch):
+    def offline(*_):
+        raise OSError("no connection")
+
+    monkeypatch.setattr(pytest.importorskip("huggingface_hub"), "hf_hub_download", offline)
+    with pytest.raises(InputError, match=r"or give a folder with tokenizer\.json.*no connection"):
+        stsemi.label(TICKETS, "team", text_model=MODEL)
+    with pytest.raises(InputError, match=r"is not a folder with tokenizer\.json"):
+        stsemi.label(TICKETS, "team", text_model=tmp_path)
+
+
+def test_a_pretrained_model_knows_words_that_the_table_lacks():
+    hub = pytest.importorskip("huggingface_hub")
+    try:
+        hub.hf_hub_download(MODEL, "onnx/model.onnx")
+    except Exception as error:
+        pytest.skip(f"{MODEL} cannot be downloaded here: {error}")
+    model = stsemi.AutoSelfTraining(0, text_model=MODEL).fit(TICKETS[["message"]][:200], Y[:200])
+    new = pd.DataFrame(
+        {"message": ["Overpriced bill", "Postman lost a crate", "Forgot credentials"]}
+    )
+    assert pickle.loads(pickle.dumps(model)).predict(new).tolist() == [
+        "billing",
+        "delivery",
+        "login",
+    ]
