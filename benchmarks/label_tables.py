@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import train_test_split
 from skrub import StringEncoder, TableVectorizer
 from tabulate import tabulate
 
@@ -24,15 +24,15 @@ from stsemi.data.read.frame import read_in_memory
 
 
 def short_script(X: pd.DataFrame, y: pd.Series, seed: int) -> np.ndarray:
-    known = y.notna()
+    """Its encoder is fitted on all rows, labeled or not."""
     if X.shape[1] == 1:
-        rows = X.iloc[:, 0]
-        model = make_pipeline(TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=10))
+        rows = TfidfVectorizer(sublinear_tf=True).fit_transform(X.iloc[:, 0].fillna(""))
+        model = LogisticRegression(C=30, max_iter=1000)
     else:
-        rows = X
-        columns = TableVectorizer(high_cardinality=StringEncoder(random_state=seed))
-        model = make_pipeline(columns, RandomForestClassifier(random_state=seed))
-    return model.fit(rows[known], y[known]).predict(rows)
+        encoder = TableVectorizer(high_cardinality=StringEncoder(random_state=seed))
+        rows, model = encoder.fit_transform(X).to_numpy(), RandomForestClassifier(random_state=seed)
+    known = np.flatnonzero(y.notna())
+    return model.fit(rows[known], y.iloc[known]).predict(rows)
 
 
 def labeled_only(frame: pd.DataFrame, target: str, seed: int, text_model: str | None) -> np.ndarray:
@@ -41,11 +41,17 @@ def labeled_only(frame: pd.DataFrame, target: str, seed: int, text_model: str | 
     return np.array(data.classes)[model.fit(data.typed(data.X), data.y).transduction_]
 
 
+def hidden_rows(y: pd.Series, labels: int, seed: int, stratified: bool) -> np.ndarray:
+    if not stratified:
+        return np.random.default_rng(seed).permutation(len(y)) >= labels
+    kept, _ = train_test_split(y.index, train_size=labels, stratify=y, random_state=seed)
+    return ~y.index.isin(kept)
+
+
 def one_draw(
-    table: pd.DataFrame, target: str, labels: int, seed: int, text_model: str | None
+    table: pd.DataFrame, target: str, hidden: np.ndarray, seed: int, text_model: str | None
 ) -> list[float]:
     """The accuracy in percent of the script, of stsemi without unlabeled rows, and of stsemi."""
-    hidden = np.random.default_rng(seed).permutation(len(table)) >= labels
     frame = table.assign(**{target: table[target].mask(hidden)})
     answers = [
         short_script(frame.drop(columns=target), frame[target], seed),
@@ -59,20 +65,25 @@ def one_draw(
 @click.argument("tables", nargs=-1, required=True)
 @click.option("--draws", default=5, show_default=True)
 @click.option("--first-seed", default=0, show_default=True)
+@click.option("--stratified", is_flag=True, help="Give each class its share of the labels.")
 @click.option("--text-model", metavar="NAME|DIR")
-def main(tables: tuple[str, ...], draws: int, first_seed: int, text_model: str | None) -> None:
-    rows = {}
-    for given in tables:
-        path, target, labels = given.rsplit(":", 2)
-        table = pd.read_csv(path, dtype={target: str})
+def main(
+    tables: tuple[str, ...], draws: int, first_seed: int, stratified: bool, text_model: str | None
+) -> None:
+    rows, cases = {}, [given.rsplit(":", 2) for given in tables]
+    frames = [pd.read_csv(p, sep=None, engine="python", dtype={t: str}) for p, t, _ in cases]
+    for (path, target, labels), table in zip(cases, frames, strict=True):
+        if target not in table:
+            raise click.UsageError(f"{path} has no column {target!r}")
         seeds = range(first_seed, first_seed + draws)
+        hidden = {seed: hidden_rows(table[target], int(labels), seed, stratified) for seed in seeds}
         script, alone, ours = np.transpose(
-            [one_draw(table, target, int(labels), seed, text_model) for seed in seeds]
+            [one_draw(table, target, hidden[seed], seed, text_model) for seed in seeds]
         )
         lead = ours - script
         figures = [script.mean(), ours.mean(), lead.mean(), lead.std(ddof=1) / np.sqrt(draws)]
         rows[Path(path).stem, labels] = [*figures, (ours - alone).mean()]
-        click.echo(f"{given}: done after {time.process_time():.0f} CPU seconds", err=True)
+        click.echo(f"{path}: done after {time.process_time():.0f} CPU seconds", err=True)
     script, ours, lead, _, gain = np.mean(list(rows.values()), axis=0)
     lines = [[*name, *figures] for name, figures in rows.items()]
     headers = ["table", "labels", "script", "stsemi", "lead", "its standard error", "gain"]

@@ -90,6 +90,16 @@ def test_the_runner_uses_text_and_dates():
     assert stsemi.run(config).folds["accuracy"].min() > 70
 
 
+def test_splits_spell_out_text_and_dates(tmp_path):
+    FULL.assign(message="=" + FULL["message"]).to_csv(tmp_path / "t.csv", index=False)
+    config = "datasets: [{name: t, path: t.csv, target: team}]\nalgorithms: [auto]\n"
+    (tmp_path / "c.yaml").write_text(config)
+    CliRunner().invoke(main, ["splits", str(tmp_path / "c.yaml"), "--out", str(tmp_path / "s")])
+    written = pd.read_csv(tmp_path / "s/t.data.csv", parse_dates=["opened"])
+    assert written["opened"].tolist() == FULL["opened"].tolist()
+    assert written["message"].tolist() == ("'=" + FULL["message"]).tolist()
+
+
 def test_a_text_model_that_cannot_be_used_says_what_to_do(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no column is text"):
         stsemi.label(TICKETS, "team", text_model=MODEL, drop="message")
