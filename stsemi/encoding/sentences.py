@@ -38,7 +38,8 @@ class SentenceModel:
         vectors: dict[str, Floats] = {}
         for batch in gen_batches(len(new), _BATCH) if new else ():
             vectors.update(zip(new[batch], self._embed(new[batch]), strict=True))
-            _log.info("embedding texts: %d of a batch of %d", batch.stop, len(new))
+            if len(new) > _BATCH:
+                _log.info("embedding %d texts: %d%%", len(new), 100 * batch.stop / len(new))
         if len(self._known) < _REMEMBERED:
             self._known |= vectors
         return np.array([vectors[t] if t in vectors else self._known[t] for t in texts], np.float64)

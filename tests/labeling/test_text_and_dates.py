@@ -92,8 +92,8 @@ def test_the_runner_uses_text_and_dates():
 
 def test_splits_spell_out_text_and_dates(tmp_path):
     FULL.assign(message="=" + FULL["message"]).to_csv(tmp_path / "t.csv", index=False)
-    config = "datasets: [{name: t, path: t.csv, target: team}]\nalgorithms: [auto]\n"
-    (tmp_path / "c.yaml").write_text(config)
+    config = "datasets: [{name: t, path: t.csv, target: team}]\nclassifiers: [knn]\n"
+    (tmp_path / "c.yaml").write_text(config + "algorithms: [supervised]")
     CliRunner().invoke(main, ["splits", str(tmp_path / "c.yaml"), "--out", str(tmp_path / "s")])
     written = pd.read_csv(tmp_path / "s/t.data.csv", parse_dates=["opened"])
     assert written["opened"].tolist() == FULL["opened"].tolist()
