@@ -18,7 +18,7 @@ from sklearn.utils import (
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.blend.calibration import fit_power, raised
 from stsemi.algorithms.blend.candidates import candidates_for
-from stsemi.algorithms.blend.problem import Problem
+from stsemi.algorithms.blend.problem import FOLDS, Problem
 from stsemi.algorithms.blend.views import Viewer, Views
 from stsemi.algorithms.blend.weighting import Blend, weigh
 from stsemi.algorithms.trust.balance import shifted
@@ -37,6 +37,8 @@ MAX_UNLABELED = 1_500
 MAX_LABELED = 20_000
 #: The labeled rows that are held out in turn, and that kernels and graphs learn from.
 MAX_JUDGED = 1_500
+#: A graph's rows at most; those times their width; and those times the rows that it must answer.
+MAX_NODES, MAX_NODE_CELLS, MAX_NODE_PAIRS = 20_000, 10**7, 5 * 10**9
 CHUNK_ROWS = 4_096
 
 logger = logging.getLogger(__name__)
@@ -175,14 +177,20 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         marks = marks or Marks.of(len(codes), None, None)
         rng, given = check_random_state(self.random_state), marks.given(codes)
         copies = surplus_copies(self._columns.numbers(X), codes, given)
-        labeled, unlabeled = _sample(codes, copies, marks.audit, rng)
-        rows = labeled[:MAX_JUDGED]
+        labeled, blank = _sample(codes, copies, marks.audit, rng)
+        rows, unlabeled = labeled[:MAX_JUDGED], blank[:MAX_UNLABELED]
         self._viewer = Viewer(taken(X, np.r_[labeled, unlabeled]), self._columns)
+        n_pool = len(rows) + len(unlabeled)
+        if self.semi_supervised:
+            unlabeled = blank[: max(self._most_nodes(len(X)), n_pool) - len(rows)]
+        nodes = self._viewer(taken(X, np.r_[rows, unlabeled]))
         problem = Problem(
             labeled=self._viewer(taken(X, labeled)),
             targets=np.eye(len(self.classes_))[codes[labeled]],
             n_judged=len(rows),
-            pool=self._viewer(taken(X, np.r_[rows, unlabeled])),
+            pool=nodes[:n_pool],
+            nodes=nodes,
+            units=self._viewer.units,
             seed=rng.randint(np.iinfo(np.int32).max),
         )
         examiner = Examiner(
@@ -201,6 +209,10 @@ class AutoSelfTraining(SemiSupervisedClassifier):
             rounds[unlabeled] = 1
         return filled, rounds
 
+    def _most_nodes(self, n_rows: int) -> int:
+        width = len(self._viewer.units) + FOLDS * len(self.classes_)
+        return min(MAX_NODES, MAX_NODE_CELLS // width, MAX_NODE_PAIRS // n_rows)
+
     def _fit_blend(
         self, problem: Problem, judged: Judged, uses_unlabeled: bool
     ) -> tuple[Answers, Floats]:
@@ -217,7 +229,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         self.weights_ = dict(ranked)
         trusted = np.flatnonzero(blend.weights)
         self._scorers = [fitted[place].score for place in trusted]
-        self._blend = Blend(blend.sharpness[trusted], blend.weights[trusted])
+        self._blend = Blend(blend.sharpness[trusted], blend.weights[trusted], blend.factors)
         # Nested answers undersell the final model, which has more labels; the blend's own oversell.
         self._power = power = np.sqrt(fit_power(nested, truth) * fit_power(blend(scores), truth))
         self._decide, answers, corrected = judged.decide(
@@ -283,4 +295,4 @@ def _sample(
     if firsts.max() >= MAX_JUDGED:
         late = firsts[firsts >= MAX_JUDGED - len(firsts)]
         labeled = np.r_[labeled[late], np.delete(labeled, late)]
-    return labeled[:MAX_LABELED], order[blank][:MAX_UNLABELED]
+    return labeled[:MAX_LABELED], order[blank]

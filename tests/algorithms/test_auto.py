@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_moons
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from stsemi.algorithms import auto
@@ -70,10 +71,34 @@ def test_falls_back_where_clusters_mislead():
     assert (model.transduction_ == truth).mean() > 0.93
 
 
-def test_feature_scale_makes_no_difference():
+@pytest.mark.parametrize(
+    ("scale", "semi_supervised"),
+    [(2.0**-700, True), (2.0**700, True), ([2.0**-700, 1, 2.0**20, 2.0**700], False)],
+)
+def test_feature_scale_makes_no_difference(scale, semi_supervised):
     X, y, _ = blobs(spread=0.7)
-    scaled = X * [2.0**-700, 1, 2.0**20, 2.0**700]
-    assert fit(scaled, y).confidence_ == pytest.approx(fit(X, y).confidence_)
+    scaled, plain = (fit(rows, y, semi_supervised=semi_supervised) for rows in (X * scale, X))
+    assert scaled.confidence_ == pytest.approx(plain.confidence_)
+
+
+def test_noise_in_a_huge_unit_does_not_mislead():
+    X, y, truth = blobs(seed=1)
+    noise = 2.0**700 * np.random.default_rng(1).normal(size=200)
+    model = fit(np.c_[X, noise], y)
+    assert model.weights_["graph, unscaled"] < 0.02
+    assert (model.transduction_ == truth).mean() > 0.97
+
+
+def test_labels_follow_long_clusters_through_all_rows_and_reach_new_ones(monkeypatch):
+    monkeypatch.setattr(auto, "MAX_UNLABELED", 20)
+    X, truth = make_moons(1200, noise=0.06, random_state=0)
+    # Standardized, these faint columns would drown the two that matter.
+    X = np.c_[X, 0.01 * np.random.default_rng(0).normal(size=(1200, 8))]
+    y = np.where(np.arange(1000) < 12, truth[:1000], -1)
+    model, alone = (fit(X[:1000], y, semi_supervised=used) for used in (True, False))
+    assert (model.labeled_iter_ == 1).sum() == 988
+    assert model.score(X[1000:], truth[1000:]) > 0.97
+    assert alone.score(X[1000:], truth[1000:]) < 0.9
 
 
 def test_data_frame_with_text_dates_and_gaps():
@@ -192,13 +217,13 @@ def test_numbers_and_dates_held_as_objects_keep_their_order(kind):
 
 def test_large_input_is_sampled_and_predicted_in_chunks(monkeypatch, caplog):
     limits = {"MAX_UNLABELED": 50, "MAX_JUDGED": 20, "MAX_LABELED": 60, "CHUNK_ROWS": 128}
-    for name, limit in limits.items():
+    for name, limit in (limits | {"MAX_NODES": 100}).items():
         monkeypatch.setattr(auto, name, limit)
     X, y, truth = blobs(n_rows=600, n_labels=300)
     X[0], y[0] = 30, 2
     with caplog.at_level(logging.INFO):
         model = fit(X, y)
-    assert (model.labeled_iter_ == 1).sum() == 50
+    assert (model.labeled_iter_ == 1).sum() == 100 - 20
     assert model.trust_.n_held_out == 20
     assert (model.transduction_ == truth).mean() > 0.97
     assert model.predict(X[:1]).tolist() == [2]

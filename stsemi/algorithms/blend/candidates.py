@@ -13,12 +13,12 @@ SUPERVISED: dict[str, Candidate] = {
     "logistic regression": linear.logistic_regression,
     "Gaussian classes": gaussians.gaussian_classes,
     "smooth kernel": kernels.smooth_kernel,
-    "Laplace kernel": kernels.laplace_kernel,
     "relevance kernel": kernels.relevance_kernel,
 }
 SEMI_SUPERVISED: dict[str, Candidate] = {
-    "density-peak self-training": neighbours.density_peak_self_training,
-    "graph spreading": neighbours.graph_spreading,
+    "graph, unscaled": neighbours.unscaled_graph,
+    "graph, whitened": neighbours.whitened_graph,
+    "graph of ranks": neighbours.rank_graph,
     "EM, shared covariance": gaussians.em_shared,
     "EM, class covariances": gaussians.em_separate,
     "whitened kernel": kernels.whitened_kernel,

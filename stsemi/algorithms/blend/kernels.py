@@ -8,11 +8,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import euclidean_distances
 
-from stsemi.algorithms.blend.problem import Fitted, Problem, from_regression
+from stsemi.algorithms.blend.problem import Embedding, Fitted, Problem, from_regression
 from stsemi.algorithms.blend.views import Views
 from stsemi.arrays import Floats
 
-Embedding = Callable[[Views], Floats]
 Distance = Callable[[Floats, Floats], Floats]
 _squared: Distance = partial(euclidean_distances, squared=True)
 _manhattan: Distance = partial(cdist, metric="cityblock")
@@ -20,19 +19,14 @@ _manhattan: Distance = partial(cdist, metric="cityblock")
 
 def smooth_kernel(problem: Problem) -> Fitted:
     """A wide Gaussian kernel on normal scores: close to a quadratic model."""
-    return _kernel_ridge(problem, attrgetter("normal"), _squared, sharpness=0.5, ridge=0.1)
-
-
-def laplace_kernel(problem: Problem) -> Fitted:
-    """A kernel on the Manhattan distance between ranks: local, and deaf to outliers."""
-    return _kernel_ridge(problem, attrgetter("ranks"), _manhattan, sharpness=1.0, ridge=0.1)
+    return _kernel_ridge(problem, attrgetter("normal"), sharpness=0.5, ridge=0.1)
 
 
 def whitened_kernel(problem: Problem) -> Fitted:
     """A Gaussian kernel after the correlations that the unlabeled rows show are taken out."""
     axes = problem.pool_axes
     embed = partial(_projected, axes.directions / np.sqrt(axes.variances + 0.1))
-    return _kernel_ridge(problem, embed, _squared, sharpness=2.0, ridge=0.3)
+    return _kernel_ridge(problem, embed, sharpness=2.0, ridge=0.3)
 
 
 def principal_kernel(problem: Problem) -> Fitted:
@@ -42,11 +36,11 @@ def principal_kernel(problem: Problem) -> Fitted:
     # The Marchenko–Pastur edge: the largest variance to expect of uncorrelated features.
     edge = axes.variances.sum() / n_features * (1 + np.sqrt(n_features / n_rows)) ** 2
     embed = partial(_projected, axes.directions[:, : max(1, (axes.variances > 1.03 * edge).sum())])
-    return _kernel_ridge(problem, embed, _squared, sharpness=1.0, ridge=0.3)
+    return _kernel_ridge(problem, embed, sharpness=1.0, ridge=0.3)
 
 
 def relevance_kernel(problem: Problem) -> Fitted:
-    """The Laplace kernel, with each feature stretched by how much the labels depend on it."""
+    """A Laplace kernel on ranks, each stretched by how much the labels depend on it."""
     rows, targets = problem.judged.ranks, problem.judged_targets
     held_out = np.empty_like(targets)
     # The stretch is learned from labels, so it is learned anew in each fold.
@@ -68,14 +62,12 @@ def leave_one_out(kernel: Floats, targets: Floats, ridge: float) -> tuple[Floats
     return duals, targets - duals / inverse.diagonal()[:, None]
 
 
-def _kernel_ridge(
-    problem: Problem, embed: Embedding, distance: Distance, sharpness: float, ridge: float
-) -> Fitted:
+def _kernel_ridge(problem: Problem, embed: Embedding, sharpness: float, ridge: float) -> Fitted:
     rows = embed(problem.judged)
-    distances = distance(rows, rows)
+    distances = _squared(rows, rows)
     rate = sharpness / _typical(distances)
     duals, held_out = leave_one_out(_similarity(distances, rate), problem.judged_targets, ridge)
-    return Fitted(from_regression(held_out), partial(_score, embed, distance, rows, rate, duals))
+    return Fitted(from_regression(held_out), partial(_score, embed, _squared, rows, rate, duals))
 
 
 def _relevance(rows: Floats, targets: Floats) -> Floats:

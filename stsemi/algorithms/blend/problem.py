@@ -12,6 +12,8 @@ from stsemi.arrays import Bools, Floats, Ints
 FOLDS = 10
 #: Maps rows to one score a class, on roughly the scale of a log-probability.
 Scorer = Callable[[Views], Floats]
+#: Maps rows to the points between which a candidate measures distances.
+Embedding = Callable[[Views], Floats]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Problem:
     n_judged: int
     #: The judged rows, then the unlabeled ones.
     pool: Views
+    #: The pool, then as many more unlabeled rows as a graph can hold.
+    nodes: Views
+    #: The factors that turn standard scores back into the columns' own units, up to one scale.
+    units: Floats
     seed: int
 
     @property

@@ -63,6 +63,8 @@ class Viewer:
             # A rare category would otherwise outweigh every other column in a distance.
             spread = np.maximum(form.std(axis=0), two_valued * np.ptp(form, axis=0) / 3)
             self._scales.append((form.mean(axis=0), np.where(spread > 1e-15, spread, 1.0)))
+        units = self._scales[0][1] * self._magnitude
+        self.units: Floats = units / units.max()
 
     def __call__(self, rows: Rows) -> Views:
         with np.errstate(over="ignore"):

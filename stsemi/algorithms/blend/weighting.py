@@ -12,18 +12,22 @@ from stsemi.arrays import Bools, Floats, Ints
 LOG_SHARPNESS = np.linspace(-1.5, 1.5, 13)
 #: The pull towards equal weights, in units of summed Brier score. Many labels overcome it.
 EVENNESS = 8.0
+#: The classes' shares are corrected as if so many more labels a class agreed with the blend.
+AGREEING = 10
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Each candidate's inverse temperature and weight."""
+    """Each candidate's inverse temperature and weight, and a factor for each class."""
 
     sharpness: Floats
     weights: Floats
+    factors: Floats
 
     def __call__(self, scores: Floats) -> Floats:
         """Probabilities from scores indexed by candidate, row and class."""
-        return np.tensordot(self.weights, _probabilities(scores, self.sharpness), axes=1)
+        mixed = np.tensordot(self.weights, _probabilities(scores, self.sharpness), axes=1)
+        return mixed * self.factors / (mixed @ self.factors)[:, None]
 
 
 def weigh(scores: Floats, codes: Ints, folds: Ints) -> tuple[Blend, Floats]:
@@ -40,8 +44,10 @@ def weigh(scores: Floats, codes: Ints, folds: Ints) -> tuple[Blend, Floats]:
         used = used & has_classmate(codes)
         penalized = losses[..., used].sum(axis=2) + 2 * LOG_SHARPNESS[:, None] ** 2
         sharpness = np.exp(LOG_SHARPNESS[penalized.argmin(axis=0)])
-        errors = _probabilities(scores[:, used], sharpness) - np.eye(scores.shape[2])[codes[used]]
-        return Blend(sharpness, _weights(errors.reshape(len(scores), -1)))
+        answers = _probabilities(scores[:, used], sharpness)
+        targets = np.eye(scores.shape[2])[codes[used]]
+        weights = _weights((answers - targets).reshape(len(scores), -1))
+        return Blend(sharpness, weights, _factors(weights @ answers.sum(axis=1), targets))
 
     nested = np.empty(scores.shape[1:])
     for fold in np.unique(folds):
@@ -64,3 +70,12 @@ def _weights(errors: Floats) -> Floats:
     # The minimum of w'Aw − 2Σw over w ≥ 0 is a multiple of the constrained one.
     weights, _ = nnls(root.T, np.linalg.solve(root, np.ones(len(errors))))
     return weights / weights.sum()
+
+
+def _factors(expected: Floats, targets: Floats) -> Floats:
+    """Averaging flattens the classes' shares. These move them back towards the labels' own."""
+    counts = targets.sum(axis=0)
+    trust = len(targets) / (len(targets) + AGREEING * len(counts))
+    # A class with no held-out label gives no evidence.
+    ratios = np.where(counts > 0, counts / (expected + 1e-9), 1.0)
+    return (1 + trust * (ratios - 1)) ** 1.5

@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.datasets import make_blobs
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
-from stsemi.algorithms.blend import linear
+from stsemi.algorithms.blend import linear, neighbours
 from stsemi.algorithms.blend.candidates import candidates_for
 from stsemi.algorithms.blend.kernels import leave_one_out
 from stsemi.algorithms.blend.problem import Problem, from_shares
@@ -21,11 +24,13 @@ RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(X).assign(
     text=[" ".join([*RNG.choice(WORDS[code], 3), RNG.choice(WORDS.ravel())]) for code in TRUTH]
 )
-VIEWS = Viewer(TABLE, Columns(TABLE))(TABLE)
+VIEWER = Viewer(TABLE, Columns(TABLE))
+VIEWS = VIEWER(TABLE)
 
 
 def problem(codes, n_rows=150):
-    return Problem(VIEWS[:30], np.eye(3)[codes], n_judged=30, pool=VIEWS[:n_rows], seed=0)
+    pool = VIEWS[:n_rows]
+    return Problem(VIEWS[:30], np.eye(3)[codes], 30, pool, pool, VIEWER.units, seed=0)
 
 
 SUPERVISED, SEMI_SUPERVISED = candidates_for(problem(TRUTH[:30]))
@@ -53,7 +58,7 @@ def test_only_semi_supervised_candidates_use_unlabeled_rows(name):
 def test_with_many_labels_the_text_regression_hides_all_judged_rows_at_once():
     changed = np.r_[(TRUTH[:30] + 1) % 3, TRUTH[30:]]
     right, wrong = (
-        CANDIDATES["text regression"](Problem(VIEWS, np.eye(3)[codes], 30, VIEWS[:30], seed=0))
+        CANDIDATES["text regression"](replace(problem(codes), labeled=VIEWS))
         for codes in (TRUTH, changed)
     )
     assert np.array_equal(right.held_out, wrong.held_out)
@@ -66,6 +71,24 @@ def test_closed_form_equals_refitting_without_the_row():
     ridge = KernelRidge(alpha=0.3, kernel="precomputed").fit(kernel[1:, 1:], targets[1:])
     expected = ridge.predict(kernel[:1, 1:])
     assert leave_one_out(kernel, targets, 0.3)[1][:1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("onward", [0.8, 0.995])
+def test_diffusion_solves_its_equation(onward):
+    edges = np.eye(40, k=1) * np.random.default_rng(0).uniform(0.1, 1, 40)
+    edges += edges.T
+    exact = np.linalg.solve(np.diag(edges.sum(axis=1)) - onward * edges, np.eye(40, 3))
+    found = neighbours.diffuse(csr_array(edges), np.eye(3), onward)
+    assert found == pytest.approx(exact, abs=0.01 * exact.max())
+
+
+def test_a_graph_keeps_clusters_whole_whose_sizes_differ_from_the_labels():
+    truth = np.r_[np.arange(10) % 2, np.arange(590) < 20]
+    rows = np.random.default_rng(0).normal(size=(600, 3)) + 10 * truth[:, None]
+    viewer = Viewer(rows, Columns(rows))
+    views = viewer(rows)
+    given = Problem(views[:10], np.eye(2)[truth[:10]], 10, views, views, viewer.units, seed=0)
+    assert neighbours.unscaled_graph(given).score(views).argmax(axis=1).tolist() == truth.tolist()
 
 
 def test_logistic_regression_agrees_with_scikit_learn():

@@ -26,6 +26,12 @@ def test_nested_answers_are_not_flattered_by_lucky_candidates():
     assert np.mean(nested) == pytest.approx(0.5, abs=0.05)
 
 
+def test_answers_that_overrate_a_rare_class_are_moved_towards_its_share():
+    codes = (np.arange(400) < 80).astype(int)
+    blend, _ = weigh(np.zeros((2, 400, 2)), codes, np.arange(400) % 10)
+    assert blend(np.zeros((2, 1, 2)))[0] == pytest.approx([0.8, 0.2], abs=0.1)
+
+
 @pytest.mark.parametrize("distortion", [0.4, 3.0])
 def test_the_power_undoes_a_distortion(distortion):
     rng = np.random.default_rng(0)
