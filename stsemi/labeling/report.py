@@ -110,7 +110,7 @@ class Findings:
         if (self.own & (self.origins == Origin.AUDIT) & (self.data.y >= 0)).any():
             return sample.reasons
         # Another table's audit that is unlike this table is not at fault, and needs no advice.
-        details = (reason for reason in sample.reasons[1:] if not reason.text.startswith("Mark"))
+        details = (reason for reason in sample.reasons[1:] if not reason.is_advice)
         return Reason("The labeled rows cannot speak for this table's blank rows."), *details
 
     def _withheld(self) -> str | None:

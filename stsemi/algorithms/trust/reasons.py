@@ -26,6 +26,8 @@ class Reason:
     text: str
     column: int = 0
     label: int = 0
+    #: Whether it says what to do, and not what was found.
+    is_advice: bool = False
 
 
 def in_words(

@@ -86,7 +86,9 @@ class Examiner:
                 # Only a part of a very large audit is judged.
                 missing = round(unanswered * len(audit) / (marks.audit & ~blank).sum())
                 return Sample(audit, Tally(self.codes[audit], int(blank.sum()), missing), True)
-            advice = Reason("Mark them as given, so that a new audit can stand alone.")
+            advice = Reason(
+                "Mark them as given, so that a new audit can stand alone.", is_advice=True
+            )
             reasons = [Reason("The audit rows are unlike the blank ones."), *found, advice]
 
         given = marks.given(self.codes)
@@ -118,7 +120,8 @@ class Examiner:
             return []
         reasons, are_easy = self._compare(rows, blank, is_audit)
         # Suggestions take hard rows from the blank ones, which only makes an estimate modest.
-        if reasons and not are_easy and (marks.suggested & ~blank).any():
+        # Once they outnumber the blank rows, they would hide any other difference.
+        if reasons and not are_easy and 0 < (marks.suggested & ~blank).sum() < blank.sum():
             return self._compare(rows, blank | marks.suggested, is_audit)[0]
         return reasons
 

@@ -131,3 +131,10 @@ def test_a_common_row_keeps_its_share_when_all_are_entered_twice():
     X[60:120], truth[60:120] = X[:60], truth[:60]
     kept = (ROWS < 120) & ~copies(X, truth, ROWS < 120)
     assert (kept.sum(), (kept & (ROWS % 4 == 0)).sum()) == (60, 15)
+
+
+def test_many_corrected_rows_do_not_hide_the_drift_of_a_few_blank_ones():
+    X, truth = table()
+    X[-25:, 2] += 3
+    sample, _ = examine(X, truth, ROWS < N - 25, suggested=(ROWS >= 60) & (ROWS < N - 25))
+    assert sample.reasons
