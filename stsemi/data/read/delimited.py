@@ -26,10 +26,7 @@ def read_delimited(path: Path, lines: list[str], options: ReadOptions) -> Table:
         for line, cells in records(path, lines, separator)
         if not (line == 1 and lines[0].startswith("sep="))  # a hint for Excel
     )
-    table = find_table(path, "delimited", rows, options, separator)
-    if len(table.header) < 2:
-        raise table.error("there is only one column; set `separator` if there should be more")
-    return table
+    return find_table(path, "delimited", rows, options, separator)
 
 
 def records(path: Path, lines: list[str], separator: str) -> Iterator[Record]:
@@ -64,15 +61,27 @@ def raw_cells(row: str, separator: str) -> list[str]:
 
 def _separator(path: Path, lines: list[str]) -> str:
     """Choose the separator that gives the most rows of one width."""
-    head = lines[:2000]
+    rows = {separator: _first_rows(path, lines, separator) for separator in _SEPARATORS + " "}
+    widths = {s: Counter(len(cells) for cells in rows[s] if len(cells) > 1) for s in rows}
 
     def fit(separator: str) -> tuple[int, int]:
-        rows: list[list[str]] = []
-        with suppress(InputError):  # judge by the rows so far; the real pass reports a real fault
-            rows.extend(cells for _, cells in islice(records(path, head, separator), 200))
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        stray_quotes = sum('"' in cell for cells in rows for cell in cells)
-        return max(widths.values(), default=0), -stray_quotes
+        stray_quotes = sum('"' in cell for cells in rows[separator] for cell in cells)
+        return max(widths[separator].values(), default=0), -stray_quotes
+
+    def splits_few(separator: str) -> bool:
+        whole = [len(cells) == 1 for cells in rows[separator]]
+        return sum(whole) > fit(separator)[0] and whole[0]
 
     best = max(_SEPARATORS, key=fit)
+    # In a single column of texts, marks split few rows and not the name, and spaces split unevenly.
+    if all(map(splits_few, _SEPARATORS)) and 3 * fit(" ")[0] < 2 * len(rows[" "]):
+        return min(",;\t|", key=lambda separator: widths[separator].total())
     return best if fit(best)[0] or fit(" ")[0] < 2 else " "
+
+
+def _first_rows(path: Path, lines: list[str], separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(InputError):  # judge by the rows so far; the real pass reports a real fault
+        some = islice(records(path, lines[:2000], separator), 200)
+        rows.extend(cells for _, cells in some if cells)
+    return rows

@@ -22,6 +22,7 @@ from stsemi.data.read.table import (
     quoted,
     tidy,
 )
+from stsemi.encoding.text import are_text
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _MEAN = re.compile(r"(mean|average|median):?", re.IGNORECASE)
@@ -93,6 +94,7 @@ def find_table(
 def _without_footnotes(rows: Iterator[Record], notes: list[str]) -> Iterator[Record]:
     """Drop the lone texts that follow an empty row at the end of the file."""
     held: list[Record] = []
+    above: list[list[str]] = []
     previous = None
     for line, cells in rows:
         if previous and (held or line > previous + 1):
@@ -103,8 +105,19 @@ def _without_footnotes(rows: Iterator[Record], notes: list[str]) -> Iterator[Rec
         yield from held
         yield line, cells
         held, previous = [], line
-    if held:
+        if len(above) < SAMPLE_ROWS:
+            above.append(cells)
+    if held and _holds_lone_texts(above, _reach([cell.strip() for cell in held[0][1]]) - 1):
+        yield from held
+    elif held:
         notes.append(f"the text from line {held[0][0]} on is skipped as a footnote")
+
+
+def _holds_lone_texts(rows: list[list[str]], column: int) -> bool:
+    """Whether most rows are a text in `column` and at most a label, so that a lone text is data."""
+    thin = [row for row in rows if column < len(row) and sum(map(bool, row)) <= 2]
+    texts = [row[column] for row in thin if row[column]]
+    return 2 * len(texts) > len(rows) and are_text(list(set(texts)), len(texts))
 
 
 def _lacks_index_name(names: list[str], rows: list[list[str]]) -> bool:

@@ -22,6 +22,8 @@ _DOUBTFUL = (MISSING_NUMBER - {"none", "-"}) | {keel.UNLABELED, "unlabelled"}
 
 def find_target(table: Table, options: ReadOptions) -> int:
     """The column that `target` names, else the one that the file points to."""
+    if table.format == "delimited" and len(table.header) < 2:
+        raise table.error("there is only one column; set `separator` if there should be more")
     if options.target is not None:
         return table.find(options.target, "target")
     if len(table.outputs) > 1:
