@@ -69,6 +69,10 @@ class Columns:
                 numbers[:, at] = pd.to_numeric(column).to_numpy(float, na_value=np.nan)
         return numbers
 
+    def category(self, column: int, place: int) -> str:
+        """The value that `numbers` gives this place."""
+        return str(self._categories[column][place])
+
     def cycles(self, table: Rows) -> Floats:
         """Each date's month, weekday and hour, as points on circles."""
         parts = [np.empty((len(table), 0))]
@@ -129,7 +133,8 @@ def typed(column: pd.Series) -> pd.Series:
         return column
     kind = infer_dtype(column.dropna())
     if kind in ("date", "datetime"):
-        return pd.to_datetime(column, utc=True)
+        clock = column.map(lambda time: pd.Timestamp(time).tz_localize(None), na_action="ignore")
+        return pd.to_datetime(clock)
     if kind in ("decimal", "integer", "floating", "mixed-integer-float"):
         return pd.to_numeric(column)
     return column.infer_objects()

@@ -14,6 +14,7 @@ from stsemi.data.read.features import read_feature, usual_mark
 from stsemi.data.read.interpret import interpret
 from stsemi.data.read.provenance import SUFFIXES, Origin, check_aligned, origins, predicted_rows
 from stsemi.data.read.table import Cells, Table, distinct, quoted, tidy
+from stsemi.encoding.dates import date_order
 from stsemi.errors import InputError
 from stsemi.files import unescape_cell
 from stsemi.labeling.filling import usual_rows
@@ -50,14 +51,20 @@ def join(table: Table, other: Table, other_target: int, options: ReadOptions) ->
 
     pairs = [(_labels(other, other_target), _labels(table, target))]
     marks = usual_mark(other), usual_mark(table)
-    for at, is_nominal in zip(features, alone.nominal, strict=True):
+    for at, kind in zip(features, alone.kinds.values(), strict=True):
         match = matches[at]
         assert match is not None
-        pairs.append(
-            (other.columns[at], table.columns[match])
-            if is_nominal
-            else (_figures(other, at, options, marks[0]), _figures(table, match, options, marks[1]))
-        )
+        upper, lower = other.columns[at], table.columns[match]
+        if kind == "number":
+            upper = _figures(other, at, options, marks[0])
+            lower = _figures(table, match, options, marks[1])
+        elif kind == "date" and at not in other.declared:
+            # The first days of a month do not show their order, so they take the other file's.
+            shown = date_order(distinct(upper)[0], options.date_order)
+            ordered = options.model_copy(update={"date_order": shown})
+            upper = _iso_dates(other, at, options, marks[0])
+            lower = _iso_dates(table, match, ordered, marks[1])
+        pairs.append((upper, lower))
     both, both_options = _stacked(table, other, [other_target, *features], pairs, options)
     data = interpret(both, both_options)
 
@@ -145,6 +152,16 @@ def _figures(table: Table, column: int, options: ReadOptions, mark: str | None) 
     feature = read_feature(numeric, column, options, mark, nominal=False, keep=True)
     assert not isinstance(feature, str)
     return feature.values.astype(table.columns[column].dtype)
+
+
+def _iso_dates(table: Table, column: int, options: ReadOptions, mark: str | None) -> Cells:
+    """A column of dates, read as its own table writes them. Other cells stay as they are."""
+    cells = table.columns[column]
+    feature = read_feature(table, column, options, mark, nominal=False, keep=False)
+    if isinstance(feature, str) or feature.kind != "date":
+        return cells
+    written = np.datetime_as_string(feature.times).astype(cells.dtype)
+    return np.where(np.isnan(feature.values), cells, written)
 
 
 def _respelled(cells: Cells, usual: Cells) -> Cells:
