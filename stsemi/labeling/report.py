@@ -115,7 +115,7 @@ class Findings:
 
     def _withheld(self) -> str | None:
         if reasons := self._reasons:
-            return in_words(reasons, self.data.feature_names, self.data.classes)
+            return in_words(reasons, self.data.feature_names, self.data.classes, self.data.levels)
         if not self.filled.any():
             return "No row was filled."
         if (sure := self._sure.sum()) < MIN_LABELS:

@@ -1,7 +1,7 @@
 """Saying in plain words how some labeled rows differ from the rest."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,24 +21,36 @@ MAX_WORDS = 300
 
 @dataclass(frozen=True)
 class Reason:
-    """A sentence that may name a `{column}` and a `{label}`, which only the caller can spell."""
+    """A sentence in which the caller spells out a `{column}`, its `{value}` and a `{label}`."""
 
     text: str
     column: int = 0
     label: int = 0
     #: Whether it says what to do, and not what was found.
     is_advice: bool = False
+    #: A category of the column, as the model was given it.
+    value: str = ""
 
 
 def in_words(
-    reasons: Sequence[Reason], columns: Sequence[object], classes: Sequence[object]
+    reasons: Sequence[Reason],
+    columns: Sequence[object],
+    classes: Sequence[object],
+    levels: Mapping[str, Sequence[str]] | None = None,
 ) -> str:
-    """The reasons as one paragraph."""
-    names = [repr(name) if isinstance(name, str) else f"column {name}" for name in columns]
-    sentences = (
-        r.text.format(column=names[r.column], label=repr(classes[r.label])) for r in reasons
-    )
-    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+    """The reasons as one paragraph. `levels` spell the categories that were given as numbers."""
+
+    def spelled(reason: Reason) -> str:
+        name, value = columns[reason.column], reason.value
+        if value and levels:
+            value = levels[str(name)][int(value)]
+        column = repr(name) if isinstance(name, str) else f"column {name}"
+        text = reason.text.format(
+            column=column, value=repr(value[:60]), label=repr(classes[reason.label])
+        )
+        return text[0].upper() + text[1:]
+
+    return " ".join(map(spelled, reasons))
 
 
 def describe(
@@ -66,9 +78,13 @@ def _telling_column(X: Rows, columns: Columns, n: int) -> Reason:
         return abs(has[:n].mean() - has[n:].mean()) / (has.std() + 0.1)
 
     column, words, has = max(_traits(X, columns), key=size)
+    value = ""
+    if "{value}" in words:
+        value = columns.category(column, int(columns.numbers(X)[has.argmax(), column]))
     return Reason(
         f"{words} in {has[:n].mean():.0%} of them, against {has[n:].mean():.0%} of blank rows.",
         column,
+        value=value,
     )
 
 
@@ -79,7 +95,7 @@ def _traits(X: Rows, columns: Columns) -> Iterator[tuple[int, str, Bools]]:
         if kind == "category":
             values, counts = np.unique(present, return_counts=True)
             for value in values[np.argsort(-counts)[:MAX_CATEGORIES]]:
-                yield column, "One value of {column} occurs", cells == value
+                yield column, "{column} is {value}", cells == value
         elif kind == "text":
             texts = strings(pd.DataFrame(X).iloc[:, column])
             yield from ((column, *trait) for trait in _text_traits(texts))
