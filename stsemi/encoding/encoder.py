@@ -13,7 +13,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from stsemi.arrays import Bools, Floats, Rows
 from stsemi.encoding.columns import Columns, typed
-from stsemi.encoding.text import MAX_CATEGORIES
+from stsemi.encoding.text import MAX_CATEGORIES, TEXT_LENGTH
 
 Scale = Literal["standard", "minmax", "none"]
 #: A date gives its seconds, and two numbers each for its month, weekday and hour.
@@ -25,7 +25,7 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     A DataFrame's types and values tell which column is which, and for an array `nominal` does.
     The result has the numbers first, in the table's order, then dates, categories, and the axes of
-    the text, which are not rescaled.
+    the text, which are not rescaled one by one.
     """
 
     def __init__(self, scale: Scale = "standard", nominal: Bools | None = None):
@@ -57,7 +57,13 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def transform(self, table: Rows) -> Floats:
         rest, texts = self.without_text(table), self.columns_.texts(table)
-        return rest if texts is None else np.c_[rest, texts.axes]
+        if texts is None:
+            return rest
+        rows = np.c_[rest, texts.axes]
+        if self.scale == "standard":
+            # An SVM's gamma counts on a variance of 1 a column, and the axes have far less.
+            rows *= np.sqrt(rows.shape[1] / (rest.shape[1] + TEXT_LENGTH**2))
+        return rows
 
     def without_text(self, table: Rows) -> Floats:
         return np.ascontiguousarray(self._parts.transform(self._numbers(table)))
