@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stsemi.data.options import ReadOptions
+from stsemi.data.read import read_dataset
 from stsemi.data.read.frame import read_in_memory
 from stsemi.encoding.dates import parse_dates
 from stsemi.errors import InputError
@@ -35,6 +36,16 @@ FORMS = {
     "%m/%d/%y %I:%M:%S %p": "mdy",
     "%a, %d %b %Y %H:%M:%S -0700": None,
     "%B %d, %Y, %H:%M:%S": "dmy",
+    "%Y/%m/%d %I:%M:%S %p GMT+1": None,
+    "%m/%d/%Y %I:%M:%S\u202f%p": "mdy",
+    "%B %dth, %Y at %I:%M:%S %p": None,
+    "%a %b %d %H:%M:%S +0000 %Y": None,
+    "%d/%b/%Y:%H:%M:%S +0000": None,
+    "%d%b%Y:%H:%M:%S": None,
+    "%Y%m%dT%H%M%SZ": None,
+    "%Y-%b-%d %H:%M:%S Europe/Berlin": None,
+    "%d. %m. %Y - %H.%M.%S": "dmy",
+    "%Y年%m月%d日 %H:%M:%S": None,
 }
 
 
@@ -69,6 +80,21 @@ def test_day_and_month_that_cannot_be_told_apart_are_asked_for():
     assert read(days, nominal="v").kinds["v"] == "category"
 
 
+@pytest.mark.parametrize("time", ["7 PM", "7:00 p.m.", "7:00pm", "19.00"])
+def test_an_evening_is_no_morning(time):
+    assert parse_dates([f"2024-03-01 {time}"], None).tolist() == [datetime(2024, 3, 1, 19)]
+
+
+def test_a_typo_does_not_decide_between_day_and_month():
+    early = pd.Series(TIMES.map(lambda time: time.replace(day=time.day % 12 + 1)))
+    days = ["03/14/2024", *early.dt.strftime("%d/%m/%Y %H:%M")[1:]]
+    with pytest.raises(InputError, match="`date_order`"):
+        read(days)
+    assert column(read(days, date_order="dmy"))[1:].tolist() == early[1:].tolist()
+    days = ["03/14/2024", *TIMES.strftime("%d/%m/%Y %H:%M")[1:]]
+    assert column(read(days))[1:].tolist() == TIMES[1:].tolist()
+
+
 @pytest.mark.parametrize(
     ("name", "values", "use"),
     [
@@ -81,6 +107,8 @@ def test_day_and_month_that_cannot_be_told_apart_are_asked_for():
         ("v", [f"{n}-{name}" for n, name in enumerate(NAMES)], "an id"),
         ("v", [f"{name}@example.org" for name in NAMES], "an id"),
         ("v", [f"Visit of guest {n}" for n in range(N)], "an id"),
+        ("v", ([f"{name}@example.org" for name in NAMES[:70]] * 2)[:N], "an id"),
+        ("v", ([f"{n:08x}-aa42-4b0a-ea72381a5c50" for n in range(70)] * 2)[:N], "an id"),
         ("Patient", [f"Ann {name}" for name in NAMES], "an id"),
     ],
 )
@@ -91,11 +119,33 @@ def test_strings_are_text_categories_or_ids(name, values, use):
         assert column(data).tolist() == values
 
 
-def test_text_that_only_labeled_rows_have_stays_out():
-    is_known = np.arange(N) % 2 == 0
-    remarks = np.where(is_known, [f"closed by {name}" for name in NAMES], "")
+@pytest.mark.parametrize("placeholder", ["", "pending"])
+def test_text_that_only_labeled_rows_have_stays_out(placeholder):
+    is_known = np.arange(N) % 3 == 0
+    remarks = np.where(is_known, [f"closed by {name}" for name in NAMES], placeholder)
     data = read(remarks, y=np.where(is_known, CLASSES, ""))
     assert data.left_out == {"v": "filled in only where the label is"}
+
+
+def test_text_that_quotes_the_label_stays_out_or_gets_a_note():
+    is_known = np.arange(N) % 2 == 0
+    y = np.where(is_known, CLASSES, "")
+    filed = [f"{name} filed it under {c.upper()}" for name, c in zip(NAMES, CLASSES, strict=True)]
+    remarks = np.where(is_known, filed, [f"{name} will look at it" for name in NAMES])
+    assert "quotes the label" in read(remarks, y=y).left_out["v"]
+    assert read(remarks, y=y, keep="v").kinds["v"] == "text"
+    assert "'v' quotes the labels" in read(filed, y=y).notes[0]
+    assert not read([f"{name} asks: a or b?" for name in NAMES], y=y).notes
+
+
+def test_unlabeled_texts_after_an_empty_row_are_no_footnote(tmp_path):
+    rows = [
+        f"the {name} is broken,{c * (n < 20)}"
+        for n, (name, c) in enumerate(zip(NAMES, CLASSES, strict=True))
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["text,class", *rows[:20], ",", *rows[20:]]))
+    data = read_dataset(tmp_path / "t.csv", ReadOptions(target="class"))
+    assert (len(data.y), data.notes) == (N, ())
 
 
 def test_dates_that_follow_sorted_classes_stay_out():

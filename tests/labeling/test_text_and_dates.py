@@ -60,8 +60,63 @@ def test_the_estimator_reads_strings_as_dates_and_predicts_unseen_ones():
 def test_the_encoder_learns_terms_from_its_training_rows_alone():
     encoder = Encoder().fit(TICKETS[["message"]])
     known, unknown = encoder.transform(pd.DataFrame({"message": ["My parcel", "qqq zzz"]}))
-    assert np.linalg.norm(known) == pytest.approx(3)
+    assert np.mean(known**2) == pytest.approx(1)
     assert not unknown.any()
+
+
+def test_the_svm_learns_from_text_alone():
+    done = stsemi.label(
+        TICKETS[["message", "team"]], "team", algorithm="supervised", classifier="svm"
+    )
+    assert accuracy(done.table["team"]) > 0.55  # the largest class has 0.35
+
+
+def test_times_as_objects_keep_their_clock():
+    times = pd.DataFrame({"at": FULL["opened"]})
+    zoned = times["at"].dt.tz_localize("Asia/Tokyo").astype(object).to_frame()
+    encoder = Encoder().fit(times)
+    assert np.array_equal(encoder.transform(zoned), encoder.transform(times))
+
+
+def test_labels_picked_by_a_category_name_it():
+    kind = np.where(np.arange(200) % 4, "walk-in", "{referred}")
+    frame = pd.DataFrame({"kind": kind, "x": np.cos(np.arange(200))})
+    y = pd.Series(np.where(frame["x"] > 0, "a", "b"), dtype=object).where(kind != "walk-in")
+    reason = "'kind' is 'walk-in' in 0% of them, against 100% of blank rows."
+    assert reason in stsemi.label(frame.assign(y=y), "y").report["withheld"]
+    assert reason in stsemi.AutoSelfTraining(0).fit(frame, y.fillna(-1)).withheld_
+
+
+@pytest.mark.parametrize("name", ["message", "the message"])
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_the_next_month_may_be_one_column_of_text(tmp_path, monkeypatch, name, separator):
+    monkeypatch.chdir(tmp_path)
+    table = FULL[["message", "team"]].rename(columns={"message": name})
+    new = table[100:160].reset_index(drop=True)
+    new.loc[3, name] += ", again"
+    table[:100].to_csv("old.csv", index=False)
+    new[[name]].to_csv("new.csv", index=False, sep=separator)
+    words = "label new.csv --target team --out out.csv"
+    assert "only one column" in CliRunner().invoke(main, words).output
+    assert CliRunner().invoke(main, words + " --learn-from old.csv").exit_code == 0
+    out = pd.read_csv("out.csv", sep=separator)
+    assert out[name].tolist() == new[name].tolist()
+    assert np.mean(out["team"] == new["team"]) > 0.7
+
+
+def test_each_file_has_its_own_way_to_write_dates():
+    times = pd.Series(pd.date_range("2024-01-01", "2024-06-12", freq="19h"))
+    days = np.where(times.dt.day_of_week >= 5, "off", "on")
+    is_old, day_first = times < "2024-06", times.dt.strftime("%d/%m/%Y")
+    old = pd.DataFrame({"date": day_first, "day": days})[is_old]
+    cases = [
+        (times > "2024-05", times.dt.strftime("%m/%d/%Y")),
+        (~is_old, day_first),  # which does not show its order
+        (~is_old, times.dt.strftime("%Y%m%d")),
+    ]
+    for rows, written in cases:
+        done = stsemi.label(written[rows].to_frame("date"), "day", learn_from=old)
+        assert done.table["day"].tolist() == days[rows].tolist()
 
 
 def test_labels_picked_by_a_word_are_found_out():

@@ -19,6 +19,7 @@ _SERIAL_WORDS = {"#", "no", "nr", "num", "number", "code", "key", "idx", "serial
 _SERIAL_WORDS |= {"accession", "barcode", "invoice", "phone", "ticket", *_THING.split("|")}
 _ZERO_PADDED = re.compile(r"0\d{2,}")
 _LETTERS_THEN_DIGITS = re.compile(r"[^\W\d_].*\d")
+_ADDRESS_OR_HASH = re.compile(r"[^\s@]+@[\w.-]+|(?=.*[a-f])[\da-f-]{16,}", re.IGNORECASE)
 
 
 def name_words(name: str) -> list[str]:
@@ -78,6 +79,10 @@ def why_not_words(name: str, values: list[str], present: int) -> str | None:
     are_numbered = len(values) > MAX_CATEGORIES or any(map(str.isdigit, "".join(some)))
     are_titles = sum(len(WORD.findall(value)) for value in some if " " in value) > 2.2 * len(some)
     if named_as_id(name) and are_numbered and not are_titles and _too_many(len(values), present):
+        return "an id"
+    # These name somebody, however many rows that somebody has.
+    handles = sum(bool(_ADDRESS_OR_HASH.fullmatch(value)) for value in some)
+    if len(values) > MAX_CATEGORIES and 2 * handles > len(some):
         return "an id"
     return "an id" if are_ids(values, present) else None
 

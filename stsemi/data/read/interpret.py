@@ -10,7 +10,7 @@ from stsemi.data.options import ReadOptions
 from stsemi.data.read.categories import categories, category_key
 from stsemi.data.read.features import Feature, read_feature, usual_mark
 from stsemi.data.read.identifiers import could_be_ids
-from stsemi.data.read.leaks import tells_the_class, why_leaking, within_reach
+from stsemi.data.read.leaks import quotes_the_class, tells_the_class, why_leaking, within_reach
 from stsemi.data.read.numerals import MISSING
 from stsemi.data.read.provenance import added_columns
 from stsemi.data.read.table import Table
@@ -64,7 +64,7 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
             table, column, options, mark, nominal=column in nominal, keep=column in keep
         )
         if isinstance(feature, Feature) and column not in keep:
-            feature = why_leaking(name, table.name(target), feature, y) or (
+            feature = why_leaking(name, table.name(target), feature, y, classes) or (
                 within_reach(name, feature, y) if feature.kind == "date" else feature
             )
         if isinstance(feature, str):
@@ -76,6 +76,8 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
             if not feature.nominal and could_be_ids(feature.values):
                 raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
             notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
+        elif column not in keep and quotes_the_class(feature, y, classes):
+            notes.append(f"{name!r} quotes the labels; if it was written after them, set `drop`")
         features[name] = feature
         if feature.note:
             notes.append(feature.note)
