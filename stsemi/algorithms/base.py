@@ -143,7 +143,7 @@ class Wrapper(SemiSupervisedClassifier):
             return learner_for(seeded(self.estimator, rng), self.classes_, table)
         # A class with a single label would lose every vote of three to a larger one.
         has_single = np.bincount(codes[codes != UNLABELED]).min() == 1
-        return Learner(KNN(1 if has_single else 3), self.classes_, table)
+        return learner_for(KNN(1 if has_single else 3), self.classes_, table)
 
 
 def has_pipeline(estimator: Any) -> bool:

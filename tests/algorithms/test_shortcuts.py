@@ -8,7 +8,7 @@ from sklearn.datasets import make_blobs
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from stsemi import SETRED, STDE, STDP, Supervised, TriTraining
+from stsemi import KNN, SETRED, STDE, STDP, Supervised, TriTraining
 from stsemi.algorithms._fast import learner_for, svm
 from stsemi.algorithms._fast.kernel_matrix import fill
 from stsemi.algorithms._fast.solution import Solution
@@ -17,6 +17,26 @@ from stsemi.algorithms.learner import Learner
 
 class PlainSVC(SVC):
     pass
+
+
+class PlainKNN(KNN):
+    pass
+
+
+@settings(max_examples=30)
+@given(
+    st.integers(0, 10**6), st.sampled_from([1, 3, 20]), st.sampled_from([0, 1e8]), st.integers(1, 4)
+)
+def test_knn_on_tied_and_distant_rows(seed, width, offset, k):
+    class OneByOne(STDP):
+        def select(self, state):
+            return state.unlabeled[:, None]
+
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 9, (30, width)) + offset
+    y = np.r_[0, 1, rng.integers(0, 2, 8), [-1] * 20]
+    fast, plain = (OneByOne(knn(k)).fit(X, y) for knn in (KNN, PlainKNN))
+    assert np.array_equal(fast.transduction_, plain.transduction_)
 
 
 class Forgetful(STDP):
@@ -150,6 +170,7 @@ def test_a_bad_parameter_is_still_named(method, bad):
         SVC(gamma=1, class_weight="balanced"),
         SVC(gamma=1, break_ties=True),
         PlainSVC(gamma=1),
+        KNN(p=1),
     ],
 )
 def test_other_settings_take_the_general_path(estimator):
