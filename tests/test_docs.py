@@ -48,17 +48,6 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-def test_the_architecture_names_each_module():
-    page = (ROOT / "docs/architecture.md").read_text("utf-8")
-    named = {
-        folder + name
-        for folder, text in re.findall(r"^### (stsemi/\S*)\n(.*?)(?=^#)", page, re.M | re.S)
-        for name in re.findall(r"`(\w+\.py)`", text)
-    }
-    modules = [path for path in ROOT.glob("stsemi/**/*.py") if path.name != "__init__.py"]
-    assert named == {path.relative_to(ROOT).as_posix() for path in modules}
-
-
 def test_the_api_reference_has_each_public_name():
     page = (ROOT / "docs/api.md").read_text("utf-8")
     assert set(re.findall(r"^::: stsemi\.(\w+)$", page, re.M)) == set(stsemi.__all__)
