@@ -40,6 +40,7 @@ MAX_JUDGED = 1_500
 #: A graph's rows at most; those times their width; and those times the rows that it must answer.
 MAX_NODES, MAX_NODE_CELLS, MAX_NODE_PAIRS = 20_000, 10**7, 5 * 10**9
 CHUNK_ROWS = 4_096
+SAMPLINGS = ("unknown", "random")
 
 logger = logging.getLogger(__name__)
 
@@ -103,11 +104,13 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         semi_supervised: bool = True,
         balanced: bool = False,
         text_model: str | Path | None = None,
+        sampling: str = "unknown",
     ):
         self.random_state = random_state
         self.semi_supervised = semi_supervised
         self.balanced = balanced
         self.text_model = text_model
+        self.sampling = sampling
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -120,6 +123,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
                 raise TypeError(f"{name} must be true or false, not {value!r}.")
         if not isinstance(self.text_model, str | Path | None):
             raise TypeError(f"text_model must be a name or a folder, not {self.text_model!r}.")
+        if self.sampling not in SAMPLINGS:
+            raise ValueError(f"sampling must be 'unknown' or 'random', not {self.sampling!r}.")
 
     def fit(
         self,
