@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from stsemi.cli.log import showing_progress
-from stsemi.cli.reading import in_options, read_options, reading_options
+from stsemi.cli.reading import in_options, read_options, table_options
 from stsemi.cli.writing import force_option
 
 
@@ -21,21 +21,30 @@ from stsemi.cli.writing import force_option
     "--out",
     required=True,
     type=click.Path(path_type=Path),
-    help="The copy to write. Its ending can ask for csv, tsv, xlsx or parquet.",
+    help="The labeled copy to write. End it in .csv, .tsv, .xlsx or .parquet to change format.",
 )
 @force_option
 @click.option(
     "--learn-from",
     type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Learn from this file's labels too. The file to fill may then lack the target.",
+    metavar="OTHER",
+    help="Also learn from the labels in this file. FILE then needs no target column.",
+)
+@click.option(
+    "--sampling",
+    type=click.Choice(["unknown", "random"]),
+    default="unknown",
+    show_default=True,
+    help="How the labeled rows were chosen. Say random only if they were drawn at random from the "
+    "whole table; the intervals are then narrower.",
 )
 @click.option(
     "--audit",
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Leave N random rows for you to label. The next run's estimate rests on them.",
+    help="Leave N random rows for you to label. The next run measures its accuracy on them. This "
+    "also draws the first sample of a table that has no labels.",
 )
 @click.option(
     "--balanced", is_flag=True, help="Find more of the rare classes, at a cost in accuracy."
@@ -44,30 +53,41 @@ from stsemi.cli.writing import force_option
     "--min-confidence",
     type=click.FloatRange(0, 1),
     default=0.0,
-    help="Leave rows with a lower confidence blank.",
+    metavar="P",
+    help="Leave a row blank if its confidence is below P.",
 )
 @click.option(
     "--suggest",
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Leave the N rows most worth labeling for you to label.",
+    help="Leave the N rows that would help the model most for you to label.",
 )
 @click.option(
     "--text-model",
     metavar="NAME|DIR",
-    help="A pretrained sentence model, such as Xenova/all-MiniLM-L6-v2, which is downloaded.",
+    help="A pretrained sentence model for text columns: a folder, or a name to download, such as "
+    "Xenova/all-MiniLM-L6-v2.",
 )
-@click.option("--algorithm", default="auto", show_default=True, help="One from `stsemi list`.")
 @click.option(
-    "--classifier", help="The algorithm's base classifier.  [default: nearest neighbours]"
+    "--algorithm",
+    default="auto",
+    show_default=True,
+    metavar="NAME",
+    help="An algorithm from `stsemi list`.",
+)
+@click.option(
+    "--classifier",
+    metavar="NAME",
+    help="The base classifier of an --algorithm that takes one.  [default: nearest neighbours]",
 )
 @click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),
     default=0,
     show_default=True,
-    help="For every random draw.",
+    metavar="N",
+    help="The seed of all random choices.",
 )
 @click.option(
     "--format",
@@ -75,18 +95,18 @@ from stsemi.cli.writing import force_option
     type=click.Choice(["text", "json"]),
     default="text",
     show_default=True,
-    help="Of the summary.",
+    help="The format of the summary.",
 )
-@reading_options
+@table_options
 def command(
     file: Path, out: Path, force: bool, learn_from: Path | None, output_format: str, **given: Any
 ) -> None:
     """Fill in a table's blank labels, and say how far to trust them.
 
-    FILE is CSV, TSV, xlsx or Parquet, with --target naming the column to fill in, or KEEL or ARFF.
-    The output is a copy of it with three more columns: <target>_source, <target>_confidence and
-    <target>_guess. Type labels into it, and label that file again. Options that take a COLUMN or a
-    VALUE can be repeated, except --target.
+    FILE is a CSV, TSV, xlsx, Parquet, KEEL or ARFF file. --target names the column to fill in; KEEL
+    and ARFF files do not need it. The output is a copy with three more columns: <target>_source,
+    <target>_confidence and <target>_guess. You can add or correct labels in the copy, and label it
+    again. Options that take a COLUMN or a VALUE can be repeated, except --target.
 
     \b
     Example:
@@ -134,7 +154,8 @@ def _retyped(**changes: Any) -> str:
     """The running command with some parameters changed."""
     context = click.get_current_context()
     values = context.params | changes
-    words = ["stsemi", "label", str(values["file"])]
+    file = str(values["file"])
+    words = ["stsemi", "label", f"./{file}" if file.startswith("-") else file]
     for option in context.command.params:
         value = values[str(option.name)]
         if isinstance(option, click.Option) and value not in (None, False, option.default):

@@ -15,29 +15,41 @@ if TYPE_CHECKING:
 
 _COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
 _VALUES: dict[str, Any] = {"metavar": "VALUE", "multiple": True}
-_OPTIONS = [
-    click.option("--target", metavar="COLUMN", help="The classes' column: its name or position."),
-    click.option("--features", metavar="NAME", help="Their variable in a .mat or .npz file."),
-    click.option("--drop", **_COLUMNS, help="Leave this column out."),
-    click.option("--keep", **_COLUMNS, help="Use this column, even if it looks like an id."),
-    click.option("--nominal", **_COLUMNS, help="Read this column's values as categories."),
-    click.option("--missing", **_VALUES, help="In a feature, this value means missing."),
-    click.option("--unlabeled", **_VALUES, help="In the target, this value means no label."),
-    click.option("--classes", **_VALUES, help="In the target, this value, such as NA, is a class."),
-    click.option("--header", metavar="yes|no|LINES", help="Is there one? Or its lines: 3, 1-2."),
-    click.option("--separator", metavar="CHARACTER", help="Between cells, such as ';' or tab."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Day or month first?"),
-    click.option("--encoding", metavar="NAME", help="The file's encoding, if not UTF-8."),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-]
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--target": {"metavar": "COLUMN", "help": "The column of classes: its name or position."},
+    "--features": {"metavar": "NAME", "help": "The variable of features in a .mat or .npz file."},
+    "--drop": _COLUMNS | {"help": "Leave this column out."},
+    "--keep": _COLUMNS | {"help": "Use this column, even if it looks like an id."},
+    "--nominal": _COLUMNS | {"help": "Read this column's values as categories."},
+    "--missing": _VALUES | {"help": "In a feature, this value means missing."},
+    "--unlabeled": _VALUES | {"help": "In the target, this value means no label."},
+    "--classes": _VALUES | {"help": "In the target, this value, such as NA, is a class."},
+    "--header": {
+        "metavar": "yes|no|LINES",
+        "help": "Whether there is a header, or which lines it is on, such as 3 or 1-2.",
+    },
+    "--separator": {"metavar": "CHARACTER", "help": "What separates cells, such as ';' or tab."},
+    "--decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark."},
+    "--date-order": {
+        "type": click.Choice(["dmy", "mdy"]),
+        "help": "Whether the day or the month comes first in dates.",
+    },
+    "--encoding": {"metavar": "NAME", "help": "The file's encoding, if it is not UTF-8."},
+    "--sheet": {"metavar": "NAME", "help": "The sheet to read from a workbook."},
+}
 
 
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+def reading_options(command: Callable[..., None], without: str = "") -> Callable[..., None]:
     """Add the options. The command takes them as `**reading`, and passes that to `read_options`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
+    for name, attributes in reversed(_OPTIONS.items()):
+        if name != without:
+            command = click.option(name, **attributes)(command)
     return command
+
+
+def table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Like `reading_options`, for a command that does not read .mat and .npz files."""
+    return reading_options(command, without="--features")
 
 
 def read_options(reading: dict[str, Any]) -> "ReadOptions":
@@ -51,16 +63,21 @@ def read_options(reading: dict[str, Any]) -> "ReadOptions":
 
 
 def in_options(message: str, command: click.Command | None = None) -> str:
-    """Show the library's `out` or `force=True` as the options of `command`, or the current one."""
+    """Rewrite Python arguments in a message as options of `command`, or of the current command.
+
+    `out` becomes --out, `force=True` becomes --force, and `audit=50` becomes --audit 50.
+    """
     command = command or click.get_current_context().command
     commands = [command, *getattr(command, "commands", {}).values()]
     options = {name for each in commands for parameter in each.params for name in parameter.opts}
 
     def as_option(argument: re.Match[str]) -> str:
         option = "--" + argument[1].replace("_", "-")
-        return option if option in options else argument[0]
+        if option not in options:
+            return argument[0]
+        return option if argument[2] in (None, "True") else f"{option} {argument[2]}"
 
-    return re.sub(r"`(\w+)(?:=True)?`", as_option, message)
+    return re.sub(r'`(\w+)(?:="?(\w+)"?)?`', as_option, message)
 
 
 def read_named(name: str, reading: dict[str, Any], seed: int = 0) -> "Dataset":

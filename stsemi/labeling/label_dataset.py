@@ -54,7 +54,10 @@ def label_dataset(
         # scikit-learn takes few labels a class for a continuous target, which the reader refuses.
         warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
         auto = AutoSelfTraining(
-            settings.seed, balanced=settings.balanced, text_model=settings.text_model
+            settings.seed,
+            balanced=settings.balanced,
+            text_model=settings.text_model,
+            sampling=settings.sampling,
         )
         chosen = np.isin(origins, [Origin.SUGGESTED, Origin.CORRECTED])
         auto.fit(frame, data.y, audit=audit, suggested=chosen)

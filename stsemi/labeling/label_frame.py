@@ -1,20 +1,23 @@
 """`stsemi.label`: labeling a DataFrame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stsemi.data.options import checked_options
+from stsemi.data.options import ReadOptions, checked_options
 from stsemi.data.read.frame import frame_table
-from stsemi.errors import InputError
+from stsemi.errors import InputError, unknown_name
 from stsemi.labeling.filling import Filling
 from stsemi.labeling.label_table import Numbered, label_table, target_of
 from stsemi.labeling.report import Report
 from stsemi.labeling.settings import AUTO, Settings
 from stsemi.labeling.summary import summarize
+
+#: Reading options that have no meaning for a DataFrame.
+_FILE_OPTIONS = {"features", "header", "separator", "encoding", "sheet"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,7 +31,7 @@ class Labeled:
         `<target>_confidence` and `<target>_guess`. Add or correct labels, and pass it in again.
     report : dict
         What `stsemi label --format json` prints, such as `estimate`, `withheld` and `classes`.
-        It calls a row by its position from 0, as `iloc` does.
+        Rows are identified by their position from 0, as `iloc` does.
     notes : list of str
         How the frame was read, and which columns were left out.
     """
@@ -46,6 +49,7 @@ def label(
     target: str | int,
     *,
     learn_from: pd.DataFrame | None = None,
+    sampling: str = "unknown",
     audit: int = 0,
     suggest: int = 0,
     min_confidence: float = 0.0,
@@ -63,15 +67,19 @@ def label(
     Parameters
     ----------
     frame : DataFrame
-        It is not changed, and its index is no feature.
+        It is not changed, and its index is not used as a feature.
     target : str or int
         The column to fill in: its name, or its position from 1. NaN, None and "" are blank.
     learn_from : DataFrame, optional
-        Learn from its labels too. `frame` needs its features, in any order, but not the target.
+        Also learn from its labels. `frame` needs the same features, in any order, but no target.
+    sampling : {"unknown", "random"}, default="unknown"
+        How the labeled rows were chosen. "unknown" assumes nothing about the number of labels per
+        class. "random" states that they are a random sample of the rows, for narrower intervals.
     audit : int, default=0
-        Leave so many random rows for you to label. The next estimate rests on them.
+        Leave this many random rows for you to label. The next call measures its accuracy on them.
+        This also draws the first sample if there are no labels, or no target column, yet.
     suggest : int, default=0
-        Leave so many of the rows most worth labeling for you to label.
+        Leave this many rows for you to label: those that would help the model most.
     min_confidence : float, default=0
         Leave rows with a lower confidence blank.
     balanced : bool, default=False
@@ -84,9 +92,10 @@ def label(
     classifier : str, optional
         The algorithm's base classifier, if it takes one.
     seed : int, default=0
-        For every random draw.
+        The seed of all random choices.
     **reading
-        The readers' keys, such as `drop`, `keep`, `nominal`, `missing` and `unlabeled`.
+        How to read the columns: `drop`, `keep`, `nominal`, `missing`, `unlabeled`, `classes`,
+        `decimal` and `date_order`.
 
     Returns
     -------
@@ -108,12 +117,10 @@ def label(
     for name, given in (("frame", frame), ("learn_from", labeled)):
         if not isinstance(given, pd.DataFrame):
             raise InputError(f"`{name}` must be a DataFrame, not {type(given).__name__}")
-    model = None if text_model is None else str(text_model)
     settings = Settings(
-        algorithm, classifier, seed, min_confidence, suggest, audit, balanced, model
+        algorithm, classifier, seed, min_confidence, suggest, audit, balanced, text_model, sampling
     )
-    # Where the columns are called 0, 1, ..., a number is a name.
-    options = checked_options(reading | {"target": str(target) if target in labeled else target})
+    options = _read_options(labeled, target, reading)
     to_fill, learned = Numbered(frame_table(frame, options), np.arange(len(frame))), None
     if learn_from is not None:
         other = replace(frame_table(learn_from, options), path=Path("learn_from"))
@@ -130,6 +137,30 @@ def label(
         )
     assert column is not None
     return Labeled(_filled(frame, filling, column), report, notes)
+
+
+def _read_options(frame: pd.DataFrame, target: object, reading: dict[str, Any]) -> ReadOptions:
+    """Check the target and the remaining keyword arguments."""
+    valid = [key for key in ReadOptions.model_fields if key not in (*_FILE_OPTIONS, "groups")]
+    for key in reading:
+        if key == "groups":
+            raise InputError(
+                "`groups` is not supported when labeling, as the accuracy estimate treats each row "
+                "separately. Leave that column out with `drop`, and use `audit` to measure the "
+                "accuracy on the unlabeled rows"
+            )
+        if key in _FILE_OPTIONS:
+            raise InputError(f"`{key}` applies only to files, not to a DataFrame; leave it out")
+        if key not in valid:
+            others = ["learn_from", *(field.name for field in fields(Settings))]
+            raise InputError(unknown_name("argument", key, others + valid))
+    try:
+        # Where the columns are called 0, 1, ..., a number is a name and not a position.
+        is_name = target in frame
+    except TypeError:
+        kind = type(target).__name__
+        raise InputError(f"`target` must be one column's name or position, not {kind}") from None
+    return checked_options(reading | {"target": str(target) if is_name else target})
 
 
 def _extended(own: pd.Series | None, borrowed: pd.Series, frame: pd.DataFrame) -> pd.Series:

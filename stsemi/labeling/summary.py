@@ -115,7 +115,7 @@ def _remarks(report: Report) -> Iterator[str]:
             f"Changed {len(replaced):,} of the earlier predictions (rows {_numbers(replaced)}). If "
             "you typed one of them yourself, clear its source in the input and label that again."
         )
-    for doubt in report["doubtful"]:
+    for doubt in report["doubtful"][:5]:
         seems = "may be a typo for" if doubt["typo"] else "is given, but it looks like"
         row = f"{doubt['row']} of {doubt['file']}" if "file" in doubt else doubt["row"]
         yield f"Check row {row}: {doubt['label']!r} {seems} {doubt['likely']!r}."

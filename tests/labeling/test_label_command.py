@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from stsemi.algorithms.auto import SAMPLINGS
 from stsemi.cli import main
 from stsemi.data.catalog import load_dataset
 from stsemi.labeling import label_table, predict
@@ -187,6 +188,12 @@ def test_bad_input_is_refused_and_nothing_is_written(table, kinds, arguments, me
     result = label(*arguments)
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
     assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"in.csv": before}
+
+
+def test_help_lists_only_options_that_work():
+    assert "--features" not in label("--help").stdout
+    assert "--features" in CliRunner().invoke(main, ["list", "--help"]).stdout
+    assert f"--sampling [{'|'.join(SAMPLINGS)}]" in label("--help").stdout
 
 
 def test_an_output_is_replaced_only_by_force():

@@ -5,6 +5,7 @@ import pytest
 
 from stsemi.data.dataset import Dataset
 from stsemi.data.read.provenance import Origin
+from stsemi.labeling.doubts import is_misspelling
 from stsemi.labeling.label_dataset import label_dataset
 from stsemi.labeling.settings import Settings
 from stsemi.labeling.summary import summarize
@@ -132,6 +133,38 @@ def test_mistakes_and_typos_are_listed():
         {"row": typo, "label": "Knid 1", "likely": "kind 1", "typo": True},
         {"row": wrong, "label": "sick", "likely": "kind 1", "typo": False},
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "expected"),
+    [
+        ("malignnat", "malignant", True),
+        ("loww", "low", True),
+        ("benin", "benign", True),
+        ("Home > Kitchen > Tabels", "Home > Kitchen > Tables", True),
+        ("fast-food", "Fast Food", True),
+        ("Home > Electronics > Cables", "Home > Electronics > Cases", False),
+        ("card_payment_not_recognised", "card_payment_fee_charged", False),
+        ("TransactionTypeDebit", "TransactionTypeCredit", False),
+        ("CustomerSegmentA", "CustomerSegmentB", False),
+        ("adenocarcinoma stage III", "adenocarcinoma stage II", False),
+        ("product line 1024", "product line 1025", False),
+        ("blood group B+", "blood group B-", False),
+        ("female", "male", False),
+        ("电子产品手机", "电子产品相机", False),
+    ],
+)
+def test_a_typo_is_one_edit_however_much_text_is_shared(name, other, expected):
+    assert is_misspelling(name, other) == is_misspelling(other, name) == expected
+
+
+def test_the_report_has_all_suspect_labels_and_the_summary_five():
+    truth, wrong = TRUTH.copy(), np.flatnonzero(TRUTH == 0)[:8]
+    truth[wrong] = 1
+    report = label(ROWS < 600, X=X + np.outer(TRUTH, [5, 0, 0]), truth=truth).report
+    assert len(report["doubtful"]) > 5
+    assert {entry["row"] for entry in report["doubtful"]} <= set(wrong)
+    assert summarize(report).count("Check row") == 5
 
 
 def test_many_classes_fit_one_screen():

@@ -1,3 +1,4 @@
+import inspect
 import json
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 
 import stsemi
 from stsemi.cli import main
+from stsemi.data.options import ReadOptions
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tumours.csv"
 
@@ -60,8 +62,36 @@ def test_numbered_columns_and_minus_one_for_blank(pets):
         ({"dorp": "id"}, "did you mean 'drop'"),
         ({"decimal": ";"}, "`decimal`"),
         ({"audit": 99}, "`audit`"),
+        ({"audti": 5}, "did you mean 'audit'"),
+        ({"groups": "id"}, "`groups` is not supported"),
+        ({"sheet": "one"}, "`sheet` applies only to files"),
+        ({"sampling": "Random"}, "'unknown' or 'random', not 'Random'"),
+        ({"seed": -1}, "`seed`"),
+        ({"seed": 2**32}, "`seed`"),
+        ({"seed": None}, "`seed`"),
+        ({"suggest": -1}, "`suggest`"),
+        ({"audit": 2.5}, "`audit` must be a whole number"),
+        ({"audit": True}, "`audit` must be a whole number"),
+        ({"balanced": "no"}, "`balanced` must be True or False"),
+        ({"min_confidence": "0.9"}, "`min_confidence`"),
+        ({"algorithm": stsemi.STDP()}, "`algorithm` must be the name"),
+        ({"algorithm": "st-dp", "classifier": ""}, "unknown classifier"),
+        ({"target": None}, "`target`"),
+        ({"target": ["kind"]}, "`target` must be one column"),
     ],
 )
 def test_errors_name_arguments(pets, arguments, message):
     with pytest.raises(stsemi.InputError, match=message):
-        stsemi.label(pets, "kind", **arguments)
+        stsemi.label(pets, **{"target": "kind"} | arguments)
+
+
+@pytest.mark.parametrize("value", [object(), [["kg"]], {"a": 1}, np.ones((2, 2)), 1j, slice(2)])
+def test_any_argument_of_a_wrong_type_is_an_input_error(pets, value):
+    for name in [*inspect.signature(stsemi.label).parameters, *ReadOptions.model_fields]:
+        with pytest.raises(stsemi.InputError):
+            stsemi.label(**{"frame": pets, "target": "kind", name: value})
+
+
+def test_numpy_arguments_give_a_report_that_is_plain_json(pets):
+    report = stsemi.label(pets, "kind", audit=np.int64(3), min_confidence=np.float32(0.5)).report
+    assert json.loads(json.dumps(report))["settings"]["audit"] == 3
