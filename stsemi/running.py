@@ -20,7 +20,7 @@ from stsemi.experiment.outputs import fit_times, write_results
 from stsemi.experiment.plan import Plan, make_plan
 from stsemi.experiment.progress import say
 from stsemi.experiment.results import SETTINGS, ResultFiles
-from stsemi.experiment.run import Run, hiring
+from stsemi.experiment.run import Run, open_executor
 from stsemi.experiment.store import Store
 from stsemi.files import write_text
 from stsemi.papers.published import with_published
@@ -143,11 +143,11 @@ def run_plan(
 ) -> Run:
     """Compute what the folder's store lacks, and write the result files."""
     claim = partial(claim_folder, folder, plan, figure_paths, force)
-    with hiring(plan, jobs, scheduler, first_worker) as workers:
+    with open_executor(plan, jobs, scheduler, first_worker) as executor:
         claim()
         with closing(Store(folder)) as store:
             done = Run(plan, store, fresh)
-            done.compute(workers, verbose)
+            done.compute(executor, verbose)
             store.save_times(fit_times(plan, done.records))
             with store.exclusive():  # so that two runs cannot mix their files
                 for figure in claim():  # again, as the folder may have changed during the fits

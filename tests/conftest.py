@@ -1,17 +1,35 @@
 import json
 import zlib
 from itertools import product
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 from hypothesis import settings
 
+from stsemi.experiment import run
+from stsemi.experiment._workers import launch
 from stsemi.experiment.results import CELL, FOLD_COLUMNS, METRICS, write_csv
 from stsemi.papers.published import with_published
 from stsemi.report.experiment import Experiment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real_workers: the fits run in worker processes")
+
+
+@pytest.fixture(autouse=True)
+def in_process_executor(request, monkeypatch):
+    """Fits run in the test's own process, unless the test is marked `real_workers`."""
+    if not request.node.get_closest_marker("real_workers"):
+        monkeypatch.setattr(
+            run, "run_in_pool", lambda plan, tasks, **_: run.run_in_process(plan, tasks)
+        )
+        # The command starts its first worker before it reads the config.
+        monkeypatch.setattr(launch, "start_worker", Mock)
 
 
 def _entry(entry):

@@ -1,17 +1,22 @@
 """Computing what the store lacks."""
 
+import random
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
+from operator import getitem
 from typing import NamedTuple
 
-from joblib import cpu_count
+import numpy as np
+from joblib import cpu_count, parallel_config
+from threadpoolctl import threadpool_limits
 
 from stsemi.errors import InputError
-from stsemi.experiment._workers.crew import run_locally
 from stsemi.experiment._workers.launch import Process
-from stsemi.experiment._workers.reads import matcher
+from stsemi.experiment._workers.pool import run_in_pool
+from stsemi.experiment._workers.reads import FileTracker, matcher
+from stsemi.experiment._workers.worker import run_task
 from stsemi.experiment.plan import Plan, Slot
 from stsemi.experiment.progress import RunProgress, say
 from stsemi.experiment.store import Store
@@ -20,28 +25,59 @@ from stsemi.experiment.task import Event, Outcome, Status, Task
 _MOST_MESSAGES = 20
 
 
-class Workers(NamedTuple):
+class Executor(NamedTuple):
+    """Where the fits run: in a worker pool, on a Dask cluster or in the calling process."""
+
     jobs: int
     #: Yields the tasks' events in batches. Closing the generator ends the work.
-    do: Callable[[list[Task]], Generator[list[Event]]]
+    run: Callable[[list[Task]], Generator[list[Event]]]
 
 
 @contextmanager
-def hiring(
-    plan: Plan, jobs: int | None, scheduler: str | None, first: Process | None
-) -> Iterator[Workers]:
-    """Processes on this machine, of which `first` may have been started early, or a cluster."""
-    if scheduler is None:
+def open_executor(
+    plan: Plan,
+    jobs: int | None,
+    scheduler: str | None,
+    first_worker: Process | None = None,
+    in_process: bool = False,
+) -> Iterator[Executor]:
+    """The executor for a run. `first_worker` is a process that was started early for the pool."""
+    if in_process:
+        yield Executor(1, partial(run_in_process, plan))
+    elif scheduler is None:
         jobs = jobs or cpu_count()
-        yield Workers(jobs, partial(run_locally, plan, jobs=jobs, first=first))
-        return
-    try:
-        from stsemi.experiment._workers.cluster import connected, run_on_cluster
-    except ModuleNotFoundError:
-        raise InputError('`scheduler` needs Dask: pip install "dask[distributed]"') from None
-    with connected(scheduler) as client:
-        threads = max(1, sum(client.nthreads().values()))
-        yield Workers(threads, partial(run_on_cluster, plan, client=client))
+        yield Executor(jobs, partial(run_in_pool, plan, jobs=jobs, first=first_worker))
+    else:
+        try:
+            from stsemi.experiment._workers.cluster import connected, run_on_cluster
+        except ModuleNotFoundError:
+            raise InputError('`scheduler` needs Dask: pip install "dask[distributed]"') from None
+        with connected(scheduler) as client:
+            threads = max(1, sum(client.nthreads().values()))
+            yield Executor(threads, partial(run_on_cluster, plan, client=client))
+
+
+def run_in_process(plan: Plan, tasks: list[Task]) -> Generator[list[Event]]:
+    """Run the tasks in the calling process, with the same results as in a worker.
+
+    There is no timeout, and no protection against a fit that crashes the interpreter.
+    """
+    # The live objects, since unpickling a class here would replace its methods with copies.
+    methods = {slot.fit.key: slot.named.method for slot in plan.slots}
+    tracker = FileTracker(plan.snapshot)
+    with ExitStack() as stack:
+        stack.enter_context(plan.snapshot.temporarily())
+        plan.snapshot.install()
+        # As in a worker: one thread for linear algebra, and no further processes for `n_jobs`.
+        stack.enter_context(threadpool_limits(1))
+        stack.enter_context(parallel_config("threading"))
+        # Each fit seeds the global generators, which belong to the caller.
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        for task in tasks:
+            load_data = partial(getitem, plan.data, task.fold.data)
+            for outcome in run_task(task, load_data, lambda fit: methods[fit.key], tracker):
+                yield [outcome]
 
 
 class Run:
@@ -62,16 +98,16 @@ class Run:
         self.errors: dict[str, str] = {}
         self._warnings: dict[str, tuple[str, ...]] = {}
 
-    def compute(self, workers: Workers, verbose: bool) -> None:
+    def compute(self, executor: Executor, verbose: bool) -> None:
         """Store each finished fit as it arrives. Failures are never stored, so a rerun retries."""
         if verbose:
             total, stored = len(self._keys), len(self.records)
             counts = f"{total} fits, {stored} stored, {total - stored} to compute"
             say(f"{self._plan.config.name}: {counts}")
-        if not (tasks := self._plan.tasks(self.records, workers.jobs)):
+        if not (tasks := self._plan.tasks(self.records, executor.jobs)):
             return
         showing = closing(RunProgress(self._plan, tasks)) if verbose else nullcontext()
-        with showing as progress, closing(workers.do(tasks)) as batches:
+        with showing as progress, closing(executor.run(tasks)) as batches:
             for events in batches:
                 news: list[Event] = [event for event in events if isinstance(event, Status)]
                 news += self._keep(events)

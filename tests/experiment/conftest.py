@@ -57,7 +57,7 @@ class Lab:
         return [int(pid) for pid in log.read_text().split()] if log.exists() else []
 
     def run(self, *options, config="c.yaml"):
-        """In this process, which spares the imports. The workers are real."""
+        """Run the command in this process, which saves the time of the imports."""
         arguments = ["run", config, "--jobs", "1", *options]
         return CliRunner().invoke(main, arguments, catch_exceptions=False)
 

@@ -47,6 +47,7 @@ def test_jobs_are_counted_together(monkeypatch, gigabytes, jobs):
     assert memory.jobs_that_fit({int(size * 1e9) for size in gigabytes}) == jobs
 
 
+@pytest.mark.real_workers
 def test_jobs_take_turns_where_the_memory_holds_only_one(lab, monkeypatch):
     monkeypatch.setattr(memory, "_WORKER_BYTES", 1)
     monkeypatch.setattr(memory, "shared_bytes", lambda: 30_000)  # a fit on iris needs 19,200

@@ -45,6 +45,7 @@ def keys(lab, **config):
 
 
 @pytest.mark.parametrize("use", ["mine.py:Constant", "mine:Constant"])
+@pytest.mark.real_workers
 def test_editing_a_method_or_its_imports_reruns_that_method_only(lab, use):
     lab.write("mine.py", METHOD)
     lab.write("tools/deep.py", "ANSWER = 0")
@@ -116,6 +117,7 @@ def test_other_libraries_classes(lab):
     }
 
 
+@pytest.mark.real_workers
 def test_a_method_may_use_joblib_and_fail_in_a_stand_in_for_probabilities(lab):
     lab.write("own.py", PARALLEL)
     lab.config(classifiers=["knn", "svm"], algorithms=[{"use": "own.py:Parallelized"}])
@@ -137,6 +139,7 @@ def test_an_unusable_classifier_is_refused_at_once(lab, code, message):
     assert message in result.stderr
 
 
+@pytest.mark.real_workers
 def test_a_config_without_use_runs_no_local_code(lab):
     for name in ("numpy", "joblib", "pickle"):
         lab.write(f"{name}.py", "raise SystemExit(3)")

@@ -36,6 +36,7 @@ def keys(**config):
     return {slot.fit.key for slot in plan(**config).slots}
 
 
+@pytest.mark.real_workers
 def test_objects_give_the_commands_numbers_and_leave_nothing_behind(lab, capsys):
     lab.config(classifiers=["cart"], algorithms=["supervised", "st-de"], folds=2)
     lab.run()

@@ -7,6 +7,9 @@ import sqlite3
 from contextlib import closing
 
 import pandas as pd
+import pytest
+
+pytestmark = pytest.mark.real_workers
 
 METHOD = """
 import importlib, importlib.util, json, os, pathlib, runpy, subprocess, sys, tempfile

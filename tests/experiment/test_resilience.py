@@ -13,6 +13,8 @@ import pytest
 from stsemi.experiment._workers import launch
 from stsemi.experiment._workers.scratch import Scratch
 
+pytestmark = pytest.mark.real_workers
+
 HANG = "time.sleep(600)"
 HOLD_THE_GIL = "sum(range(10**11))"
 

@@ -1,5 +1,8 @@
 import json
+import os
+import random
 import sqlite3
+import sys
 from contextlib import closing
 
 import pandas as pd
@@ -9,12 +12,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import STDP
 from stsemi.cli import main
+from stsemi.experiment import run
 from stsemi.experiment.config_file import load_config
 from stsemi.experiment.outputs import planned_results
 from stsemi.experiment.plan import make_plan
 from stsemi.experiment.results import read_result_files
 
 
+@pytest.mark.real_workers
 def test_any_number_of_jobs_and_a_rerun_give_the_same_bytes(lab):
     lab.config(classifiers=["svm", "cart"], algorithms=["st-de", "tri-training"], repeats=2)
     assert "0 stored, 24 to compute" in lab.run().stderr
@@ -31,6 +36,28 @@ def test_any_number_of_jobs_and_a_rerun_give_the_same_bytes(lab):
     assert summary.loc[0, ["mar", "sd_ar", "sd_between_repeats"]].tolist() == pytest.approx(
         [scores.mean(), by_repeat.std(axis=1, ddof=1).mean(), by_repeat.mean(axis=1).std(ddof=1)]
     )
+
+
+@pytest.mark.real_workers
+def test_the_in_process_executor_gives_the_same_bytes_as_a_worker(lab, monkeypatch):
+    lab.puppet()
+    tuned = {"use": "st-dp", "params": {"percent": {"tune": [1, 5]}}}
+    algorithms = ["st-de", "tri-training", tuned, {"use": "puppet.py:Puppet"}]
+    lab.config(classifiers=["svm", "cart"], algorithms=algorithms, folds=2, trace=True)
+    assert lab.run("--out", "worker").exit_code == 0
+    assert os.getpid() not in lab.fitting_pids()
+
+    def state():
+        return list(sys.path), list(sys.meta_path), random.getstate()
+
+    before = state()
+    monkeypatch.setattr(
+        run, "run_in_pool", lambda plan, tasks, **_: run.run_in_process(plan, tasks)
+    )
+    assert lab.run().exit_code == 0
+    assert lab.fitting_pids()[-1] == os.getpid()
+    assert lab.files() == lab.files("worker")
+    assert state() == before
 
 
 def test_only_what_is_missing_is_computed(lab):

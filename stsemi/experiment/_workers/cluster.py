@@ -1,4 +1,4 @@
-"""The same tasks on a Dask cluster. Each Dask worker drives a `Crew` of its own."""
+"""The same tasks on a Dask cluster. Each Dask worker drives a `WorkerPool` of its own."""
 
 import asyncio
 import logging
@@ -7,7 +7,7 @@ import sysconfig
 import uuid
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any
 
@@ -22,7 +22,7 @@ from distributed import (
 )
 
 from stsemi.errors import InputError
-from stsemi.experiment._workers.crew import Crew, Supplies, gather
+from stsemi.experiment._workers.pool import PoolInputs, WorkerPool, gather
 from stsemi.experiment.plan import EVALUATION, Plan
 from stsemi.experiment.plugins import VERSIONS, own_fingerprint
 from stsemi.experiment.task import Event, Outcome, Status, Task
@@ -36,19 +36,19 @@ def _installation() -> tuple[dict[str, str], list[str]]:
     return versions, [own_fingerprint(EVALUATION), own_fingerprint("stsemi")]
 
 
-class _CrewPlugin(WorkerPlugin):
+class _PoolPlugin(WorkerPlugin):
     """The data and the user's code. Dask sends them once to each worker, late ones included."""
 
     def __init__(self, plan: Plan, tasks: list[Task]):
-        self._supplies = Supplies.of(plan, tasks)
+        self._inputs = PoolInputs.of(plan, tasks)
         self.expected = _installation()
 
     def setup(self, worker: Worker) -> None:
         self.found = _installation()
-        self.crew = Crew(self._supplies)
+        self.pool = WorkerPool(self._inputs)
 
     def teardown(self, worker: Worker) -> None:
-        self.crew.close()
+        self.pool.close()
 
 
 class _Cleanup(SchedulerPlugin):
@@ -81,7 +81,7 @@ def _run(name: str, task: Task) -> list[Event]:
         if isinstance(event, Outcome) or event.text:
             worker.log_event(name, {"event": pickle.dumps(event)})
 
-    plugin.crew.run(task, emit)
+    plugin.pool.run(task, emit)
     if len(outcomes) < len(task.fits):
         raise Reschedule  # this worker is shutting down
     # Logged events let the driver store each fit at once, but only the result is sure to arrive.
@@ -106,7 +106,7 @@ def connected(address: str) -> Iterator[Client]:
 
 
 def run_on_cluster(plan: Plan, tasks: list[Task], client: Client) -> Generator[list[Event]]:
-    """Do the tasks on the cluster until `client` closes. An outcome may be yielded twice."""
+    """Run the tasks on the cluster, unless `client` closes first. An outcome may come twice."""
     name = f"stsemi-{uuid.uuid4().hex}"
     inbox: SimpleQueue[Any] = SimpleQueue()
     if not client.nthreads():
@@ -114,11 +114,14 @@ def run_on_cluster(plan: Plan, tasks: list[Task], client: Client) -> Generator[l
     try:
         client.subscribe_topic(name, lambda logged: inbox.put(pickle.loads(logged[1]["event"])))
         client.register_plugin(_Cleanup(name, client.id), name=name)
-        client.register_plugin(_CrewPlugin(plan, tasks), name=name)
+        client.register_plugin(_PoolPlugin(plan, tasks), name=name)
         futures = [client.submit(_run, name, task, pure=False) for task in tasks]
         for future in futures:
             future.add_done_callback(inbox.put)
         yield from gather(inbox, len(futures))
+        with suppress(OSError):  # a worker has just been lost, and its pool with it
+            client.unregister_worker_plugin(name)
+            client.unregister_scheduler_plugin(name)
     except InputError:
         raise
     except Exception as error:

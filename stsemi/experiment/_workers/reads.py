@@ -82,19 +82,19 @@ class _History:
         return path in self.written or not self.made_folders.isdisjoint([path, *path.parents])
 
 
-class Watcher(MetaPathFinder):
+class FileTracker(MetaPathFinder):
     """Sees what methods read in a worker. There is one a process, for as long as it lives."""
 
-    def __init__(self, snapshot: Snapshot, scratch: Path):
+    def __init__(self, snapshot: Snapshot, ignored: Sequence[Path] = ()):
         self._snapshot, self._root, self._cwd = snapshot, snapshot.root, Path.cwd()
         self._not_local = [Path(f) for f in _NOT_LOCAL if not self._root.is_relative_to(f)]
-        self._not_local += [Path(sysconfig.get_path("stdlib")), scratch]
+        self._not_local += [Path(sysconfig.get_path("stdlib")), *ignored]
         self._histories: dict[tuple[str, ...], _History] = defaultdict(_History)
         self._history: _History | None = None
         self._thread = threading.local()
 
     @contextmanager
-    def watching(self, foreign_code: tuple[str, ...]) -> Iterator[Reads]:
+    def tracking(self, foreign_code: tuple[str, ...]) -> Iterator[Reads]:
         """Yield a dict that, after the block, holds all that this code has read in this process.
 
         Each method imports its own copy of the local modules. Otherwise only the first to use a
@@ -105,7 +105,6 @@ class Watcher(MetaPathFinder):
             return
         if not self._histories:  # only now, since a hook slows every fit a little
             sys.addaudithook(self._audit)
-            sys.meta_path.append(self)
         history, search_path, stat = self._histories[foreign_code], list(sys.path), os.stat
         shared = set(sys.modules)
         sys.modules.update(history.modules)

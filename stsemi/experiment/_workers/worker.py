@@ -10,18 +10,18 @@ import threading
 import time
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 from typing import BinaryIO
 
 import joblib
 
+from stsemi.data.dataset import Dataset
 from stsemi.experiment._workers.launch import kill_descendants
 from stsemi.experiment._workers.memory import TooLargeError, check_memory
-from stsemi.experiment._workers.reads import Watcher
+from stsemi.experiment._workers.reads import FileTracker
 from stsemi.experiment.evaluate import MethodError, PreparedFold
 from stsemi.experiment.method import Method
 from stsemi.experiment.sources import explain
@@ -50,30 +50,39 @@ class _Reporter(logging.Handler):
             self.send(Status(self._key, record.getMessage()))
 
 
-def _do(task: Task, folder: Path, watcher: Watcher, send: Callable[[Event], None]) -> None:
-    # Mapped, so that all workers share one copy of a large data set.
-    dataset = cache(lambda: joblib.load(folder / task.fold.data, mmap_mode="r"))
-    prepared = cache(lambda: PreparedFold(dataset(), task.fold))
+def run_task(
+    task: Task,
+    load_data: Callable[[], Dataset],
+    load_method: Callable[[Fit], Method],
+    tracker: FileTracker,
+    on_start: Callable[[Status], None] = lambda status: None,
+) -> Iterator[Outcome]:
+    """Evaluate the task's fits in this process, one after the other."""
+    prepared = cache(lambda: PreparedFold(load_data(), task.fold))
 
     def attempt(fit: Fit) -> Outcome:
         method = None
         try:
             check_memory(fit.need)
-            method = pickle.loads(fit.method.pickled)
+            method = load_method(fit)
             prepared().rows(method)  # before the timeout starts to count
-            send(Status(fit.key, ""))
+            on_start(Status(fit.key, ""))
             return Outcome(fit.key, prepared().evaluate(method, fit.trace))
         except (Exception, SystemExit) as error:
             return Outcome(fit.key, error=_explain(error, method))
 
     for fit in task.fits:
-        watching = watcher.watching(fit.method.foreign_code)
-        with warnings.catch_warnings(record=True) as caught, watching as reads:
+        tracking = tracker.tracking(fit.method.foreign_code)
+        with warnings.catch_warnings(record=True) as caught, tracking as reads:
             outcome = attempt(fit)
         if outcome.record:
             outcome = outcome._replace(record=replace(outcome.record, reads=reads))
-        said = {f"{w.category.__name__}: {w.message}".partition("\n")[0] for w in caught}
-        send(outcome._replace(warnings=tuple(sorted(said))))
+        messages = {f"{w.category.__name__}: {w.message}".partition("\n")[0] for w in caught}
+        yield outcome._replace(warnings=tuple(sorted(messages)))
+
+
+def _unpickle_method(fit: Fit) -> Method:
+    return pickle.loads(fit.method.pickled)
 
 
 def _explain(error: BaseException, method: Method | None) -> str:
@@ -106,7 +115,7 @@ def serve() -> None:
     except (EOFError, FileNotFoundError):  # the driver died before it had work
         return
     snapshot.install()
-    watcher = Watcher(snapshot, folder)
+    tracker = FileTracker(snapshot, ignored=[folder])
 
     reporter = _Reporter(outgoing)
     log = logging.getLogger("stsemi")
@@ -115,6 +124,10 @@ def serve() -> None:
     log.propagate = False
     with suppress(EOFError, pickle.UnpicklingError):  # the driver has died
         while True:
-            _do(pickle.load(incoming), folder, watcher, reporter.send)
+            task = pickle.load(incoming)
+            # Memory-mapped, so that all workers share one copy of a large data set.
+            load_data = partial(joblib.load, folder / task.fold.data, mmap_mode="r")
+            for outcome in run_task(task, load_data, _unpickle_method, tracker, reporter.send):
+                reporter.send(outcome)
     kill_descendants(os.getpid())
     os._exit(1)

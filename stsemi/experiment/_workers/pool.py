@@ -1,4 +1,4 @@
-"""Worker processes on one machine, each of which can be timed out or lost without the others."""
+"""A pool of worker processes on one machine. One can time out or die without harming the others."""
 
 import pickle
 import threading
@@ -26,8 +26,8 @@ _LONGEST_BATCH_SECONDS = 0.25
 _DELAY = 0.01
 
 
-class Supplies(NamedTuple):
-    """What a crew needs for some tasks."""
+class PoolInputs(NamedTuple):
+    """What a worker pool needs in order to run some tasks."""
 
     data: dict[str, Dataset]
     snapshot: Snapshot
@@ -35,7 +35,7 @@ class Supplies(NamedTuple):
     needs: set[int]
 
     @classmethod
-    def of(cls, plan: Plan, tasks: list[Task]) -> "Supplies":
+    def of(cls, plan: Plan, tasks: list[Task]) -> "PoolInputs":
         data = {task.fold.data: plan.data[task.fold.data] for task in tasks}
         needs = {fit.need.size for task in tasks for fit in task.fits}
         return cls(data, plan.snapshot, plan.config.timeout, needs)
@@ -77,18 +77,20 @@ class _Worker:
         return end_worker(self._process)
 
 
-class Crew:
+class WorkerPool:
     """Starts workers as they are needed. `run` may be called from several threads at once."""
 
-    def __init__(self, supplies: Supplies, first: Process | None = None):
-        self._data, self._timeout, self._first = supplies.data, supplies.timeout, first
-        self._most_jobs = jobs_that_fit(supplies.needs)
-        self._seats = threading.Semaphore(self._most_jobs)
+    def __init__(self, inputs: PoolInputs, first: Process | None = None):
+        self._data, self._timeout = inputs.data, inputs.timeout
+        # A process that was started early serves one pool, which ends it.
+        self._first = first if first and first.poll() is None else None
+        self._max_jobs = jobs_that_fit(inputs.needs)
+        self._free_slots = threading.Semaphore(self._max_jobs)
         self._has_waited = False
         self._scratch = Scratch()
         self._folder = self._scratch.folder
         self._guard = start_guard(self._folder)
-        joblib.dump(supplies.snapshot, self._folder / "snapshot")
+        joblib.dump(inputs.snapshot, self._folder / "snapshot")
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
@@ -97,19 +99,19 @@ class Crew:
 
     def run(self, task: Task, emit: Callable[[Event], None]) -> None:
         """Emit an `Outcome` for each fit, until closed. One whose worker dies is tried again."""
-        if not self._seats.acquire(blocking=False):
+        if not self._free_slots.acquire(blocking=False):
             if not self._has_waited:
                 self._has_waited = True
-                emit(Status("", f"the memory holds only {self._most_jobs} of the jobs at a time"))
-            self._seats.acquire()
+                emit(Status("", f"there is memory for only {self._max_jobs} of the jobs at a time"))
+            self._free_slots.acquire()
         try:
             self._run(task, emit)
         finally:
-            self._seats.release()
+            self._free_slots.release()
 
     def _run(self, task: Task, emit: Callable[[Event], None]) -> None:
         waiting, tried = task.fits, set()
-        while waiting and (worker := self._hire(task.fold.data)):
+        while waiting and (worker := self._acquire_worker(task.fold.data)):
             waiting = waiting[worker.work(Task(task.fold, waiting), self._timeout, emit) :]
             if not waiting:
                 self._idle.put(worker)
@@ -129,7 +131,7 @@ class Crew:
             emit(Outcome(key, error=error))
             waiting = waiting[1:]
 
-    def _hire(self, key: str) -> _Worker | None:
+    def _acquire_worker(self, key: str) -> _Worker | None:
         with self._lock:
             if self._closed:
                 return None
@@ -168,17 +170,17 @@ def gather(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
         n_tasks -= len(futures)
 
 
-def run_locally(
+def run_in_pool(
     plan: Plan, tasks: list[Task], jobs: int, first: Process | None
 ) -> Generator[list[Event]]:
     """Do the tasks on `jobs` worker processes. Closing the generator ends them at once."""
     inbox: SimpleQueue[Event | Future] = SimpleQueue()
-    crew = Crew(Supplies.of(plan, tasks), first)
+    pool = WorkerPool(PoolInputs.of(plan, tasks), first)
     threads = ThreadPoolExecutor(jobs)
     try:
         for task in tasks:
-            threads.submit(crew.run, task, inbox.put).add_done_callback(inbox.put)
+            threads.submit(pool.run, task, inbox.put).add_done_callback(inbox.put)
         yield from gather(inbox, len(tasks))
     finally:
-        crew.close()
+        pool.close()
         threads.shutdown(cancel_futures=True)
