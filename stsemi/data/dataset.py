@@ -9,6 +9,7 @@ import pandas as pd
 
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.encoding import Kind
+from stsemi.encoding.columns import TEXT_COLUMNS
 
 KIND_WORDS = {"number": "numeric", "category": "nominal", "date": "date", "text": "text"}
 
@@ -51,6 +52,8 @@ class Dataset:
     groups: Ints | None = None
     #: The nominal features whose levels are no categories, but dates in ISO format or texts.
     rich: dict[str, Kind] = field(default_factory=dict)
+    #: By the name of each column that identifies something, each row's code, or -1 if missing.
+    ids: dict[str, Ints] = field(default_factory=dict)
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -64,7 +67,10 @@ class Dataset:
         for name, kind in self.rich.items():
             values = np.array([*self.levels[name], ""], "M8[s]" if kind == "date" else object)
             table[name] = values[table[name].fillna(-1).to_numpy(int)]
-        return table.astype({n: kind for n, kind in self.kinds.items() if kind == "category"})
+        table = table.astype({n: kind for n, kind in self.kinds.items() if kind == "category"})
+        if texts := [name for name, kind in self.rich.items() if kind == "text"]:
+            table.attrs[TEXT_COLUMNS] = texts
+        return table
 
     def spelled_out(self, rows: Floats) -> pd.DataFrame:
         """Like `typed`, with the categories' own values in place of their numbers."""

@@ -1,40 +1,49 @@
-"""What each column of a table holds: numbers, categories, dates or text."""
+"""What each column of a table holds: numbers, categories, dates, text or vectors."""
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, time
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from stsemi.arrays import Bools, Floats, Rows
-from stsemi.encoding.dates import DateOrder, UnknownOrderError, are_dates, date_order, parse_dates
+from stsemi.encoding import dates
 from stsemi.encoding.sentences import SentenceModel
 from stsemi.encoding.text import TextEncoder, Texts, are_text
 
-Kind = Literal["number", "category", "date", "text"]
+Kind = Literal["number", "category", "date", "text", "vector"]
+#: The key in `DataFrame.attrs` that lists the columns which are already known to be text. Their
+#: kind then does not depend on which rows a fold happens to have.
+TEXT_COLUMNS = "stsemi_text_columns"
+_BRACKETED = re.compile(r"\[[-+.,\deEna\s]+\]")
 
 
 class Columns:
     """Learns a table's columns from their types and values. An array is all numbers.
 
-    The dtype `category` is always categories. Other strings may also be dates or text.
+    The dtype `category` is always categories. Other strings may also be dates, durations or text.
+    A duration is a number of seconds, and lists of numbers of one length are vectors.
     """
 
     def __init__(self, table: Rows, text_model: str | Path | None = None):
         self.kinds: list[Kind] = ["number"] * table.shape[1]
         self._categories: dict[int, pd.Index] = {}
-        self._orders: dict[int, DateOrder | None] = {}
-        self._calendars: dict[int, Any] = {}
+        #: For dates that came as strings: the order of day and month, and the century's last year.
+        self._date_formats: dict[int, tuple[dates.DateOrder | None, int | None]] = {}
+        self._durations: set[int] = set()
+        self._lengths: dict[int, int] = {}
         self._text: TextEncoder | None = None
         if not isinstance(table, pd.DataFrame):
             return
-        for at, (_, column) in enumerate(table.items()):
-            self.kinds[at] = self._learn(at, typed(column))
-            if self.kinds[at] == "date":
-                self._calendars[at] = _calendar().fit(self._times(table, at))
+        known_text = table.attrs.get(TEXT_COLUMNS, ())
+        for at, (name, column) in enumerate(table.items()):
+            is_text = name in known_text and any(strings(column))
+            self.kinds[at] = "text" if is_text else self._learn(at, typed(column))
         if "text" in self.kinds:
             model = None if text_model is None else SentenceModel(text_model)
             self._text = TextEncoder(self._strings(table), model)
@@ -44,7 +53,7 @@ class Columns:
         return np.isin(self.kinds, kinds)
 
     def numbers(self, table: Rows) -> Floats:
-        """One number a cell: a date's seconds, a category's place, a text's hash.
+        """One number a cell: a date's seconds, a category's code, a text's or a vector's hash.
 
         A missing value is NaN, and an unseen category -1.
         """
@@ -55,16 +64,25 @@ class Columns:
         numbers = np.empty(table.shape)
         for at, (_, column) in enumerate(table.items()):
             if self.kinds[at] == "category":
-                places, values = pd.factorize(column)
+                is_object = column.dtype == object  # which may hold lists
+                places, values = pd.factorize(column.map(str, "ignore") if is_object else column)
                 codes = self._categories[at].get_indexer(_as_text(values))
                 numbers[:, at] = np.append(codes, np.nan)[places]
             elif self.kinds[at] == "text":
                 texts = np.array([text.casefold() for text in strings(column)], dtype=object)
                 numbers[:, at] = np.where(texts == "", np.nan, pd.util.hash_array(texts) >> 11)
             elif self.kinds[at] == "date":
-                numbers[:, at] = _seconds(self._times(table, at))
+                numbers[:, at] = seconds(self._times(table, at))
+            elif self.kinds[at] == "vector":
+                # A fixed projection, so that equal vectors get equal numbers.
+                weights = np.random.default_rng(0).random(self._lengths[at])
+                rows = self._vectors(table, at)
+                numbers[:, at] = np.nansum(rows * weights, axis=1)
+                numbers[np.isnan(rows).all(axis=1), at] = np.nan
             elif (column := typed(column)).dtype.kind in "mM":
-                numbers[:, at] = _seconds(column)
+                numbers[:, at] = seconds(column)
+            elif at in self._durations and not is_numeric_dtype(column):
+                numbers[:, at] = dates.parse_durations(strings(column))
             else:
                 numbers[:, at] = pd.to_numeric(column).to_numpy(float, na_value=np.nan)
         return numbers
@@ -73,13 +91,13 @@ class Columns:
         """The value that `numbers` gives this place."""
         return str(self._categories[column][place])
 
-    def cycles(self, table: Rows) -> Floats:
-        """Each date's month, weekday and hour, as points on circles."""
+    def expanded(self, table: Rows) -> Floats:
+        """The features beyond one a cell: dates' cyclical features, and vectors' components."""
         parts = [np.empty((len(table), 0))]
-        for at, calendar in self._calendars.items():
-            points = calendar.transform(self._times(pd.DataFrame(table), at))
-            # Rounding leaves sin(pi) no spread to be scaled up.
-            parts.append(points.filter(regex="_(month|weekday|hour)_").to_numpy(float).round(5))
+        if isinstance(table, pd.DataFrame):
+            times = (self._times(table, at) for at in np.flatnonzero(self.are("date")).tolist())
+            parts += map(dates.cyclical_features, times)
+            parts += (self._vectors(table, at) for at in self._lengths)
         return np.hstack(parts)
 
     def texts(self, table: Rows) -> Texts | None:
@@ -95,28 +113,43 @@ class Columns:
             used = column.cat.remove_unused_categories().cat.categories
             self._categories[at] = _as_text(used).unique()
             return "category"
+        if (rows := vectors(column)) is not None:
+            self._lengths[at] = rows.shape[1]
+            return "vector"
         filled = [text for text in strings(column) if text]
         values = list(dict.fromkeys(filled))
-        if are_dates(values):
+        if dates.are_durations(values):
+            self._durations.add(at)
+            return "number"
+        if dates.are_dates(values):
             try:
-                self._orders[at] = date_order(values)
-            except UnknownOrderError as error:
+                order = dates.date_order(values)
+            except dates.UnknownOrderError as error:
                 advice = "convert the column with pandas.to_datetime"
                 raise ValueError(f"In {column.name!r}, {error}; {advice}.") from None
-            if 2 * np.isnat(parse_dates(values[:200], self._orders[at])).sum() < len(values[:200]):
+            if 2 * np.isnat(dates.parse_dates(values[:200], order)).sum() < len(values[:200]):
+                self._date_formats[at] = order, dates.century_end(dates.two_digit_years(values))
                 return "date"
         if are_text(values, len(filled)):
             return "text"
-        self._categories[at] = _as_text(column.dropna().unique()).unique().sort_values()
+        self._categories[at] = _as_text(column.dropna().map(str).unique()).unique().sort_values()
         return "category"
 
     def _times(self, table: pd.DataFrame, at: int) -> pd.Series:
         column = typed(table.iloc[:, at])
         if column.dtype.kind == "M":
-            return column.dt.tz_localize(None).rename("date").reset_index(drop=True)
-        places, values = pd.factorize(np.array(strings(column), dtype=object))
-        order = self._orders.get(at) or date_order(values.tolist())
-        return pd.Series(parse_dates(values.tolist(), order)[places], name="date")
+            return column
+        codes, values = pd.factorize(np.array(strings(column), dtype=object))
+        order, end = self._date_formats.get(at, (None, None))
+        order = order or dates.date_order(values.tolist())
+        return pd.Series(dates.parse_dates(values.tolist(), order, end)[codes])
+
+    def _vectors(self, table: pd.DataFrame, at: int) -> Floats:
+        column, length = typed(table.iloc[:, at]), self._lengths[at]
+        rows = np.full((len(column), length), np.nan) if column.isna().all() else vectors(column)
+        if rows is None or rows.shape[1] != length:
+            raise ValueError(f"{column.name!r} must hold lists of {length} numbers, as in fit.")
+        return rows
 
     def _strings(self, table: pd.DataFrame) -> list[list[str]]:
         return [strings(table.iloc[:, at]) for at in np.flatnonzero(self.are("text")).tolist()]
@@ -128,26 +161,79 @@ def strings(column: pd.Series) -> list[str]:
 
 
 def typed(column: pd.Series) -> pd.Series:
-    """Databases and Parquet give numbers and dates as Python objects, which are no categories."""
-    if column.dtype != object:
+    """The column in a standard dtype, whether it came as Arrow data or as Python objects.
+
+    Dates and times become `datetime64` on the local clock, and durations `timedelta64`.
+    """
+    if isinstance(column.dtype, pd.ArrowDtype):
+        column = _from_arrow(column)
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if column.dtype == object:
+        column = _from_objects(column)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    return column.dt.tz_localize(None) if isinstance(column.dtype, pd.DatetimeTZDtype) else column
+
+
+def seconds(times: pd.Series) -> Floats:
+    """Durations in seconds, or dates in seconds since 1970."""
+    values = times.to_numpy()
+    elapsed = values - np.datetime64(0, "s") if values.dtype.kind == "M" else values
+    return elapsed / np.timedelta64(1, "s")
+
+
+def vectors(column: pd.Series) -> Floats | None:
+    """A row for each cell, if the cells are lists of numbers of one length, such as embeddings.
+
+    A list may also be written out, as [0.5, 1.5]. A missing or empty one gives a row of NaN.
+    """
+    rows = {}
+    for row, cell in enumerate(column.to_numpy(object, na_value="")):
+        if isinstance(cell, str) and _BRACKETED.fullmatch(cell.strip()):
+            cell = cell.strip()[1:-1].replace(",", " ").split()
+        elif isinstance(cell, str) and cell.strip() in ("", "[]"):
+            continue
+        elif not isinstance(cell, list | tuple | np.ndarray) or any(
+            isinstance(v, str) for v in cell[:1]
+        ):
+            return None
+        if len(cell):
+            rows[row] = cell
+    with suppress(TypeError, ValueError):  # lengths that differ, or items that are not numbers
+        if (filled := np.array(list(rows.values()), dtype=float)).ndim == 2:
+            matrix = np.full((len(column), filled.shape[1]), np.nan)
+            matrix[list(rows)] = filled
+            return matrix
+    return None
+
+
+def _from_arrow(column: pd.Series) -> pd.Series:
+    import pyarrow as pa  # slow to import
+
+    try:
+        values = pa.array(column).to_pandas(date_as_object=False)
+    except (pa.ArrowException, OverflowError, ValueError):  # a record that Python cannot represent
         return column
-    kind = infer_dtype(column.dropna())
-    if kind in ("date", "datetime"):
-        clock = column.map(lambda time: pd.Timestamp(time).tz_localize(None), na_action="ignore")
-        return pd.to_datetime(clock)
+    return values.set_axis(column.index).rename(column.name)
+
+
+def _from_objects(column: pd.Series) -> pd.Series:
+    present = column.dropna()
+    kind = infer_dtype(present)
     if kind in ("decimal", "integer", "floating", "mixed-integer-float"):
         return pd.to_numeric(column)
-    return column.infer_objects()
+    if kind in ("date", "datetime", "datetime64", "time"):
+        times = np.full(len(column), "NaT", "datetime64[us]")
+        times[column.notna().to_numpy()] = [_local_time(value) for value in present]
+        return pd.Series(times, column.index, name=column.name)
+    return pd.to_timedelta(column) if kind == "timedelta" else column.infer_objects()
 
 
-def _calendar() -> Any:
-    from skrub import DatetimeEncoder  # slow to import
-
-    return DatetimeEncoder(add_weekday=True, add_total_seconds=False, periodic_encoding="circular")
-
-
-def _seconds(times: pd.Series) -> Floats:
-    return np.where(times.isna(), np.nan, times.dt.as_unit("us").astype("int64") / 1e6)
+def _local_time(value: object) -> object:
+    if isinstance(value, time):
+        value = datetime.combine(datetime(1970, 1, 1), value)
+    return value.replace(tzinfo=None) if isinstance(value, datetime) else value
 
 
 def _as_text(values: Iterable[object]) -> pd.Index:

@@ -1,12 +1,15 @@
-"""Dates and times of day as people write them."""
+"""Dates, times of day and durations: parsing them from text, and their numeric features."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import date as calendar_date
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from stsemi.arrays import Floats
 
 DateOrder = Literal["dmy", "mdy"]
 Times = NDArray[np.datetime64]
@@ -19,7 +22,8 @@ _TIME = rf"{_CLOCK}|\d\d?\.\d\d(?:\.\d\d)?|\d\d?{_HALF}"
 _YEAR_LAST = r"(?!\d\.\d\d?\.\d\d\b|\d\d\.\d\.\d\d\b)(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
 _DAY = (
     rf"\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?|{_YEAR_LAST}"
-    rf"|\d\d?[-/. ]+{_MONTH}[-/, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+    rf"|\d\d?[-/. ]+{_MONTH}[-/, ]+'?\d{{2,4}}"
+    rf"|{_MONTH}[-/ ]\d\d?(?:,? |[-/])(?:\d{{4}}|'?\d\d(?!:))"
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _ZONE = r" ?(?:[a-z]{1,4}|[a-z]+/[a-z_/]+)? ?(?:[-+]\d\d?(?::?\d\d)?)?"
@@ -36,10 +40,22 @@ _SPELLINGS = [
         (r"^(\d\d?)\. (\d\d?)\. (?=\d{4})", r"\1.\2."),
         (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", r"\1-\2-\3"),
         (r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)", r"\1-\2-\3T\4:\5:\6"),
-        (rf"^(\d\d)({_MONTH})(?=\d{{4}})", r"\1 \2 "),
+        (rf"^(\d\d)({_MONTH})(?=\d\d)", r"\1 \2 "),
         (rf"^{_WEEKDAY}({_MONTH} \d\d?) ({_CLOCK}){_ZONE} (\d{{4}})$", r"\1 \3 \2"),
     ]
 ]
+_SHORT_YEAR = re.compile(r"(?!\d{4})(.*[^\d'])'?(\d\d)")
+_AMOUNT = r"(\d+(?:\.\d+)?) ?"
+#: As pandas, Python, spreadsheets and ISO 8601 write them: 1 days 04:30:00, 28:30, P1DT4H, 4h 30m.
+_DURATION = re.compile(
+    rf"(-)?P?(?:{_AMOUNT}d(?:ays?)?,? ?)?(?:(\+)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
+    rf"|T?(?:{_AMOUNT}h(?:ours?|rs?)?,? ?)?(?:{_AMOUNT}m(?:inutes?|ins?)?,? ?)?"
+    rf"(?:{_AMOUNT}s(?:econds?|ecs?)?)?)",
+    re.IGNORECASE,
+)
+_TIME_OF_DAY = re.compile(r"(?:[01]?\d|2[0-3]):.*|24:00(?::00)?")
+#: These alone may also be metres, millions, decades or the names of rooms.
+_UNCLEAR_DURATION = re.compile(r"-?P?[\d.]+ ?[dhms]", re.IGNORECASE)
 
 
 class UnknownOrderError(ValueError):
@@ -68,8 +84,11 @@ def date_order(values: Sequence[str], given: DateOrder | None = None) -> DateOrd
     return given
 
 
-def parse_dates(values: Sequence[str], order: DateOrder | None) -> Times:
-    """The time on the local clock, whatever the zone, to the second. NaT where a value is none."""
+def parse_dates(values: Sequence[str], order: DateOrder | None, end: int | None = None) -> Times:
+    """The time on the local clock, whatever the zone, to the second. NaT where a value is none.
+
+    Two-digit years fall in the hundred years up to `end`, by default the current year.
+    """
     texts = pd.Series([_year_first(value, order) for value in values], dtype=object)
     times = np.full(len(texts), "NaT", "datetime64[s]")
     for form in ("ISO8601", "mixed"):  # the second reads months' names, but slowly
@@ -77,7 +96,92 @@ def parse_dates(values: Sequence[str], order: DateOrder | None) -> Times:
         times[rest] = pd.to_datetime(texts[rest], format=form, errors="coerce").to_numpy(
             times.dtype
         )
-    return times
+    is_short = np.array([_two_digit_year(value) is not None for value in values], dtype=bool)
+    return np.where(is_short, in_century(times, end), times)
+
+
+def in_century(times: Times, end: int | None) -> Times:
+    """Move each time by whole centuries, into the hundred years up to `end` or the current year."""
+    last_year = end or calendar_date.today().year
+    months = times.astype("M8[M]")
+    years = np.where(np.isnat(times), last_year, times.astype("M8[Y]").astype(np.int64) + 1970)
+    return (months + 1200 * ((last_year - years) // 100)).astype(times.dtype) + (times - months)
+
+
+def century_end(years: Iterable[int]) -> int | None:
+    """The last year that a column's two-digit `years` can mean, or None for the current year.
+
+    A column that runs through the current year, such as 24 to 31 in 2027, would be cut in two. It
+    is cut at its longest gap instead, so that its dates stay in order and none is in the future.
+    """
+    now = calendar_date.today().year
+    past = np.unique([now - (now - year) % 100 for year in years])
+    gaps = np.diff(past)
+    if gaps.size and gaps.max() > 10 and past[0] + 100 - past[-1] <= 2:
+        return int(past[gaps.argmax()])
+    return None
+
+
+def two_digit_years(values: Iterable[str]) -> list[int]:
+    """The years of those dates that give only two digits."""
+    return [year for year in map(_two_digit_year, values) if year is not None]
+
+
+def are_durations(values: Sequence[str]) -> bool:
+    """Whether most of a column's different values are durations, and not all times of day."""
+    some = values[:: len(values) // 200 + 1]
+    if 2 * np.isnan(parse_durations(some)).sum() >= len(some):
+        return False
+    found = filter(_DURATION.fullmatch, filter(None, values))
+    return any(not (_TIME_OF_DAY.fullmatch(v) or _UNCLEAR_DURATION.fullmatch(v)) for v in found)
+
+
+def parse_durations(values: Sequence[str]) -> Floats:
+    """Each duration in seconds, or NaN. Beside 1:02:03, 59:30 is minutes and seconds."""
+    found = [_DURATION.fullmatch(value) for value in values]
+    has_seconds = any(match and match[6] for match in found)
+    seconds = np.full(len(values), np.nan)
+    for index, match in enumerate(found):
+        if not (match and any(map(str.isdigit, match[0]))):
+            continue
+        minus, days, _, *parts = match.groups()
+        rest = np.dot([float(part or 0) for part in parts], [3600, 60, 1] * 2)
+        if has_seconds and match[4] and not (match[6] or days):
+            rest /= 60
+        sign = -1 if minus else 1
+        # Python and pandas write minus one hour as -1 day plus 23:00:00.
+        seconds[index] = (
+            sign * 86_400 * float(days or 0) + (1 if days and match[4] else sign) * rest
+        )
+    return seconds
+
+
+def cyclical_features(times: pd.Series) -> Floats:
+    """The sine and cosine of each time's month, hour and weekday. NaN where it is missing."""
+    turns = np.c_[times.dt.month / 12, times.dt.hour / 24, (times.dt.day_of_week + 1) / 7]
+    angles = 2 * np.pi * turns
+    # Without rounding, sin(pi) would differ from sin(0), and scaling would magnify that.
+    return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(times), 6).round(5)
+
+
+class GapLimiter:
+    """A monotone transform of times that is robust to placeholders such as 9999-12-31.
+
+    No gap between consecutive training times counts for more than the median absolute deviation
+    of the distinct times. A placeholder then lies just beyond the real times, however far away and
+    however frequent it is. The order of the times is kept.
+    """
+
+    def __init__(self, seconds: Floats):
+        times = np.unique(seconds[~np.isnan(seconds)])
+        times = times if len(times) else np.zeros(1)
+        limit = max(float(np.median(np.abs(times - np.median(times)))), 1.0)
+        self._times = np.r_[times[0] - limit, times, times[-1] + limit]
+        removed = np.r_[0, np.maximum(np.diff(self._times) - limit, 0).cumsum()]
+        self._moved = self._times - removed + removed[len(removed) // 2]
+
+    def __call__(self, seconds: Floats) -> Floats:
+        return np.interp(seconds, self._times, self._moved)
 
 
 def _as_date(value: str) -> re.Match[str] | None:
@@ -88,13 +192,21 @@ def _as_date(value: str) -> re.Match[str] | None:
     return _DATE.fullmatch(value)
 
 
+def _two_digit_year(value: str) -> int | None:
+    date = _as_date(value)
+    short = _SHORT_YEAR.fullmatch(date["day"] or "") if date else None
+    return int(short[2]) if short else None
+
+
 def _year_first(value: str, order: DateOrder | None) -> str | None:
     if not (date := _as_date(value)):
         return None
     day = date["day"] or "1970-01-01"
-    if numbers := re.fullmatch(_YEAR_LAST, day):
-        first, second, year = map(int, numbers.groups())
-        year += 0 if year > 99 else 1900 if year > 68 else 2000
+    numbers = re.fullmatch(_YEAR_LAST, day)
+    if short := _SHORT_YEAR.fullmatch(day):
+        day = f"{short[1]}20{short[2]}"  # `in_century` corrects this
+    if numbers:
+        first, second, year = int(numbers[1]), int(numbers[2]), day[-4:]
         is_day_first = first > 12 or (order == "dmy" and second <= 12)
         day = f"{year}-{second:02}-{first:02}" if is_day_first else f"{year}-{first:02}-{second:02}"
     time = date["time"] or date["alone"] or "00:00"

@@ -13,6 +13,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from stsemi.arrays import Bools, Floats, Rows
 from stsemi.encoding.columns import Columns, typed
+from stsemi.encoding.dates import GapLimiter
 from stsemi.encoding.text import MAX_CATEGORIES, TEXT_LENGTH
 
 Scale = Literal["standard", "minmax", "none"]
@@ -24,8 +25,8 @@ class Encoder(TransformerMixin, BaseEstimator):
     """Median-imputes and scales numbers and dates, and one-hot encodes categories, missing as one.
 
     A DataFrame's types and values tell which column is which, and for an array `nominal` does.
-    The result has the numbers first, in the table's order, then dates, categories, and the axes of
-    the text, which are not rescaled one by one.
+    The result has the numbers first, in the table's order, then dates, vectors, categories, and the
+    axes of the text, which are not rescaled one by one.
     """
 
     def __init__(self, scale: Scale = "standard", nominal: Bools | None = None):
@@ -37,6 +38,8 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.columns_ = columns = columns or Columns(table)
         nominal = columns.are("category") if self.nominal is None else self.nominal
         self._numeric = np.flatnonzero(columns.are("number") & ~nominal).tolist()
+        cells = columns.numbers(table) if "date" in columns.kinds else np.empty((0, 0))
+        self._gaps = {at: GapLimiter(cells[:, at]) for at in np.flatnonzero(columns.are("date"))}
         numbers = self._numbers(table)
         dates = [*np.flatnonzero(columns.are("date")), *range(table.shape[1], numbers.shape[1])]
         scalers = {"standard": StandardScaler(), "minmax": MinMaxScaler(), "none": "passthrough"}
@@ -77,5 +80,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         return moved
 
     def _numbers(self, table: Rows) -> Floats:
-        numbers, cycles = self.columns_.numbers(table), self.columns_.cycles(table)
-        return np.c_[numbers, cycles] if cycles.size else numbers
+        numbers, expanded = self.columns_.numbers(table), self.columns_.expanded(table)
+        for at, limit_gaps in self._gaps.items():
+            numbers[:, at] = limit_gaps(numbers[:, at])
+        return np.c_[numbers, expanded] if expanded.size else numbers

@@ -25,6 +25,8 @@ MAX_FITTED, MAX_TERMS = 10_000, 50_000
 MAX_LETTERS = 1_000
 _NUMBERED = re.compile(r"(?<![!-~])[!-~]*\d[!-~]*")
 WORD = re.compile(r"[^\W\d_]{2,}")
+#: Scripts without spaces between words: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
 
 
 def are_ids(values: Sequence[str], present: int) -> bool:
@@ -105,9 +107,16 @@ class TextEncoder:
 def _vectorizers() -> list[TfidfVectorizer]:
     shared = {"sublinear_tf": True, "max_features": MAX_TERMS, "dtype": np.float32}
     return [
-        TfidfVectorizer(token_pattern=r"\w+", **shared),
+        TfidfVectorizer(tokenizer=_words, token_pattern=None, **shared),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), preprocessor=_start, **shared),
     ]
+
+
+def _words(text: str) -> list[str]:
+    """Where a script has no spaces, its character unigrams and bigrams stand in for words."""
+    runs = _UNSPACED.findall(text)
+    grams = [run[i : i + n] for run in runs for n in (1, 2) for i in range(len(run) - n + 1)]
+    return re.findall(r"\w+", _UNSPACED.sub(" ", text)) + grams
 
 
 def _start(text: str) -> str:

@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+from numpy.dtypes import StringDType
 
 from stsemi.arrays import Bools, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import keel
-from stsemi.data.read.features import read_feature, usual_mark
-from stsemi.data.read.interpret import interpret
+from stsemi.data.read.features import Feature, read_levels, read_like, usual_mark
+from stsemi.data.read.interpret import ParsedColumn, read_columns, to_dataset
 from stsemi.data.read.provenance import SUFFIXES, Origin, check_aligned, origins, predicted_rows
-from stsemi.data.read.table import Cells, Table, distinct, quoted, tidy
+from stsemi.data.read.table import Cells, LazyCells, Table, distinct, locate_in, quoted, tidy
+from stsemi.data.read.target import read_target
 from stsemi.encoding.dates import date_order
-from stsemi.errors import InputError
 from stsemi.files import unescape_cell
 from stsemi.labeling.filling import usual_rows
 
@@ -37,66 +39,63 @@ class Joined:
 
 
 def join(table: Table, other: Table, other_target: int, options: ReadOptions) -> Joined:
-    """The features are those of `other` alone: ids that start anew would repeat in the two."""
+    """`other` alone decides the features and their kinds, and `table` is read to match them."""
     check_aligned(other, other_target)
-    alone = interpret(other, options)
+    name = other.name(other_target)
+    classes, y, _ = read_target(other, other_target, options)
+    parsed = read_columns(other, other_target, options)
+    alone = to_dataset(other, name, parsed, classes, y)
+    columns = [column for column in parsed if column.name not in alone.left_out]
     matches = _matches(table, other)
-    features = _feature_places(other, alone)
-    if lacking := [other.name(at) for at in features if matches[at] is None]:
+    if lacking := [other.name(c.position) for c in columns if matches[c.position] is None]:
         raise table.error(
             f"columns that are features in {other.path} are missing here: {quoted(lacking)}. Add "
             "or rename them, or leave them out with `drop`"
         )
     table, target = _with_target(table, matches[other_target], other, other_target)
+    labels = _stacked(
+        other, other_target, table, _labels(other, other_target), _labels(table, target)
+    )
+    is_nominal = other_target in [other.find(column, "nominal") for column in options.nominal]
+    label_options = options.model_copy(update={"nominal": (1,) if is_nominal else ()})
+    classes, y, label_notes = read_target(labels, 0, label_options)
 
-    pairs = [(_labels(other, other_target), _labels(table, target))]
-    marks = usual_mark(other), usual_mark(table)
-    for at, kind in zip(features, alone.kinds.values(), strict=True):
-        match = matches[at]
-        assert match is not None
-        upper, lower = other.columns[at], table.columns[match]
-        if kind == "number":
-            upper = _figures(other, at, options, marks[0])
-            lower = _figures(table, match, options, marks[1])
-        elif kind == "date" and at not in other.declared:
-            # The first days of a month do not show their order, so they take the other file's.
-            shown = date_order(distinct(upper)[0], options.date_order)
-            ordered = options.model_copy(update={"date_order": shown})
-            upper = _iso_dates(other, at, options, marks[0])
-            lower = _iso_dates(table, match, ordered, marks[1])
-        pairs.append((upper, lower))
-    both, both_options = _stacked(table, other, [other_target, *features], pairs, options)
-    data = interpret(both, both_options)
-
-    own = np.arange(len(data.y)) >= len(other.lines)
+    own = np.arange(len(y)) >= len(other.lines)
     places = np.r_[np.arange(len(other.lines)), np.arange(len(table.lines))]
     # Each table is spread over the whole, so that only a table's own order can look sorted.
     order = np.argsort(places / np.where(own, len(table.lines), len(other.lines)), kind="stable")
-    rows = order[(own | (data.y >= 0))[order]]
+    rows = order[(own | (y >= 0))[order]]
+    mark, joined = usual_mark(table), []
+    for column in columns:
+        match = matches[column.position]
+        assert match is not None
+        both = _concatenated(other, column, table, match, options, mark)
+        joined.append(column._replace(feature=replace(both, values=both.values[rows])))
+    data = to_dataset(labels, name, joined, classes, y[rows])
+
     extra = [name for at, name in enumerate(table.header) if at not in matches and name]
     added = {table.name(target) + suffix for suffix in SUFFIXES}
     left_out = {name: f"not in {other.path}" for name in extra if name not in added}
     left_out.pop(table.name(target), None)
     notes = (
         *table.notes,
+        *label_notes,
         *data.notes,
-        *(f"in {other.path}, {note}" for note in alone.notes if note not in data.notes),
-        *_unseen(data, own),
+        *(
+            f"in {other.path}, {note}"
+            for note in (*other.notes, *alone.notes)
+            if note not in data.notes
+        ),
+        *_unseen(data, own[rows]),
     )
     return Joined(
         table,
         target,
-        replace(
-            data,
-            X=data.X[rows],
-            y=data.y[rows],
-            left_out=alone.left_out | data.left_out | left_out,
-            notes=notes,
-        ),
+        replace(data, left_out=alone.left_out | data.left_out | left_out, notes=notes),
         _origins(origins(other, other_target), origins(table, target))[rows],
         own[rows],
         places[rows],
-        tuple(both.columns[0][usual_rows(both.columns[0], data.y, len(data.classes))].tolist()),
+        tuple(labels.columns[0][usual_rows(labels.columns[0], y, len(classes))].tolist()),
     )
 
 
@@ -116,22 +115,19 @@ def _matches(table: Table, other: Table) -> list[int | None]:
     return [exact.get(key, loose.get(lower)) for key, lower in keys]
 
 
-def _feature_places(table: Table, data: Dataset) -> list[int]:
-    return [
-        at
-        for at, (_, count) in enumerate(_keys(table, str))
-        if table.name(at) + (f" (column {at + 1})" if count > 1 else "") in data.feature_names
-    ]
-
-
 def _with_target(
     table: Table, target: int | None, other: Table, other_target: int
 ) -> tuple[Table, int]:
     """The table with a target, for which the labels of `other` are declared."""
     if target is None:
-        target, empty = len(table.header), np.zeros_like(table.columns[0])
+        target, empty = len(table.header), np.zeros(len(table.lines), StringDType())
         header = (*table.header, other.header[other_target])
-        table = replace(table, header=header, columns=[*table.columns, empty])
+        columns = table.columns
+
+        def cells(index: int) -> Cells:
+            return columns[index] if index < len(columns) else empty
+
+        table = replace(table, header=header, columns=LazyCells(len(header), cells))
     known = {*table.levels.get(target, ()), *distinct(_labels(other, other_target))[0]} - {""}
     return replace(table, levels=table.levels | {target: frozenset(known)}), target
 
@@ -146,22 +142,29 @@ def _labels(table: Table, target: int) -> Cells:
     return np.where(is_blank, "", cells)
 
 
-def _figures(table: Table, column: int, options: ReadOptions, mark: str | None) -> Cells:
-    """A numeric column, read with its own table's decimal mark and written with a point."""
-    numeric = replace(table, declared={column: "numeric"})
-    feature = read_feature(numeric, column, options, mark, nominal=False, keep=True)
-    assert not isinstance(feature, str)
-    return feature.values.astype(table.columns[column].dtype)
-
-
-def _iso_dates(table: Table, column: int, options: ReadOptions, mark: str | None) -> Cells:
-    """A column of dates, read as its own table writes them. Other cells stay as they are."""
-    cells = table.columns[column]
-    feature = read_feature(table, column, options, mark, nominal=False, keep=False)
-    if isinstance(feature, str) or feature.kind != "date":
-        return cells
-    written = np.datetime_as_string(feature.times).astype(cells.dtype)
-    return np.where(np.isnan(feature.values), cells, written)
+def _concatenated(
+    other: Table,
+    column: ParsedColumn,
+    table: Table,
+    match: int,
+    options: ReadOptions,
+    mark: str | None,
+) -> Feature:
+    """A feature of `other`, followed by the column `match` of `table`, read as the same kind."""
+    upper, position = column.feature, column.position
+    assert isinstance(upper, Feature)
+    if upper.kind in ("category", "text"):
+        both = _stacked(other, position, table, other.columns[position], table.columns[match])
+        return Feature.of_levels(*read_levels(both, 0, options), upper.kind)
+    if upper.kind == "number":
+        lower = read_like(upper, table, match, options, mark)
+        return replace(upper, values=np.r_[upper.values, lower.values], note=lower.note)
+    if position not in other.typed:
+        # The first days of a month do not show their order, so they take the other file's.
+        shown = date_order(distinct(other.columns[position])[0], options.date_order)
+        options = options.model_copy(update={"date_order": shown})
+    lower = read_like(upper, table, match, options, mark)
+    return Feature.of_dates(np.r_[upper.times, lower.times], lower.note)
 
 
 def _respelled(cells: Cells, usual: Cells) -> Cells:
@@ -177,45 +180,19 @@ def _respelled(cells: Cells, usual: Cells) -> Cells:
     return np.array(respelled, dtype=cells.dtype)[places]
 
 
-@dataclass(frozen=True)
-class _Stack(Table):
-    """One table below another. An error about a row names that row's own table."""
-
-    parts: tuple[Table, ...] = ()
-
-    def error(self, message: str, row: int | None = None) -> InputError:
-        upper, lower = self.parts
-        if row is None:
-            return InputError(f"{lower.path} with {upper.path}: {message}")
-        below = row - len(upper.lines)
-        return upper.error(message, row) if below < 0 else lower.error(message, below)
-
-
-def _stacked(
-    table: Table,
-    other: Table,
-    places: list[int],
-    pairs: list[tuple[Cells, Cells]],
-    options: ReadOptions,
-) -> tuple[Table, ReadOptions]:
-    """The `pairs` as one table whose columns are called as the `places` of `other`."""
-    new = {at: place for place, at in enumerate(places)}
-    stack = _Stack(
-        table.path,
+def _stacked(other: Table, column: int, table: Table, upper: Cells, lower: Cells) -> Table:
+    """A table of one column of text, named and declared as `column` of `other` is."""
+    return Table(
+        Path(f"{table.path} with {other.path}"),
         "delimited",
-        tuple(map(other.name, places)),
-        [np.concatenate([upper, _respelled(lower, upper)]) for upper, lower in pairs],
+        (other.name(column),),
+        [np.concatenate([upper, _respelled(lower, upper)])],
         np.r_[other.lines, table.lines],
         header_line=1,
-        declared={new[at]: kind for at, kind in other.declared.items() if at in new},
-        levels={new[at]: levels for at, levels in other.levels.items() if at in new},
-        parts=(other, table),
+        declared={0: other.declared[column]} if column in other.declared else {},
+        levels={0: other.levels[column]} if column in other.levels else {},
+        locate=locate_in([other, table]),
     )
-    changes: dict[str, object] = {"target": stack.header[0], "drop": (), "groups": None}
-    for key in ("keep", "nominal"):
-        named = (other.find(column, key) for column in getattr(options, key))
-        changes[key] = tuple(other.name(at) for at in named if at in new)
-    return stack, options.model_copy(update=changes | {"decimal": "."})
 
 
 def _origins(others: Ints, own: Ints) -> Ints:

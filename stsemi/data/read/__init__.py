@@ -1,6 +1,7 @@
 """Reading a user's data: text, workbooks, Parquet, KEEL, ARFF, arrays and partition folders."""
 
 import re
+from itertools import chain
 from pathlib import Path
 
 from stsemi.data.dataset import Dataset
@@ -15,6 +16,8 @@ from stsemi.data.read.text import SAVE_AS, is_packed, read_text
 from stsemi.data.read.variables import HOW_TO_SAVE, read_variables
 
 _DEFAULTS = ReadOptions()
+# In data.parquet.gzip, the last suffix names the compression inside the file.
+_PARQUET = re.compile(r"\.(parquet|parq|pq)(\.gz|\.gzip)?$", re.IGNORECASE)
 _OTHER_FORMATS = {
     ".json": "JSON",
     ".jsonl": "JSON",
@@ -27,17 +30,28 @@ _OTHER_FORMATS = {
 
 
 def read_dataset(path: Path | str, options: ReadOptions = _DEFAULTS) -> Dataset:
-    """Read a file or a KEEL partition folder. Bad or ambiguous input raises `InputError`."""
+    """Read a file, or a folder of KEEL or Parquet files. Bad input raises `InputError`."""
     path = Path(path)
-    if path.is_dir():
+    if path.is_dir() and not is_parquet(path):
         return read_partitions(path, options)
     if path.is_file() and path.suffix.lower() in HOW_TO_SAVE:
         return read_variables(path, options)
     return interpret(read_table(path, options), options)
 
 
+def is_parquet(path: Path) -> bool:
+    """Whether this is a Parquet file, or a folder of Parquet parts and not of KEEL partitions."""
+    if path.is_dir() and not any(path.glob("*tra.dat")):
+        return any(_PARQUET.search(file.name) for file in chain([path], path.rglob("*")))
+    return path.is_file() and bool(_PARQUET.search(path.name))
+
+
 def read_table(path: Path, options: ReadOptions) -> Table:
-    """Read a file's cells as text."""
+    """Read the table in a file, or in a folder of Parquet parts."""
+    if is_parquet(path):
+        from stsemi.data.read.parquet import read_parquet  # pyarrow is slow to import
+
+        return read_parquet(path, options)
     if not path.is_file():
         raise error_at(path, None, "this is no file" if path.exists() else "there is no such file")
     suffix = (path.with_suffix("") if is_packed(path) else path).suffix.lower()
@@ -50,11 +64,6 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         raise error_at(path, None, message)
     if path.suffix.lower() in workbook.SUFFIXES:
         return workbook.read_workbook(path, options)
-    # In data.parquet.gzip, the last suffix names the compression inside the file.
-    if re.search(r"\.(parquet|pq)(\.gz|\.gzip)?$", path.name.lower()):
-        from stsemi.data.read.parquet import read_parquet  # pyarrow is slow to import
-
-        return read_parquet(path, options)
     lines = read_text(path, options.encoding).lines
     if suffix == ".arff" or looks_like_keel(lines):
         return read_keel(path, lines)

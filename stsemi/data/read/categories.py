@@ -24,7 +24,8 @@ def category_key(cell: str) -> Key:
     Programs write a whole number as 1, +1 or 1.0. Any other digit is part of a code: 1.10 is not
     1.1, and 038 is not 38.
     """
-    cell = tidy(cell)
+    # An apostrophe before a formula character only keeps a spreadsheet from running the cell.
+    cell = re.sub(r"^'+(?=[=+@-])", "", tidy(cell))
     if not _NUMERAL.fullmatch(cell):
         return True, Decimal(), cell
     digits = cell.replace(",", ".").removeprefix("+")

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from stsemi.arrays import Bools, Floats
+from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import dates, identifiers, keel
 from stsemi.data.read.categories import categories, category_key, look_alikes
@@ -22,8 +23,10 @@ from stsemi.data.read.numerals import (
 )
 from stsemi.data.read.table import FEW_LEVELS, SAMPLE_ROWS, Cells, Table, distinct, quoted, tidy
 from stsemi.encoding import Kind
-from stsemi.encoding.dates import Times
+from stsemi.encoding.columns import seconds, vectors
+from stsemi.encoding.dates import Times, are_durations, parse_dates, parse_durations
 from stsemi.encoding.text import are_text
+from stsemi.errors import InputError
 
 #: scikit-learn's trees compute in single precision.
 LARGEST = float(np.finfo(np.float32).max)
@@ -34,10 +37,13 @@ _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 class Feature:
     """A column as `Dataset.X` holds it."""
 
+    #: One value for each row or, for a column of vectors, a row of numbers.
     values: Floats
     kind: Kind
     note: str | None = None
     levels: tuple[str, ...] = ()
+    #: Whether the numbers are seconds, which are never ids although they may be whole and distinct.
+    is_duration: bool = False
 
     @property
     def nominal(self) -> bool:
@@ -55,71 +61,222 @@ class Feature:
         """Each row's time, if these are dates."""
         return np.array([*self.levels, ""], "M8[s]")[np.nan_to_num(self.values, nan=-1).astype(int)]
 
+    @classmethod
+    def of_levels(cls, levels: list[str], codes: Ints, kind: Kind, note: str | None = None) -> Self:
+        """Categories or texts. The code of a missing value is -1."""
+        return cls(np.where(codes < 0, np.nan, codes), kind, note, tuple(levels))
+
+    def components(self, name: str) -> dict[str, Self]:
+        """This feature under its name or, for vectors, name[0], name[1] and so on."""
+        if self.values.ndim == 1:
+            return {name: self}
+        return {f"{name}[{i}]": replace(self, values=v) for i, v in enumerate(self.values.T)}
+
 
 def usual_mark(table: Table) -> str | None:
-    """The decimal mark of the table as a whole, for columns that do not show their own."""
-    return decimal_mark(cell for column in table.columns for cell in column[:50])
+    """The decimal mark of the table's text as a whole, for columns that do not show their own."""
+    texts = (table.columns[i] for i in range(len(table.header)) if i not in table.typed)
+    return decimal_mark(cell for column in texts for cell in column[:50])
 
 
 def read_feature(
     table: Table, column: int, options: ReadOptions, mark: str | None, nominal: bool, keep: bool
 ) -> Feature | str:
     """Read a column, or return the reason to leave it out. `mark` is the table's `usual_mark`."""
-    cells, name = table.columns[column], table.header[column]
-    for word in options.missing:
-        cells = np.where(np.strings.strip(cells) == word, "", cells)
-    declared = table.declared.get(column)
+    name, declared = table.header[column], table.declared.get(column)
     keep = keep or nominal
-
     is_unnamed = not name and table.header_line is not None
-    if is_unnamed and not keep and 0 < np.mean(cells != "") < 0.1:
+    if is_unnamed and not keep and 0 < np.mean(_cells(table, column, options) != "") < 0.1:
         return "notes beside the table"
+    if nominal or declared == "nominal":
+        return _read_words(table, column, options, keep)
+    if feature := _read_typed(table, column, options):
+        return feature
 
-    strays = None
-    if not nominal and declared != "nominal":
-        bare = _without_unit(table, column, cells)
-        values, strays = _read_numbers(table, column, bare, options, mark)
-        if not strays.any():
-            if np.isnan(values).all() and not (keep or declared):
-                return "empty"
-            if keep:
-                return Feature(values, "number")
-            if (times := dates.from_numbers(name, values)) is not None:
-                return Feature.of_dates(times)
-            if reason := identifiers.why_not_numbers(
-                name, cells, values, is_unnamed and not column
-            ):
-                return reason
-            if not identifiers.named_as_id(name) or (np.nan_to_num(values) % 1).any():
-                return Feature(values, "number")
+    values, strays = read_numbers(table, column, options, mark)
+    if strays.any():
+        return _read_words(table, column, options, keep, values, strays)
+    if np.isnan(values).all() and not declared:
+        # Without any number beside it, "None" is the answer of a checkbox that others left empty.
+        words = {tidy(cell).casefold() for cell in distinct(_cells(table, column, options))[0]}
+        if "none" in words and words & MISSING:
+            return _read_words(table, column, options, keep)
+        if not keep:
+            return "empty"
+    if keep:
+        return Feature(values, "number")
+    if (times := dates.from_numbers(name, values)) is not None:
+        return Feature.of_dates(times)
+    texts = () if _is_numeric(table, column) else table.columns[column][:SAMPLE_ROWS]
+    if reason := identifiers.why_not_numbers(name, texts, values, is_unnamed and not column):
+        return reason
+    if not identifiers.named_as_id(name) or (np.nan_to_num(values) % 1).any():
+        return Feature(values, "number")
+    return _read_words(table, column, options, keep, values, strays)
 
+
+def read_like(
+    like: Feature, table: Table, column: int, options: ReadOptions, mark: str | None
+) -> Feature:
+    """Read a column as numbers or dates, because `like`, its counterpart in another table, is."""
+    name, feature = table.name(column), _read_typed(table, column, options)
+    if feature is None:
+        values, strays = read_numbers(table, column, options, mark)
+        if strays.any():
+            feature = _read_times(table, column, *read_levels(table, column, options), options)
+        elif np.isnan(values).all():
+            return replace(like, values=np.full((len(values), *like.values.shape[1:]), np.nan))
+        elif like.kind == "date" and (times := dates.from_numbers(name, values)) is not None:
+            feature = Feature.of_dates(times)
+        else:
+            feature = Feature(values, "number")
+        if feature is None and like.kind == "number":
+            raise _not_a_number(table, column, strays)
+    if not feature or (feature.kind, feature.values.shape[1:]) != (
+        like.kind,
+        like.values.shape[1:],
+    ):
+        numbers = f"lists of {like.values.shape[-1]} numbers" if like.values.ndim > 1 else "numbers"
+        raise table.error(
+            f"{name!r} does not hold {'dates' if like.kind == 'date' else numbers}, as it does in "
+            "the table to learn from; correct it, or leave it out with `drop`"
+        )
+    return feature
+
+
+def read_levels(table: Table, column: int, options: ReadOptions) -> tuple[list[str], Ints]:
+    """A column's different values in sorted order, and each row's code, or -1 if it is missing."""
     known = table.levels.get(column, frozenset())
-    blanks = set(keel.MISSING) - known if declared == "nominal" else MISSING
+    blanks = set(keel.MISSING) - known if table.declared.get(column) == "nominal" else MISSING
     missing = set(map(category_key, options.missing))
     spellings, codes = categories(
-        cells, lambda cell: cell.casefold() in blanks or category_key(cell) in missing, known
+        table.columns[column],
+        lambda cell: cell.casefold() in blanks or category_key(cell) in missing,
+        known,
     )
-    levels = [tidy(group[0]) for group in spellings]
+    return [tidy(group[0]) for group in spellings], codes
+
+
+def read_numbers(
+    table: Table, column: int, options: ReadOptions, usual: str | None
+) -> tuple[Floats, Bools]:
+    """Return the column's numbers, and which cells are neither a number nor missing."""
+    if _is_numeric(table, column):
+        values = table.typed[column].to_numpy(float, na_value=np.nan, copy=True)
+        mark, strays = options.decimal or ".", np.zeros(len(values), bool)
+    else:
+        cells = _without_unit(table, column, _cells(table, column, options))
+        # In a mixed column, the cells that are stored as numbers are not parsed.
+        stored = np.full(len(cells), np.nan)
+        if column in table.typed and table.typed[column].dtype == object:
+            stored[:] = [v if _is_number_type(v) else np.nan for v in table.typed[column]]
+            cells = np.where(np.isnan(stored), cells, "")
+        mark = _mark(table, column, cells, options, usual)
+        values = np.where(np.isnan(stored), numbers(cells, mark), stored)
+        strays = np.isnan(values)
+        words, codes = distinct(cells[strays])
+        strays[strays] = np.array([not _is_missing(word) for word in words], dtype=bool)[codes]
+    # pandas saves -999 as -999.0, and single precision changes -999.9 a little.
+    missing = np.array([number(word, mark) for word in options.missing])
+    values[np.isin(values, [*missing, *missing.clip(-LARGEST, LARGEST).astype("f4")])] = np.nan
+    if not strays.any():
+        _check_finite(table, column, values)
+    return values, strays
+
+
+def _is_numeric(table: Table, column: int) -> bool:
+    return column in table.typed and table.typed[column].dtype.kind in "iuf"
+
+
+def _is_number_type(value: object) -> bool:
+    return isinstance(value, int | float | np.integer | np.floating | Decimal) and not isinstance(
+        value, bool
+    )
+
+
+def _cells(table: Table, column: int, options: ReadOptions) -> Cells:
+    cells = table.columns[column]
+    for word in options.missing:
+        cells = np.where(np.strings.strip(cells) == word, "", cells)
+    return cells
+
+
+def _check_finite(table: Table, column: int, values: Floats) -> None:
+    if (huge := np.abs(values) > LARGEST).any():
+        row = int(np.nonzero(huge)[0][0])
+        raise table.error(
+            f"{table.columns[column][row][:40]!r} in {table.name(column)!r} is infinite or too "
+            "large; correct it, or list it under `missing`",
+            row,
+        )
+
+
+def _read_typed(table: Table, column: int, options: ReadOptions) -> Feature | None:
+    """The column's dates, durations or vectors, if it holds them."""
+    values = table.typed.get(column)
+    if values is None:
+        cells = table.columns[column]
+        if not any(cell.startswith("[") for cell in cells[cells != ""][:1]):
+            return None
+        values = pd.Series(cells, dtype=object)
+    if values.dtype.kind in "mM" and values.isna().all():
+        return None
+    if values.dtype.kind == "M":
+        times = values.to_numpy("M8[s]", copy=True)
+        times[np.isin(times, parse_dates(options.missing, options.date_order))] = "NaT"
+        return Feature.of_dates(times)
+    if values.dtype.kind == "m":
+        return Feature(seconds(values), "number", is_duration=True)
+    if values.dtype == object and (rows := vectors(values)) is not None:
+        _check_finite(table, column, rows)
+        return Feature(rows, "number")
+    return None
+
+
+def _read_times(
+    table: Table, column: int, levels: list[str], codes: Ints, options: ReadOptions
+) -> Feature | None:
+    """The durations or dates that a column's text spells out, if most of it does."""
+    if are_durations(levels):
+        durations, name = parse_durations(levels), table.name(column)
+        strays = [levels[index] for index in np.flatnonzero(np.isnan(durations))]
+        note = f"{quoted(strays)} among the durations of {name!r} count as missing"
+        values = np.append(durations, np.nan)[codes]
+        return Feature(values, "number", note if strays else None, is_duration=True)
+    found = dates.from_words(table, column, levels, codes, options.date_order)
+    return Feature.of_dates(*found) if found else None
+
+
+def _read_words(
+    table: Table,
+    column: int,
+    options: ReadOptions,
+    keep: bool,
+    values: Floats | None = None,
+    strays: Bools | None = None,
+) -> Feature | str:
+    """Read a column that is not numeric. `values` and `strays` come from `read_numbers`."""
+    name, declared = table.header[column], table.declared.get(column)
+    levels, codes = read_levels(table, column, options)
     present = int((codes >= 0).sum())
     has_words = strays is not None and strays.any() and declared != "numeric"
-    if has_words and (read := dates.from_words(table, column, levels, codes, options.date_order)):
-        return Feature.of_dates(*read)
+    if has_words and (times := _read_times(table, column, levels, codes, options)):
+        return times
     reason = None if keep else identifiers.why_not_words(name, levels, present)
     if reason and declared == "nominal":
         reason = _doubt_declared(table, column, len(levels), present)
     note = None
-    if strays is not None and strays.any():
-        words, _ = distinct(cells[strays])
+    if values is not None and strays is not None and strays.any():
+        words, _ = distinct(table.columns[column][strays])
         if not (reason and (identifiers.named_as_id(name) or identifiers.are_codes(words))):
             note = _judge_mixture(table, column, values, strays)
     elif strays is not None:
         note = f"{name!r} is read as categories, since its name says that it is an id"
-    places = np.where(codes < 0, np.nan, codes)
     if not reason and has_words and are_text(levels, present):
-        return Feature(places, "text", levels=tuple(levels))
+        return Feature.of_levels(levels, codes, "text")
     if not (reason or note or declared):
         note = next(iter(look_alikes(levels, table.name(column))), None)
-    return reason or Feature(places, "category", note, tuple(levels))
+    return reason or Feature.of_levels(levels, codes, "category", note)
 
 
 def _doubt_declared(table: Table, column: int, different: int, present: int) -> str | None:
@@ -127,7 +284,7 @@ def _doubt_declared(table: Table, column: int, different: int, present: int) -> 
     name = table.name(column)
     if different <= FEW_LEVELS or not identifiers.named_as_id(name):
         return None
-    if different < present:
+    if different < present and table.format == "keel":
         raise table.error(f"{name!r} is declared nominal but named as an id; `drop` or `keep` it")
     return "an id"
 
@@ -141,7 +298,7 @@ def _without_unit(table: Table, column: int, cells: Cells) -> Cells:
     values, places = distinct(cells)
     for place, value in enumerate(values):
         if not (_is_missing(value) or unit_of(value) == unit or number(value, ".") == 0):
-            if len(values) <= FEW_LEVELS:  # such as 1st, 4th and 5th
+            if len(values) <= FEW_LEVELS or are_durations(values):  # such as 1st and 4th
                 return cells
             raise table.error(
                 f"{value[:60]!r} in {table.name(column)!r} is no number in {unit!r}, as the others "
@@ -157,41 +314,12 @@ def _is_missing(cell: str) -> bool:
     return tidy(cell).casefold() in MISSING_NUMBER
 
 
-def _read_numbers(
-    table: Table, column: int, cells: Cells, options: ReadOptions, usual: str | None
-) -> tuple[Floats, Bools]:
-    """Return the column's numbers, and which cells are neither a number nor missing."""
-    name = table.name(column)
-    mark = _mark(table, column, cells, options, usual)
-    values = numbers(cells, mark)
-    strays = np.isnan(values)
-    words, places = distinct(cells[strays])
-    is_word = np.array([not _is_missing(word) for word in words], dtype=bool)
-    strays[strays] = is_word[places]
-    # pandas saves -999 as -999.0.
-    values[np.isin(values, [number(word, mark) for word in options.missing])] = np.nan
-    if not strays.any() and (huge := np.abs(values) > LARGEST).any():
-        row = int(huge.argmax())
-        raise table.error(
-            f"{cells[row][:40]!r} in {name!r} is infinite or too large; correct it, or list it "
-            "under `missing`",
-            row,
-        )
-    return values, strays
-
-
 def _mark(table: Table, column: int, cells: Cells, options: ReadOptions, usual: str | None) -> str:
     """The decimal mark of a column."""
     if table.format == "keel":
         return "."
     if options.decimal:
         return options.decimal
-    # True numbers in xlsx or Parquet are read with a point, whatever the text cells use.
-    if table.format != "delimited" and (has_point := np.strings.find(cells, ".") >= 0).any():
-        # None ends in a zero, so 3.750 is text, which the rest of the table says nothing about.
-        if not np.strings.endswith(cells[has_point], "0").any():
-            return "."
-        usual = None
     if mark := decimal_mark(cells[cells != ""][:SAMPLE_ROWS].tolist()) or usual:
         return mark
     # Nothing near the top tells, so look at every cell. Points group only beside ; or in xlsx.
@@ -224,10 +352,16 @@ def _judge_mixture(table: Table, column: int, values: Floats, strays: Bools) -> 
         recurring = np.bincount(places).min() >= max(3, len(values) / 100)
         if recurring and different + len(words) <= FEW_LEVELS:
             return note
-    more = f" (and {len(places) - 1} more cells are none)" if len(places) > 1 else ""
-    raise table.error(
-        f"{words[0][:60]!r} in the numeric column {name!r} is no number{more}. Correct it, list "
-        "it under `missing`, or list the column under `nominal` or `drop`; rows of names or units "
-        "need `header`, such as 1-2, and another decimal mark needs `decimal`",
-        row=int(strays.argmax()),
+    raise _not_a_number(table, column, strays)
+
+
+def _not_a_number(table: Table, column: int, strays: Bools) -> InputError:
+    row, others = int(strays.argmax()), strays.sum() - 1
+    more = f" (and {others} more cells are none)" if others else ""
+    return table.error(
+        f"{table.columns[column][row][:60]!r} in the numeric column {table.name(column)!r} is no "
+        f"number{more}. Correct it, list it under `missing`, or list the column under `nominal` or "
+        "`drop`; rows of names or units need `header`, such as 1-2, and another decimal mark needs "
+        "`decimal`",
+        row,
     )

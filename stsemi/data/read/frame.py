@@ -1,18 +1,20 @@
-"""Data in memory. A DataFrame's values become text, to read as the same table does in a file."""
+"""Data in memory: a DataFrame, whose columns keep their types, or arrays."""
 
-from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.dtypes import StringDType
+from pandas.api.types import infer_dtype
 from sklearn.utils import check_array, check_consistent_length
 
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.interpret import interpret
 from stsemi.data.read.limits import check_size
-from stsemi.data.read.table import Cells, Table, tidy
+from stsemi.data.read.table import Cells, LazyCells, Table, tidy
+from stsemi.encoding.columns import typed
 from stsemi.errors import InputError
 from stsemi.labels import encode_labels
 
@@ -56,31 +58,38 @@ def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
     check_size(_NAME, cells=frame.size)
     if frame.empty:
         raise InputError(f"{_NAME} is empty")
-    return _FrameTable(
+    columns = [column for _, column in frame.items()]
+    values = typed_columns(columns)
+    return Table(
         _NAME,
         "frame",
         tuple(tidy(str(name)) for name in frame.columns),
-        [_cells(column, options.decimal or ".") for _, column in frame.items()],
+        LazyCells(len(columns), lambda index: as_cells(columns[index], options.decimal or ".")),
         np.arange(len(frame)) + 2,
         header_line=1,
-        declared={at: "nominal" for at, kind in enumerate(frame.dtypes) if kind == "category"},
-        index=frame.index,
+        declared={i: "nominal" for i, column in values.items() if column.dtype == "category"},
+        typed=values,
+        locate=lambda table, row: f"{table.path}, index {frame.index[row]}",
     )
 
 
-@dataclass(frozen=True)
-class _FrameTable(Table):
-    """Its errors name a row by its index."""
-
-    index: pd.Index | None = None
-
-    def error(self, message: str, row: int | None = None) -> InputError:
-        if row is None or self.index is None:
-            return super().error(message)
-        return InputError(f"{self.path}, index {self.index[row]}: {message}")
+def typed_columns(columns: list[pd.Series]) -> dict[int, pd.Series]:
+    """`Table.typed` for these columns: those that hold anything other than text."""
+    values = enumerate(map(typed, columns))
+    return {i: column for i, column in values if infer_dtype(column) not in ("string", "empty")}
 
 
-def _cells(column: pd.Series, mark: str) -> Cells:
-    # A float's text is the shortest that reads back as the same float.
-    texts = [str(v).replace(".", mark) if isinstance(v, float) else str(v) for v in column.tolist()]
-    return np.where(column.isna(), "", np.array(texts, StringDType()))
+def as_cells(column: pd.Series, mark: str) -> Cells:
+    """A column as text, with `mark` as the decimal mark. A missing value is empty."""
+
+    def text(value: object) -> str:
+        if isinstance(value, np.ndarray):
+            return str(value.tolist())  # NumPy itself would round and abbreviate
+        return str(value).replace(".", mark) if isinstance(value, float | Decimal) else str(value)
+
+    if column.dtype == object or (
+        column.dtype.kind == "O" and isinstance(column.dtype, pd.ArrowDtype)
+    ):
+        return np.where(column.isna(), "", np.array(list(map(text, column)), StringDType()))
+    codes, values = pd.factorize(column)
+    return np.array([*map(text, values.tolist()), ""], StringDType())[codes]

@@ -1,11 +1,12 @@
 """Telling features from columns that only identify a row, and may give its class away."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from stsemi.arrays import Floats
-from stsemi.data.read.table import FEW_LEVELS, SAMPLE_ROWS, Cells
+from stsemi.data.read.table import FEW_LEVELS
 from stsemi.encoding.text import MAX_CATEGORIES, WORD, are_ids
 
 SAVED_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__|\.\.\.1", re.IGNORECASE)
@@ -30,10 +31,13 @@ def name_words(name: str) -> list[str]:
 def named_as_id(name: str) -> bool:
     """Whether a column's name says outright that it holds ids."""
     words = name_words(name)
-    whole = " ".join(words)
-    return bool(
-        {words[0], words[-1]} & _ID_WORDS or whole in _PERSON or _NUMBERED_THING.fullmatch(whole)
-    )
+    return bool({words[0], words[-1]} & _ID_WORDS) or named_as_individual(name)
+
+
+def named_as_individual(name: str) -> bool:
+    """Whether a column's name says that it identifies a person or a record, and not a site."""
+    whole = " ".join(name_words(name))
+    return whole in _PERSON or bool(_NUMBERED_THING.fullmatch(whole))
 
 
 def could_be_ids(values: Floats) -> bool:
@@ -42,12 +46,14 @@ def could_be_ids(values: Floats) -> bool:
     return not (present % 1).any() and len(np.unique(present)) >= 0.9 * len(present)
 
 
-def why_not_numbers(name: str, cells: Cells, values: Floats, unnamed_first: bool) -> str | None:
-    """Say why a numeric column is no feature, if it is none."""
+def why_not_numbers(
+    name: str, cells: Iterable[str], values: Floats, unnamed_first: bool
+) -> str | None:
+    """Say why a numeric column is not a feature. `cells` are some of its values that were text."""
     present, words = values[~np.isnan(values)], name_words(name)
     if not len(present):
         return None
-    if (present % 1).any():
+    if (present != np.floor(present)).any():
         return "an id" if words == ["id"] and len(np.unique(present)) == len(present) else None
     if unnamed_first or SAVED_INDEX.fullmatch(name):
         return "a saved index"
@@ -56,7 +62,7 @@ def why_not_numbers(name: str, cells: Cells, values: Floats, unnamed_first: bool
         return "an id"
     if not could_be_ids(present):
         return None
-    is_padded = any(_ZERO_PADDED.fullmatch(cell.strip()) for cell in cells[:SAMPLE_ROWS])
+    is_padded = any(_ZERO_PADDED.fullmatch(cell.strip()) for cell in cells)
     if is_padded or words[-1] in _SERIAL_WORDS or words == ["index"]:
         return "an id"
     # Measurements that hardly repeat lie far apart. Only a counter also has few gaps.

@@ -1,6 +1,8 @@
-"""From a table of text to a data set: the target, the features, and what is left out."""
+"""From a table to a data set: the target, the features, and what is left out."""
 
 import logging
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,27 +11,68 @@ from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.categories import categories, category_key
 from stsemi.data.read.features import Feature, read_feature, usual_mark
-from stsemi.data.read.identifiers import could_be_ids
+from stsemi.data.read.identifiers import could_be_ids, named_as_individual
 from stsemi.data.read.leaks import quotes_the_class, tells_the_class, why_leaking, within_reach
 from stsemi.data.read.numerals import MISSING
 from stsemi.data.read.provenance import added_columns
-from stsemi.data.read.table import Table
+from stsemi.data.read.table import Table, distinct
 from stsemi.data.read.target import find_target, read_target
 
 _log = logging.getLogger(__name__)
 
 
-def interpret(table: Table, options: ReadOptions) -> Dataset:
-    """Make a data set with one row for each row of `table`."""
+class ParsedColumn(NamedTuple):
+    """A column of a table, before it is checked against the labels."""
+
+    position: int
+    name: str
+    #: The feature, or the reason to leave the column out.
+    feature: Feature | str
+    #: Whether the user asked to `keep` it.
+    is_kept: bool
+
+
+def interpret(table: Table, options: ReadOptions, needs_classes: bool = True) -> Dataset:
+    """Make a data set with one row for each row of `table`.
+
+    Fewer than two classes are an error, unless `needs_classes` is false.
+    """
     if options.features is not None:
         raise table.error("`features` is for .mat and .npz files; `drop` leaves a column out")
     target = find_target(table, options)
-    classes, y, label_notes = read_target(table, target, options)
+    classes, y, label_notes = read_target(table, target, options, needs_classes)
     notes = list(table.notes)
     if options.target is None and not table.outputs:
         notes.append(f"{table.name(target)!r} is taken as the target; `target` names another")
-    notes += label_notes
+    columns = read_columns(table, target, options)
+    data = to_dataset(table, table.name(target), columns, classes, y)
+    groups = None
+    if options.groups is not None:
+        groups = read_groups(table, table.find(options.groups, "groups"), options)
+    id_columns = [column for column in columns if _identifies(table, column, options)]
+    ids = {column.name: _id_codes(table, column.position, options) for column in id_columns}
+    return replace(data, notes=(*notes, *label_notes, *data.notes), groups=groups, ids=ids)
 
+
+def _identifies(table: Table, column: ParsedColumn, options: ReadOptions) -> bool:
+    """Whether a column is left out as an id, or is a feature that numbers a few individuals."""
+    if isinstance(column.feature, str):
+        return column.feature == "an id"
+    is_nominal = column.position in [table.find(given, "nominal") for given in options.nominal]
+    if column.is_kept or is_nominal or not named_as_individual(column.name):
+        return False
+    levels = column.feature.levels if column.feature.kind == "category" else ()
+    return bool(levels) and all(any(map(str.isdigit, level)) for level in levels)
+
+
+def _id_codes(table: Table, column: int, options: ReadOptions) -> Ints:
+    values, codes = distinct(np.strings.strip(table.columns[column]))
+    is_missing = [value.casefold() in MISSING or value in options.missing for value in values]
+    return np.where(np.array(is_missing)[codes], -1, codes)
+
+
+def read_columns(table: Table, target: int, options: ReadOptions) -> list[ParsedColumn]:
+    """Decide the kind of each column other than the target, and parse it. No label is used."""
     drop, keep, nominal = (
         {table.find(column, key) for column in getattr(options, key)}
         for key in ("drop", "keep", "nominal")
@@ -44,13 +87,10 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         unlisted = set(range(len(table.header))) - {*table.inputs, *keep}
         excluded |= dict.fromkeys(unlisted, "not among the declared inputs")
     excluded |= dict.fromkeys(drop, "dropped as asked")
-    groups = None
     if grouping is not None:
-        groups, excluded[grouping] = read_groups(table, grouping, options), "it gives the groups"
+        excluded[grouping] = "it gives the groups"
 
-    mark = usual_mark(table)
-    features: dict[str, Feature] = {}
-    left_out: dict[str, str] = {}
+    mark, parsed = usual_mark(table), []
     for column, name in enumerate(_unique_names(table)):
         _log.info("reading columns: %d%%", 100 * column / len(table.header))
         if column == target:
@@ -63,24 +103,26 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         feature = excluded.get(column) or read_feature(
             table, column, options, mark, nominal=column in nominal, keep=column in keep
         )
-        if isinstance(feature, Feature) and column not in keep:
-            feature = why_leaking(name, table.name(target), feature, y, classes) or (
-                within_reach(name, feature, y) if feature.kind == "date" else feature
-            )
+        if feature != "empty" or table.header[column]:
+            parsed.append(ParsedColumn(column, name, feature, column in keep))
+    return parsed
+
+
+def to_dataset(
+    table: Table, target_name: str, columns: list[ParsedColumn], classes: tuple[str, ...], y: Ints
+) -> Dataset:
+    """Make a data set of the columns that do not leak the labels."""
+    features: dict[str, Feature] = {}
+    left_out: dict[str, str] = {}
+    notes: list[str] = []
+    for _, name, feature, is_kept in columns:
+        if isinstance(feature, Feature) and not is_kept and len(classes) > 1:
+            feature = _checked(table, name, target_name, feature, classes, y, notes)
         if isinstance(feature, str):
-            if feature != "empty" or table.header[column]:
-                left_out[name] = feature
-            continue
-        if column not in keep and tells_the_class(feature, y):
-            finding = f"{name!r} alone tells the class of every labeled row"
-            if not feature.nominal and could_be_ids(feature.values):
-                raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
-            notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
-        elif column not in keep and quotes_the_class(feature, y, classes):
-            notes.append(f"{name!r} quotes the labels; if it was written after them, set `drop`")
-        features[name] = feature
-        if feature.note:
-            notes.append(feature.note)
+            left_out[name] = feature
+        else:
+            features |= feature.components(name)
+            notes += [feature.note] if feature.note else []
     if not features:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in left_out.items())
         raise table.error(f"no feature is left ({reasons or 'no other column'}); see `keep`")
@@ -94,8 +136,35 @@ def interpret(table: Table, options: ReadOptions) -> Dataset:
         rich={name: f.kind for name, f in features.items() if f.kind in ("date", "text")},
         left_out=left_out,
         notes=tuple(notes),
-        groups=groups,
     )
+
+
+def _checked(
+    table: Table,
+    name: str,
+    target_name: str,
+    feature: Feature,
+    classes: tuple[str, ...],
+    y: Ints,
+    notes: list[str],
+) -> Feature | str:
+    """The feature as far as it may be used, or the reason to leave it out. Doubts go to `notes`."""
+    if feature.values.ndim > 1:  # a vector is present or missing as a whole
+        first = replace(feature, values=feature.values[:, 0])
+        return why_leaking(name, target_name, first, y, classes) or feature
+    usable = why_leaking(name, target_name, feature, y, classes) or within_reach(
+        name, feature, y >= 0
+    )
+    if isinstance(usable, str):
+        return usable
+    if tells_the_class(usable, y):
+        finding = f"{name!r} alone tells the class of every labeled row"
+        if not (usable.nominal or usable.is_duration) and could_be_ids(usable.values):
+            raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
+        notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
+    elif quotes_the_class(usable, y, classes):
+        notes.append(f"{name!r} quotes the labels; if it was written after them, set `drop`")
+    return usable
 
 
 def read_groups(table: Table, column: int, options: ReadOptions) -> Ints:

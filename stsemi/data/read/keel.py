@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
+
 from stsemi.data.read.categories import key_among
+from stsemi.data.read.dates import from_declared
 from stsemi.data.read.table import Record, Table, collect, distinct, error_at, tidy
 from stsemi.data.read.text import split_end
 
@@ -32,6 +35,7 @@ class _Attribute:
     #: None for strings and dates, which are judged by their values.
     kind: Literal["numeric", "nominal"] | None
     values: frozenset[str] = frozenset()
+    date_format: str = ""
 
 
 def looks_like_keel(lines: list[str]) -> bool:
@@ -108,7 +112,9 @@ def read_keel(path: Path, lines: list[str]) -> Table:
     for place, attribute in enumerate(attributes):
         if attribute.kind == "nominal":
             _check_declared(table, place, attribute)
-    return table
+    formats = {index: a.date_format for index, a in enumerate(attributes) if a.date_format}
+    dates = {index: pd.Series(from_declared(table, index, form)) for index, form in formats.items()}
+    return replace(table, typed=dates)
 
 
 def _content(lines: list[str]) -> Iterator[tuple[int, str]]:
@@ -143,8 +149,12 @@ def _attribute(path: Path, line: int, text: str) -> _Attribute:
                 values.add(listed[1].strip())
             return _Attribute(name, line, "nominal", frozenset(values - {""}))
         if kind := _OTHER_TYPE.match(parts[2]):
-            is_text = kind[1].lower() in ("string", "date")
-            return _Attribute(name, line, None if is_text else "numeric")
+            if kind[1].lower() == "date":
+                form = re.match(rf"{_QUOTED}|[^\s%]*", parts[2][kind.end() :].strip())
+                return _Attribute(
+                    name, line, None, date_format=_unquoted(path, line, form[0]) if form else ""
+                )
+            return _Attribute(name, line, None if kind[1].lower() == "string" else "numeric")
     message = "an attribute needs a name and a type: real, integer, numeric, string, date or {a, b}"
     raise error_at(path, line, message)
 
@@ -167,6 +177,9 @@ def _rows(path: Path, content: Iterator[tuple[int, str]], width: int) -> Iterato
         if text.startswith("{"):
             raise error_at(path, line, "sparse ARFF is not supported; save the data as dense rows")
         cells = _values(path, line, text, width)
+        if len(cells) > width and cells[width].startswith("{"):
+            message = f"ARFF row weights, such as {cells[width]}, are not supported; remove them"
+            raise error_at(path, line, message)
         if len(cells) < width or any(cells[width:]):
             message = f"this row has {len(cells)} values, but {width} attributes are declared"
             raise error_at(path, line, message)

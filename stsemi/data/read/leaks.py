@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats.contingency import chi2_contingency, crosstab
 
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.read.features import Feature
@@ -14,7 +14,10 @@ from stsemi.encoding.text import are_text
 
 #: With fewer rows, a pattern may well be chance.
 _ENOUGH_ROWS = 10
-_HOUR, _DAY, _WEEK = 3600, 24 * 3600, 7 * 24 * 3600
+_DAY, _WEEK = 24 * 3600, 7 * 24 * 3600
+_PERIOD_WORDS = {"year", "yr", "fy", "season", "quarter", "month", "week", "day", "period", "wave"}
+#: A year, alone or with a part of it: 2024, 202403, 2024-03, Q1 2024, FY2024, 2023/24.
+_PERIOD = re.compile(r"(?:[^\W\d]+\d?\W?)?(?:19|20)\d\d(?:\W?[^\W\d]?\d\d?|\W\d{4})?")
 
 
 def why_leaking(
@@ -31,7 +34,8 @@ def why_leaking(
             if np.mean([any(_quotes(text, c) for c in classes) for text in texts]) <= 0.05:
                 return "it quotes the label, but only where there is one"
     values = feature.values
-    if feature.kind == "number" and _follows_sorted_classes(values, y) and could_be_ids(values):
+    is_plain = feature.kind == "number" and not feature.is_duration
+    if is_plain and _follows_sorted_classes(values, y) and could_be_ids(values):
         return "probably an id, as it runs in step with the sorted classes"
     if feature.kind == "date" and _follows_sorted_classes(values, y, repeats=True):
         return "dates that run in step with the sorted classes"
@@ -41,25 +45,51 @@ def why_leaking(
     return None
 
 
-def within_reach(name: str, dates: Feature, y: Ints) -> Feature | str:
-    """The dates, unless the labels cover only a stretch of them. Then at most their cycles count.
+def within_reach(name: str, feature: Feature, is_labeled: Bools) -> Feature | str:
+    """Limit a date, or a period such as a year, to what the labeled rows can say about the others.
 
-    Where the labels end says nothing about the rows beyond, but the hour and the weekday recur.
+    If the unlabeled rows are from another time, the time itself would only set them apart, but a
+    date's weekday and hour recur. This looks at which rows have a label and never at the classes,
+    so no test label or hidden label takes part in choosing a feature.
     """
-    seconds, is_filled = dates.times.astype(np.int64), ~np.isnan(dates.values)
-    known, blank = seconds[is_filled & (y >= 0)], seconds[is_filled & (y < 0)]
-    if min(len(known), len(blank)) < _ENOUGH_ROWS:
-        return dates
+    is_filled = ~np.isnan(feature.values)
+    values = feature.times.astype(np.int64) if feature.kind == "date" else feature.values
+    known, blank = values[is_filled & is_labeled], values[is_filled & ~is_labeled]
+    if len(known) < _ENOUGH_ROWS or not len(blank):
+        return feature
+    if feature.kind != "date" and not _is_period(name, feature):
+        return feature
     first, last = np.quantile(known, [0.05, 0.95])
-    if np.mean((first <= blank) & (blank <= last)) >= 0.2:
-        return dates
-    for period, step, words in ((_WEEK, _DAY, "weekday and hour"), (_DAY, 3 * _HOUR, "hour")):
-        counts = crosstab(known % period // step, y[is_filled & (y >= 0)]).count
-        if last - first >= 2 * period and chi2_contingency(counts).pvalue < 0.01:
-            folded = np.where(is_filled, (seconds % period).astype("M8[s]"), dates.times)
+    is_covered = (first <= blank) & (blank <= last)
+    if feature.kind == "category":
+        is_covered = np.isin(blank, known)
+    if len(blank) < _ENOUGH_ROWS or is_covered.mean() >= 0.2:
+        if (
+            feature.kind == "number"
+            and not known.min() <= blank.min() <= blank.max() <= known.max()
+        ):
+            note = f"values of {name!r} beyond those of the labeled rows count as the nearest one"
+            return replace(feature, values=values.clip(known.min(), known.max()), note=note)
+        return feature
+    if feature.kind != "date":
+        return "it dates the rows, and the unlabeled rows are from other periods"
+    for period, words in ((_WEEK, "weekday and hour"), (_DAY, "hour")):
+        if last - first >= 2 * period and np.ptp(known % period):
+            folded = np.where(is_filled, (values % period).astype("M8[s]"), feature.times)
             note = f"of {name!r}, only the {words} can be used, as the labels cover other dates"
             return Feature.of_dates(folded, note)
     return "dates that only tell where the labels end"
+
+
+def _is_period(name: str, feature: Feature) -> bool:
+    """Whether the name or the values of whole numbers or categories say that they date the rows."""
+    values, words = feature.values[~np.isnan(feature.values)], name_words(name)
+    if feature.kind == "text" or feature.is_duration or (values != np.floor(values)).any():
+        return False
+    if {words[0], words[-1]} & _PERIOD_WORDS and "per" not in words:
+        return True
+    levels = feature.levels or (f"{value:.0f}" for value in np.unique(values))
+    return all(map(_PERIOD.fullmatch, levels))
 
 
 def tells_the_class(feature: Feature, y: Ints) -> bool:
@@ -67,6 +97,11 @@ def tells_the_class(feature: Feature, y: Ints) -> bool:
     known = (y >= 0) & ~np.isnan(feature.values)
     if known.sum() < 0.9 * (y >= 0).sum():
         return False
+    if not feature.nominal and known.sum() > 1000:
+        # Most columns already fail on a sample, which is much quicker to sort.
+        some = _some(np.flatnonzero(known))
+        if np.count_nonzero(np.diff(y[some][np.argsort(feature.values[some])])) > y.max():
+            return False
     order = np.argsort(feature.values[known])
     values, labels = feature.values[known][order], y[known][order]
     changes = np.diff(labels) != 0

@@ -1,60 +1,152 @@
-"""Parquet files. Their values become text, so that they read as the same table does in CSV."""
+"""Parquet files, and folders of Parquet parts as Spark, Dask and Hive write them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.dtypes import StringDType
 
 from stsemi.data.options import ReadOptions
+from stsemi.data.read.frame import as_cells, typed_columns
 from stsemi.data.read.limits import check_size
-from stsemi.data.read.table import Cells, Table, error_at, tidy
+from stsemi.data.read.table import Cells, LazyCells, Table, error_at, tidy
+
+_BATCH_ROWS = 2048
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
     """Read all columns, in the file's order. The names count as line 1, the first row as line 2."""
+    content = read_arrow(path)
+    if not content.num_rows:
+        raise error_at(path, None, "there are no data rows")
+    # Parquet has no types for pandas' periods and integer categoricals, so pandas notes them here.
+    saved = {
+        c.get("field_name"): c
+        for c in (content.schema.pandas_metadata or {"columns": []})["columns"]
+    }
+    columns, nominal = [], []
+    for index, (name, column) in enumerate(zip(content.column_names, content.columns, strict=True)):
+        about = saved.get(name, {})
+        columns.append(_series(column, str(about.get("numpy_type"))))
+        if pa.types.is_dictionary(column.type) or about.get("pandas_type") == "categorical":
+            nominal.append(index)
+    return Table(
+        path,
+        "parquet",
+        tuple(map(tidy, content.column_names)),
+        LazyCells(len(columns), lambda index: _cells(columns[index], options.decimal or ".")),
+        np.arange(content.num_rows) + 2,
+        header_line=1,
+        declared=dict.fromkeys(nominal, "nominal"),
+        typed=typed_columns(columns),
+    )
+
+
+def parquet_parts(path: Path) -> list[Path]:
+    """The file itself, or a folder's data files in order, without _SUCCESS and hidden files."""
+    if not path.is_dir():
+        return [path]
+    parts = [
+        part
+        for part in path.rglob("*")
+        if part.is_file() and part.suffix.lower() in (".parquet", ".pq", ".parq", "")
+        if not any(name[0] in "._" and "=" not in name for name in part.relative_to(path).parts)
+    ]
+    # part.2 comes before part.10.
+    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), str(part)))
+
+
+def read_arrow(path: Path) -> Any:
+    """Read a file or a folder as one Arrow table. Folder names such as site=north add columns."""
+    parts = parquet_parts(path)
+    if not parts:
+        raise error_at(path, None, "this folder has no Parquet files")
     try:
-        with path.open("rb") as file:
-            about = pq.read_metadata(file)
-            groups = [about.row_group(place) for place in range(about.num_row_groups)]
-            size = sum(group.total_byte_size for group in groups)
-            check_size(path, size=size, cells=about.num_rows * about.num_columns)
-            # A text that repeats is stored once, so it is measured before it is spelled out.
-            packed = pq.ParquetFile(file, read_dictionary=range(about.num_columns))
-            content = packed.read(use_threads=False)
-        check_size(path, size=sum(map(_unpacked_size, content.columns)))
-        columns = [_cells(column, options.decimal or ".") for column in content.columns]
+        about = [pq.read_metadata(part) for part in parts]
+        size = sum(m.row_group(g).total_byte_size for m in about for g in range(m.num_row_groups))
+        check_size(path, size=size, cells=sum(m.num_rows * m.num_columns for m in about))
+        tables: list[Any] = []
+        for part in parts:
+            tables.append(_read_part(part, sum(table.nbytes for table in tables)))
+            if set(tables[-1].column_names) != set(tables[0].column_names):
+                message = f"{part.name} has other columns than {parts[0].name}; name one file"
+                raise error_at(path, None, message)
+        if not path.is_dir():
+            return tables[0]
+        content = pa.concat_tables(tables, promote_options="permissive")
+        return _with_partition_keys(content, path, parts)
     except MemoryError:
         raise
     except (pa.ArrowException, OSError) as error:
         message = f"this is no readable Parquet file ({error}); unpack it, or save it again"
         raise error_at(path, None, message) from None
-    if not content.num_rows:
-        raise error_at(path, None, "there are no data rows")
-    header = tuple(map(tidy, content.column_names))
-    return Table(path, "parquet", header, columns, np.arange(content.num_rows) + 2, header_line=1)
 
 
-def _unpacked_size(column: Any) -> int:
-    if not pa.types.is_dictionary(column.type):
-        return column.nbytes
-    return sum(
-        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py()
-        for chunk in column.chunks
-    )
+def _read_part(path: Path, size: int) -> Any:
+    """Read one file, after `size` bytes have been read from others."""
+    # In nanoseconds, which is the default for Spark's int96 timestamps, the year 9999 overflows.
+    with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        batches = []
+        for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+            # A repeated text is stored once, so the metadata does not bound the size in memory.
+            size += sum(c.nbytes for c in batch.columns if not pa.types.is_dictionary(c.type))
+            check_size(path, size=size)
+            batches.append(batch)
+        content = pa.Table.from_batches(batches, file.schema_arrow)
+        int96 = {column.path for column in file.schema if column.physical_type == "INT96"}
+    for name in int96.intersection(content.column_names):
+        years = pc.min_max(pc.year(content[name])).as_py()
+        if years["min"] is not None and years["min"] > 1677 and years["max"] < 2262:
+            with pq.ParquetFile(path) as file:  # these fit, so they keep their nanoseconds
+                exact = file.read([name])
+            content = content.set_column(content.column_names.index(name), exact.field(0), exact[0])
+    return content
 
 
-def _cells(column: Any, mark: str) -> Cells:
+def _with_partition_keys(content: Any, folder: Path, parts: list[Path]) -> Any:
+    import pyarrow.dataset as ds  # slow to import
+
+    dataset = ds.dataset(list(map(str, parts)), partitioning="hive", partition_base_dir=str(folder))
+    for name in dataset.schema.names:
+        if name not in content.column_names:
+            content = content.append_column(name, dataset.to_table(columns=[name])[0])
+    return content
+
+
+def _series(column: Any, saved_dtype: str) -> pd.Series:
+    if isinstance(column.type, pa.ExtensionType):
+        column = pa.chunked_array([c.storage for c in column.chunks], column.type.storage_type)
+    if saved_dtype.startswith("period[") and pa.types.is_int64(column.type):
+        ordinals = column.fill_null(np.iinfo(np.int64).min).to_numpy()
+        return pd.Series(pd.arrays.PeriodArray(ordinals, pd.api.types.pandas_dtype(saved_dtype)))
+    return pd.Series(pd.arrays.ArrowExtensionArray(column))
+
+
+def _cells(series: pd.Series, mark: str) -> Cells:
+    """A column as text, in Arrow's own spelling where it has one."""
+    if not isinstance(series.dtype, pd.ArrowDtype) or series.dtype.kind == "m":
+        return as_cells(series, mark)
+    column = pa.chunked_array(pa.array(series))
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
     try:
         text = column.cast(pa.large_string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
-        values = column.to_pylist()
-        return np.array(["" if value is None else str(value) for value in values], StringDType())
+        return np.array([_nested_text(column, row) for row in range(len(column))], StringDType())
     if pa.types.is_boolean(column.type):
         text = pc.utf8_capitalize(text)
     elif pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
         text = pc.replace_substring(pc.replace_substring(text, "nan", ""), ".", mark)
     return text.fill_null("").to_numpy().astype(StringDType())
+
+
+def _nested_text(column: Any, row: int) -> str:
+    try:
+        return str(column[row].as_py()) if column[row].is_valid else ""
+    except (OverflowError, ValueError):  # Python's dates end with the year 9999
+        return " ".join(column.slice(row, 1).combine_chunks().to_string().split())

@@ -6,10 +6,11 @@ labels of `tra` are hidden, and `trs` holds its rows with their true labels, in 
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from stsemi.arrays import Ints
 from stsemi.data.dataset import Dataset, Split
@@ -17,9 +18,8 @@ from stsemi.data.options import ReadOptions
 from stsemi.data.read.interpret import interpret
 from stsemi.data.read.keel import read_keel
 from stsemi.data.read.limits import check_size
-from stsemi.data.read.table import Table, error_at, quoted
+from stsemi.data.read.table import Table, error_at, locate_in, quoted
 from stsemi.data.read.text import read_text
-from stsemi.errors import InputError
 
 _FILE = re.compile(r"(?P<stem>[^.].*?)(?P<fold>\d+)(?P<part>tra|trs|tst)\.dat", re.IGNORECASE)
 
@@ -75,7 +75,8 @@ def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]], list[str]]:
     stems = sorted({match["stem"] for match in found})
     if not stems:
         message = (
-            "a folder must hold KEEL partitions, such as iris-10-1tra.dat and iris-10-1tst.dat"
+            "a folder must hold KEEL partitions, such as iris-10-1tra.dat and iris-10-1tst.dat, "
+            "or Parquet files"
         )
         raise error_at(folder, None, message)
     notes = []
@@ -108,14 +109,14 @@ def _interpret_together(folder: Path, parts: list[Table], options: ReadOptions) 
     for table in parts:
         if _attributes(table) != _attributes(first):
             raise table.error(f"its attributes differ from those of {first.path.name}")
-    joined = _Joined(
-        **{
-            **vars(first),
-            "path": folder,
-            "columns": [np.concatenate(c) for c in zip(*(t.columns for t in parts), strict=True)],
-            "lines": np.concatenate([table.lines for table in parts]),
-        },
-        parts=tuple(parts),
+    typed = set(first.typed).intersection(*(table.typed for table in parts))
+    joined = replace(
+        first,
+        path=folder,
+        columns=[np.concatenate(c) for c in zip(*(t.columns for t in parts), strict=True)],
+        lines=np.concatenate([table.lines for table in parts]),
+        typed={index: pd.concat([t.typed[index] for t in parts]) for index in typed},
+        locate=locate_in(parts),
     )
     # Published results use every declared input, so none is left out for looking like an id.
     inputs = first.inputs or range(len(first.header))
@@ -130,21 +131,6 @@ def _attributes(table: Table) -> list[tuple[str | None, str | None]]:
         (None if place in outputs else name, table.declared.get(place))
         for place, name in enumerate(table.header)
     ]
-
-
-@dataclass(frozen=True)
-class _Joined(Table):
-    """Several files' rows as one table, whose errors name the file that a row came from."""
-
-    parts: tuple[Table, ...] = ()
-
-    def error(self, message: str, row: int | None = None) -> InputError:
-        if row is not None:
-            for part in self.parts:
-                if row < len(part.lines):
-                    return part.error(message, row)
-                row -= len(part.lines)
-        return super().error(message)
 
 
 def _true_labels(whole: Dataset, fold: dict[str, Table], train: Ints, truth: Ints) -> Ints:

@@ -1,9 +1,10 @@
-"""A file's cells as text: what every format is read into, before anything is interpreted."""
+"""The table that every format is read into, before the target and the features are chosen."""
 
 import logging
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -31,6 +32,21 @@ TARGET_NAMES = {"class", "classes", "label", "labels", "target", "outcome", "dia
 _log = logging.getLogger(__name__)
 
 
+class LazyCells(Sequence[Cells]):
+    """Typed columns as text. A column is only converted when its text is first needed."""
+
+    def __init__(self, width: int, convert: Callable[[int], Cells]):
+        self._indices, self._convert = range(width), cache(convert)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return list(map(self._convert, self._indices[index]))
+        return self._convert(self._indices[index])
+
+
 @dataclass(frozen=True)
 class Table:
     """The data rows of a file, with enough of its layout to write it back."""
@@ -39,7 +55,8 @@ class Table:
     format: Literal["delimited", "workbook", "keel", "parquet", "frame"]
     #: A column's name is empty where the file gives none.
     header: tuple[str, ...]
-    columns: list[Cells]
+    #: Every column as text.
+    columns: Sequence[Cells]
     #: Each row's line in the file.
     lines: Ints
     #: The line of the column names, or of the last attribute's declaration.
@@ -52,6 +69,14 @@ class Table:
     levels: dict[int, frozenset[str]] = field(default_factory=dict)
     inputs: tuple[int, ...] = ()
     outputs: tuple[int, ...] = ()
+    #: The values of the columns that the format stores as something other than text.
+    typed: dict[int, pd.Series] = field(default_factory=dict)
+    #: The first line of every row of a delimited file, empty rows too. A row can span lines.
+    row_starts: Ints | None = None
+    #: The rows that hold no data (titles, header rows, totals, footnotes), by their first line.
+    other_rows: dict[int, list[str]] = field(default_factory=dict)
+    #: How an error names a row of this table, if not by its file and line.
+    locate: Callable[["Table", int], str] | None = None
 
     def name(self, column: int) -> str:
         """The name under which a column is reported."""
@@ -72,12 +97,43 @@ class Table:
                 )
         if wanted in map(str, range(1, len(names) + 1)):
             return int(wanted) - 1
-        hint = "" if self.header_line else "; no row of names was found, which `header` can set"
-        raise self.error(f"`{key}`: {unknown_name('column', column, names)}{hint}")
+        unknown = unknown_name("column", column, names)
+        raise self.error(f"`{key}`: {unknown}{self._header_hint(wanted)}")
 
     def error(self, message: str, row: int | None = None) -> InputError:
         """An error about the file, or about one of its data rows."""
-        return error_at(self.path, None if row is None else int(self.lines[row]), message)
+        return InputError(f"{self.path if row is None else self.where(row)}: {message}")
+
+    def where(self, row: int) -> str:
+        """A data row's location, for a message."""
+        return self.locate(self, row) if self.locate else f"{self.path}, line {self.lines[row]}"
+
+    def _header_hint(self, name: str) -> str:
+        """Advice for an unknown column, if the wrong line may have been taken as the header."""
+        if not self.header_line:
+            return "; no row of names was found, which `header` can set"
+        if self.format not in ("delimited", "workbook"):
+            return ""
+        for row, line in enumerate(self.lines[:3]):
+            if any(tidy(cells[row]).casefold() == name.casefold() for cells in self.columns):
+                return f"; that name is on line {line}, so try setting `header` to {line}"
+        if self.header_line == 1 and self.lines[0] == 2:
+            return ""
+        return (
+            f"; the names were read from line {self.header_line}. If they are on another line, "
+            f"set `header` to the header's lines, such as 1-{self.lines[0] - 1}"
+        )
+
+
+def locate_in(parts: Sequence[Table]) -> Callable[[Table, int], str]:
+    """`Table.locate` for a table that has the rows of `parts`, one part after another."""
+    starts = np.cumsum([0, *(len(part.lines) for part in parts)])
+
+    def locate(_: Table, row: int) -> str:
+        part = int(np.searchsorted(starts, row, side="right")) - 1
+        return parts[part].where(row - starts[part])
+
+    return locate
 
 
 def error_at(path: Path, line: int | None, message: str) -> InputError:

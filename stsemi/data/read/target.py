@@ -12,7 +12,6 @@ from stsemi.data.read.categories import categories, category_key, look_alikes
 from stsemi.data.read.identifiers import SAVED_INDEX
 from stsemi.data.read.numerals import MISSING_NUMBER, is_number, number
 from stsemi.data.read.table import SAMPLE_ROWS, TARGET_NAMES, Table, quoted, tidy
-from stsemi.files import unescape_cell
 
 _FEW_CLASSES = 20
 _MOST_NUMERIC_CLASSES = 50
@@ -34,11 +33,11 @@ def find_target(table: Table, options: ReadOptions) -> int:
     dropped = {table.find(column, "drop") for column in options.drop}
     if options.groups is not None:
         dropped.add(table.find(options.groups, "groups"))
-    named = {name + suffix for name in table.header for suffix in provenance.SUFFIXES}
+    named = {name.lstrip("'") + suffix for name in table.header for suffix in provenance.SUFFIXES}
     places = [
         place
         for place, name in enumerate(table.header)
-        if place not in dropped and unescape_cell(name) not in named
+        if place not in dropped and name.lstrip("'") not in named
         if not SAVED_INDEX.fullmatch(name) and (name or _filled(table, place))
     ]
     if not places:
@@ -70,7 +69,7 @@ def _likely_targets(table: Table, places: list[int]) -> list[int]:
 
 def _rivals(table: Table, places: list[int], chosen: int) -> Iterator[int]:
     """Columns that look as much like classes as `chosen` does."""
-    samples = {at: list(filter(None, map(tidy, table.columns[at][:SAMPLE_ROWS]))) for at in places}
+    samples = {at: _sample(table, at) for at in places}
     own = set(samples[chosen])
     is_numeric = all(map(is_number, own))
     for place, cells in samples.items():
@@ -88,10 +87,21 @@ def _rivals(table: Table, places: list[int], chosen: int) -> Iterator[int]:
             yield place
 
 
+def _sample(table: Table, column: int) -> list[str]:
+    """The values in a column's first rows, as text."""
+    values = table.typed.get(column)
+    if values is not None and values.dtype.kind in "iuf":
+        return list(map(str, values.iloc[:SAMPLE_ROWS].dropna()))
+    return list(filter(None, map(tidy, table.columns[column][:SAMPLE_ROWS])))
+
+
 def read_target(
-    table: Table, column: int, options: ReadOptions
+    table: Table, column: int, options: ReadOptions, needs_classes: bool = True
 ) -> tuple[tuple[str, ...], Ints, list[str]]:
-    """Return the classes, each row's place among them or -1, and notes."""
+    """Return the classes, each row's place among them or -1, and notes.
+
+    Fewer than two classes are an error, unless `needs_classes` is false.
+    """
     declared = table.levels.get(column, frozenset())
     sure = {*options.classes, *(declared - {keel.UNLABELED})}
     blanks = {*keel.MISSING, keel.UNLABELED} if table.format == "keel" else {"?"}
@@ -110,10 +120,9 @@ def read_target(
                 "row has no label, or else under `classes`",
                 row=int((y == code).argmax()),
             )
-    if not classes:
-        raise table.error(f"{name!r} has no labels; label a few rows of each class first")
-    if len(classes) == 1:
-        raise table.error(f"{name!r} has only one class, {quoted(classes)}; two are needed")
+    if needs_classes and len(classes) < 2:
+        found = f"only one class, {quoted(classes)}" if classes else "no labels"
+        raise table.error(f"{name!r} has {found}; label a few rows of each class first")
     nominal = {table.find(given, "nominal") for given in options.nominal}
     if column not in nominal and table.declared.get(column) != "nominal":
         _refuse_measurements(table, name, classes, labeled=int((y >= 0).sum()))

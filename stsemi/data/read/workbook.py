@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
+import pandas as pd
+
 from stsemi.data.options import ReadOptions
+from stsemi.data.read.frame import typed_columns
 from stsemi.data.read.layout import find_table
 from stsemi.data.read.limits import check_size
 from stsemi.data.read.table import Table, error_at, quoted, tidy
@@ -54,7 +57,9 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     records = ((line, [rows[line].get(place, "") for place in range(width)]) for line in lines)
     table = find_table(path, "workbook", records, options)
     notes = [f"stray cells far beside the table, as on line {n}, are skipped" for n in strays[:1]]
-    return replace(table, sheet=title, notes=(*table.notes, *notes))
+    data = [rows[line] for line in table.lines.tolist()]
+    columns = [_values(data, column) for column in range(len(table.header))]
+    return replace(table, sheet=title, notes=(*table.notes, *notes), typed=typed_columns(columns))
 
 
 def sheet_member(book: ZipFile, title: str) -> str:
@@ -62,6 +67,11 @@ def sheet_member(book: ZipFile, title: str) -> str:
     from stsemi.data.read.xlsx import sheet_members
 
     return sheet_members(book)[title]
+
+
+def _values(rows: list["Row"], column: int) -> pd.Series:
+    cells = (row.get(column) for row in rows)
+    return pd.Series([getattr(cell, "value", cell) for cell in cells], dtype=object)
 
 
 def _width(rows: list["Row"]) -> int:

@@ -1,4 +1,4 @@
-"""The cells of an xlsx file, as text.
+"""The cells of an xlsx file.
 
 openpyxl's own reader refuses a whole workbook for one odd style, and spells out every empty cell
 up to a row's last. Only values matter here, so they are taken from the XML.
@@ -7,6 +7,8 @@ up to a row's last. Only values matter here, so they are taken from the XML.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime, time, timedelta
+from typing import Self
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
@@ -19,6 +21,25 @@ Row = dict[int, str]
 
 _TRUE = ("1", "true")
 _ESCAPED = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+#: openpyxl lacks the built-in formats of East Asian and Thai locales (ECMA-376, 18.8.30).
+_BUILTIN_FORMATS = (
+    BUILTIN_FORMATS
+    | dict.fromkeys([*range(27, 37), *range(50, 59), *range(71, 82)], "yyyy-mm-dd")
+    | {79: "[h]:mm:ss"}
+)
+
+
+class TypedCell(str):
+    """The text of a cell that holds a number, a date, a time or a duration, with that value."""
+
+    __slots__ = ("value",)
+    value: float | datetime | time | timedelta
+
+    @classmethod
+    def of(cls, value: float | datetime | time | timedelta, text: str) -> Self:
+        cell = cls(text)
+        cell.value = value
+        return cell
 
 
 def sheet_members(archive: ZipFile) -> dict[str, str]:
@@ -54,7 +75,7 @@ class Book:
         self._date_formats: dict[str | None, str] = {}
         for member in _linked(archive, "styles").values():
             styles = fromstring(archive.read(member))
-            formats = {str(key): code for key, code in BUILTIN_FORMATS.items()}
+            formats = {str(key): code for key, code in _BUILTIN_FORMATS.items()}
             for own in styles.iterfind("{*}numFmts/*"):
                 formats[own.attrib["numFmtId"]] = own.get("formatCode", "")
             for place, style in enumerate(styles.iterfind("{*}cellXfs/*")):
@@ -101,12 +122,16 @@ class Book:
             return self._strings[int(value)]
         if kind == "b":
             return str(value.lower() in _TRUE)
+        number = float(value)
         if code := self._date_formats.get(cell.get("s", "0")):
+            # A sum of hours under the format h:mm is not a day in January 1900.
+            is_hours = 1 <= number < 366 and not re.search("[yd]", code, re.IGNORECASE)
             with suppress(OverflowError, ValueError):
-                return str(from_excel(float(value), self._epoch, is_timedelta_format(code)))
+                moment = from_excel(number, self._epoch, is_hours or is_timedelta_format(code))
+                return TypedCell.of(moment, str(moment))
         # Excel saves 0.1 as 0.10000000000000001.
         is_whole = value.lstrip("-").isdigit()
-        return value if is_whole else repr(float(value)).replace(".", self._mark)
+        return TypedCell.of(number, value if is_whole else repr(number).replace(".", self._mark))
 
 
 def _linked(archive: ZipFile, kind: str) -> dict[str, str]:
