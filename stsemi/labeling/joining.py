@@ -42,7 +42,7 @@ def join(table: Table, other: Table, other_target: int, options: ReadOptions) ->
     """`other` alone decides the features and their kinds, and `table` is read to match them."""
     check_aligned(other, other_target)
     name = other.name(other_target)
-    classes, y, _ = read_target(other, other_target, options)
+    classes, y, _ = read_target(other, other_target, options, needs_classes=False)
     parsed = read_columns(other, other_target, options)
     alone = to_dataset(other, name, parsed, classes, y)
     columns = [column for column in parsed if column.name not in alone.left_out]
@@ -58,7 +58,7 @@ def join(table: Table, other: Table, other_target: int, options: ReadOptions) ->
     )
     is_nominal = other_target in [other.find(column, "nominal") for column in options.nominal]
     label_options = options.model_copy(update={"nominal": (1,) if is_nominal else ()})
-    classes, y, label_notes = read_target(labels, 0, label_options)
+    classes, y, label_notes = read_target(labels, 0, label_options, needs_classes=False)
 
     own = np.arange(len(y)) >= len(other.lines)
     places = np.r_[np.arange(len(other.lines)), np.arange(len(table.lines))]

@@ -43,7 +43,7 @@ def label_table(
     learned: Numbered | None = None,
 ) -> tuple[Filling, Report]:
     """Learn from the table's labels, and from those of `learned`."""
-    joined = _read(to_fill.table, learned, options, needs_classes=not settings.audit)
+    joined = _read(to_fill.table, learned, options)
     table, target, data, own = joined.table, joined.target, joined.data, joined.own
     for line in _describe(joined, learned):
         note(line)
@@ -83,16 +83,14 @@ def label_table(
     }
 
 
-def _read(
-    table: Table, learned: Numbered | None, options: ReadOptions, needs_classes: bool
-) -> Joined:
+def _read(table: Table, learned: Numbered | None, options: ReadOptions) -> Joined:
     if learned:
         joined = join(table, learned.table, target_of(learned.table, options), options)
         check_added_columns(joined.table, joined.target)
         return joined
     target, places = target_of(table, options), np.arange(len(table.lines))
     check_added_columns(table, target)
-    data = interpret(table, options, needs_classes)
+    data = interpret(table, options, needs_classes=False)
     return Joined(table, target, data, origins(table, target), places >= 0, places, ())
 
 

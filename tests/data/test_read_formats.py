@@ -39,7 +39,7 @@ SAVERS = {
     "nan.parquet": lambda path: pq.write_table(
         pa.table(FRAME).set_column(3, "class", pa.array(FRAME["class"].to_numpy())), path
     ),
-    "lists.parquet": FRAME.assign(tags=[[n, 1] for n in range(20)]).to_parquet,
+    "lists.parquet": FRAME.assign(tags=[[n] * n for n in range(20)]).to_parquet,
     "huge_cell.csv": FRAME.assign(text=["a b," * 50_000, *map("n{}".format, range(19))]).to_csv,
 }
 

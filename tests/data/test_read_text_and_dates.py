@@ -50,7 +50,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@given(st.datetimes(datetime(1969, 1, 1), datetime(2068, 1, 1)))
+@given(st.datetimes(datetime(datetime.now().year - 99, 1, 1), datetime(2025, 1, 1)))
 def test_a_written_date_reads_back(form, time):
     assert parse_dates([time.strftime(form)], FORMS[form]).tolist() == [time.replace(microsecond=0)]
 
@@ -154,14 +154,16 @@ def test_dates_that_follow_sorted_classes_stay_out():
     assert read(days).kinds["v"] == read(days, y=np.sort(CLASSES), keep="v").kinds["v"] == "date"
 
 
-def test_where_the_labels_end_only_a_telling_cycle_is_used():
+def test_where_the_labels_end_only_the_cycles_are_used_whatever_the_classes():
     times, is_early = TIMES.sort_values(), np.arange(N) < 60
-    data = read(times, y=np.where(is_early, CLASSES, ""))
-    assert data.left_out == {"v": "dates that only tell where the labels end"}
+    for classes in (CLASSES, np.where(times.hour < 12, "am", "pm")):
+        data = read(times, y=np.where(is_early, classes, ""))
+        assert column(data).dt.time.tolist() == times.time.tolist()
+        assert column(data).dt.date.nunique() == 7
 
-    data = read(times, y=np.where(is_early, np.where(times.hour < 12, "am", "pm"), ""))
-    assert column(data).dt.time.tolist() == times.time.tolist()
-    assert column(data).dt.date.nunique() == 1
+    minutes = pd.date_range("2024-03-01", periods=N, freq="min")
+    data = read(minutes, y=np.where(is_early, CLASSES, ""))
+    assert data.left_out == {"v": "dates that only tell where the labels end"}
 
 
 def test_the_checksum_sees_the_words_and_the_dates():

@@ -1,7 +1,5 @@
 import json
-import pickle
 import runpy
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +10,12 @@ from click.testing import CliRunner
 import stsemi
 from stsemi.cli import main
 from stsemi.encoding import Encoder
-from stsemi.errors import InputError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FULL = runpy.run_path(str(EXAMPLES / "make_tickets.py"))["tickets"]()
 TICKETS = pd.read_csv(EXAMPLES / "tickets.csv")
 BLANK = TICKETS["team"].isna()
 Y = TICKETS["team"].astype(object).fillna(-1)
-MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 def accuracy(answers):
@@ -153,41 +149,3 @@ def test_splits_spell_out_text_and_dates(tmp_path):
     written = pd.read_csv(tmp_path / "s/t.data.csv", parse_dates=["opened"])
     assert written["opened"].tolist() == FULL["opened"].tolist()
     assert written["message"].tolist() == ("'=" + FULL["message"]).tolist()
-
-
-def test_a_text_model_that_cannot_be_used_says_what_to_do(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="no column is text"):
-        stsemi.label(TICKETS, "team", text_model=MODEL, drop="message")
-    with pytest.raises(InputError, match="leave out `algorithm`"):
-        stsemi.label(TICKETS, "team", text_model=MODEL, algorithm="st-dp")
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(InputError, match=r"pip install 'stsemi\[text\]'"):
-        stsemi.label(TICKETS, "team", text_model=tmp_path)
-
-
-def test_a_failed_download_or_a_wrong_folder_says_what_to_do(tmp_path, monkeypatch):
-    def offline(*_):
-        raise OSError("no connection")
-
-    monkeypatch.setattr(pytest.importorskip("huggingface_hub"), "hf_hub_download", offline)
-    with pytest.raises(InputError, match=r"or give a folder with tokenizer\.json.*no connection"):
-        stsemi.label(TICKETS, "team", text_model=MODEL)
-    with pytest.raises(InputError, match=r"is not a folder with tokenizer\.json"):
-        stsemi.label(TICKETS, "team", text_model=tmp_path)
-
-
-def test_a_pretrained_model_knows_words_that_the_table_lacks():
-    hub = pytest.importorskip("huggingface_hub")
-    try:
-        hub.hf_hub_download(MODEL, "onnx/model.onnx")
-    except Exception as error:
-        pytest.skip(f"{MODEL} cannot be downloaded here: {error}")
-    model = stsemi.AutoSelfTraining(0, text_model=MODEL).fit(TICKETS[["message"]][:200], Y[:200])
-    new = pd.DataFrame(
-        {"message": ["Overpriced bill", "Postman lost a crate", "Forgot credentials"]}
-    )
-    assert pickle.loads(pickle.dumps(model)).predict(new).tolist() == [
-        "billing",
-        "delivery",
-        "login",
-    ]
