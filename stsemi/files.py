@@ -1,48 +1,66 @@
-"""Writing output files: never over a user's work, whole or not at all, and with text as text.
+"""Writing output files atomically, never over a user's work, and as privately as their inputs.
 
-A command calls `check_outputs` before its work, and again just before it writes. It then writes
-through `replacing` or `write_text`, which note each file's checksum in its folder's `RECORD`, with
-the writer for which it was checked.
+A command calls `check_outputs` before its work, and again just before it writes. It passes the
+`Writer` that it gets to `replacing` or `write_text`.
 """
 
 import hashlib
 import os
 import platform
 import re
-import shutil
+import stat
 import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from stsemi.errors import InputError
-from stsemi.shipped import CONFIGS
+from stsemi.shipped import CONFIGS, DATASETS
 
-#: A line for each file written into the folder. It is only appended to, so neither a kill nor a
-#: second writer can make it forget one.
+#: The checksum, name and writer of each file written into the folder. It only ever permits a
+#: replacement, so a folder that is copied without it loses no protection.
 RECORD = ".written-by-stsemi"
-_SHIPPED = "shipped:"
 _HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:8]
 _SCRATCH = re.compile(r"\.stsemi-[0-9a-f]{32}(-(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9}))?(\..*)?")
 _LONGEST_WRITE_SECONDS = 24 * 3600
 _ESCAPED_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
-#: The writer that `check_outputs` last allowed for each file.
-_writers: dict[Path, str] = {}
+_writers: dict[Path, "Writer"] = {}
+
+
+class RecordedInput(NamedTuple):
+    """A file that an earlier run read. It may have been moved or edited since."""
+
+    #: A glob pattern for its name.
+    pattern: str
+    #: Its `checksum`, if that is known.
+    sha256: str | None = None
+
+
+InputFile = Path | RecordedInput
+
+
+class Writer(NamedTuple):
+    """The command that writes a file, and the inputs whose permissions limit that file's."""
+
+    name: str
+    inputs: tuple[Path, ...] = ()
 
 
 def check_outputs(
     outputs: Iterable[Path],
-    inputs: Iterable[Path] = (),
+    inputs: Iterable[InputFile] = (),
     *,
     writer: str = "stsemi",
     source: Path | None = None,
     force: bool = False,
     option: str = "`out`",
     own: Collection[Path] = (),
-) -> None:
+) -> Writer:
     """Raise `InputError` unless every one of `outputs` may be written. Nothing is changed.
 
     An output may never be one of `inputs`, under any name or link, nor anything but a regular
@@ -51,86 +69,171 @@ def check_outputs(
     that the caller has recognised in another way. Messages name `option` as the way to choose
     another place.
     """
-    inputs = [path for path in inputs if path.exists()]
+    inputs = list(inputs)
+    recorded = [file for file in inputs if isinstance(file, RecordedInput)]
+    paths = [file for path in inputs if isinstance(path, Path) for file in files_of(path)]
+    name, outputs = writer, list(outputs)
+    if source and outputs:
+        name += f" {_source_name(source, _real(outputs[0]).parent)}"
     for out in outputs:
         path = _real(out)
         folder = next(above for above in path.parents if os.path.lexists(above))
         if not folder.is_dir():
-            raise InputError(f"{option} leads through {folder}, which is no folder")
+            raise InputError(f"{option} leads through {folder}, which is not a folder")
         if not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"the folder {folder} is read-only; choose another {option}")
+        _writers[path] = Writer(name, tuple(paths))
+        if not os.path.lexists(path):
+            continue
+        earlier = writers(path)
+        is_own = out in own or name in earlier
         if path.exists():
-            if same := next(filter(path.samefile, inputs), None):
-                raise InputError(
-                    f"{option} would replace the input {same}, which is never overwritten"
-                )
             if not path.is_file():
-                raise InputError(f"{out} is no regular file; choose another {option}")
-        signed = f"{writer} {name_from(path.parent, source)}" if source else writer
-        if os.path.lexists(path) and not (force or out in own or signed in (by := writers(path))):
-            state = f"is the output of stsemi {by[-1]}" if by else "is not as stsemi wrote it"
+                raise InputError(f"{out} is not a regular file; choose another {option}")
+            same = next(filter(path.samefile, paths), None)
+            if same or _is_shipped(path) or _has_content_of(path, recorded):
+                raise InputError(
+                    f"{option} would replace the input {same or out}, which is never overwritten"
+                )
+            if not is_own and any(fnmatchcase(path.name, file.pattern) for file in recorded):
+                raise InputError(
+                    f"to judge by its name, {out} may be an input of the experiment, so it is "
+                    f"never overwritten; choose another {option}"
+                )
+        if not (force or is_own):
             raise InputError(
-                f"{out} exists, and {state}; choose another {option}, "
+                f"{out} exists, and {_origin(earlier, writer)}; choose another {option}, "
                 "or replace it with `force=True`"
             )
-        _writers[path] = signed
+    return Writer(name, tuple(paths))
+
+
+def _origin(earlier: list[str], command: str) -> str:
+    if not earlier:
+        return "was changed or not created by stsemi"
+    other = earlier[-1].partition(" ")[0]
+    return f"is the output of stsemi {other}" + (" for another file" if other == command else "")
+
+
+def _source_name(source: Path, folder: Path) -> str:
+    """Identifies a source from `folder`, also after both are moved, without naming a folder."""
+    source = source.resolve()
+    if source.parent == folder:
+        return source.name
+    is_fixed = _is_shipped(source) or source.drive != folder.drive
+    return path_checksum(source if is_fixed else Path(os.path.relpath(source, folder)))
+
+
+def _is_shipped(path: Path) -> bool:
+    is_config = path.parent == CONFIGS.resolve() and path.suffix == ".yaml"
+    return is_config or path.is_relative_to(DATASETS.resolve())
+
+
+def _has_content_of(path: Path, recorded: list[RecordedInput]) -> bool:
+    known = {file.sha256 for file in recorded if file.sha256}
+    return bool(known) and path.stat().st_size > 0 and checksum(path) in known
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file at `path`, or the data files of a KEEL partition or of a folder of Parquet parts."""
+    if not path.is_dir():
+        return [path] if path.exists() else []
+    return sorted(filter(Path.is_file, list(path.glob("*.[dD][aA][tT]")) or path.rglob("[!._]*")))
+
+
+def checksum(path: Path) -> str:
+    """SHA-256 of a file without its carriage returns, which git may add or remove."""
+    total = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            total.update(block.replace(b"\r", b""))
+    return total.hexdigest()
+
+
+def path_checksum(path: Path) -> str:
+    """Recorded in place of a path, which would tell others the names of the user's folders."""
+    return hashlib.sha256(os.fsencode(path.as_posix())).hexdigest()
 
 
 def writers(path: Path) -> list[str]:
-    """Who wrote this file, under this name. There is none if it has been changed since."""
-    try:
-        start = _record_line(path.name, path, "")
-        lines = _record(path.parent)
-    except OSError:
-        return []
-    return [os.fsdecode(line.removeprefix(start)) for line in lines if line.startswith(start)]
-
-
-def name_from(folder: Path, path: Path) -> str:
-    """A file's name for a note in `folder`. It stays true when the project is moved."""
-    start, path = folder.resolve(), path.resolve()
-    if path.parent == CONFIGS.resolve():
-        return _SHIPPED + path.name
-    return Path(os.path.relpath(path, start) if path.drive == start.drive else path).as_posix()
-
-
-def path_from(folder: Path, name: str) -> Path:
-    """Undo `name_from`."""
-    return CONFIGS / name.removeprefix(_SHIPPED) if name.startswith(_SHIPPED) else folder / name
+    """Who wrote this file, according to `RECORD`. There is none if it has been changed since."""
+    with suppress(OSError):
+        if path.is_file() and (lines := _record(path.parent)):
+            start = _record_line(path.name, path, "")
+            return [os.fsdecode(line[len(start) :]) for line in lines if line.startswith(start)]
+    return []
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, writer: Writer | None = None) -> Iterator[Path]:
     """Yield a scratch path with `path`'s suffix, which replaces `path` if the block succeeds.
 
-    The file keeps its permissions. Scratch files that killed commands left beside it are removed.
+    The file keeps its permissions, as far as the writer's inputs allow them. Scratch files that
+    killed commands left beside it are removed.
     """
+    writer = writer or _writers.get(_real(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned(path.parent)
     scratch = path.with_name(f".stsemi-{uuid.uuid4().hex}-{_HOST}-{os.getpid()}{path.suffix}")
+    inputs = writer.inputs if writer else ()
     try:
-        scratch.touch(0o600 if path.exists() else 0o666)  # a private file stays so on the way
+        scratch.touch(0o600)
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        with suppress(OSError):  # another user's record costs only a `force` next time
-            line = _record_line(path.name, scratch, _writers.get(_real(path), "stsemi"))
-            if line not in _record(path.parent):
-                with (path.parent / RECORD).open("ab") as record:
-                    record.write(line + b"\n")
-        with suppress(OSError):  # the file is new, or its file system has no permissions
-            shutil.copymode(path, scratch)
+        if writer:
+            with suppress(OSError):  # another user's record costs only a `force` next time
+                _add_to_record(path, scratch, writer)
+        with suppress(OSError):  # the file is new, or its group is not one of ours
             if os.name == "posix":
                 os.chown(scratch, -1, path.stat().st_gid)
+        with suppress(OSError):  # a file system without permissions
+            mode = path.stat().st_mode if path.exists() else _default_mode(scratch)
+            scratch.chmod(mode & _allowed_mode(scratch, inputs))
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, text: str, writer: Writer | None = None) -> None:
     """Replace `path` atomically with UTF-8 text."""
-    with replacing(path) as scratch:
+    with replacing(path, writer) as scratch:
         scratch.write_bytes(text.encode())
+
+
+def restrict(path: Path, writer: Writer) -> None:
+    """For a file that is written in place: create it, and limit its permissions to the inputs'."""
+    with suppress(OSError):  # whoever writes the file reports that
+        if not path.exists():
+            path.touch()
+        path.chmod(path.stat().st_mode & _allowed_mode(path, writer.inputs))
+
+
+def _default_mode(scratch: Path) -> int:
+    """The mode of a new file in this folder. Reading the umask would change it for all threads."""
+    probe = scratch.with_suffix(".mode")
+    probe.touch()
+    try:
+        return probe.stat().st_mode
+    finally:
+        probe.unlink()
+
+
+def _allowed_mode(output: Path, inputs: Iterable[Path]) -> int:
+    """A mask without the group's or others' permissions, unless they can read every input."""
+    mask, group, above = 0o7777, output.stat().st_gid, set(_real(output).parents)
+    for path in map(Path.resolve, inputs):
+        if _is_shipped(path):
+            continue
+        # A readable file in a private folder is private too, unless the output is also in it.
+        folders = [(folder, stat.S_IXOTH) for folder in path.parents if folder not in above]
+        for part, others_bit in [(path, stat.S_IROTH), *folders]:
+            with suppress(FileNotFoundError):
+                status = part.stat()
+                for_group = status.st_mode & others_bit << 3
+                if not (for_group and status.st_mode & others_bit):
+                    mask &= 0o770 if for_group and status.st_gid == group else 0o700
+    return mask
 
 
 def _real(path: Path) -> Path:
@@ -145,6 +248,15 @@ def _record(folder: Path) -> list[bytes]:
 def _record_line(name: str, content: Path, writer: str) -> bytes:
     with content.open("rb") as file:
         return os.fsencode(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\t{writer}")
+
+
+def _add_to_record(path: Path, content: Path, writer: Writer) -> None:
+    """Only appends, so that neither a kill nor a second writer can make it forget a file."""
+    line = _record_line(path.name, content, writer.name)
+    if line not in _record(path.parent):
+        restrict(path.parent / RECORD, writer)
+        with (path.parent / RECORD).open("ab") as record:
+            record.write(line + b"\n")
 
 
 def _remove_abandoned(folder: Path) -> None:

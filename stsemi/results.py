@@ -13,6 +13,7 @@ import pandas as pd
 
 from stsemi.errors import InputError
 from stsemi.experiment.results import CELL, METRICS, find_results
+from stsemi.files import InputFile
 from stsemi.papers.published import with_published
 from stsemi.report.comparisons import (
     algorithms_using,
@@ -78,7 +79,7 @@ class Results:
     ```
     """
 
-    def __init__(self, experiment: Experiment, inputs: Collection[Path] = ()) -> None:
+    def __init__(self, experiment: Experiment, inputs: Collection[InputFile] = ()) -> None:
         self._experiment, self._inputs = experiment, inputs
         self.name = experiment.name
         self.manifest = experiment.manifest
@@ -422,5 +423,4 @@ def read_results(folder: str | Path) -> Results:
         hint = f"; choose one of the experiments in it: {below}" * bool(below)
         raise InputError(f"`folder`: there is no folds.csv in {folder}{hint}")
     with refusing_malformed(folder):
-        inputs = [path.resolve() for path in files_behind([folder]) if path.exists()]
-        return Results(with_published(read_experiment(folder)), inputs)
+        return Results(with_published(read_experiment(folder)), files_behind([folder]))

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from stsemi.errors import InputError
 from stsemi.experiment._workers.launch import Process
 from stsemi.experiment._workers.scratch import Scratch
 from stsemi.experiment.config_file import load_config
-from stsemi.experiment.folder import claim_folder, note_sources
+from stsemi.experiment.folder import ResultFolder
 from stsemi.experiment.outputs import fit_times, write_results
 from stsemi.experiment.plan import Plan, make_plan
 from stsemi.experiment.progress import say
@@ -142,20 +141,25 @@ def run_plan(
     first_worker: Process | None = None,
 ) -> Run:
     """Compute what the folder's store lacks, and write the result files."""
-    claim = partial(claim_folder, folder, plan, figure_paths, force)
+    destination = ResultFolder(folder, plan, figure_paths, force)
     with open_executor(plan, jobs, scheduler, first_worker) as executor:
-        claim()
+        destination.claim()
         with closing(Store(folder)) as store:
             done = Run(plan, store, fresh)
             done.compute(executor, verbose)
             store.save_times(fit_times(plan, done.records))
-            with store.exclusive():  # so that two runs cannot mix their files
-                for figure in claim():  # again, as the folder may have changed during the fits
-                    figure.unlink(missing_ok=True)
-                files = write_results(folder, plan, done.records, done.errors)
+            with closing(Scratch()) as scratch:
+                staged = scratch.folder / "results"
+                files = write_results(staged, plan, done.records, done.errors)
                 if with_tables:
                     write_tables_and_figures(files)
-                note_sources(folder, plan)
+                with store.exclusive():  # so that two runs cannot mix their files
+                    backups = destination.publish(staged)
+    if backups and verbose:
+        say(
+            "Note: an older stsemi left no checksums to show whether its files were edited, so "
+            f"those that have now changed are kept as {', '.join(path.name for path in backups)}"
+        )
     return done
 
 
@@ -171,7 +175,7 @@ def write_tables_and_figures(files: ResultFiles) -> None:
 
 
 def figure_paths(files: ResultFiles) -> list[Path]:
-    """Where `write_tables_and_figures` may put figures, for `claim_folder`."""
+    """Where `write_tables_and_figures` may put figures, for `ResultFolder`."""
     from stsemi.report import style, sweeps
 
     return style.figure_paths(*sweeps.sweep_stems(files))

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from stsemi.errors import InputError
-from stsemi.files import RECORD, check_outputs, replacing, write_text
+from stsemi.files import RECORD, Writer, check_outputs, replacing, write_text
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and signals")
 
@@ -13,29 +13,29 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and si
 def test_own_output_may_be_replaced_until_it_is_edited(tmp_path):
     out = tmp_path / "new" / "out.csv"
     for text in ("one", "two", "one"):
-        check_outputs([out])
-        write_text(out, text)
+        write_text(out, text, check_outputs([out]))
     assert len((out.parent / RECORD).read_text().splitlines()) == 2
     out = out.parent.rename(tmp_path / "moved") / out.name
     check_outputs([out])
     out.write_text("typed in")
-    with pytest.raises(InputError, match=r"not as stsemi wrote it.*`force=True`"):
+    with pytest.raises(InputError, match=r"not created by stsemi.*`force=True`"):
         check_outputs([out])
     check_outputs([out], force=True)
 
 
 def test_an_output_keeps_its_source_when_the_project_is_moved(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
-    check_outputs([old / "out/a.csv"], writer="label", source=old / "in.csv")
-    write_text(old / "out/a.csv", "text")
+    writer = check_outputs([old / "out/a.csv"], writer="label", source=old / "in.csv")
+    write_text(old / "out/a.csv", "text", writer)
     old.rename(new)
     check_outputs([new / "out/a.csv"], writer="label", source=new / "in.csv")
-    with pytest.raises(InputError, match=r"the output of stsemi label \.\./in\.csv;"):
+    with pytest.raises(InputError, match="the output of stsemi label for another file;"):
         check_outputs([new / "out/a.csv"], writer="label", source=old / "in.csv")
+    assert "/" not in (new / "out" / RECORD).read_text()
 
 
 def test_a_copy_that_the_user_set_aside_is_theirs(tmp_path):
-    write_text(tmp_path / "out.csv", "text")
+    write_text(tmp_path / "out.csv", "text", Writer("stsemi"))
     (tmp_path / "kept.csv").write_text("text")
     with pytest.raises(InputError, match="`force=True`"):
         check_outputs([tmp_path / "kept.csv"])
@@ -55,9 +55,9 @@ def test_an_input_is_never_replaced(tmp_path, name):
 
 def test_a_place_that_cannot_take_a_file_is_named(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    with pytest.raises(InputError, match="no regular file"):
+    with pytest.raises(InputError, match="not a regular file"):
         check_outputs([tmp_path], force=True)
-    with pytest.raises(InputError, match="no folder"):
+    with pytest.raises(InputError, match="not a folder"):
         check_outputs([tmp_path / "file" / "below" / "out"], force=True)
     monkeypatch.setattr(os, "access", lambda path, mode: False)  # root may write anywhere
     with pytest.raises(InputError, match="is read-only; choose another --diagrams"):
@@ -74,6 +74,21 @@ def test_a_replaced_file_keeps_its_permissions(tmp_path, mode):
     out.chmod(mode)
     write_text(out, "new")
     assert (out.read_text(), out.stat().st_mode & 0o777) == ("new", mode)
+
+
+@posix
+@pytest.mark.parametrize(
+    ("folder_mode", "file_mode", "expected"),
+    [(0o755, 0o644, 0o664), (0o755, 0o640, 0o660), (0o755, 0o600, 0o600), (0o700, 0o644, 0o600)],
+)
+def test_an_output_is_no_more_readable_than_its_input(tmp_path, folder_mode, file_mode, expected):
+    data, out = tmp_path / "in/data.csv", tmp_path / "out.csv"
+    for path, mode in {data: file_mode, out: 0o664}.items():
+        write_text(path, "text")
+        path.chmod(mode)
+    data.parent.chmod(folder_mode)
+    write_text(out, "new", check_outputs([out], [data], force=True))
+    assert out.stat().st_mode & 0o777 == expected
 
 
 @posix

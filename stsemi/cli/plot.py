@@ -139,8 +139,9 @@ def _plot(
     out = out or Path(f"{Path(dataset).stem}-{kind}")
     suffix = out.suffix[1:]
     stem, formats = (out.with_suffix(""), (suffix,)) if suffix in _FORMATS else (out, _FORMATS)
-    check_outputs(figure_paths(stem, formats=formats), [Path(dataset)], writer="plot", force=force)
-    for path in save_figure(draw(_plane(dataset, **data)), stem, formats):
+    outputs = figure_paths(stem, formats=formats)
+    writer = check_outputs(outputs, [Path(dataset)], writer="plot", force=force)
+    for path in save_figure(draw(_plane(dataset, **data)), stem, formats, writer):
         click.echo(path)
 
 

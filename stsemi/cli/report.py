@@ -89,7 +89,8 @@ def command(
     if format in ("html", "paper"):
         out = out or path / ("paper" if format == "paper" else "report.html")
     inputs = files_behind(find_results(path))
-    check_outputs([out] if out and format != "paper" else [], inputs, writer="report", force=force)
+    outputs = [out] if out and format != "paper" else []
+    writer = check_outputs(outputs, inputs, writer="report", force=force)
     click.get_current_context().with_resource(showing_progress("stsemi.report.page"))
     report = gather(path, view)
     for problem in report.problems:
@@ -103,7 +104,7 @@ def command(
     elif not (text := report_text(report, format, width)):
         raise InputError(f"{path}: these results give no table for --part {' or '.join(parts)}")
     elif out:
-        write_text(out, document(text, width) if format == "latex" else text)
+        write_text(out, document(text, width) if format == "latex" else text, writer)
     else:
         click.echo(text, nl=False)
     if report.problems:

@@ -33,10 +33,10 @@ def command(path: Path, out: Path | None, force: bool) -> None:
     from stsemi.papers.verdicts import assess_folder, summary, verdict_paths, write_verdicts
     from stsemi.report.render import render
 
-    if out:
-        check_outputs(
-            verdict_paths(out), files_behind(find_results(path)), writer="verdicts", force=force
-        )
+    inputs = files_behind(find_results(path))
+    writer = check_outputs(
+        verdict_paths(out) if out else [], inputs, writer="verdicts", force=force
+    )
     assessment = assess_folder(path)
     for results in assessment.runs.passed_over:
         used = assessment.runs.results.get(results.name)
@@ -46,5 +46,5 @@ def command(path: Path, out: Path | None, force: bool) -> None:
         raise InputError(f"{path}: no results of the papers' configs ({', '.join(CONFIGS)})")
     click.echo(render([summary(assessment)], "text"), nl=False)
     if out:
-        write_verdicts(assessment, out)
+        write_verdicts(assessment, out, writer)
         click.echo(f"Wrote the verdicts in full to {out}", err=True)

@@ -46,9 +46,9 @@ def export_splits(plan: Plan, folder: Path, force: bool = False) -> list[Path]:
                 for fold, split in enumerate(protocol.splits(dataset, repeat), start=1)
             )
     paths = [folder / name for name in tables]
-    check_outputs(paths, files_read(plan), writer="splits", source=plan.path, force=force)
+    writer = check_outputs(paths, files_read(plan), writer="splits", source=plan.path, force=force)
     for name, table in tables.items():
-        write_text(folder / name, table.to_csv(index=False, lineterminator="\n"))
+        write_text(folder / name, table.to_csv(index=False, lineterminator="\n"), writer)
     return paths
 
 

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-from contextlib import suppress
 from math import nan
 from pathlib import Path, PurePath
 from typing import Any
@@ -20,13 +19,14 @@ from stsemi.experiment.results import (
     CELL,
     FOLD_COLUMNS,
     FORMAT_VERSION,
+    MANIFEST,
     ROUND_COLUMNS,
     ResultFiles,
     read_result_files,
     write_csv,
 )
 from stsemi.experiment.task import FitResult
-from stsemi.files import replacing
+from stsemi.files import write_text
 
 
 def planned_results(folder: Path, plan: Plan) -> ResultFiles:
@@ -38,6 +38,7 @@ def planned_results(folder: Path, plan: Plan) -> ResultFiles:
 def write_results(
     folder: Path, plan: Plan, records: dict[str, FitResult], errors: dict[str, str]
 ) -> ResultFiles:
+    """Write the manifest and the CSV files into an empty folder."""
     rows, shares, rounds, failed = [], [], [], []
     for slot in plan.slots:
         names, record = slot.names(), records.get(slot.fit.key)
@@ -52,17 +53,12 @@ def write_results(
                 names | {"class": name, "share": 100 * count / record.n_unlabeled}
                 for name, count in zip(slot.source.dataset.classes, record.n_joined, strict=True)
             ]
-    manifest = json.dumps(_manifest(plan, failed), indent=1, ensure_ascii=False)
-    folds = pd.DataFrame(rows, columns=FOLD_COLUMNS).sort_values([*CELL, "repeat", "fold"])
-    # They are read together, so a full disk must not replace the manifest alone.
-    with replacing(folder / "manifest.json") as scratch:
-        scratch.write_bytes(f"{manifest}\n".encode())
-        if plan.config.trace:
-            table = pd.DataFrame(rounds, columns=ROUND_COLUMNS).astype({"accuracy": float})
-            write_csv(folder / "rounds.csv", table.sort_values([*CELL, "repeat", "fold", "round"]))
-        write_csv(folder / "folds.csv", folds)
-        if not plan.config.trace and _was_traced(folder):
-            (folder / "rounds.csv").unlink(missing_ok=True)
+    write_text(folder / MANIFEST, manifest_text(_manifest(plan, failed)))
+    folds = pd.DataFrame(rows, columns=FOLD_COLUMNS)
+    write_csv(folder / "folds.csv", folds.sort_values([*CELL, "repeat", "fold"]))
+    if plan.config.trace:
+        table = pd.DataFrame(rounds, columns=ROUND_COLUMNS).astype({"accuracy": float})
+        write_csv(folder / "rounds.csv", table.sort_values([*CELL, "repeat", "fold", "round"]))
 
     # Read back, so that what follows is the same from a run and from a fresh clone.
     results = read_result_files(folder)
@@ -75,10 +71,8 @@ def write_results(
     return results
 
 
-def _was_traced(folder: Path) -> bool:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return json.loads((folder / "manifest.json").read_bytes())["config"]["trace"]
-    return False
+def manifest_text(manifest: dict[str, Any]) -> str:
+    return json.dumps(manifest, indent=1, ensure_ascii=False) + "\n"
 
 
 def _round(record: dict[str, Any], classes: tuple[str, ...]) -> dict[str, Any]:

@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.files import escape_cell, unescape_cell, write_text
+from stsemi.files import Writer, escape_cell, unescape_cell, write_text
 
 FORMAT_VERSION = 2
+MANIFEST = "manifest.json"
 #: What a run writes, beside its store. The last is there only with `trace`.
-FILES = ["manifest.json", "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
+FILES = [MANIFEST, "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
 FILES += ["rounds.csv"]
 #: In the classifier column of an algorithm that takes no base classifier.
 NO_CLASSIFIER = "none"
@@ -110,7 +111,7 @@ def settings_of(protocol: object) -> dict[str, Any]:
     return {name: "" if (value := getattr(protocol, name)) is None else value for name in SETTINGS}
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame, writer: Writer | None = None) -> None:
     """Write a result table, with scores to ten decimals and names safe in a spreadsheet."""
     cells = table.copy()
     for column in cells.columns:
@@ -118,7 +119,7 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
             cells[column] = cells[column].map(escape_cell)
         elif column not in CELL:
             cells[column] = cells[column].round(10) + 0  # adding 0 turns -0.0 into 0.0
-    write_text(path, cells.to_csv(index=False, lineterminator="\n"))
+    write_text(path, cells.to_csv(index=False, lineterminator="\n"), writer)
 
 
 def find_results(path: Path) -> list[Path]:
@@ -129,7 +130,7 @@ def find_results(path: Path) -> list[Path]:
 def read_result_files(folder: Path) -> ResultFiles:
     """Read an experiment's folder, or raise `InputError`."""
     try:
-        manifest = json.loads((folder / "manifest.json").read_bytes())
+        manifest = json.loads((folder / MANIFEST).read_bytes())
         version = manifest["format_version"]
         if version > FORMAT_VERSION:
             raise ValueError(

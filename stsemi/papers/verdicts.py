@@ -8,7 +8,7 @@ from statistics import fmean
 import pandas as pd
 
 from stsemi.experiment.results import ResultFiles, find_results, read_result_files, write_csv
-from stsemi.files import write_text
+from stsemi.files import Writer, write_text
 from stsemi.papers import cells, contrasts, judgement, tables
 from stsemi.papers.cells import judge_cells
 from stsemi.papers.claims import claims
@@ -152,16 +152,16 @@ def verdict_paths(folder: Path) -> list[Path]:
     return [folder / name for name in names]
 
 
-def write_verdicts(assessment: Assessment, folder: Path) -> None:
+def write_verdicts(assessment: Assessment, folder: Path, writer: Writer | None = None) -> None:
     verdicts, cells, claims, table7_md, table7_tex = verdict_paths(folder)
-    write_text(verdicts, render(document(assessment), "markdown"))
-    write_csv(cells, _rounded(assessment.cells))
-    write_csv(claims, _rounded(_claim_rows(assessment)))
+    write_text(verdicts, render(document(assessment), "markdown"), writer)
+    write_csv(cells, _rounded(assessment.cells), writer)
+    write_csv(claims, _rounded(_claim_rows(assessment)), writer)
     # Written even so, or an earlier run's table would pass for this one's.
     absent = Section("", ["There are no results for Wu's Tables 3 to 6."])
     friedman = [table7(assessment.runs.results.values()) or absent]
-    write_text(table7_md, render(friedman, "markdown"))
-    write_text(table7_tex, latex.document(render(friedman, "latex")))
+    write_text(table7_md, render(friedman, "markdown"), writer)
+    write_text(table7_tex, latex.document(render(friedman, "latex")), writer)
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font, get_font
 from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
-from stsemi.files import replacing
+from stsemi.files import Writer, replacing
 from stsemi.report.markup import Name, latex_of, one_line, slug
 
 #: Okabe and Ito's colours for colour-blind readers, without the yellow, which is faint on white.
@@ -185,12 +185,20 @@ def drawn(plots: Iterable[Plot], titles: bool) -> dict[str, Figure]:
     return {stem.name: plot.figure(titles) for stem, plot in zip(stems, plots, strict=True)}
 
 
-def save_plots(plots: Iterable[Plot], stems: Iterable[Path], titles: bool = True) -> list[Path]:
+def save_plots(
+    plots: Iterable[Plot], stems: Iterable[Path], titles: bool = True, writer: Writer | None = None
+) -> list[Path]:
     each = zip(plots, stems, strict=True)
-    return [path for plot, stem in each for path in save_figure(plot.figure(titles), stem)]
+    return [
+        path
+        for plot, stem in each
+        for path in save_figure(plot.figure(titles), stem, writer=writer)
+    ]
 
 
-def save_figure(figure: Figure, stem: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
+def save_figure(
+    figure: Figure, stem: Path, formats: Sequence[str] = FORMATS, writer: Writer | None = None
+) -> list[Path]:
     """Write STEM.pdf and STEM.png, with the same bytes each time, and return their paths."""
     paths = figure_paths(stem, formats=formats)
     with figure_style():
@@ -202,6 +210,6 @@ def save_figure(figure: Figure, stem: Path, formats: Sequence[str] = FORMATS) ->
         box = figure.get_tightbbox().padded(0.1)
         for path in paths:
             undated = {"CreationDate": None} if path.suffix == ".pdf" else None
-            with replacing(path) as scratch:
+            with replacing(path, writer) as scratch:
                 figure.savefig(scratch, bbox_inches=box, metadata=undated)
     return paths

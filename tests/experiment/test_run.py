@@ -121,7 +121,7 @@ def test_exported_splits_never_replace_their_data(lab):
 def test_users_files_are_kept(lab):
     lab.config()
     lab.write("out/summary.csv", "mine")
-    assert "not as stsemi wrote it" in lab.run("--out", "out").stderr
+    assert "not created by stsemi" in lab.run("--out", "out").stderr
     (lab.folder / "out/summary.csv").rename("out/notes.csv")
     assert lab.run("--out", "out", "--fresh").exit_code == 0
     assert lab.files("out")["notes.csv"] == b"mine"

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.optimize import isotonic_regression
 
 from stsemi.arrays import Floats
-from stsemi.files import check_outputs
+from stsemi.files import InputFile, check_outputs
 from stsemi.report.friedman.ranking import Ranking
 from stsemi.report.style import (
     COLOURS,
@@ -99,15 +99,17 @@ def diagram(test: Ranking, classic: bool = False) -> Figure:
 def save_diagrams(
     tests: Sequence[Ranking],
     folder: Path,
-    inputs: Iterable[Path] = (),
+    inputs: Iterable[InputFile] = (),
     force: bool = False,
     classic: bool = False,
     titles: bool = True,
 ) -> list[Path]:
     """Write each test's diagram as PDF and PNG, named after its title."""
     stems = file_stems(folder, (f"{'demsar' if classic else 'cd'} {t.title}" for t in tests))
-    check_outputs(figure_paths(*stems), inputs, writer="friedman", force=force, option="`diagrams`")
-    return save_plots((diagram_plot(test, classic) for test in tests), stems, titles)
+    writer = check_outputs(
+        figure_paths(*stems), inputs, writer="friedman", force=force, option="`diagrams`"
+    )
+    return save_plots((diagram_plot(test, classic) for test in tests), stems, titles, writer)
 
 
 def _groups(test: Ranking) -> list[list[int]]:

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from stsemi import __version__
-from stsemi.files import check_outputs, write_text
+from stsemi.files import InputFile, check_outputs, write_text
 from stsemi.report.markup import Section
 from stsemi.report.page.outline import Details, Report
 from stsemi.report.render import render
@@ -31,7 +31,11 @@ class _Image:
 
 
 def write_page(
-    report: Report, out: Path, inputs: Iterable[Path] = (), force: bool = False, titles: bool = True
+    report: Report,
+    out: Path,
+    inputs: Iterable[InputFile] = (),
+    force: bool = False,
+    titles: bool = True,
 ) -> list[Path]:
     """Write the page, and its figures into the folder NAME-figures. Returns the figures' paths."""
     folder = out.with_name(f"{out.stem}-figures")
@@ -40,13 +44,13 @@ def write_page(
     ]
     stems = file_stems(folder, (name for name, _ in plots))
     paths = figure_paths(*stems)
-    check_outputs([out, *paths], inputs, writer="report", force=force)
+    writer = check_outputs([out, *paths], inputs, writer="report", force=force)
     images = {}
     for done, (stem, (_, plot)) in enumerate(zip(stems, plots, strict=True)):
         if done and done % 10 == 0:
             _log.info("figures: %d%%", 100 * done // len(plots))
         figure = plot.figure(titles)
-        _, png = save_figure(figure, stem)
+        _, png = save_figure(figure, stem, writer=writer)
         images[plot] = _Image(
             source=f"data:image/png;base64,{b64encode(png.read_bytes()).decode()}",
             width=round(_PIXELS_AN_INCH * figure.get_figwidth()),
@@ -63,5 +67,5 @@ def write_page(
     environment.tests["section"] = lambda item: isinstance(item, Section)
     environment.filters["html"] = lambda section: Markup(render([section], "html", level=4))
     template = environment.get_template("page.html.jinja")
-    write_text(out, template.render(report=report, images=images, version=__version__))
+    write_text(out, template.render(report=report, images=images, version=__version__), writer)
     return paths

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stsemi.errors import InputError
-from stsemi.files import check_outputs, write_text
+from stsemi.files import InputFile, check_outputs, write_text
 from stsemi.report.formats import latex
 from stsemi.report.markup import Section, TextTable
 from stsemi.report.page.outline import Report
@@ -17,7 +17,7 @@ def write_paper(
     report: Report,
     folder: Path,
     width: float | None,
-    inputs: Iterable[Path] = (),
+    inputs: Iterable[InputFile] = (),
     force: bool = False,
 ) -> list[Path]:
     """Write NAME.tex, labeled tab:NAME or fig:NAME, and a figure's NAME.pdf. Returns the paths."""
@@ -33,15 +33,16 @@ def write_paper(
     stems = file_stems(folder, (name for name, _ in pieces))
     formats = [["tex", "pdf"] if isinstance(piece, Plot) else ["tex"] for _, piece in pieces]
     paths = [figure_paths(stem, formats=ends) for stem, ends in zip(stems, formats, strict=True)]
-    check_outputs([path for files in paths for path in files], inputs, writer="report", force=force)
+    outputs = [path for files in paths for path in files]
+    writer = check_outputs(outputs, inputs, writer="report", force=force)
     for stem, (source, *_), (_, piece) in zip(stems, paths, pieces, strict=True):
         if isinstance(piece, Plot):
             figure = piece.figure(titles=False)
-            save_figure(figure, stem, ["pdf"])
+            save_figure(figure, stem, ["pdf"], writer)
             text = latex.figure(stem.name, piece.caption, figure.get_figwidth(), width) + "\n"
         elif isinstance(piece, Section):
             text = render([Section("", piece.paragraphs)], "latex")
         else:
             text = render([replace(piece, name=stem.name)], "latex", width=width)
-        write_text(source, text)
-    return [path for files in paths for path in files]
+        write_text(source, text, writer)
+    return outputs
