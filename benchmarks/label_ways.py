@@ -31,6 +31,24 @@ def by_class(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
     return _in_place(data, np.concatenate([rows[: min(each, len(rows) // 2)] for rows in members]))
 
 
+def uneven_by_class(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
+    """Counts that differ up to fourfold, whatever the class sizes, but at most half of a class."""
+    shares = 4 ** rng.random(len(data.classes))
+    counts = np.ceil(n * shares / shares.sum()).astype(int)
+    members = (rng.permutation(np.flatnonzero(data.y == label)) for label in range(len(counts)))
+    picks = [rows[: min(k, len(rows) // 2)] for rows, k in zip(members, counts, strict=True)]
+    return _in_place(data, np.concatenate(picks))
+
+
+def extra_rare(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
+    """Random rows, and a fifth as many more of the rarest class that has twice that many."""
+    rows, given = at_random(data, n, rng)
+    sizes = np.bincount(data.y[~given])
+    rare = np.where(sizes >= min(2 * (n // 5), sizes.max()), sizes, np.inf).argmin()
+    given[rng.permutation(np.flatnonzero(~given & (data.y == rare)))[: n // 5]] = True
+    return rows, given
+
+
 def mostly_one_class(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
     """Nine in ten from one class, which has at least `n` rows if any has."""
     sizes = np.bincount(data.y)
