@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
 from stsemi.data.read.frame import read_in_memory
-from stsemi.encoding.dates import parse_dates
+from stsemi.encoding import Encoder
+from stsemi.encoding.dates import GapLimiter, parse_dates
 from stsemi.errors import InputError
 from stsemi.experiment.inputs import checksum
 
@@ -171,3 +172,45 @@ def test_the_checksum_sees_the_words_and_the_dates():
     assert np.array_equal(late.X, lost.X)
     assert checksum(late) != checksum(lost)
     assert checksum(read(TIMES)) != checksum(read(TIMES + pd.Timedelta(hours=5)))
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%d.%m.%y", "%d-%b-%y", "%b %d, %y", "%d%b%y"])
+def test_birth_dates_with_two_digit_years_are_in_the_past(form):
+    born = pd.DatetimeIndex(datetime(datetime.now().year - 20 - n % 70, 10, 24) for n in range(N))
+    assert column(read(born.strftime(form))).tolist() == born.tolist()
+    written, typed = (pd.DataFrame({"v": values}) for values in (born.strftime(form), born))
+    assert np.allclose(Encoder().fit_transform(written), Encoder().fit_transform(typed))
+
+
+def test_two_digit_years_that_run_through_the_present_stay_in_order():
+    due = pd.DatetimeIndex(datetime(datetime.now().year - 3 + n % 8, 10, 24) for n in range(N))
+    found = column(read(due.strftime("%d/%m/%y")))
+    assert (found.dt.year + 100).tolist() == due.year.tolist()
+
+
+@pytest.mark.parametrize("share", [0.03, 0.7])
+@pytest.mark.parametrize("placeholder", ["9999-12-31", "0001-01-01", "01/01/0001", "1900-01-01"])
+def test_a_placeholder_does_not_distort_the_real_dates(placeholder, share):
+    is_real = np.arange(N) >= share * N
+    data = read(np.where(is_real, TIMES.strftime("%Y-%m-%d %H:%M"), placeholder))
+    assert column(data)[0].year in (1, 1900, 9999)
+    scaled = Encoder("minmax").fit_transform(column(data).to_frame())[is_real, 0]
+    assert np.ptp(scaled) > 0.7
+    assert np.corrcoef(scaled, TIMES[is_real].astype(int))[0, 1] == pytest.approx(1)
+
+
+def test_dates_as_numbers_may_have_a_placeholder():
+    numbers = np.r_[99991231, TIMES.strftime("%Y%m%d").astype(int)[1:]]
+    assert column(read(numbers, "date"))[1:].tolist() == TIMES.normalize()[1:].tolist()
+
+
+@given(st.lists(st.integers(-(10**11), 10**11), min_size=1, unique=True))
+def test_limiting_the_gaps_keeps_the_order_of_times(seconds):
+    times = np.sort(seconds).astype(float)
+    assert (np.diff(GapLimiter(times)(times)) > 0).all()
+
+
+def test_a_column_of_text_is_text_in_every_fold():
+    data = read([f"{name} town" for name in (NAMES[:66] * 2)[:N]])
+    few_towns = data.typed(data.X[np.r_[:30, 66:96]])
+    assert Encoder().fit(few_towns).columns_.kinds[0] == data.kinds["v"] == "text"

@@ -170,3 +170,33 @@ def test_bad_input_is_refused(new, out, message):
 def test_learn_from_must_be_a_frame():
     with pytest.raises(InputError, match="`learn_from` must be a DataFrame"):
         stsemi.label(BARE, "kind", learn_from="old.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [("Jahr", [2010, 2011], 2012), ("week", [1, 2], 3), ("t", ["2024-Q1", "2024-Q2"], "2024-Q3")],
+)
+def test_a_column_that_only_dates_the_rows_is_named_and_left_out(name, old, new):
+    learned = OLD.assign(**{name: old * 60})
+    done = stsemi.label(BARE.assign(**{name: new}), "kind", learn_from=learned)
+    assert "dates the rows" in done.report["left_out"][name]
+    assert done.table.kind_confidence.median() > 0.9
+
+
+def test_a_few_rows_of_a_later_year_keep_their_confidence():
+    old = OLD.assign(year=[2010, 2011] * 60)
+    done = stsemi.label(BARE.iloc[[0, -1]].assign(year=2014), "kind", learn_from=old)
+    assert done.table.kind_confidence.min() > 0.9
+
+
+def test_durations_and_vectors_are_joined_from_text_and_from_types():
+    def typed(frame):
+        wait = pd.to_timedelta(frame.x.abs().round(1), unit="D").dt.round("s")
+        return frame.assign(x=wait, vector=[[x, 1.0] for x in frame.x])
+
+    written = typed(BARE).astype({"x": str}).assign(vector=lambda frame: frame.vector.map(str))
+    first, second = (stsemi.label(t, "kind", learn_from=typed(OLD)) for t in (typed(BARE), written))
+    assert first.table.kind.tolist() == NEW.kind.tolist()
+    assert first.table.kind_confidence.equals(second.table.kind_confidence)
+    with pytest.raises(InputError, match="'vector' does not hold lists of 2 numbers"):
+        stsemi.label(written.assign(vector=1.5), "kind", learn_from=typed(OLD))
