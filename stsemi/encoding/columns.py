@@ -168,7 +168,7 @@ def typed(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.ArrowDtype):
         column = _from_arrow(column)
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
+        column = pd.Series(column.to_numpy(), column.index, name=column.name)
     if column.dtype == object:
         column = _from_objects(column)
     if isinstance(column.dtype, pd.PeriodDtype):

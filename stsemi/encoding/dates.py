@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stsemi.arrays import Floats
+from stsemi.arrays import Floats, Ints
 
 DateOrder = Literal["dmy", "mdy"]
 Times = NDArray[np.datetime64]
@@ -53,7 +53,7 @@ _DURATION = re.compile(
     rf"(?:{_AMOUNT}s(?:econds?|ecs?)?)?)",
     re.IGNORECASE,
 )
-_TIME_OF_DAY = re.compile(r"(?:[01]?\d|2[0-3]):.*|24:00(?::00)?")
+_TIME_OF_DAY = re.compile(r"(?:[01]?\d|2[0-3]):.*")
 #: These alone may also be metres, millions, decades or the names of rooms.
 _UNCLEAR_DURATION = re.compile(r"-?P?[\d.]+ ?[dhms]", re.IGNORECASE)
 
@@ -100,26 +100,33 @@ def parse_dates(values: Sequence[str], order: DateOrder | None, end: int | None 
     return np.where(is_short, in_century(times, end), times)
 
 
+def add_centuries(times: Times, centuries: Ints | int) -> Times:
+    months = times.astype("M8[M]")
+    return (months + 1200 * centuries).astype(times.dtype) + (times - months)
+
+
 def in_century(times: Times, end: int | None) -> Times:
     """Move each time by whole centuries, into the hundred years up to `end` or the current year."""
     last_year = end or calendar_date.today().year
-    months = times.astype("M8[M]")
     years = np.where(np.isnat(times), last_year, times.astype("M8[Y]").astype(np.int64) + 1970)
-    return (months + 1200 * ((last_year - years) // 100)).astype(times.dtype) + (times - months)
+    return add_centuries(times, (last_year - years) // 100)
 
 
 def century_end(years: Iterable[int]) -> int | None:
-    """The last year that a column's two-digit `years` can mean, or None for the current year.
+    """The last of the hundred years that a column's two-digit `years` stand for, if it has any.
 
-    A column that runs through the current year, such as 24 to 31 in 2027, would be cut in two. It
-    is cut at its longest gap instead, so that its dates stay in order and none is in the future.
+    Each is the latest such year that is not in the future. That would cut in two a column that
+    runs through the present, such as 24 to 31 in 2027, so such a column is cut at its longest gap.
+    The hundred years are centred on the column, so that later rows can continue it.
     """
     now = calendar_date.today().year
     past = np.unique([now - (now - year) % 100 for year in years])
-    gaps = np.diff(past)
-    if gaps.size and gaps.max() > 10 and past[0] + 100 - past[-1] <= 2:
-        return int(past[gaps.argmax()])
-    return None
+    if not past.size:
+        return None
+    first, last, gaps = past[0], past[-1], np.diff(past)
+    if first + 100 - last <= 5 and gaps.max() > 10:
+        first, last = past[gaps.argmax() + 1] - 100, past[gaps.argmax()]
+    return int(first + last) // 2 + 50
 
 
 def two_digit_years(values: Iterable[str]) -> list[int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.dtypes import StringDType
 
 from stsemi.arrays import Bools, Ints
@@ -17,7 +18,7 @@ from stsemi.data.read.interpret import ParsedColumn, read_columns, to_dataset
 from stsemi.data.read.provenance import SUFFIXES, Origin, check_aligned, origins, predicted_rows
 from stsemi.data.read.table import Cells, LazyCells, Table, distinct, locate_in, quoted, tidy
 from stsemi.data.read.target import read_target
-from stsemi.encoding.dates import date_order
+from stsemi.encoding.dates import add_centuries, date_order, two_digit_years
 from stsemi.files import unescape_cell
 from stsemi.labeling.filling import usual_rows
 
@@ -164,7 +165,12 @@ def _concatenated(
         shown = date_order(distinct(other.columns[position])[0], options.date_order)
         options = options.model_copy(update={"date_order": shown})
     lower = read_like(upper, table, match, options, mark)
-    return Feature.of_dates(np.r_[upper.times, lower.times], lower.note)
+    times = lower.times
+    if match not in table.typed and two_digit_years(distinct(table.columns[match])[0]):
+        # Two-digit years that continue the other table's dates belong to the same century.
+        gap = (pd.Series(upper.times).median() - pd.Series(times).median()).days / 36_525
+        times = add_centuries(times, round(gap) if abs(gap) > 0.8 else 0)
+    return Feature.of_dates(np.r_[upper.times, times], lower.note)
 
 
 def _respelled(cells: Cells, usual: Cells) -> Cells:

@@ -188,6 +188,18 @@ def test_two_digit_years_that_run_through_the_present_stay_in_order():
     assert (found.dt.year + 100).tolist() == due.year.tolist()
 
 
+def test_new_rows_continue_the_two_digit_years_of_the_training_rows():
+    year = datetime.now().year
+    seen, new = (
+        pd.date_range(f"{first}-01-13", periods=N, freq="5D") for first in (year - 2, year + 1)
+    )
+    written, typed = (
+        Encoder().fit(pd.DataFrame({"v": form(seen)})).transform(pd.DataFrame({"v": form(new)}))
+        for form in (lambda days: days.strftime("%d/%m/%y"), lambda days: days)
+    )
+    assert np.array_equal(written, typed)
+
+
 @pytest.mark.parametrize("share", [0.03, 0.7])
 @pytest.mark.parametrize("placeholder", ["9999-12-31", "0001-01-01", "01/01/0001", "1900-01-01"])
 def test_a_placeholder_does_not_distort_the_real_dates(placeholder, share):

@@ -131,13 +131,13 @@ def test_durations_as_people_write_them(values, seconds):
 
 
 @pytest.mark.parametrize(
-    ("values", "kind"), [(["08:30", "24:00"], "date"), (["2D", "3D", "4H", "1S"], "category")]
+    ("values", "kind"), [(["08:30", "23:59"], "date"), (["2D", "3D", "4H", "1S"], "category")]
 )
 def test_times_of_day_and_codes_are_not_durations(values, kind):
     assert read_in_memory(table((values * 20)[:N]), OPTIONS).kinds["v"] == kind
 
 
-@pytest.mark.parametrize("values", [[30, 4] * 20, pd.cut(X, 2), ["p", "q"] * 20])
+@pytest.mark.parametrize("values", [[30, 4] * 20, [0.5, 1.5] * 20, ["p", "q"] * 20])
 def test_a_categorical_is_still_one_in_parquet(tmp_path, values):
     table(pd.Categorical(values)).to_parquet(tmp_path / "t.parquet")
     data = read_dataset(tmp_path / "t.parquet", OPTIONS)

@@ -189,6 +189,13 @@ def test_a_few_rows_of_a_later_year_keep_their_confidence():
     assert done.table.kind_confidence.min() > 0.9
 
 
+def test_two_digit_years_continue_those_of_the_other_table():
+    days = pd.date_range(f"{pd.Timestamp.now().year}-09-01", periods=180)
+    table = pd.DataFrame({"due": days.strftime("%d/%m/%y"), "off": days.day_of_week >= 5})
+    done = stsemi.label(table[["due"]][130:], "off", learn_from=table[:120])
+    assert done.table.off.tolist() == table.off[130:].tolist()
+
+
 def test_durations_and_vectors_are_joined_from_text_and_from_types():
     def typed(frame):
         wait = pd.to_timedelta(frame.x.abs().round(1), unit="D").dt.round("s")

@@ -161,9 +161,10 @@ def read_numbers(
     table: Table, column: int, options: ReadOptions, usual: str | None
 ) -> tuple[Floats, Bools]:
     """Return the column's numbers, and which cells are neither a number nor missing."""
+    mark: str = options.decimal or "."
     if _is_numeric(table, column):
         values = table.typed[column].to_numpy(float, na_value=np.nan, copy=True)
-        mark, strays = options.decimal or ".", np.zeros(len(values), bool)
+        strays = np.zeros(len(values), bool)
     else:
         cells = _without_unit(table, column, _cells(table, column, options))
         # In a mixed column, the cells that are stored as numbers are not parsed.

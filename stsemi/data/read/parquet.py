@@ -123,7 +123,7 @@ def _series(column: Any, saved_dtype: str) -> pd.Series:
         column = pa.chunked_array([c.storage for c in column.chunks], column.type.storage_type)
     if saved_dtype.startswith("period[") and pa.types.is_int64(column.type):
         ordinals = column.fill_null(np.iinfo(np.int64).min).to_numpy()
-        return pd.Series(pd.arrays.PeriodArray(ordinals, pd.api.types.pandas_dtype(saved_dtype)))
+        return pd.Series(pd.arrays.PeriodArray(ordinals, pd.PeriodDtype(saved_dtype)))
     return pd.Series(pd.arrays.ArrowExtensionArray(column))
 
 
