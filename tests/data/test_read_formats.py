@@ -1,6 +1,7 @@
 """One table in each format, what cannot be read, and the size limits."""
 
 import codecs
+import codecs
 import gzip
 
 import numpy as np
@@ -104,3 +105,30 @@ def test_the_limits_count_what_a_file_unpacks_to(tmp_path, monkeypatch, name, li
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="over the limit of"):
         read_dataset(path)
+
+
+@pytest.mark.parametrize(("gap", "keys"), [(" ", {}), ("    ", {}), (":", {"separator": ":"})])
+def test_cells_are_counted_whatever_separates_them(tmp_path, monkeypatch, gap, keys):
+    (path := tmp_path / "t.txt").write_text("".join(f"{n % 7}.5{gap}{n % 2}\n" for n in range(500)))
+    monkeypatch.setattr(limits, "MOST_CELLS", 1000)
+    assert len(read_dataset(path, ReadOptions(**keys)).y) == 500
+    monkeypatch.setattr(limits, "MOST_CELLS", 999)
+    with pytest.raises(InputError, match="over the limit of 999 cells"):
+        read_dataset(path, ReadOptions(**keys))
+
+
+def test_the_words_of_a_text_are_not_counted_as_cells(tmp_path, monkeypatch):
+    (path := tmp_path / "t.csv").write_text("x,class\n" + "a b c d e f,0\ng h i j k l,1\n" * 50)
+    monkeypatch.setattr(limits, "MOST_CELLS", 300)
+    assert len(read_dataset(path).y) == 100
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [(b"a,\x81\n", "windows-1252"), (b"a,\xe9\n", "utf8"), (b"a\0\0\0", "UTF-16LE")],
+)
+def test_the_advice_names_another_encoding_than_the_one_that_failed(tmp_path, content, encoding):
+    (path := tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(InputError, match="for example to") as raised:
+        read_dataset(path, ReadOptions(encoding=encoding))
+    assert codecs.lookup(encoding).name not in str(raised.value).partition("for example")[2]

@@ -1,5 +1,7 @@
 """MATLAB and NumPy files, in the layouts that papers publish."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -16,6 +18,7 @@ X = np.column_stack([np.arange(12), np.zeros(12), np.arange(12) * 20, np.arange(
 Y = np.array([0, 1, 2] * 4)
 WORDS = np.array(["ant", "bee", "wasp"])[Y]
 NUMBERED, NAMED = ("1", "2", "3"), ("ant", "bee", "wasp")
+RECORDS = np.array(list(zip(X, WORDS, strict=True)), [("X", float, 4), ("y", "U4")])
 
 
 @pytest.fixture
@@ -36,6 +39,9 @@ LAYOUTS = {
     "one-hot by signs": (".mat", {"X": X.T, "Y": 2 * np.eye(3)[Y].T - 1}, NUMBERED),
     "cells": (".mat", {"X": X, "Y": WORDS.astype(object)}, NAMED),
     "characters": (".mat", {"X": X, "Y": WORDS}, NAMED),
+    "struct": (".mat", {"data": {"X": X, "Y": WORDS.astype(object)}, "note": "a"}, NAMED),
+    "nested struct": (".mat", {"a": {"b": {"fea": sparse.csc_array(X)}}, "gnd": Y + 1}, NUMBERED),
+    "structured array": (".npz", {"arr_0": RECORDS, "other": np.array([{}])}, NAMED),
     "images": (".npz", {"x": X.reshape(12, 2, 2), "y": WORDS}, NAMED),
     "bytes": (".npz", {"X": X, "y": WORDS.astype(bytes), "other": np.array([{}])}, NAMED),
     "one-hot": (".npz", {"X": X, "y": np.eye(3, dtype=bool)[Y]}, ("0", "1", "2")),
@@ -53,6 +59,33 @@ def test_every_layout_gives_the_same_data_set(read, layout):
 def test_variables_can_be_named(read):
     data = read({"X": 1, "a": X, "b": Y, "c": Y * 7}, features="a", target="b", groups="c")
     assert (data.X.shape, data.groups.tolist(), data.notes) == ((12, 4), Y.tolist(), ())
+
+
+def test_a_field_can_be_named_where_two_structs_have_it(read):
+    variables = {"train": {"X": X, "Y": Y}, "test": {"X": X[:3], "Y": Y[:3]}}
+    with pytest.raises(InputError, match=r"set `features` .*'train\.X'.*'test\.X'"):
+        read(variables)
+    assert read(variables, features="train.X", target="train.Y").X.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize("suffix", [".mat", ".npz"])
+def test_the_labels_can_be_a_column_of_the_only_matrix(read, suffix):
+    variables = {"data": np.column_stack([Y * 7, X, Y])}
+    for options in ({}, {"features": "data", "target": "data"}):
+        with pytest.raises(InputError, match=r"position of a column of 'data' \(1 to 6\)"):
+            read(variables, suffix, **options)
+    data = read(variables, suffix, target=6, groups="1")
+    assert (data.X.tolist(), data.y.tolist()) == (X.tolist(), Y.tolist())
+    assert data.groups.tolist() == Y.tolist()
+
+
+def test_a_matlab_string_beside_the_data_is_ignored():
+    assert read_dataset(Path(__file__).with_name("string_beside.mat")).X.shape == (120, 5)
+
+
+def test_version_4_is_read(tmp_path):
+    savemat(tmp_path / "old.mat", {"X": X, "Y": Y}, format="4")
+    assert read_dataset(tmp_path / "old.mat").X.tolist() == X.tolist()
 
 
 @pytest.mark.parametrize(
@@ -79,6 +112,7 @@ def test_a_hundred_classes(read):
         ({"X": X, "Y": Y, "gnd": Y}, {}, "set `target`"),
         ({"X": X, "Y": Y}, {"groups": "who"}, "set `groups`"),
         ({"X": X, "Y": Y}, {"groups": "Y"}, "different variables"),
+        ({"data": np.array([X.T, Y], dtype=object)}, {}, "no array of real numbers.*'-v7'"),
         ({"X": X, "Y": Y, "g": Y[1:]}, {"groups": "g"}, "differ in length"),
         ({"X": X, "Y": Y}, {"drop": 1}, "`drop` is for tables"),
         ({"X": X, "Y": Y[1:]}, {}, "there are 11 labels"),

@@ -5,28 +5,73 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.layout import find_table
-from stsemi.data.read.limits import MOST_BYTES
-from stsemi.data.read.table import Record, Table, error_at
+from stsemi.data.read.limits import MOST_BYTES, check_size
+from stsemi.data.read.numerals import MISSING_NUMBER, is_number, unit_of
+from stsemi.data.read.provenance import is_labeled_output
+from stsemi.data.read.table import Cells, Record, Table, error_at
 from stsemi.errors import InputError
 
 # In order of preference: decimal commas can make the comma fit as well as the true separator.
 _SEPARATORS = "\t;,|"
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def read_delimited(path: Path, lines: list[str], options: ReadOptions) -> Table:
     """Read the lines of a delimited file."""
     separator = options.separator or _separator(path, lines)
+    # Only now is it known what separates the cells, so the size is checked once more.
+    if separator == " ":
+        check_size(path, cells=sum(len(line.split()) for line in lines))
+    else:
+        check_size(path, cells=sum(line.count(separator) + 1 for line in lines))
     rows = (
         (line, cells)
         for line, cells in records(path, lines, separator)
         if not (line == 1 and lines[0].startswith("sep="))  # a hint for Excel
     )
-    return find_table(path, "delimited", rows, options, separator)
+    table = find_table(path, "delimited", rows, options, separator)
+    has_apostrophes = any("'" in line for line in lines)
+    return _unescaped(table) if has_apostrophes and is_labeled_output(table) else table
+
+
+def escape_formula(cell: str) -> str:
+    """Put an apostrophe before a text that a spreadsheet would run as a formula.
+
+    Such a text also gets one if it has apostrophes already, so that `unescape_formula` can tell
+    ours from the user's.
+    """
+    bare = cell.lstrip("'")
+    if not bare.startswith(_FORMULA_STARTS):
+        return cell
+    is_value = is_number(bare) or unit_of(bare) or bare.strip().casefold() in MISSING_NUMBER
+    return cell if is_value else f"'{cell}"
+
+
+def unescape_formula(cell: str) -> str:
+    """Undo `escape_formula`."""
+    return cell[1:] if cell.startswith("'") and escape_formula(cell[1:]) == cell else cell
+
+
+def _unescaped(table: Table) -> Table:
+    def column(cells: Cells) -> Cells:
+        cells, rows = cells.copy(), np.flatnonzero(np.strings.startswith(cells, "'"))
+        cells[rows] = list(map(unescape_formula, cells[rows]))
+        return cells
+
+    return replace(
+        table,
+        header=tuple(map(unescape_formula, table.header)),
+        columns=list(map(column, table.columns)),
+        other_rows={n: list(map(unescape_formula, row)) for n, row in table.other_rows.items()},
+    )
 
 
 def records(path: Path, lines: list[str], separator: str) -> Iterator[Record]:

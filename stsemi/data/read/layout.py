@@ -8,6 +8,8 @@ from pathlib import Path
 from statistics import mode
 from typing import Literal
 
+import numpy as np
+
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.identifiers import named_as_id
 from stsemi.data.read.numerals import MISSING_NUMBER, is_number
@@ -39,10 +41,24 @@ def find_table(
     separator: str = ",",
 ) -> Table:
     """Pick the header and the data rows out of a file's rows."""
-    # Dashes alone make a ruled line, or a row of units where no column has any.
-    rows: Iterator[Record] = (
-        record for record in records if any(c.strip().strip("-") for c in record[1])
-    )
+    starts: list[int] = []
+    other_rows: dict[int, list[str]] = {}  # a row stays here unless it turns out to be data
+
+    def recorded() -> Iterator[Record]:
+        for line, cells in records:
+            starts.append(line)
+            if any(cells):
+                other_rows[line] = cells
+            # Dashes alone make a ruled line, or a row of units where no column has any.
+            if any(cell.strip().strip("-") for cell in cells):
+                yield line, cells
+
+    def as_data(rows: Iterator[Record]) -> Iterator[Record]:
+        for line, cells in rows:
+            del other_rows[line]
+            yield line, cells
+
+    rows = recorded()
     if given := options.header_lines:
         rows = (record for record in rows if record[0] == given[0] or record[0] > given[-1])
     notes: list[str] = []
@@ -68,7 +84,7 @@ def find_table(
     if has_header and not known:
         top += _further_header(path, [line for line, _ in head[start:]], sample[top:], options)
     notes += [f"line {n} is skipped as a further row of the header" for n, _ in head[start:top][1:]]
-    body: Iterator[Record] = chain(head[top:], rows)
+    body: Iterator[Record] = as_data(chain(head[top:], rows))
     if has_header:
         below = sample[top:]
         if _lacks_index_name(first, below):
@@ -85,10 +101,22 @@ def find_table(
 
     while len(lines) > 1 and _ends_in_totals(columns):
         notes.append(f"line {lines[-1]} is skipped as a row of totals")
+        other_rows[int(lines[-1])] = [column[-1] for column in columns]
         columns, lines = [column[:-1] for column in columns], lines[:-1]
     header = tuple(first[:width]) if has_header else ("",) * width
     header_line = head[start][0] if has_header else None
-    return Table(path, format, header, columns, lines, header_line, tuple(notes), separator)
+    return Table(
+        path,
+        format,
+        header,
+        columns,
+        lines,
+        header_line,
+        tuple(notes),
+        separator,
+        row_starts=np.array(starts) if format == "delimited" else None,
+        other_rows=other_rows,
+    )
 
 
 def _without_footnotes(rows: Iterator[Record], notes: list[str]) -> Iterator[Record]:

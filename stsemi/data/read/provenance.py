@@ -10,7 +10,6 @@ from stsemi.arrays import Bools, Ints
 from stsemi.data.read import keel
 from stsemi.data.read.numerals import MISSING, number, numbers
 from stsemi.data.read.table import SAMPLE_ROWS, Cells, Table, distinct, tidy
-from stsemi.files import unescape_cell
 
 #: What is appended to the target's name for the added columns.
 SUFFIXES = ("_source", "_confidence", "_guess")
@@ -35,8 +34,18 @@ def added_columns(table: Table, target: int) -> tuple[int | None, ...]:
     """The places of the target's source, confidence and guess columns, where the table has them."""
     if table.header_line is None and not any(table.header):
         return _unnamed_columns(table, target)
-    places = {unescape_cell(name): place for place, name in enumerate(table.header)}
-    return tuple(places.get(table.name(target) + suffix) for suffix in SUFFIXES)
+    # A name may have kept the apostrophe that protected it in a CSV file.
+    positions = {name.lstrip("'"): position for position, name in enumerate(table.header)}
+    return tuple(positions.get(table.name(target).lstrip("'") + suffix) for suffix in SUFFIXES)
+
+
+def is_labeled_output(table: Table) -> bool:
+    """Whether the table has a source column, for whichever target."""
+    return any(
+        holds_sources(table.columns[position])
+        for position, name in enumerate(table.header)
+        if name.endswith(SUFFIXES[0]) or table.header_line is None
+    )
 
 
 def holds_sources(cells: Cells) -> bool:

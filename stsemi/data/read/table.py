@@ -100,6 +100,10 @@ class Table:
         unknown = unknown_name("column", column, names)
         raise self.error(f"`{key}`: {unknown}{self._header_hint(wanted)}")
 
+    def row_numbers(self, lines: Ints) -> Ints:
+        """The numbers that a spreadsheet gives to the rows that start on `lines`."""
+        return lines if self.row_starts is None else np.searchsorted(self.row_starts, lines) + 1
+
     def error(self, message: str, row: int | None = None) -> InputError:
         """An error about the file, or about one of its data rows."""
         return InputError(f"{self.path if row is None else self.where(row)}: {message}")

@@ -5,6 +5,7 @@ import gzip
 import re
 import zlib
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from stsemi.data.read import limits
@@ -12,10 +13,7 @@ from stsemi.data.read.table import error_at
 
 SAVE_AS = "save the table as CSV, xlsx or Parquet"
 
-_HAS_NULS = (
-    "this has NUL bytes. If it is text, set `encoding`, for example to utf-16-le or utf-32, or "
-    f"remove them; if it is binary data, {SAVE_AS}"
-)
+_CHUNK = 2**20
 _BOM = "\ufeff"
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # str.splitlines would also break at form feeds and other characters that cells may hold.
@@ -47,20 +45,42 @@ def read_text(path: Path, encoding: str) -> Text:
         text = content.decode(codec)
     except UnicodeDecodeError as error:
         if b"\0" in content[:1000]:
-            raise error_at(path, None, _HAS_NULS) from None
-        line = content.count(b"\n", 0, error.start) + 1
-        message = f"this is not {codec} text; set `encoding`, for example to cp1252"
+            raise error_at(path, None, _nul_advice(codec)) from None
+        line, byte = content.count(b"\n", 0, error.start) + 1, error.object[error.start]
+        other = _other_than(codec, "utf-8", "cp1252")
+        message = f"byte 0x{byte:02X} is not {codec} text; set `encoding`, for example to {other}"
         raise error_at(path, line, message) from None
     except (LookupError, ValueError):
         raise error_at(path, None, f"`encoding`: {encoding!r} is no text encoding") from None
     del content
     if "\0" in text:
-        raise error_at(path, text.count("\n", 0, text.index("\0")) + 1, _HAS_NULS)
-    # Each cell ends in a separator or a line end, and counting these is quicker than parsing.
-    cells = max(map(text.count, ",;\t|")) + max(map(text.count, "\r\n"))
-    limits.check_size(path, cells=cells)
+        raise error_at(path, text.count("\n", 0, text.index("\0")) + 1, _nul_advice(codec))
+    _check_cell_count(path, text)
     bom = _BOM if text.startswith(_BOM) else ""
     return Text(_LINE.findall(text, len(bom)), bom, codec)
+
+
+def _check_cell_count(path: Path, text: str) -> None:
+    """Refuse too many cells before the text is split into lines, which takes far more memory."""
+    rows, marks = max(map(text.count, "\r\n")), max(map(text.count, ",;\t|"))
+    limits.check_size(path, cells=marks + rows)  # each cell ends in a separator or a line end
+    # If most rows have no other separator, spaces separate the cells. A run of them counts once.
+    if 2 * marks <= rows and text.count(" ") + rows > limits.MOST_CELLS:
+        chunks = (text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK))
+        for cells in accumulate(len(chunk.split()) for chunk in chunks):
+            limits.check_size(path, cells=cells)
+
+
+def _nul_advice(codec: str) -> str:
+    other = _other_than(codec, "utf-16-le", "utf-16-be", "utf-32")
+    return (
+        f"this has NUL bytes. If it is text, set `encoding`, for example to {other}, or remove "
+        f"them; if it is binary data, {SAVE_AS}"
+    )
+
+
+def _other_than(failed: str, *encodings: str) -> str:
+    return " or ".join(name for name in encodings if name != failed)
 
 
 def _read_bytes(path: Path) -> bytes:
