@@ -1,12 +1,15 @@
 """What a cell's text becomes in another format: a number where that loses nothing, else text."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 from stsemi.data.read.categories import category_key
-from stsemi.data.read.numerals import MISSING_NUMBER, is_number, unit_of
-from stsemi.files import escape_cell
+from stsemi.data.read.numerals import MISSING_NUMBER
+from stsemi.errors import InputError
 
+#: How many rows and columns a sheet holds, and how many characters a cell does.
+SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_576, 16_384, 32_767
 #: A spreadsheet keeps so many digits.
 _WHOLE_DIGITS = 15
 _PLAIN = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-][0-9]{1,3})?")
@@ -29,16 +32,34 @@ def _is_missing(cell: str) -> bool:
     return cell.strip().casefold() in MISSING_NUMBER
 
 
-def inert(cell: str) -> str:
-    """A cell for delimited text, with an apostrophe if a spreadsheet would run it as a formula."""
-    if cell.startswith("'") or (escaped := escape_cell(cell)) == cell:
-        return cell
-    return cell if is_number(cell) or unit_of(cell) or _is_missing(cell) else escaped
-
-
 def sheet_text(cell: str) -> str:
     """A text for xlsx, which spells a character that XML would lose as _x000D_."""
-    return _UNFIT_FOR_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", cell)
+    text = _UNFIT_FOR_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", cell)
+    # Spreadsheets count in UTF-16, where an emoji is two characters.
+    if 2 * len(text) > CELL_LENGTH and len(text.encode("utf-16-le")) > 2 * CELL_LENGTH:
+        raise InputError(
+            f"the text that starts with {cell[:30]!r} is longer than the {CELL_LENGTH:,} "
+            "characters that an xlsx cell holds; end `out` in .csv or .parquet"
+        )
+    return text
+
+
+def check_encodable(text: str, encoding: str) -> None:
+    """Refuse a text that cannot be written to a text file and read again."""
+    try:
+        text.encode(encoding)
+        position, holder = text.find("\0"), "a text file"
+    except UnicodeEncodeError as error:
+        position, holder = error.start, f"the encoding {encoding}"
+    except LookupError:
+        raise InputError(f"`encoding`: {encoding!r} is no text encoding") from None
+    if position >= 0:
+        character, context = text[position], text[max(0, position - 20) : position + 20]
+        name = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+        raise InputError(
+            f"{holder} cannot hold the character {character!r} ({name}) in {context!r}; end `out` "
+            "in .xlsx or .parquet"
+        )
 
 
 def _number(cell: str, mark: str | None) -> int | float | None:

@@ -174,13 +174,13 @@ def _extended(own: pd.Series | None, borrowed: pd.Series, frame: pd.DataFrame) -
 
 
 def _filled(frame: pd.DataFrame, filling: Filling, column: pd.Series) -> pd.DataFrame:
-    labels, sources, confidences, guesses = filling.columns()
+    labels, sources, confidences, guesses = filling.written
     values, copy = column.array, frame.copy()
-    for name in filling.new_columns().values():
+    for name in filling.new_names.values():
         copy[name] = None
-    source_at, confidence_at, guess_at = filling.added_places()
+    _, source_at, confidence_at, guess_at = filling.positions
     copy.isetitem(filling.target, values.take(labels, allow_fill=True))
-    copy.isetitem(source_at, np.array(sources, dtype=object))
-    copy.isetitem(confidence_at, np.array(confidences, dtype=float))
+    copy.isetitem(source_at, np.array([source or None for source in sources], dtype=object))
+    copy.isetitem(confidence_at, confidences)
     copy.isetitem(guess_at, values.take(guesses, allow_fill=True))
     return copy

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,8 +42,12 @@ def label_table(
     settings: Settings,
     note: Callable[[str], None],
     learned: Numbered | None = None,
+    check: Callable[[Filling], None] | None = None,
 ) -> tuple[Filling, Report]:
-    """Learn from the table's labels, and from those of `learned`."""
+    """Learn from the table's labels, and from those of `learned`.
+
+    `check` is called before the fit with placeholder answers, to test that they can be written.
+    """
     joined = _read(to_fill.table, learned, options)
     table, target, data, own = joined.table, joined.target, joined.data, joined.own
     for line in _describe(joined, learned):
@@ -52,17 +57,18 @@ def label_table(
             f"there is nothing to fill in: every row has a label in {table.name(target)!r}. If "
             f"one of {quoted(data.classes)} means no label, name it with `unlabeled`"
         )
+    trial = Filling.trial(
+        table, target, data.y[own], joined.spellings, target == len(to_fill.table.header)
+    )
+    if check:
+        check(trial)
     done = label_dataset(data, settings, joined.origins, own)
-    filling = Filling(
-        table,
-        target,
-        data.y[own],
-        done.origins[own],
-        done.predicted[own],
-        done.guess[own],
-        done.confidence[own],
-        borrowed=joined.spellings,
-        is_target_new=target == len(to_fill.table.header),
+    filling = replace(
+        trial,
+        origins=done.origins[own],
+        predicted=done.predicted[own],
+        guess=done.guess[own],
+        confidence=done.confidence[own],
     )
 
     report = done.report

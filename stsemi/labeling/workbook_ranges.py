@@ -72,7 +72,7 @@ def widened(area: str, filling: Filling) -> str:
     """A range such as A1:C9, reaching at least to the last added column."""
     if not (found := _RANGE.fullmatch(area)):
         return area
-    last = max(column_index_from_string(found["right"]), max(filling.added_places()) + 1)
+    last = max(column_index_from_string(found["right"]), max(filling.positions[1:]) + 1)
     return area[: found.start("right")] + get_column_letter(last) + area[found.end("right") :]
 
 
@@ -90,8 +90,7 @@ def _bordering(area: str, filling: Filling) -> list[str]:
     if not (found := _RANGE.fullmatch(area)):
         return []
     top, right = int(found["top"]), column_index_from_string(found["right"])
-    names = dict(zip(filling.added_places(), filling.added_names(), strict=True))
-    names |= filling.new_columns()
+    names = {at: filling.names[at] for at in (*filling.positions[1:], *filling.new_names)}
     beyond = range(right, max(names) + 1)
     is_next = top == filling.table.header_line and set(beyond) <= set(names)
     return [names[place] for place in beyond] if is_next else []

@@ -1,167 +1,261 @@
-"""Writing a labeled table in another format than it was read from."""
+"""Writing a labeled table in another format than it was read from.
 
+A value keeps its type where the new format can hold it exactly, and is written as text elsewhere.
+"""
+
+import codecs
 import csv
-import gzip
-import io
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
-from zipfile import ZipFile
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from io import BytesIO
+from types import SimpleNamespace
+from typing import IO, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from stsemi.arrays import Ints
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import delimited, keel
+from stsemi.data.read import keel
+from stsemi.data.read.delimited import escape_formula
 from stsemi.data.read.features import usual_mark
 from stsemi.data.read.numerals import decimal_mark
-from stsemi.data.read.table import SAMPLE_ROWS, Cells, Table, distinct
-from stsemi.data.read.text import is_packed, read_text
-from stsemi.errors import InputError
-from stsemi.files import replacing
-from stsemi.labeling.cell_values import as_numbers, inert, sheet_text
+from stsemi.data.read.parquet import read_arrow
+from stsemi.data.read.table import SAMPLE_ROWS, Table, quoted
+from stsemi.labeling.cell_values import as_numbers, check_encodable, sheet_text
 from stsemi.labeling.filling import Filling
+from stsemi.labeling.write_parquet import text_array, written_arrays
 
-#: A sheet's rows and columns, and a cell's characters.
-SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_576, 16_384, 32_767
-
-#: A column's cells, and the number that each different one stands for, if they are numbers.
-_Column = tuple[Cells, dict[str, int | float]]
-
-
-def check_fits_sheet(table: Table, numbers: Ints) -> None:
-    """Refuse a table that a workbook would cut short."""
-    advice = "more than xlsx holds; end `out` in .csv or .parquet"
-    if numbers[-1] > SHEET_ROWS or len(table.header) + 4 > SHEET_COLUMNS:
-        raise table.error(f"the rows or columns are {advice}")
-    for at, cells in enumerate(table.columns):
-        if (is_long := np.strings.str_len(cells) > CELL_LENGTH).any():
-            raise table.error(f"the text in {table.name(at)!r} is {advice}", int(is_long.argmax()))
+#: Spreadsheets disagree about the dates before this one.
+_FIRST_SHEET_DAY = date(1900, 3, 1)
+_TIME_OF_DAY = re.compile(r"\d\d:\d\d:[\d.]+")
 
 
-def write_converted(
-    filling: Filling, options: ReadOptions, numbers: Ints, out: Path, suffix: str
-) -> None:
-    """Write the labeled table as `suffix` says, with its data rows at these `numbers`."""
+class _Column(NamedTuple):
+    texts: list[str]
+    #: The same cells as an Arrow array of their type, which is string if they have no other.
+    values: Any
+
+
+def write_converted(filling: Filling, options: ReadOptions, suffix: str, stream: IO[bytes]) -> None:
+    """Write the labeled table to `stream`, in the format of `suffix`."""
     table, columns = filling.table, _columns(filling, options)
-    names = [*table.header[: filling.width], *filling.new_columns().values()]
-    with replacing(out) as scratch:
-        if suffix == ".parquet":
-            if not table.header_line:
-                names[: len(table.header)] = map(table.name, range(len(table.header)))
-            _write_parquet(names, columns, scratch)
-        elif suffix == ".xlsx":
-            values = ([found.get(cell, cell) for cell in c.tolist()] for c, found in columns)
-            rows = _rows(table, options, names, numbers, zip(*values, strict=True))
-            _write_workbook(rows, options.sheet, scratch)
-        else:
-            cells = zip(*(cells.tolist() for cells, _ in columns), strict=True)
-            separator = "\t" if suffix == ".tsv" else options.separator or ","
-            rows = _rows(table, options, names, numbers, cells)
-            content = _delimited(rows, separator, options.encoding)
-            scratch.write_bytes(gzip.compress(content, 6, mtime=0) if is_packed(out) else content)
+    names = [*table.header[: filling.width], *filling.new_names.values()]
+    if suffix == ".parquet":
+        _write_parquet(table, names, columns, stream)
+    elif suffix == ".xlsx":
+        rows = _rows(table, names, list(map(_sheet_values, columns)))
+        _write_workbook(rows, table.sheet or options.sheet or "labeled", stream)
+    else:
+        for name in filling.examples.values():  # also a class that no row has yet
+            check_encodable(name, options.encoding)
+        rows = _rows(table, names, [column.texts for column in columns])
+        separator = "\t" if suffix == ".tsv" else options.separator or ","
+        _write_delimited(rows, separator, options.encoding, stream)
 
 
 def _columns(filling: Filling, options: ReadOptions) -> list[_Column]:
-    table, (labels, sources, confidences, guesses) = filling.table, filling.columns()
-    usual = options.decimal or (table.format == "delimited" and usual_mark(table)) or "."
-    classes, (source_at, confidence_at, guess_at) = filling.cells(), filling.added_places()
-    figures = ["" if c is None else f"{c:.3f}".replace(".", usual) for c in confidences]
-    by_place = dict(enumerate(table.columns)) | {
-        filling.target: np.where(labels < 0, "", classes[labels]),
-        source_at: np.array([source or "" for source in sources], classes.dtype),
-        confidence_at: np.array(figures, classes.dtype),
-        guess_at: np.where(guesses < 0, "", classes[guesses]),
-    }
-    # Beside the classes 1 and 2, "none" is a third.
-    class_numbers, columns = as_numbers(distinct(classes)[0], None), []
-    if not class_numbers.keys() >= set(filling.spellings()):
-        class_numbers = {}
-    for at, cells in sorted(by_place.items()):
-        is_class = at in (filling.target, guess_at)
-        if table.format == "keel":
-            for word in {*keel.MISSING, keel.UNLABELED} if is_class else keel.MISSING:
-                cells = np.where(cells == word, "", cells)
-        values = distinct(cells)[0]
-        mark = options.decimal or decimal_mark(values[:SAMPLE_ROWS]) or usual
-        columns.append((cells, class_numbers if is_class else as_numbers(values, mark)))
-    return columns
-
-
-def _rows(
-    table: Table, options: ReadOptions, names: list[str], numbers: Ints, data: Iterator[Any]
-) -> Iterator[Any]:
-    """All rows from the first on. Titles, further header rows and footnotes keep their places."""
-    around = dict(_around(table, options, names))
-    wanted = set(numbers.tolist())
-    for number in range(1, max([int(numbers[-1]), *around]) + 1):
-        yield next(data) if number in wanted else around.get(number, [])
-
-
-def _around(
-    table: Table, options: ReadOptions, names: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold no data, by their numbers in a spreadsheet."""
-    records: list[tuple[int, int, list[str]]] = []
-    data = set(table.lines.tolist())
-    if table.format == "delimited":
-        lines = read_text(table.path, options.encoding).lines
-        found = delimited.records(table.path, lines, table.separator)
-        first = 0 if lines[0].startswith("sep=") else 1
-        records = [(n, line, row) for n, (line, row) in enumerate(found, first) if line not in data]
-    elif table.format == "workbook":
-        from stsemi.data.read.xlsx import Book  # openpyxl is slow to import
-
-        with ZipFile(table.path) as archive:
-            records = [
-                (line, line, [row.get(at, "") for at in range(max(row) + 1)])
-                for line, row in Book(archive, options.decimal or ".").rows(table.sheet, [])
-                if line not in data
-            ]
+    table, written = filling.table, filling.written
+    mark = options.decimal or (table.format == "delimited" and usual_mark(table)) or "."
+    if table.format == "parquet":
+        content = read_arrow(table.path, exact=True)
+        columns = [_from_parquet(table, at, content[at], mark) for at in range(filling.width)]
     else:
-        yield 1, names
-    for number, line, row in records:
+        columns = [_from_cells(table, at, options, mark) for at in range(filling.width)]
+    # Text has no types, and a column of classes is stricter about what it takes for a number.
+    has_type = table.format in ("parquet", "workbook") and not filling.is_target_new
+    arrays = written_arrays(filling, columns[filling.target].values if has_type else None)
+    labels = filling.texts(written.labels)
+    if table.format == "keel":  # in other formats, KEEL's word for "no label" would be a class
+        is_word = labels == keel.UNLABELED
+        labels, arrays[0] = np.where(is_word, "", labels), pc.if_else(is_word, None, arrays[0])
+    guesses = filling.texts(written.guesses).tolist()
+    texts = labels.tolist(), written.sources.tolist(), written.confidence_texts(mark), guesses
+    by_position = dict(enumerate(columns))
+    by_position.update(zip(filling.positions, map(_Column, texts, arrays), strict=True))
+    return [by_position[position] for position in sorted(by_position)]
+
+
+def _from_cells(table: Table, position: int, options: ReadOptions, mark: str) -> _Column:
+    """A column of a text file or a workbook."""
+    texts, typed = table.columns[position].tolist(), table.typed.get(position)
+    different = [text for text in dict.fromkeys(texts) if text]
+    is_workbook = table.format == "workbook"
+    if is_workbook and different and set(different) <= {"True", "False"}:
+        values = pa.array([text == "True" if text else None for text in texts])
+    elif is_workbook and typed is None:  # a text such as "123" stays text
+        values = text_array(texts)
+    elif (
+        typed is not None
+        and all(map(_TIME_OF_DAY.fullmatch, different))
+        and typed.dtype.kind == "M"
+    ):
+        values = pa.array([time.fromisoformat(text) if text else None for text in texts])
+    elif typed is not None and typed.dtype.kind in "mM":
+        values = pa.array(typed, from_pandas=True)
+    else:
+        mark = options.decimal or decimal_mark(different[:SAMPLE_ROWS]) or mark
+        numbers = as_numbers(different, mark)
+        values = pa.array(map(numbers.get, texts)) if numbers else text_array(texts)
+    return _Column(texts, pa.chunked_array([values]))
+
+
+def _from_parquet(table: Table, position: int, values: Any, mark: str) -> _Column:
+    """A Parquet column with an exact text for each value. Lists and records become JSON."""
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
+    is_number = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
+    try:
+        plain = values.cast(_text_type(values.type, is_number)).to_pylist()
+        texts = list(map(_as_text, plain))
+        is_held = not pa.types.is_temporal(values.type) or "out of range" not in "".join(texts)
+    except (pa.ArrowException, OverflowError, ValueError):
+        is_held = False
+    if not is_held:
+        raise table.error(
+            f"{table.name(position)!r} has values of the type {values.type} that cannot be "
+            "written as text; end `out` in .parquet"
+        )
+    if is_number:
+        texts = ["" if text == "nan" else text.replace(".", mark) for text in texts]
+    return _Column(texts, values)
+
+
+def _text_type(kind: Any, is_number: bool = False) -> Any:
+    """`kind` with strings in place of all values that Arrow prints more exactly than Python."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_text_type(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_text_type(kind.key_type), _text_type(kind.item_type))
+    if pa.types.is_nested(kind):
+        return pa.large_list(_text_type(kind.value_type))
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind if kind.extension_name == "arrow.uuid" else _text_type(kind.storage_type)
+    is_json = pa.types.is_boolean(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind)
+    is_kept = (is_json and not is_number) or pa.types.is_duration(kind)
+    return kind if is_kept else pa.large_string()
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=_as_text)
+    if isinstance(value, timedelta):
+        return str(pd.Timedelta(value))
+    return "" if value is None else str(value)
+
+
+def _sheet_values(column: _Column) -> Sequence[Any]:
+    """The column's values if a sheet holds all of them exactly, and else its texts."""
+    values, kind = column.values, column.values.type
+    if pa.types.is_floating(kind):  # by way of text, a float32 of 0.1 stays 0.1
+        values = values.cast(pa.string()).cast(pa.float64())
+    elif pa.types.is_nested(kind) or getattr(kind, "tz", None):
+        return column.texts
+    try:
+        if pa.types.is_temporal(kind) and not pa.types.is_date(kind):
+            # This fails for a finer value than the milliseconds that a sheet keeps.
+            if pa.types.is_time(kind):
+                values = values.cast(pa.time32("ms"))
+            else:
+                is_timestamp = pa.types.is_timestamp(kind)
+                values = values.cast(pa.timestamp("ms") if is_timestamp else pa.duration("ms"))
+        found = values.to_pylist()
+    except (pa.ArrowException, OverflowError, ValueError):
+        return column.texts
+    # A sheet has no infinity, and "NA" among numbers stays as it was written.
+    found = [None if isinstance(v, float) and not math.isfinite(v) else v for v in found]
+    if not all(value is None or _fits_sheet(value) for value in found):
+        return column.texts
+    return [text if v is None else v for v, text in zip(found, column.texts, strict=True)]
+
+
+def _fits_sheet(value: Any) -> bool:
+    if isinstance(value, int | Decimal):
+        return Decimal(f"{value:.15g}") == value
+    if isinstance(value, date):
+        return (value.date() if isinstance(value, datetime) else value) >= _FIRST_SHEET_DAY
+    if isinstance(value, timedelta):
+        return timedelta(0) <= value <= date.max - _FIRST_SHEET_DAY
+    return isinstance(value, float | time)
+
+
+def _rows(table: Table, names: list[str], columns: list[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+    """All rows from the first on. Titles, further header rows and footnotes keep their rows."""
+    data = zip(*columns, strict=True)
+    if table.format in ("keel", "parquet"):
+        yield names
+        yield from data
+        return
+    others = {}
+    numbers = table.row_numbers(np.array(list(table.other_rows), dtype=np.intp)).tolist()
+    for number, (line, row) in zip(numbers, table.other_rows.items(), strict=True):
         is_header = (table.header_line or line) < line < table.lines[0]
         padding = [""] * (len(names) - len(row)) if is_header or line > table.lines[-1] else []
-        yield number, names if line == table.header_line else row + padding
+        others[number] = names if line == table.header_line else row + padding
+    data_numbers = set(table.row_numbers(table.lines).tolist())
+    for number in range(1, max(data_numbers | others.keys()) + 1):
+        yield next(data) if number in data_numbers else others.get(number, [])
 
 
-def _delimited(rows: Iterator[Any], separator: str, encoding: str) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(map(inert, row) for row in rows)
-    try:
-        return text.getvalue().encode(encoding)
-    except UnicodeEncodeError as error:
-        unfit = error.object[error.start]
-        raise InputError(f"`encoding` {encoding} lacks {unfit!r}; end `out` in .xlsx") from None
+def _write_delimited(
+    rows: Iterator[Sequence[str]], separator: str, encoding: str, stream: IO[bytes]
+) -> None:
+    check_encodable(separator, encoding)
+    encode = codecs.getincrementalencoder(encoding)().encode
+
+    def write(line: str) -> None:
+        check_encodable(line, encoding)
+        stream.write(encode(line))
+
+    # Runs of spaces count as one separator, so an empty cell between them needs quotes.
+    quoting = csv.QUOTE_ALL if separator == " " else csv.QUOTE_MINIMAL
+    writer = csv.writer(SimpleNamespace(write=write), delimiter=separator, quoting=quoting)
+    writer.writerows(map(escape_formula, row) for row in rows)
 
 
-def _write_workbook(rows: Iterator[Any], title: str | None, path: Path) -> None:
-    from openpyxl import Workbook
+def _write_workbook(rows: Iterator[Sequence[Any]], title: str, stream: IO[bytes]) -> None:
+    from openpyxl import Workbook  # slow to import
     from openpyxl.cell import WriteOnlyCell
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet(title or "labeled")
+    sheet = book.create_sheet(re.sub(r"[][\\*?:/]", "_", title)[:31])
 
-    def cell(value: str | float) -> Any:
+    def cell(value: Any) -> Any:
+        if isinstance(value, bool | date | time | timedelta):
+            return value
         # Left to itself, openpyxl makes a formula of "=1", and rounds a number to 16 digits.
-        made = WriteOnlyCell(sheet, sheet_text(str(value)))
-        made.data_type = "s" if isinstance(value, str) else "n"
+        is_text = isinstance(value, str)
+        made = WriteOnlyCell(sheet, sheet_text(value) if is_text else str(value).removesuffix(".0"))
+        made.data_type = "s" if is_text else "n"
         return made
 
-    for row in rows:
-        sheet.append([None if value == "" else cell(value) for value in row])
-    book.save(path)
+    content = BytesIO()  # after a failed write, openpyxl would leave its archive open
+    try:
+        for row in rows:
+            sheet.append([None if value == "" else cell(value) for value in row])
+        book.save(content)
+    finally:
+        with suppress(Exception):  # else its unfinished sheet prints a traceback when it is freed
+            sheet.close()
+    stream.write(content.getbuffer())
 
 
-def _write_parquet(names: list[str], columns: list[_Column], path: Path) -> None:
-    import pyarrow as pa  # slow to import
-    import pyarrow.parquet as pq
-
-    arrays = [
-        pa.array([numbers.get(cell) for cell in cells.tolist()])
-        if numbers
-        else pa.array([cell or None for cell in cells.tolist()], pa.string())
-        for cells, numbers in columns
-    ]
-    pq.write_table(pa.table(arrays, names=names), path)
+def _write_parquet(
+    table: Table, names: list[str], columns: list[_Column], stream: IO[bytes]
+) -> None:
+    if not table.header_line or names.count("") > 1:
+        names = [name or table.name(position) for position, name in enumerate(names)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise table.error(
+            f"several columns are called {quoted(repeated)}, which Parquet's readers do not "
+            "allow; rename them, or end `out` in .csv or .xlsx"
+        )
+    pq.write_table(pa.table([column.values for column in columns], names=names), stream)

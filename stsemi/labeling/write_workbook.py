@@ -6,41 +6,50 @@ drop charts, and the stored values of all formulas.
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from typing import IO
 from xml.sax.saxutils import escape
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
+from zlib import error as ZlibError
 
-from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
+from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter, range_boundaries
 
 from stsemi.data.read.table import error_at
 from stsemi.data.read.workbook import sheet_member
-from stsemi.files import replacing
+from stsemi.errors import InputError
 from stsemi.labeling import workbook_ranges as ranges
-from stsemi.labeling.cell_values import as_numbers, sheet_text
+from stsemi.labeling.cell_values import SHEET_ROWS, as_numbers, sheet_text
 from stsemi.labeling.elements import attribute, element, value, with_value
-from stsemi.labeling.filling import ERASE, KEEP, Filling
+from stsemi.labeling.filling import BLANK, Filling
 
 _ROW, _CELL, _FORMULA, _DIMENSION = map(element, ("row", "c", "f", "dimension"))
 _CALCULATION = element("calcPr")
 #: The last of the elements that the format puts ahead of calcPr.
 _BEFORE_CALCULATION = element("(?:sheets|functionGroups|externalReferences|definedNames)")
 
+#: A cell's style attribute, its type attribute, and its content.
+_Cell = tuple[str, str, str]
 
-def write_workbook_copy(filling: Filling, out: Path) -> None:
-    """Write the workbook of `filling` to `out`, labeled."""
-    with (
-        ZipFile(filling.table.path) as source,
-        replacing(out) as scratch,
-        ZipFile(scratch, "w") as copy,
-    ):
-        sheet = sheet_member(source, filling.table.sheet)
-        edits = dict.fromkeys(ranges.table_members(source, sheet), ranges.grow_table)
-        edits |= {sheet: _filled_sheet, "xl/workbook.xml": _recalculating}
-        for member in source.infolist():
-            content = source.read(member)
-            if edit := edits.get(member.filename):
-                content = edit(content.decode(), filling).encode()
-            copy.writestr(member, content)
+
+def write_workbook_copy(filling: Filling, stream: IO[bytes]) -> None:
+    """Write the workbook of `filling` to `stream`, labeled."""
+    try:
+        with ZipFile(filling.table.path) as source, ZipFile(stream, "w") as copy:
+            sheet = sheet_member(source, filling.table.sheet)
+            edits = dict.fromkeys(ranges.table_members(source, sheet), ranges.grow_table)
+            edits |= {sheet: _filled_sheet, "xl/workbook.xml": _recalculating}
+            for member in source.infolist():
+                content = source.read(member)
+                if edit := edits.get(member.filename):
+                    content = edit(content.decode(), filling).encode()
+                copy.writestr(member, content)
+    except InputError:
+        raise
+    except (BadZipFile, ZlibError, SyntaxError, LookupError, ValueError, RuntimeError) as error:
+        # Reading the table does not touch every part of a workbook, so damage may only show here.
+        raise filling.table.error(
+            f"this workbook cannot be copied ({error}); open it in a spreadsheet and save it "
+            "again, or end `out` in .csv or .parquet"
+        ) from None
 
 
 def _recalculating(xml: str, filling: Filling) -> str:
@@ -69,50 +78,36 @@ def _cells(row: re.Match[str]) -> dict[int, re.Match[str]]:
 
 def _filled_sheet(xml: str, filling: Filling) -> str:
     table = filling.table
-    places = [place + 1 for place in (filling.target, *filling.added_places())]
-    target, source_at, confidence_at, guess_at = places
-    rows, spellings = filling.example_rows(), filling.spellings()
-    labels = {int(table.lines[at]): label for label, at in enumerate(rows) if at < len(table.lines)}
-    numbers = as_numbers(spellings, None)
-    examples = {labels[line]: _cells(row)[target] for line, row in _rows(xml) if line in labels}
-    changes = dict(zip(table.lines.tolist(), filling.changes(), strict=True))
+    target, source_at, confidence_at, guess_at = (position + 1 for position in filling.positions)
+    written = dict(zip(table.lines.tolist(), filling.written.rows(), strict=True))
+    classes, formula_ranges = _class_cells(xml, filling), _formula_ranges(xml, filling)
 
     pieces, done = [], 0
     for line, row in _rows(xml):
-        if line not in changes and line != table.header_line:
+        if line not in written and line != table.header_line:
             continue
         prefix, old = row["prefix"], _cells(row)
-        styles = {column: attribute(old.get(column), "s") for column in places}
-        new: dict[int, tuple[str, str]] = {}  # by column: attributes and content
-        if change := changes.get(line):
-            for column, label in ((target, change.label), (guess_at, change.guess)):
-                if label == ERASE:
-                    new[column] = styles[column], ""
-                elif label in examples:
-                    # A copy keeps the label's type, and a stored text cannot become a formula.
-                    example = examples[label]
-                    style = styles[column] or attribute(example, "s")
-                    content = _FORMULA.sub("", example["inner"])
-                    new[column] = style + attribute(example, "t"), content
-                elif label != KEEP and (name := spellings[label]) in numbers:
-                    new[column] = styles[column], f"<{prefix}v>{numbers[name]}</{prefix}v>"
-                elif label != KEEP:
-                    new[column] = _text(prefix, spellings[label], styles[column])
-            new[source_at] = _text(prefix, change.source, styles[source_at])
-            figure = change.confidence and f"<{prefix}v>{change.confidence}</{prefix}v>"
-            new[confidence_at] = styles[confidence_at], figure
+        if line in written:
+            label, source, confidence, guess = written[line]
+            new = {} if label is None else {target: classes[label]}
+            new[source_at] = _text(prefix, source)
+            new[confidence_at] = _number(prefix, confidence)
+            new[guess_at] = classes[guess]
         else:
             style = attribute(old.get(min(target, filling.width)), "s")
-            for place, name in filling.new_columns().items():
-                new[place + 1] = _text(prefix, name, style)
+            new = {at + 1: _text(prefix, name, style) for at, name in filling.new_names.items()}
 
         cells = {column: cell[0] for column, cell in old.items()}
-        for column, (attributes, content) in new.items():
+        for column, (style, kind, content) in new.items():
             at = f"{get_column_letter(column)}{line}"
-            if _FORMULA.search(cells.get(column, "")):
-                message = f"cell {at} would be filled, but holds a formula; clear it first"
+            areas = [area for area, lines in formula_ranges[column] if line in lines]
+            if areas or _FORMULA.search(cells.get(column, "")):
+                cause = f"is part of the formula in {areas[0]}" if areas else "holds a formula"
+                advice = "replace the formula by its values, or end `out` in .csv or .parquet"
+                message = f"cell {at} would be filled, but {cause}; {advice}"
                 raise error_at(table.path, line, message)
-            cells[column] = f'<{prefix}c r="{at}"{attributes}>{content}</{prefix}c>'
+            style = attribute(old.get(column), "s") or style
+            cells[column] = f'<{prefix}c r="{at}"{style}{kind}>{content}</{prefix}c>'
         attributes = (row["attributes"] or "").replace(attribute(row, "spans"), "")
         content = "".join(cells[column] for column in sorted(cells))
         pieces += [xml[done : row.start()], f"<{prefix}row{attributes}>{content}</{prefix}row>"]
@@ -123,6 +118,44 @@ def _filled_sheet(xml: str, filling: Filling) -> str:
     return "".join([*pieces, ranges.grow_filter(xml[done:], filling)])
 
 
-def _text(prefix: str, text: str, style: str) -> tuple[str, str]:
-    content = f"<{prefix}is><{prefix}t>{escape(sheet_text(text))}</{prefix}t></{prefix}is>"
-    return (f'{style} t="inlineStr"', content) if text else (style, "")
+def _class_cells(xml: str, filling: Filling) -> dict[int, _Cell]:
+    """The cell to write for each of the filling's `examples`, and for a blank."""
+    lines, examples = filling.table.lines, filling.examples
+    prefix, numbers = next(_rows(xml))[1]["prefix"], as_numbers(list(examples.values()), None)
+    cells = {
+        row: _number(prefix, str(numbers[name])) if name in numbers else _text(prefix, name)
+        for row, name in {BLANK: "", **examples}.items()
+    }
+    # A copy of a given cell keeps the label's type, and a stored text cannot become a formula.
+    given = {int(lines[row]): row for row in examples if row < len(lines)}
+    for line, row in _rows(xml):
+        if line in given and (cell := _cells(row).get(filling.target + 1)) and cell["inner"]:
+            content = _FORMULA.sub("", cell["inner"])
+            cells[given[line]] = attribute(cell, "s"), attribute(cell, "t"), content
+    return cells
+
+
+def _formula_ranges(xml: str, filling: Filling) -> dict[int, list[tuple[str, range]]]:
+    """For each column that is written, the ranges that formulas cover there, with their rows.
+
+    An array formula, a spill or a data table is stored only in the first cell of its range.
+    """
+    found: dict[int, list[tuple[str, range]]] = {at + 1: [] for at in filling.positions}
+    for formula in _FORMULA.finditer(xml):
+        if area := value(formula, "ref"):
+            left, top, right, bottom = range_boundaries(area)
+            for column, areas in found.items():
+                if (left or column) <= column <= (right or column):
+                    areas.append((area, range(top or 1, (bottom or SHEET_ROWS) + 1)))
+    return found
+
+
+def _text(prefix: str, text: str, style: str = "") -> _Cell:
+    content = f'<{prefix}t xml:space="preserve">{escape(sheet_text(text))}</{prefix}t>'
+    return (
+        (style, ' t="inlineStr"', f"<{prefix}is>{content}</{prefix}is>") if text else ("", "", "")
+    )
+
+
+def _number(prefix: str, text: str) -> _Cell:
+    return "", "", text and f"<{prefix}v>{text}</{prefix}v>"

@@ -1,7 +1,6 @@
 """One table in each format, what cannot be read, and the size limits."""
 
 import codecs
-import codecs
 import gzip
 
 import numpy as np

@@ -15,7 +15,7 @@ from stsemi.data.read.interpret import interpret
 from stsemi.data.read.provenance import Origin, origins
 from stsemi.data.read.target import find_target
 from stsemi.errors import InputError
-from stsemi.labeling.copy import check_added_columns, row_numbers, write_copy
+from stsemi.labeling.copy import check_added_columns, write_copy
 from stsemi.labeling.filling import Filling
 
 RELEASED = Path(__file__).parents[1] / "released/4b72e8f/labeled.csv"
@@ -244,4 +244,4 @@ def test_row_numbers_are_a_spreadsheets(tmp_path_factory, notes, is_hinted):
     path = tmp_path_factory.getbasetemp() / "rows.csv"
     path.write_bytes(("sep=,\n" * is_hinted + "\n".join(["row,note,kind", *rows])).encode())
     table = read_table(path, OPTIONS)
-    assert row_numbers(table, OPTIONS).tolist() == list(map(int, table.columns[0]))
+    assert table.row_numbers(table.lines).tolist() == list(map(int, table.columns[0]))

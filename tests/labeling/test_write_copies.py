@@ -4,6 +4,8 @@ import csv
 import gzip
 import io
 import re
+from datetime import date, datetime
+from decimal import Decimal
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -16,6 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook, load_workbook
 from openpyxl.chart import BarChart, Reference
+from openpyxl.worksheet.formula import ArrayFormula, DataTableFormula
 from openpyxl.worksheet.table import Table
 
 from stsemi.data.options import ReadOptions
@@ -116,6 +119,87 @@ def test_parquet_keeps_its_types(tmp_path, labels, dtype):
     assert pq.read_metadata(out).row_group(0).column(0).compression == "ZSTD"
     with pytest.raises(InputError, match="as the input does"):
         fill(tmp_path / "in.parquet", 0, "out.txt", target="class")
+
+
+END, NANOS = datetime(9999, 12, 31), 1_700_000_000_123_456_789
+
+
+def as_int96(path, column):
+    content = pa.table({"t": column, "class": ["a", "b", None]})
+    pq.write_table(content, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    return path
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([END, datetime(1, 1, 1), None], pa.timestamp("us")),
+        pa.array([NANOS, -NANOS, None], pa.timestamp("ns")),
+        pa.array([[END], [], None], pa.list_(pa.timestamp("us"))),
+        pa.array([{"a": NANOS, "b": 1}, {}, None], pa.struct({"a": pa.timestamp("ns"), "b": "i1"})),
+    ],
+    ids=["far years", "nanoseconds", "far years in a list", "nanoseconds in a record"],
+)
+def test_int96_timestamps_are_kept(tmp_path, column):
+    out = fill(as_int96(tmp_path / "in.parquet", column), 0, target="class")
+    assert pq.read_table(out)["t"].combine_chunks() == column
+
+
+def test_a_folder_of_parts_is_copied_to_one_file(tmp_path):
+    (folder := tmp_path / "parts").mkdir()
+    times = [datetime(2020, 1, 1), END]
+    for number, moment in enumerate(times):
+        as_int96(folder / f"part-{number}.parquet", pa.array([moment] * 3, pa.timestamp("us")))
+    content = pq.read_table(fill(folder, 0, "out.parquet", target="class"))
+    assert content["t"].to_pylist()[::3] == times
+    assert content["class"].to_pylist() == ["a", "b", "a"] * 2
+
+
+def test_far_years_beside_nanoseconds_are_refused(tmp_path):
+    column = pa.array(
+        [{"a": NANOS, "b": END}] * 3, pa.struct({"a": "timestamp[ns]", "b": "timestamp[us]"})
+    )
+    with pytest.raises(InputError, match="'t' has both nanoseconds and"):
+        fill(as_int96(tmp_path / "in.parquet", column), 0, target="class")
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "brotli", "lz4", "zstd"])
+def test_parquet_keeps_its_compression(tmp_path, codec):
+    path = tmp_path / "in.parquet"
+    pq.write_table(pa.table({"x": [1, 2, 3], "class": ["a", "b", None]}), path, compression=codec)
+    before, after = (pq.read_metadata(p).row_group(0).column(0) for p in (path, fill(path, 0)))
+    assert after.compression == before.compression
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        ((Decimal("1.50"), Decimal("2.25")), pa.decimal128(4, 2)),
+        ((date(2020, 1, 1), date(9999, 12, 31)), pa.date32()),
+        ((NANOS, NANOS + 1), pa.timestamp("ns", "Asia/Tokyo")),
+        ((2**64 - 2, 2**64 - 1), pa.uint64()),
+        ((b"a", b"b"), pa.binary()),
+        (("a", "b"), pa.large_string()),
+        (("a", "b"), pa.dictionary(pa.int8(), pa.string(), ordered=True)),
+    ],
+    ids=str,
+)
+def test_a_parquet_target_keeps_its_type(tmp_path, labels, kind):
+    path = tmp_path / "in.parquet"
+    pq.write_table(pa.table({"x": [1, 2, 3], "class": pa.array([*labels, None], kind)}), path)
+    content = pq.read_table(fill(path, 1, target="class", nominal="class"))
+    assert content["class"].combine_chunks() == pa.array([*labels, labels[1]], kind)
+    assert content["class_guess"].type == kind
+
+
+def test_other_programs_see_the_added_parquet_columns(tmp_path):
+    content = pa.Table.from_pandas(pd.DataFrame({0: [1, 2, 3], 1: ["a", "b", None]}))
+    spark = b"org.apache.spark.sql.parquet.row.metadata"
+    metadata = content.schema.metadata | {spark: b"{}", b"mine": b"kept"}
+    pq.write_table(content.replace_schema_metadata(metadata), tmp_path / "in.parquet")
+    out = fill(tmp_path / "in.parquet", 0, target="1")
+    assert pd.read_parquet(out)["1_guess"].tolist()[2] == "a"
+    assert pq.read_schema(out).metadata.keys() == {b"pandas", b"mine"}
 
 
 def test_a_prediction_can_be_taken_back_where_parquet_allowed_no_blank(tmp_path):
@@ -365,3 +449,23 @@ def test_a_formula_is_never_replaced(tmp_path, book):
     with pytest.raises(InputError, match="cell B4 would be filled, but holds a formula"):
         fill(tmp_path / "in.xlsx", 0, target="=kind")
     assert [path.name for path in tmp_path.iterdir()] == ["in.xlsx"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_refused"),
+    [
+        (ArrayFormula("B3:B8", "=Z3:Z8"), True),
+        (ArrayFormula("A3:B4", "=Y3:Z4"), True),
+        (DataTableFormula("B3:B4", r1="Z1"), True),
+        (ArrayFormula("A3:A8", "=Z3:Z8"), False),
+    ],
+)
+def test_no_label_is_written_inside_a_formulas_range(tmp_path, book, formula, is_refused):
+    sheet = book["R&D"]
+    sheet["B7"], sheet[formula.ref[:2]] = "b", formula
+    book.save(tmp_path / "in.xlsx")
+    if is_refused:
+        with pytest.raises(InputError, match=f"B[34] .* is part of the formula in {formula.ref}"):
+            fill(tmp_path / "in.xlsx", 0, target="=kind")
+    else:
+        assert load_workbook(fill(tmp_path / "in.xlsx", 0, target="=kind"))["R&D"]["B4"].value == 7

@@ -61,8 +61,11 @@ def parquet_parts(path: Path) -> list[Path]:
     return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), str(part)))
 
 
-def read_arrow(path: Path) -> Any:
-    """Read a file or a folder as one Arrow table. Folder names such as site=north add columns."""
+def read_arrow(path: Path, *, exact: bool = False) -> Any:
+    """Read a file or a folder as one Arrow table. Folder names such as site=north add columns.
+
+    With `exact`, a timestamp that Arrow can only hold without its nanoseconds is an error.
+    """
     parts = parquet_parts(path)
     if not parts:
         raise error_at(path, None, "this folder has no Parquet files")
@@ -76,10 +79,12 @@ def read_arrow(path: Path) -> Any:
             if set(tables[-1].column_names) != set(tables[0].column_names):
                 message = f"{part.name} has other columns than {parts[0].name}; name one file"
                 raise error_at(path, None, message)
-        if not path.is_dir():
-            return tables[0]
-        content = pa.concat_tables(tables, promote_options="permissive")
-        return _with_partition_keys(content, path, parts)
+        content = _concatenated(tables)
+        int96 = {c.path for m in about for c in m.schema if c.physical_type == "INT96"}
+        for index, name in enumerate(content.column_names):
+            if any(f"{leaf}.".startswith(f"{name}.") for leaf in int96):
+                content = _with_nanoseconds(content, index, path, exact)
+        return _with_partition_keys(content, path, parts) if path.is_dir() else content
     except MemoryError:
         raise
     except (pa.ArrowException, OSError) as error:
@@ -97,15 +102,45 @@ def _read_part(path: Path, size: int) -> Any:
             size += sum(c.nbytes for c in batch.columns if not pa.types.is_dictionary(c.type))
             check_size(path, size=size)
             batches.append(batch)
-        content = pa.Table.from_batches(batches, file.schema_arrow)
-        int96 = {column.path for column in file.schema if column.physical_type == "INT96"}
-    for name in int96.intersection(content.column_names):
-        years = pc.min_max(pc.year(content[name])).as_py()
-        if years["min"] is not None and years["min"] > 1677 and years["max"] < 2262:
-            with pq.ParquetFile(path) as file:  # these fit, so they keep their nanoseconds
-                exact = file.read([name])
-            content = content.set_column(content.column_names.index(name), exact.field(0), exact[0])
+        return pa.Table.from_batches(batches, file.schema_arrow)
+
+
+def _concatenated(tables: list[Any]) -> Any:
+    return pa.concat_tables(tables, promote_options="permissive") if tables[1:] else tables[0]
+
+
+def _with_nanoseconds(content: Any, index: int, path: Path, exact: bool) -> Any:
+    """Replace a column of int96 timestamps by its reading in nanoseconds, if it has any."""
+    name = content.column_names[index]
+    fine = _concatenated([pq.ParquetFile(part).read([name]) for part in parquet_parts(path)])
+    leaves = (_timestamps(column.combine_chunks()) for column in (content[index], fine[name]))
+    pairs = [
+        [leaf.view(pa.int64()).drop_null().to_numpy() for leaf in (micros, nanos)]
+        for micros, nanos in zip(*leaves, strict=True)
+        if micros.type != nanos.type
+    ]
+    # The product overflows just as the reading does, so any difference is due to nanoseconds.
+    if all(np.array_equal(micros * 1000, nanos) for micros, nanos in pairs):
+        return content
+    if all((np.abs(micros) < np.iinfo(np.int64).max // 1000).all() for micros, _ in pairs):
+        return content.set_column(index, fine.field(name), fine[name])
+    if exact:
+        raise error_at(
+            path,
+            None,
+            f"{name!r} has both nanoseconds and dates outside the years 1677 to 2262, which cannot "
+            "be copied together; round it to microseconds, or save the table without it",
+        )
     return content
+
+
+def _timestamps(array: Any) -> list[Any]:
+    """The arrays of timestamps in an array, at any depth of nesting."""
+    if pa.types.is_struct(array.type):
+        return [leaf for child in array.flatten() for leaf in _timestamps(child)]
+    if pa.types.is_nested(array.type):
+        return _timestamps(array.values)
+    return [array] if pa.types.is_timestamp(array.type) else []
 
 
 def _with_partition_keys(content: Any, folder: Path, parts: list[Path]) -> Any:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
@@ -54,32 +55,59 @@ def holds_sources(cells: Cells) -> bool:
     return 2 * sum(word in SOURCES for word in words) > len(words)
 
 
-def origins(table: Table, target: int) -> Ints:
-    """Each row's `Origin`. A row that only the option `unlabeled` makes blank may be CORRECTED."""
+@dataclass(frozen=True)
+class AddedColumns:
+    """What an earlier labeling wrote into a table, and what the user has made of it."""
+
+    #: Of the source, confidence and guess columns. None for one that the table lacks.
+    positions: tuple[int | None, ...]
+    #: Each row's `Origin`. A row that only the option `unlabeled` makes blank may be CORRECTED.
+    origins: Ints
+    #: The rows whose label is a prediction, and so is no label to learn or score by.
+    is_predicted: Bools
+    #: The predicted rows with no guess to show whether the user typed over the label.
+    is_unchecked: Bools
+    has_guess: Bools
+    guesses: Cells
+
+    def guessed_classes(self, classes: list[str]) -> Ints:
+        """The index of each row's guess among `classes`, or -1."""
+        exact = {name: index for index, name in enumerate(classes)}
+        loose = {_label_key(name): index for name, index in exact.items()}
+        values, codes = distinct(self.guesses)
+        found = [exact.get(value, loose.get(_label_key(value), -1)) for value in values]
+        return np.where(self.has_guess, np.array(found)[codes], -1)
+
+
+def read_added_columns(table: Table, target: int) -> AddedColumns:
+    """Read the added columns of `target`. Those that the table lacks count as empty."""
+    positions = added_columns(table, target)
     source, confidence, guess = _added_cells(table, target)
-    is_predicted, _, is_typed = _predictions(table, target)
+    says_predicted, is_checked, is_typed = _predictions(table, target)
+    has_guess = _has_guess(source, guess)
     # An output without guesses shows by the confidence which rows the model has answered.
     figure = numbers(np.strings.replace(confidence, ",", "."), ".")
-    was_answered = _has_guess(source, guess) | (figure < 1) | (figure == 1) & ~_says(source, GIVEN)
+    was_answered = has_guess | (figure < 1) | (figure == 1) & ~_says(source, GIVEN)
     blanks = ("", keel.UNLABELED) if table.format == "keel" else ("", "?")
-    is_confirmed = was_answered & ~is_predicted & ~_says(table.columns[target], *blanks)
-    return np.select(
+    is_confirmed = was_answered & ~says_predicted & ~_says(table.columns[target], *blanks)
+    origins = np.select(
         [_says(source, AUDIT), _says(source, SUGGESTED), is_typed | is_confirmed],
         [Origin.AUDIT, Origin.SUGGESTED, Origin.CORRECTED],
         Origin.GIVEN,
     )
+    is_predicted, is_unchecked = says_predicted & ~is_typed, says_predicted & ~is_checked
+    return AddedColumns(positions, origins, is_predicted, is_unchecked, has_guess, guess)
+
+
+def origins(table: Table, target: int) -> Ints:
+    """Each row's `Origin`."""
+    return read_added_columns(table, target).origins
 
 
 def predicted_rows(table: Table, target: int) -> Bools:
     """The rows whose label is a prediction, and so is no label to learn or score by."""
     is_predicted, _, is_typed = _predictions(table, target)
     return is_predicted & ~is_typed
-
-
-def unchecked_rows(table: Table, target: int) -> Bools:
-    """The predicted rows with no guess to show whether the user typed over the label."""
-    is_predicted, is_checked, _ = _predictions(table, target)
-    return is_predicted & ~is_checked
 
 
 def check_aligned(table: Table, target: int) -> None:
@@ -104,12 +132,6 @@ def check_aligned(table: Table, target: int) -> None:
             f"without the added columns. Undo that or, if you typed them all, set their {source!r} "
             f"to {GIVEN}"
         )
-
-
-def guessed_rows(table: Table, target: int) -> Bools:
-    """The rows that hold a guess."""
-    source, _, guess = _added_cells(table, target)
-    return _has_guess(source, guess)
 
 
 def _predictions(table: Table, target: int) -> tuple[Bools, Bools, Bools]:
