@@ -64,6 +64,7 @@ class Columns:
         numbers = np.empty(table.shape)
         for at, (_, column) in enumerate(table.items()):
             if self.kinds[at] == "category":
+                column = typed(column) if isinstance(column.dtype, pd.ArrowDtype) else column
                 is_object = column.dtype == object  # which may hold lists
                 places, values = pd.factorize(column.map(str, "ignore") if is_object else column)
                 codes = self._categories[at].get_indexer(_as_text(values))

@@ -137,7 +137,9 @@ def two_digit_years(values: Iterable[str]) -> list[int]:
 def are_durations(values: Sequence[str]) -> bool:
     """Whether most of a column's different values are durations, and not all times of day."""
     some = values[:: len(values) // 200 + 1]
-    if 2 * np.isnan(parse_durations(some)).sum() >= len(some):
+    others = np.isnan(parse_durations(some)).sum()
+    # A few answers such as "1 day", "2 days" and "never" are categories.
+    if 2 * others >= len(some) or (others and len(values) <= 12):
         return False
     found = filter(_DURATION.fullmatch, filter(None, values))
     return any(not (_TIME_OF_DAY.fullmatch(v) or _UNCLEAR_DURATION.fullmatch(v)) for v in found)

@@ -131,7 +131,12 @@ def test_durations_as_people_write_them(values, seconds):
 
 
 @pytest.mark.parametrize(
-    ("values", "kind"), [(["08:30", "23:59"], "date"), (["2D", "3D", "4H", "1S"], "category")]
+    ("values", "kind"),
+    [
+        (["08:30", "23:59"], "date"),
+        (["2D", "3D", "4H", "1S"], "category"),
+        (["1 day", "2 days", "3 days", "never"], "category"),
+    ],
 )
 def test_times_of_day_and_codes_are_not_durations(values, kind):
     assert read_in_memory(table((values * 20)[:N]), OPTIONS).kinds["v"] == kind
