@@ -1,26 +1,164 @@
-"""Rows that belong together: a user's groups, and twins, which have the same features."""
+"""Rows that must stay in one fold: a user's groups, and duplicate rows."""
 
 from dataclasses import replace
+from itertools import combinations
+from math import comb, prod
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.special import pdtrc
 
 from stsemi.arrays import Floats, Ints
 from stsemi.data.dataset import Dataset
+from stsemi.errors import InputError
+from stsemi.labels import UNLABELED
+
+#: Duplicates are not chance if they are significantly more than this many times those expected.
+#: The margin allows for dependence between columns that the expectation misses.
+_MARGIN, _LEVEL = 2, 0.001
+#: An id that repeats in fewer of the labeled rows than this can hardly change a score.
+_REPEATED_SHARE = 0.02
 
 
 def twin_codes(X: Floats) -> Ints:
     """A number for each row, which equal rows share. A missing value equals a missing value."""
-    table = pd.DataFrame(X)
-    return np.asarray(table.groupby(list(table), dropna=False, sort=False).ngroup(), np.intp)
+    codes = np.zeros(len(X), np.intp)
+    for column in X.T:
+        codes = _combined(codes, _codes(column))
+        if codes.max(initial=0) == len(codes) - 1:
+            break
+    return codes
 
 
 def with_twins_together(dataset: Dataset) -> Dataset:
-    """The data set with twins in one group. Groups that share a twin become one."""
-    groups, n_rows = twin_codes(dataset.X), len(dataset.y)
-    if dataset.groups is not None:
-        links = coo_array((np.ones(n_rows), (groups, n_rows + dataset.groups)), (2 * n_rows,) * 2)
-        groups = pd.factorize(connected_components(links, directed=False)[1][groups])[0]
-    return replace(dataset, groups=groups)
+    """The data set with duplicate rows in one group. Groups that share a row become one."""
+    return replace(dataset, groups=_merged(twin_codes(dataset.X), dataset.groups))
+
+
+def with_copies_together(dataset: Dataset) -> Dataset:
+    """Like `with_twins_together` if chance cannot explain the duplicates, else `dataset` itself."""
+    codes = twin_codes(dataset.X)
+    # A row this common, such as one of all zeros, is a usual value and would not fit into a fold.
+    is_common = np.bincount(codes)[codes] > max(10, len(codes) / 10)
+    if not _pairs(codes[~is_common]):
+        return dataset
+    expected = pairs_by_chance(dataset.X, list(dataset.kinds.values()))
+    if pdtrc(_pairs(codes) - 1, _MARGIN * expected) > _LEVEL:  # a Poisson distribution's upper tail
+        return dataset
+    codes = _codes(np.where(is_common, len(codes) + np.arange(len(codes)), codes))
+    groups = _merged(codes, dataset.groups)
+    if dataset.groups is not None and _pairs(groups) == _pairs(dataset.groups):
+        return dataset
+    note = (
+        f"{len(codes) - codes.max() - 1} of {len(codes)} rows repeat an earlier row's features, "
+        "which is more than chance explains, so equal rows stay in one fold; "
+        "'duplicates: anywhere' turns this off"
+    )
+    return replace(dataset, groups=groups, notes=(*dataset.notes, note))
+
+
+def pairs_by_chance(X: Floats, kinds: list[str]) -> float:
+    """The expected number of pairs of equal rows, if every row is an independent observation.
+
+    It is the larger of two estimates: one for independent columns, and one from the pairs of rows
+    that are nearly equal, which allows for correlated columns.
+    """
+    distinct = np.unique(twin_codes(X), return_index=True)[1]
+    columns = []
+    for values, kind in zip(X.T, kinds, strict=True):
+        codes, is_continuous = _codes(values), _is_continuous(values, kind)
+        # In a continuous column, most ties would be those of the copies themselves.
+        agreement = _agreement(codes[distinct] if is_continuous else codes)
+        columns.append((agreement, codes, is_continuous))
+    columns.sort(key=lambda column: column[0])
+
+    # A column that follows from others, such as a total or the last one-hot column, is no evidence.
+    informative, so_far = [], np.zeros(len(X), np.intp)
+    for agreement, codes, is_continuous in columns:
+        refined = _combined(so_far, codes)
+        if is_continuous or refined.max() > so_far.max():
+            informative.append((agreement, codes, is_continuous))
+        so_far = refined
+    if 4 * len(informative) >= len(columns):  # else they only seem to follow, as rows are few
+        columns = informative
+    if_independent = comb(len(X), 2) * prod(agreement for agreement, _, _ in columns)
+    return max(if_independent, _pairs_from_near_duplicates([codes for _, codes, _ in columns]))
+
+
+def _pairs_from_near_duplicates(columns: list[Ints], most: int = 6) -> float:
+    """A log-linear estimate, from the pairs that differ in only one or two of the last columns.
+
+    Among pairs that agree in the other columns, agreement in columns a and b is taken to be
+    independent, so that n(neither differs) = n(only a differs) n(only b differs) / n(both differ).
+    """
+    if len(columns) < 2:
+        return 0
+    fixed, varied = _combined(np.zeros_like(columns[0]), *columns[:-most]), columns[-most:]
+
+    def equal_but_for(*ignored: int) -> float:
+        return _pairs(_combined(fixed, *(c for i, c in enumerate(varied) if i not in ignored)))
+
+    equal = equal_but_for()
+    one = [equal_but_for(a) - equal for a in range(len(varied))]
+    pairs = list(combinations(range(len(varied)), 2))
+    two = sum(equal_but_for(a, b) - one[a] - one[b] - equal for a, b in pairs)
+    return sum(one[a] * one[b] for a, b in pairs) / max(two, 1)
+
+
+def _is_continuous(values: Floats, kind: str) -> bool:
+    """Whether a column holds many values, and far more would be possible."""
+    levels = np.unique(values[~np.isnan(values)])
+    if kind == "category" or len(levels) < 20:
+        return False
+    return kind != "number" or bool(np.diff(levels).mean() > 3 * np.diff(levels).min())
+
+
+def check_ids(dataset: Dataset) -> None:
+    """Raise `InputError` if a column of ids has the same id in rows that the folds may separate."""
+    has_label = dataset.y != UNLABELED
+    units = np.arange(len(has_label)) if dataset.groups is None else dataset.groups
+    for name, ids in dataset.ids.items():
+        rows = has_label & (ids >= 0)
+        n_ids = len(np.unique(ids[rows]))
+        n_units = len(np.unique(_combined(ids[rows], units[rows])))
+        if n_units - n_ids > _REPEATED_SHARE * has_label.sum():
+            raise InputError(
+                f"the column {name!r} looks like an id, and has {n_ids} values in {rows.sum()} "
+                "labeled rows. If rows with the same id belong together, testing on one after "
+                f"training on another inflates the scores: set 'groups: {name}' to keep them in "
+                f"one fold. If they are independent, set 'drop: {name}', or 'keep: {name}' to use "
+                "it as a feature"
+            )
+
+
+def _merged(codes: Ints, groups: Ints | None) -> Ints:
+    """The connected components of rows that share a code or a group."""
+    if groups is None:
+        return codes
+    n_rows = len(codes)
+    links = coo_array((np.ones(n_rows), (codes, n_rows + groups)), (2 * n_rows,) * 2)
+    return _codes(connected_components(links, directed=False)[1][codes])
+
+
+def _codes(values: Floats | Ints) -> Ints:
+    return pd.factorize(values, use_na_sentinel=False)[0]
+
+
+def _combined(codes: Ints, *others: Ints) -> Ints:
+    """A code for each combination of codes, in order of first appearance."""
+    for other in others:
+        codes = _codes(codes * (other.max(initial=0) + 1) + other)
+    return codes
+
+
+def _pairs(codes: Ints) -> float:
+    """The number of pairs of rows with the same code."""
+    counts = np.bincount(codes)
+    return float(counts @ (counts - 1)) / 2
+
+
+def _agreement(codes: Ints) -> float:
+    """The probability that two random rows have the same code."""
+    return _pairs(codes) / max(1, comb(len(codes), 2))

@@ -57,7 +57,10 @@ class Protocol:
         elif (labeled := np.count_nonzero(has_label)) < self.folds:
             raise InputError(f"its {labeled} labeled rows cannot fill {self.folds} folds")
         elif groups is not None and (count := len(np.unique(groups[has_label]))) < self.folds:
-            raise InputError(f"its {count} groups with labels cannot fill {self.folds} 'folds'")
+            raise InputError(
+                f"its {count} groups with labels cannot fill {self.folds} 'folds'; a group is the "
+                "rows that 'groups' or 'duplicates' keeps together"
+            )
         if self.labels_per_class or self.is_transductive or self.noise_rows == "labeled":
             self.splits(dataset, repeat=1)
 

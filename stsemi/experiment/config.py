@@ -260,7 +260,7 @@ class Config(_Section):
     noise: Annotated[Sweepable, _setting(partial(_fraction, allow_zero=True), optional=False)] = 0.0
     noise_kind: NoiseKind = "features"
     noise_rows: NoiseRows = "training"
-    duplicates: Literal["anywhere", "together"] = "anywhere"
+    duplicates: Literal["auto", "anywhere", "together"] = "auto"
     scale: Scale = "standard"
     seed: Annotated[StrictInt, Field(ge=0)] = 0
     blocks: Literal["folds", "datasets"] | None = None

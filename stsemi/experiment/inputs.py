@@ -9,12 +9,12 @@ import numpy as np
 
 from stsemi.data.catalog import GENERATED, NAMES, load_dataset
 from stsemi.data.dataset import Dataset
-from stsemi.data.groups import with_twins_together
+from stsemi.data.groups import check_ids, with_copies_together, with_twins_together
 from stsemi.data.protocol import Protocol
 from stsemi.data.read import read_dataset
 from stsemi.data.read.frame import read_in_memory
 from stsemi.errors import InputError
-from stsemi.experiment.config import DatasetEntry
+from stsemi.experiment.config import Config, DatasetEntry
 from stsemi.experiment.config_file import LoadedConfig
 
 
@@ -26,6 +26,8 @@ class Input:
     dataset: Dataset
     protocols: list[Protocol]
     repeats: int
+    #: Whether equal rows stay in one fold.
+    keeps_duplicates_together: bool = False
 
     @property
     def folds(self) -> int:
@@ -50,16 +52,37 @@ def load_inputs(loaded: LoadedConfig) -> list[Input]:
     config, inputs = loaded.config, []
     for number, entry in enumerate(config.datasets):
         try:
-            dataset = _load(entry, loaded.folder, config.seed)
-            if config.duplicates == "together":
-                dataset = with_twins_together(dataset)
+            as_read = _load(entry, loaded.folder, config.seed)
+            dataset = _grouped(as_read, entry, config)
             protocols = config.protocols(own_folds=len(dataset.splits))
             for protocol in protocols:
                 protocol.check(dataset, config.repeats)
         except InputError as error:
             raise loaded.error(("datasets", number), error) from None
-        inputs.append(Input(entry, dataset, protocols, config.repeats))
+        inputs.append(Input(entry, dataset, protocols, config.repeats, dataset is not as_read))
     return inputs
+
+
+def _grouped(dataset: Dataset, entry: DatasetEntry, config: Config) -> Dataset:
+    """The data set with the groups that the config's `duplicates` asks for."""
+    is_ours_to_split = entry.is_users and not dataset.splits
+    has_groups = dataset.groups is not None
+    if config.duplicates == "together":
+        dataset = with_twins_together(dataset)
+    elif config.duplicates == "auto" and is_ours_to_split:
+        grouped = with_copies_together(dataset)
+        if grouped is not dataset and not _is_from_catalog(entry.data):
+            dataset = grouped
+    if is_ours_to_split and not has_groups:
+        check_ids(dataset)
+    return dataset
+
+
+def _is_from_catalog(data: object) -> bool:
+    """Whether `load_dataset` returned this data, which then keeps the papers' protocol."""
+    if not isinstance(data, Dataset):
+        return False
+    return checksum(data) in (checksum(load_dataset(name)) for name in NAMES)
 
 
 def _load(entry: DatasetEntry, folder: Path, seed: int) -> Dataset:

@@ -120,7 +120,7 @@ def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
             "features": len(source.dataset.feature_names),
             "classes": source.dataset.classes,
             "folds": source.folds,
-        }
+        } | ({"duplicates": "together"} if source.keeps_duplicates_together else {})
     return {
         "format_version": FORMAT_VERSION,
         "config": _resolved_config(plan),
@@ -142,6 +142,8 @@ def _resolved_config(plan: Plan) -> dict[str, Any]:
             if not isinstance(entry.use, str):
                 written |= _as_written(Recipe(entry.use, written["params"]))
     config["blocks"] = config["blocks"] or ("datasets" if len(plan.inputs) > 1 else "folds")
+    if config["duplicates"] == "auto" and not any(s.keeps_duplicates_together for s in plan.inputs):
+        config["duplicates"] = "anywhere"
     for entry in (*config["datasets"], *config["classifiers"], *config["algorithms"]):
         for key in entry.keys() & {"path", "use"}:
             if PurePath(entry[key]).is_absolute():  # a manifest names no local folder

@@ -117,7 +117,11 @@ def protocol(results: ResultFiles) -> str:
     if grouped := [entry["name"] for entry in config["datasets"] if entry.get("groups")]:
         some = len(grouped) < len(config["datasets"])
         parts.append("split by group" + f" in {listed(grouped)}" * some)
-    parts += ["duplicates kept together"] * (config.get("duplicates") == "together")
+    together = [name for name, data in results.manifest["data"].items() if data.get("duplicates")]
+    if config.get("duplicates") == "together" or 0 < len(together) == len(config["datasets"]):
+        parts.append("duplicates kept together")
+    elif together:
+        parts.append(f"duplicates kept together in {listed(together)}")
     for name in SETTINGS:
         if not (value := config.get(name)):
             continue

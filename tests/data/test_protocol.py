@@ -8,7 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stsemi.data.dataset import Dataset
-from stsemi.data.groups import twin_codes, with_twins_together
+from stsemi.data.groups import twin_codes, with_copies_together, with_twins_together
 from stsemi.data.protocol import Protocol
 from stsemi.data.splits import stratified_folds
 from stsemi.errors import InputError
@@ -70,6 +70,44 @@ def test_grouped_folds_are_stratified_and_differ_between_repeats():
     first, second = (stratified_folds(groups % 3, 5, 0, repeat, groups) for repeat in (1, 2))
     assert [np.bincount(groups[s.test] % 3).tolist() for s in first] == [[8, 8, 8]] * 5
     assert set(first[0].test) not in [set(split.test) for split in second]
+
+
+RNG = np.random.default_rng(0)
+LEVELS = RNG.integers(0, 3, (400, 4))
+HONEST = {
+    "one column": LEVELS[:, :1],
+    "independent": LEVELS,
+    "one-hot": np.eye(3)[LEVELS].reshape(400, -1),
+    "with a total": np.c_[LEVELS, LEVELS.sum(axis=1)],
+    "correlated": RNG.integers(0, 2, (400, 1)) ^ (RNG.random((400, 10)) < 0.1),
+    "sparse": RNG.random((400, 20)) < 0.05,
+    "many rows of zeros": RNG.normal(size=(400, 3)) * (RNG.random((400, 1)) < 0.7),
+}
+COPIED = {
+    "continuous": RNG.normal(size=(100, 5)),
+    "one continuous column": RNG.normal(size=(100, 1)).round(4),
+    "with missing values": np.where(RNG.random((100, 5)) < 0.1, np.nan, RNG.normal(size=(100, 5))),
+    "discrete": RNG.integers(0, 5, (100, 6)),
+    "wide and sparse": RNG.random((100, 300)) < 0.03,
+}
+
+
+def of_rows(X):
+    return Dataset.of_numbers(X.astype(float), np.arange(len(X)) % 2, "ab")
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_duplicates_by_chance_are_not_grouped(name):
+    dataset = of_rows(HONEST[name])
+    assert twin_codes(dataset.X).max() < 350
+    assert with_copies_together(dataset) is dataset
+
+
+@pytest.mark.parametrize("name", COPIED)
+def test_copies_are_grouped(name):
+    groups = with_copies_together(of_rows(np.r_[COPIED[name], COPIED[name][:40]])).groups
+    assert (groups[100:] == groups[:40]).all()
+    assert len(set(groups)) > 95
 
 
 def test_twins_join_their_groups():

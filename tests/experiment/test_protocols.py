@@ -123,6 +123,52 @@ def test_check_counts_twins_and_a_key_keeps_them_together(lab):
     assert "twin in training: 0 of 20\n" in lab.run("--check").stdout
 
 
+def repeated_patients():
+    """Each of 100 patients, whose labels are random, in three rows."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(100, 5)), columns=list("abcde"))
+    frame["label"] = rng.choice(["x", "y"], 100)
+    frame["patient"] = [f"P{number:03}" for number in range(100)]
+    return frame.loc[rng.permutation(np.arange(300) % 100)].reset_index(drop=True)
+
+
+def test_copied_rows_do_not_inflate_a_score_by_default(lab):
+    frame = repeated_patients()
+    frame.to_csv("d.csv", index=False)
+    arrays = frame[list("abcde")].to_numpy(), frame["label"].to_numpy()
+    datasets = [{"path": "d.csv", "target": "label"}, arrays]
+    config = {"datasets": datasets, "classifiers": "knn", "algorithms": "all-labels"}
+    assert "200 of 300 rows repeat" in " ".join(make_plan(load_config(config)).notes)
+    results = stsemi.run(config, jobs=1)
+    assert results.summary.mar.max() < 65
+    assert "duplicates kept together" in " ".join(results.table().split())
+    anywhere = config | {"datasets": [arrays], "duplicates": "anywhere"}
+    assert stsemi.run(anywhere, jobs=1).summary.mar.min() > 85
+
+
+def test_a_shipped_data_set_keeps_the_papers_folds():
+    data = stsemi.load_dataset("banknote")
+    datasets = ["banknote", data, (data.X, data.y)]
+    inputs = make_plan(load_config(BASE | {"datasets": datasets})).inputs
+    assert [source.dataset.groups is None for source in inputs] == [True, True, False]
+
+
+def test_a_repeated_id_is_a_question():
+    def plan(frame, **keys):
+        entry = {"data": frame, "target": "label", **keys}
+        return make_plan(load_config(BASE | {"datasets": [entry]}))
+
+    frame = repeated_patients()
+    frame["a"] += np.random.default_rng(1).normal(0, 0.01, 300)
+    few = frame.assign(patient=np.arange(300) % 12)
+    for table in (frame, few):
+        with pytest.raises(InputError, match=r"'groups: patient'.*'drop: patient'"):
+            plan(table)
+    assert plan(frame, groups="patient").inputs[0].dataset.groups.max() == 99
+    assert plan(frame, drop="patient").inputs[0].dataset.groups is None
+    assert plan(frame.drop_duplicates("patient")).inputs[0].dataset.groups is None
+
+
 def test_splits_exports_groups_draws_and_noise(lab):
     frame = pd.DataFrame(X).assign(patient=np.arange(150) // 5, y=Y).rename(columns="c{}".format)
     frame.to_csv("d.csv", index=False)
