@@ -82,7 +82,7 @@ def test_failed_fits_warn_and_a_files_folder_is_not_taken(lab):
     assert len(results.failed) == 2
     lab.config()
     lab.run()
-    with pytest.raises(InputError, match=r"c\.yaml.*with `out`, or replace them with `force=True`"):
+    with pytest.raises(InputError, match=r"another config.*with `out`, or .* `force=True`"):
         stsemi.run(BASE, out="results/c")
 
 
