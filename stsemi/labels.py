@@ -61,3 +61,12 @@ def encode_labels(y: ArrayLike | None) -> tuple[NDArray, Ints]:
     codes = np.full(len(known), UNLABELED, dtype=np.intp)
     codes[known] = places
     return classes, codes
+
+
+def class_order(codes: Ints) -> Ints:
+    """The class codes by falling number of labels, and then by their first labeled row.
+
+    Ties between classes are broken in this order, as it does not depend on the classes' names.
+    """
+    _, first, counts = np.unique(codes[codes != UNLABELED], return_index=True, return_counts=True)
+    return np.lexsort((first, -counts))

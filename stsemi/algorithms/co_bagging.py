@@ -14,8 +14,8 @@ from stsemi.algorithms.base import Labels, Round, Seed, Wrapper, base_has, given
 from stsemi.algorithms.learner import Learner, poll
 from stsemi.algorithms.quotas import class_quotas, first_of_each_class
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.vote import ballots, winners
-from stsemi.labels import UNLABELED
+from stsemi.geometry.vote import ballots, break_ties, winners
+from stsemi.labels import UNLABELED, class_order
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +57,8 @@ class CoBagging(Wrapper):
     The paper was not at hand. The defaults are KEEL's. As in the R package ssc, a sample holds two
     rows of every class, and the members' probabilities are averaged. ssc alone also has the first
     committee confirm each label. Members without probabilities vote; in choosing rows, a vote
-    weighs the logistic function of its decision value. A draw goes to the earlier member.
+    weighs the logistic function of its decision value. A tie goes to the earlier member, and
+    then to the class with more given labels.
 
     References
     ----------
@@ -95,7 +96,7 @@ class CoBagging(Wrapper):
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng, labels, rounds = self._rng(), codes.copy(), given_rounds(codes)
         given = np.flatnonzero(codes != UNLABELED)
-        quotas = class_quotas(codes[given])
+        quotas, self._class_order = class_quotas(codes[given]), class_order(codes)
         samples = [given]
         if len(given) < len(codes):
             samples = [_bootstrap(given, codes, rng) for _ in range(self.n_estimators)]
@@ -118,7 +119,7 @@ class CoBagging(Wrapper):
                 if not len(waiting := np.flatnonzero(labels == UNLABELED)):
                     break
                 pool = rng.choice(waiting, min(self.pool_size, len(waiting)), replace=False)
-                belief = _consensus([_belief(m, X, pool) for m in members if m is not pupil])
+                belief = self._average([_belief(m, X, pool) for m in members if m is not pupil])
                 ranked = np.argsort(-belief.max(axis=1), kind="stable")
                 chosen = ranked[first_of_each_class(belief.argmax(axis=1)[ranked], quotas)]
                 rows = pool[chosen]
@@ -141,12 +142,12 @@ class CoBagging(Wrapper):
         return self._mean_probabilities(self._validated(X))
 
     def _mean_probabilities(self, X: Rows) -> Floats:
-        return _consensus([member.predict_proba(X.copy()) for member in self.estimators_])
+        return self._average([member.predict_proba(X.copy()) for member in self.estimators_])
 
-
-def _consensus(beliefs: list[Floats]) -> Floats:
-    """The mean, with just enough more weight on the earlier members to settle a draw."""
-    return np.average(beliefs, axis=0, weights=1 + 1e-7 * 0.7 ** np.arange(len(beliefs)))
+    def _average(self, probabilities: list[Floats]) -> Floats:
+        """The mean, with just enough more weight on the earlier members to break a tie."""
+        weights = 1 + 1e-7 * 0.7 ** np.arange(len(probabilities))
+        return break_ties(np.average(probabilities, axis=0, weights=weights), self._class_order)
 
 
 def _belief(member: Learner, X: Rows, rows: Ints) -> Floats:

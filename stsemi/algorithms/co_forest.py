@@ -15,7 +15,8 @@ from sklearn.utils import check_random_state, check_scalar
 from stsemi.algorithms.base import NEVER, Round, Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.learner import seeded
 from stsemi.arrays import Bools, Floats, Ints
-from stsemi.labels import UNLABELED
+from stsemi.geometry.vote import break_ties
+from stsemi.labels import UNLABELED, class_order
 
 _log = logging.getLogger(__name__)
 
@@ -65,7 +66,8 @@ class CoForest(SemiSupervisedClassifier):
     measured out of bag, on the labeled rows of which they are sure. The first lesson is compared
     with an error of 1/2 and a weight of min(|U| / 10, 100). A taught tree is regrown on all of L,
     so later errors are optimistic. Weka's random tree is read as an unpruned entropy tree that
-    tries floor(log2(features)) + 1 features at a split.
+    tries floor(log2(features)) + 1 features at a split. A tie goes to the class with more given
+    labels.
 
     References
     ----------
@@ -96,11 +98,11 @@ class CoForest(SemiSupervisedClassifier):
     def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
         rng = check_random_state(self.random_state)
         given, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
-        rounds = given_rounds(codes)
+        rounds, self._class_order = given_rounds(codes), class_order(codes)
         tree = DecisionTreeClassifier(criterion="entropy", max_features=X.shape[1].bit_length())
         # As weights, a bootstrap sample that misses a class still gives that class a column.
         bags = rng.multinomial(len(given), np.full(len(given), 1 / len(given)), self.n_estimators)
-        self.estimators_ = [seeded(tree, rng).fit(X[given], codes[given], bag) for bag in bags]
+        self.estimators_ = [self._grow(seeded(tree, rng), X[given], codes[given], b) for b in bags]
 
         lessons = [WeightedLesson(Fraction(1, 2), min(len(unlabeled) / 10, 100))] * len(bags)
         labeled = [(given, codes[given])] * len(bags)
@@ -111,18 +113,22 @@ class CoForest(SemiSupervisedClassifier):
             for member, lesson in enumerate(lessons):
                 others = np.arange(len(bags)) != member
                 error = out_of_bag_error(
-                    beliefs[:, given][others], bags[others] == 0, codes[given], self.threshold
+                    beliefs[:, given][others][..., self._class_order],
+                    bags[others] == 0,
+                    np.argsort(self._class_order)[codes[given]],
+                    self.threshold,
                 )
                 drawn = rng.permutation(unlabeled)[: lesson.draws(error, len(unlabeled))]
                 belief = beliefs[:, drawn][others].mean(axis=0)
                 sure = belief.max(axis=1) > self.threshold
                 taught, weights = drawn[sure], belief[sure].max(axis=1)
-                proposed.append((drawn, guesses := belief.argmax(axis=1)))
+                proposed.append(
+                    (drawn, guesses := break_ties(belief, self._class_order).argmax(axis=1))
+                )
                 if len(taught) > lesson.weight:
                     rows, labels = np.r_[given, taught], np.r_[codes[given], guesses[sure]]
-                    self.estimators_[member].fit(
-                        X[rows], labels, np.r_[np.ones(len(given)), weights]
-                    )
+                    row_weights = np.r_[np.ones(len(given)), weights]
+                    self._grow(self.estimators_[member], X[rows], labels, row_weights)
                     admitted.append((taught, guesses[sure]))
                     labeled[member] = rows, labels
                     rounds[taught[rounds[taught] == NEVER]] = round_number
@@ -132,15 +138,28 @@ class CoForest(SemiSupervisedClassifier):
                 break
         return codes, rounds
 
+    def _grow(
+        self, tree: DecisionTreeClassifier, X: Floats, codes: Ints, weights: NDArray
+    ) -> DecisionTreeClassifier:
+        # Rounding in the sum over the classes decides between equally good splits. So the tree is
+        # grown on classes in an order that ignores their names, and its leaves are then reordered.
+        ranks = np.argsort(self._class_order)
+        tree.fit(X, ranks[codes], weights)
+        tree.tree_.value[:] = tree.tree_.value[..., ranks]
+        return tree
+
+    def _probabilities(self, X: Floats) -> Floats:
+        return break_ties(self._beliefs(X).mean(axis=0), self._class_order)
+
     def _beliefs(self, X: Floats) -> Floats:
         return np.array([tree.predict_proba(X) for tree in self.estimators_])
 
     def _predict(self, X: Floats) -> NDArray:
-        return self.classes_[self._beliefs(X).mean(axis=0).argmax(axis=1)]
+        return self.classes_[self._probabilities(X).argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The mean of the trees' probabilities, in the order of `classes_`."""
-        return self._beliefs(self._validated(X)).mean(axis=0)
+        return self._probabilities(self._validated(X))
 
 
 def out_of_bag_error(beliefs: Floats, unseen: Bools, codes: Ints, threshold: float) -> Fraction:

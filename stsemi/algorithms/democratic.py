@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Sequence
 from itertools import count
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binomtest
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
@@ -24,14 +25,37 @@ from stsemi.algorithms.base import (
 from stsemi.algorithms.knn import KNN
 from stsemi.algorithms.learner import Learner, poll, seeded
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.vote import ballots
-from stsemi.labels import UNLABELED
+from stsemi.geometry.vote import ballots, break_ties
+from stsemi.labels import UNLABELED, class_order
 
 _log = logging.getLogger(__name__)
 
+
+class RecodedClassifier(ClassifierMixin, BaseEstimator):
+    """Trains a classifier on class numbers that do not depend on the classes' names.
+
+    scikit-learn's classifiers give a tie to the class whose name sorts first.
+    """
+
+    def __init__(self, estimator: BaseEstimator):
+        self.estimator = estimator
+
+    def fit(self, X: ArrayLike, y: NDArray) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self._order = class_order(codes)
+        self.estimator_ = clone(self.estimator).fit(X, np.argsort(self._order)[codes])
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        return self.classes_[self._order[self.estimator_.predict(X)]]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return self.estimator_.predict_proba(X)[:, np.argsort(self._order)]
+
+
 DEFAULT_MEMBERS = (
-    GaussianNB(),
-    DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2),
+    RecodedClassifier(GaussianNB()),
+    RecodedClassifier(DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2)),
     KNN(3),
 )
 
@@ -66,6 +90,7 @@ class Democratic(SemiSupervisedClassifier):
     readings: intervals are Wilson's, on rows that the member was trained on; a majority must lead
     both by heads and by weight; a member takes a row once and keeps that label; a training set
     that is thought half wrong is worth nothing; and if no weight exceeds 1/2, all members vote.
+    A tie in the final vote goes to the class with more given labels.
 
     References
     ----------
@@ -103,7 +128,7 @@ class Democratic(SemiSupervisedClassifier):
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng = check_random_state(self.random_state)
         learners = [Learner(seeded(member, rng), self.classes_, X) for member in self._members()]
-        rounds = given_rounds(codes)
+        rounds, self._class_order = given_rounds(codes), class_order(codes)
         labels = np.tile(codes, (len(learners), 1))  # each member's own training labels
         mistakes = np.zeros(len(learners))
         opinions = np.empty_like(labels)
@@ -144,16 +169,17 @@ class Democratic(SemiSupervisedClassifier):
             rounds[taught.any(axis=0) & (rounds == NEVER)] = round_number
         return codes, rounds
 
-    def _scores(self, X: Rows) -> Floats:
-        return combine(poll(self.estimators_, self.classes_, X), self.weights_, len(self.classes_))
+    def _probabilities(self, X: Rows) -> Floats:
+        votes = poll(self.estimators_, self.classes_, X)
+        scores = combine(votes, self.weights_, len(self.classes_))
+        return break_ties(scores / scores.sum(axis=1, keepdims=True), self._class_order)
 
     def _predict(self, X: Rows) -> NDArray:
-        return self.classes_[self._scores(X).argmax(axis=1)]
+        return self.classes_[self._probabilities(X).argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the final vote's scores, in the order of `classes_`."""
-        scores = self._scores(self._validated(X))
-        return scores / scores.sum(axis=1, keepdims=True)
+        return self._probabilities(self._validated(X))
 
 
 def majority(opinions: Ints, weights: Floats, n_classes: int) -> Ints:

@@ -12,6 +12,7 @@ from stsemi.algorithms.self_labeling import SelfLabeling
 from stsemi.algorithms.state import Batch, State
 from stsemi.arrays import Ints
 from stsemi.geometry.balls import in_stable_balls
+from stsemi.labels import class_order
 
 
 class EBSA(SelfLabeling):
@@ -81,5 +82,8 @@ class EBSA(SelfLabeling):
         X, y, _ = state.with_batch(batch)
         inside = in_stable_balls(X, y, batch.X)
         at_home = inside[np.arange(len(inside)), batch.y]
-        edited = batch._replace(y=np.where(at_home, batch.y, inside.argmax(axis=1)))
+        order = class_order(state.given.y)
+        edited = batch._replace(
+            y=np.where(at_home, batch.y, order[inside[:, order].argmax(axis=1)])
+        )
         return edited.keep(inside.any(axis=1) if self.edit else at_home)

@@ -13,7 +13,8 @@ from stsemi.algorithms.base import NEVER, SemiSupervisedClassifier
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.distances import distinct_rows
 from stsemi.geometry.nearest import nearest_rows
-from stsemi.labels import UNLABELED
+from stsemi.geometry.vote import break_ties
+from stsemi.labels import UNLABELED, class_order
 
 _log = logging.getLogger(__name__)
 
@@ -83,13 +84,14 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
         others, lengths = nearest_rows(self._sites, min(self._k, len(first)) - 1)
 
         given = codes != UNLABELED
+        self._class_order = class_order(codes[np.argsort(site, kind="stable")])
         sources = np.zeros((len(first), len(self.classes_)))
         np.add.at(sources, (site[given], codes[given]), 1 / self._copies[site[given]])
         spread = self._spread(self._places(np.c_[np.arange(len(first)), others]), sources)
         source, rounds = self._complete(spread.sum(axis=1) > 0, self._table(others, lengths))
 
         self._distributions = spread[source] / spread[source].sum(axis=1, keepdims=True)
-        self.label_distributions_ = self._distributions[site]
+        self.label_distributions_ = break_ties(self._distributions, self._class_order)[site]
         likeliest = self.label_distributions_.argmax(axis=1)
         return np.where(given, codes, likeliest), np.where(given, 0, rounds[site])
 
@@ -132,7 +134,7 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
 
     def _shares(self, X: Floats) -> Floats:
         nearest, _ = nearest_rows(self._sites, min(self._k, len(self._sites)), X)
-        return self._places(nearest) @ self._distributions / self._k
+        return break_ties(self._places(nearest) @ self._distributions / self._k, self._class_order)
 
     def _predict(self, X: Floats) -> NDArray:
         return self.classes_[self._shares(X).argmax(axis=1)]

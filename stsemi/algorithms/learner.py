@@ -1,17 +1,27 @@
 """The base classifier, as the algorithms use it: seeded, cloned, and spoken to in class codes."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
+from sklearn.naive_bayes import CategoricalNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.utils import check_random_state
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils import check_random_state, gen_batches
 
-from stsemi.arrays import Floats, Ints, Rows
+from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.encoding import Encoder
+
+#: The parameters in which scikit-learn's boosting, LightGBM and CatBoost list categorical columns.
+_CATEGORY_PARAMETERS = ("categorical_features", "categorical_feature", "cat_features")
+_COLUMNS_PER_PROBE = 200
 
 
 def seed_unset(estimator: BaseEstimator, rng: int | np.random.RandomState) -> None:
@@ -63,6 +73,14 @@ class Learner:
             return self._encoder.transform(self._table)
         return self._table
 
+    @cached_property
+    def movable(self) -> Bools:
+        """Which columns of `X` are numbers, and not categories or their one-hot encoding."""
+        if not isinstance(self._table, pd.DataFrame):
+            return ~(self._categorical | _one_hot_columns(self._table))
+        numbers = ~self._categorical[self._encoder.columns_.are("number")]
+        return np.r_[numbers, np.zeros(self.X.shape[1] - len(numbers), dtype=bool)]
+
     def supplement(self, rows: Ints, codes: Ints, positions: Floats) -> None:
         """Put moved copies of these rows in front of every later training set."""
         self._supplement = rows, codes, positions
@@ -87,16 +105,17 @@ class Learner:
     @property
     def model(self) -> BaseEstimator:
         """The classifier, fitted on the training set when it is first asked for."""
-        if self._model is not None:
-            return self._model
-        model = clone(self.estimator)
+        if self._model is None:
+            self._model = self._fit(clone(self.estimator), self._training_set())
+        return self._model
+
+    def _fit(self, model: BaseEstimator, X: Rows) -> BaseEstimator:
         last_step = model.steps[-1][1] if hasattr(model, "steps") else model
         size = len(self._rows)
         if isinstance(last_step, KNeighborsClassifier) and (last_step.n_neighbors or 0) > size:
             last_step.set_params(n_neighbors=size)
         # With the user's own labels, which its `class_weight` may name.
-        model.fit(self._training_set(), self.classes[self._codes])
-        self._model = model
+        model.fit(X, self.classes[self._codes])
         return model
 
     def predict(self, rows: Ints) -> Ints:
@@ -105,7 +124,7 @@ class Learner:
 
     def confidence(self, rows: Ints) -> Floats:
         """How sure it is of each row: its top probability, or else its top decision value."""
-        model, asked = self.model, self._table.take(rows, axis=0)
+        model, asked = self.model, self._table.take(rows, axis=0).copy()
         if hasattr(model, "predict_proba"):
             return model.predict_proba(asked).max(axis=1)
         if hasattr(model, "decision_function"):
@@ -123,7 +142,112 @@ class Learner:
     def _training_set(self) -> Rows:
         if not isinstance(self._table, pd.DataFrame):
             return self._positions.copy()
-        frame = self._table.take(self._rows)
+        frame = self._table.take(self._rows).copy()  # taking every row makes no copy
         if np.array_equal(self._positions, self.X[self._rows]):
             return frame
-        return self._encoder.moved(frame, self._positions)
+        moved = self._encoder.moved(frame, self._positions)
+        for column in np.flatnonzero(self._categorical).tolist():
+            moved.isetitem(column, frame.iloc[:, column].array)
+        return moved
+
+    @cached_property
+    def _categorical(self) -> Bools:
+        """Which numeric columns of the table the classifier treats as categories.
+
+        Any steps may come before an encoder, so this is found by experiment. A copy of the
+        classifier predicts pairs of rows that differ in one column. That column is categorical if
+        an encoder receives different values for the two rows.
+        """
+        table, found = self._table, np.zeros(self._table.shape[1], dtype=bool)
+        if not any(map(_takes_categories, _parts(self.estimator))):
+            return found
+        columns = np.arange(table.shape[1])
+        if isinstance(table, pd.DataFrame):
+            columns = columns[self._encoder.columns_.are("number")]
+        numbers = self.X[:, : len(columns)]
+        extremes = np.c_[numbers.argmin(axis=0), numbers.argmax(axis=0)]
+
+        received: list[NDArray] = []
+        probe = _recording_copy(self.estimator, received)
+        with parallel_config(backend="sequential"):  # other processes could not record
+            self._fit(probe, table.take(self._rows, axis=0).copy())
+            for batch in gen_batches(len(columns), _COLUMNS_PER_PROBE) if len(columns) else ():
+                received.clear()
+                probe.predict(_pairs_of_rows(table, columns[batch], extremes[batch]))
+                for values in received:
+                    found[columns[batch]] |= (values[::2] != values[1::2]).any(axis=1)
+        return found
+
+
+def _one_hot_columns(X: Floats) -> Bools:
+    """The runs of adjacent columns in which every row has a single 1, and otherwise 0."""
+    found, is_binary = np.zeros(X.shape[1], dtype=bool), ((X == 0) | (X == 1)).all(axis=0)
+    start, total = 0, np.zeros(len(X))
+    for column in range(X.shape[1]):
+        if not is_binary[column]:
+            start, total[:] = column + 1, 0
+            continue
+        total += X[:, column]
+        while total.max() > 1:
+            total -= X[:, start]
+            start += 1
+        if total.min() == 1:
+            found[start : column + 1] = True
+    return found
+
+
+def _parts(estimator: BaseEstimator) -> list[BaseEstimator]:
+    """An estimator and all those nested in it."""
+    values = (estimator, *estimator.get_params().values())
+    return [part for part in values if hasattr(part, "get_params") and not isinstance(part, type)]
+
+
+def _takes_categories(part: BaseEstimator) -> bool:
+    """Whether this is a categorical encoder, or a classifier that accepts categorical columns."""
+    has_parameter = part.get_params(deep=False).keys() & {"handle_unknown", *_CATEGORY_PARAMETERS}
+    return bool(has_parameter) or isinstance(part, TargetEncoder | CategoricalNB)
+
+
+def _categories_in(X: Any, part: BaseEstimator) -> pd.DataFrame:
+    """The columns of its input `X` that `part` takes as categories."""
+    frame, parameters = pd.DataFrame(X), part.get_params(deep=False)
+    for name in parameters.keys() & _CATEGORY_PARAMETERS:
+        if parameters[name] is None or isinstance(parameters[name], str):
+            return frame.select_dtypes("category")
+        listed = list(parameters[name])
+        return frame[listed] if any(isinstance(c, str) for c in listed) else frame.iloc[:, listed]
+    return frame
+
+
+def _recording_copy(estimator: BaseEstimator, received: list[NDArray]) -> BaseEstimator:
+    """A copy whose parts append the categories that they receive to `received`, as text."""
+
+    def recording(method: Any) -> Any:
+        def record(part: BaseEstimator, X: Any, *args: Any, **kwargs: Any) -> Any:
+            received.append(_categories_in(X, part).to_numpy(object).astype(str))
+            return method(part, X, *args, **kwargs)
+
+        return record
+
+    probe = deepcopy(estimator)
+    for part in _parts(probe):
+        if isinstance(part, Pipeline):
+            part.set_params(memory=None)  # a cached step would not record
+        elif _takes_categories(part):
+            # A subclass keeps the parameters' names, and survives cloning by a meta-estimator.
+            names = ("transform", "predict", "predict_proba", "decision_function")
+            methods = {n: recording(getattr(type(part), n)) for n in names if hasattr(part, n)}
+            part.__class__ = type(type(part).__name__, (type(part),), methods)
+    return probe
+
+
+def _pairs_of_rows(table: Rows, columns: Ints, sources: Ints) -> Rows:
+    """For each column, the first row twice, with that column's values from two `sources` rows."""
+    rows = np.zeros((2 * len(columns), table.shape[1]), dtype=np.intp)
+    rows[np.arange(len(rows)), columns.repeat(2)] = sources.ravel()
+    if not isinstance(table, pd.DataFrame):
+        return np.take_along_axis(table, rows, axis=0)
+    pairs = table.iloc[[0] * len(rows)].reset_index(drop=True)
+    for column in columns.tolist():
+        pairs.isetitem(column, table.iloc[rows[:, column], column].array)
+    return pairs

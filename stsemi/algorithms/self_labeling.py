@@ -95,7 +95,7 @@ class SelfLabeling(Wrapper):
             self._observer(Round(self.n_iter_, proposed, admitted, labeled, predict_now, withdrawn))
 
         def predict_now(table: Rows) -> NDArray:
-            return _fitted(learner, state.labeled).predict(table)
+            return _fitted(learner, state.labeled).predict(table.copy())
 
         report([], [])
         for selected in self.select(state) if len(state.unlabeled) else ():
@@ -123,13 +123,13 @@ class SelfLabeling(Wrapper):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The final classifier's probabilities, in the order of `classes_`."""
         rows = self._validated(X)
-        return self.estimator_.predict_proba(rows)
+        return self.estimator_.predict_proba(rows.copy())
 
     @available_if(base_has("decision_function"))
     def decision_function(self, X: ArrayLike) -> Floats:
         """The final classifier's decision values."""
         rows = self._validated(X)
-        return self.estimator_.decision_function(rows)
+        return self.estimator_.decision_function(rows.copy())
 
 
 def _fitted(learner: Learner, labeled: Batch) -> BaseEstimator:

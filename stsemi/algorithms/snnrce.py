@@ -19,7 +19,7 @@ from stsemi.geometry.cut_edges import CutEdges
 from stsemi.geometry.nearest import nearest_rows
 from stsemi.geometry.nearest_classes import ClassDistances, joins_another_class
 from stsemi.geometry.threads import report_progress
-from stsemi.labels import UNLABELED
+from stsemi.labels import UNLABELED, class_order
 
 
 class SNNRCE(SemiSupervisedClassifier):
@@ -76,6 +76,9 @@ class SNNRCE(SemiSupervisedClassifier):
 
     def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
         labels, steps, given = codes.copy(), given_rounds(codes), codes != UNLABELED
+        # Steps 2 and 3 break ties by class number, so they get numbers that ignore the names.
+        order = class_order(codes)
+        ranks = np.argsort(order)
 
         def fitted() -> KNN:
             return KNN(1).fit(X[steps >= 0], self.classes_[labels[steps >= 0]])
@@ -97,10 +100,10 @@ class SNNRCE(SemiSupervisedClassifier):
             assign(1, rows[uncut], nearest[uncut])
         if len(rows := np.flatnonzero(labels == UNLABELED)):
             turns = ceil(np.bincount(codes[given]).min() * len(rows) / given.sum())
-            taken = _self_train(X[steps >= 0], labels[steps >= 0], X[rows], turns)
-            assign(2, rows[taken != UNLABELED], taken[taken != UNLABELED])
+            taken = _self_train(X[steps >= 0], ranks[labels[steps >= 0]], X[rows], turns)
+            assign(2, rows[taken != UNLABELED], order[taken[taken != UNLABELED]])
             rows = np.flatnonzero(steps >= 0)
-            relabeled = self._relabel(X[rows], labels[rows])
+            relabeled = order[self._relabel(X[rows], ranks[labels[rows]])]
             changes = (relabeled != labels[rows]) & ~given[rows]
             assign(3, rows[changes], relabeled[changes])
         self.estimator_ = fitted()

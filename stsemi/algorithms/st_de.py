@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
 from stsemi.algorithms.base import Seed
+from stsemi.algorithms.quotas import class_members
 from stsemi.algorithms.st_dp import STDP
 from stsemi.algorithms.state import Batch, State
 from stsemi.arrays import Floats, Ints
@@ -23,7 +24,8 @@ class STDE(STDP):
     This is a reading from a summary of the method, not checked against its source paper. Each
     generation moves every row by DE/current-to-rand/1, with three distinct donors from the row's
     class in L, and clips it to the range of the wave. The moved wave is kept if, as the reference
-    set of 3 nearest neighbours, it classifies L better.
+    set of 3 nearest neighbours, it classifies L better. Columns that the base classifier treats as
+    categories do not move.
 
     Parameters
     ----------
@@ -88,21 +90,21 @@ class STDE(STDP):
             return int(np.count_nonzero(nearest_vote(positions, batch.y, judges, _VOTERS) == truth))
 
         sizes = np.bincount(labeled.y)
-        movable = np.flatnonzero(sizes[batch.y] >= _DONORS)
-        classes = batch.y[movable]
-        by_class, starts = np.argsort(labeled.y, kind="stable"), np.cumsum(sizes) - sizes
+        moving = np.flatnonzero(sizes[batch.y] >= _DONORS)
+        classes = batch.y[moving]
         low, high = batch.X.min(axis=0), batch.X.max(axis=0)
 
         best, best_fitness = batch.X, fitness(batch.X)
         for _ in range(self.generations):
             if best_fitness == len(truth):
                 break
-            donors = by_class[starts[classes] + _three_distinct(sizes[classes], state.rng)]
+            donors = class_members(labeled.y, classes, _three_distinct(sizes[classes], state.rng))
             r1, r2, r3 = labeled.X.take(donors, axis=0)
-            pull = state.rng.uniform(0, 1, (len(movable), 1))
-            spread = state.rng.uniform(0.1, 1, (len(movable), 1))
-            trial, x = best.copy(), best[movable]
-            trial[movable] = (x + pull * (r1 - x) + spread * (r2 - r3)).clip(low, high)
+            pull = state.rng.uniform(0, 1, (len(moving), 1))
+            spread = state.rng.uniform(0.1, 1, (len(moving), 1))
+            trial, x = best.copy(), best[moving]
+            mutated = (x + pull * (r1 - x) + spread * (r2 - r3)).clip(low, high)
+            trial[moving] = np.where(state.movable, mutated, x)
             if (trial_fitness := fitness(trial)) > best_fitness:
                 best, best_fitness = trial, trial_fitness
         return batch._replace(X=best)

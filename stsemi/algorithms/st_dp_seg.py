@@ -8,10 +8,10 @@ from sklearn.utils import check_scalar
 
 from stsemi.algorithms.base import Seed
 from stsemi.algorithms.learner import Learner
-from stsemi.algorithms.quotas import first_of_each_class
+from stsemi.algorithms.quotas import class_members, first_of_each_class
 from stsemi.algorithms.st_dp import STDP
 from stsemi.algorithms.state import Batch, State
-from stsemi.arrays import Floats, Ints, Rows
+from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.geometry.density import Percent
 from stsemi.geometry.nearest import nearest_rows
 from stsemi.labels import UNLABELED
@@ -55,7 +55,8 @@ class STDPSEG(STDP):
     - A class's only given row is its own example. Without unlabeled rows there are no examples.
     - The given labels must have about the true class shares.
     - A line between two rows can leave a curved class, so such data are better left to `STDP`.
-    - In a DataFrame only numbers move. An example has its row's text, categories and blanks.
+    - Only numbers move. An example has its row's text, blanks and categories, which include the
+      numeric columns that the base classifier treats as categories.
 
     References
     ----------
@@ -87,22 +88,28 @@ class STDPSEG(STDP):
         super().check_parameters()
         check_scalar(self.semi_supervised, "semi_supervised", (bool, np.bool_))
 
+    def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
+        self._offered = np.zeros(len(codes), dtype=bool)
+        return super()._learn(X, codes)
+
     def _learner(self, table: Rows, codes: Ints, rng: np.random.RandomState) -> Learner:
         learner = super()._learner(table, codes, rng)
         rows = np.flatnonzero(codes != UNLABELED)
         if len(rows) < len(codes):
             given = Batch(rows, learner.X[rows], codes[rows])
-            learner.supplement(rows, given.y, _examples(given, given, rng))
+            learner.teach(rows, given.y)  # `movable` may have to fit the classifier
+            learner.supplement(rows, given.y, _examples(given, given, learner.movable, rng))
         return learner
 
     def select(self, state: State) -> Iterable[Ints]:
-        self._n_offered = 0
         return super().select(state) if self.semi_supervised else ()
 
     def admit(self, state: State, batch: Batch) -> Batch:
-        self._n_offered += len(batch.rows)
-        given = state.given
-        allowed = np.ceil(_SHARE * self._n_offered * np.bincount(given.y) / len(given.y))
+        if not self.semi_supervised:  # a subclass's `select` may offer rows all the same
+            return batch.keep(np.zeros(len(batch.rows), dtype=bool))
+        self._offered[batch.rows] = True
+        given, n_offered = state.given, np.count_nonzero(self._offered)
+        allowed = np.ceil(_SHARE * n_offered * np.bincount(given.y) / len(given.y))
         room = allowed.astype(int) - np.bincount(state.pseudo_labeled.y, minlength=state.n_classes)
 
         batch = batch.keep(room[batch.y] > 0)
@@ -111,18 +118,18 @@ class STDPSEG(STDP):
             ranked = np.argsort(_doubt(batch, state), kind="stable")
             surest = ranked[first_of_each_class(batch.y[ranked], room)]
             batch = batch.keep(np.isin(batch.rows, batch.rows[surest]))
-        return batch._replace(X=_examples(batch, given, state.rng))
+        return batch._replace(X=_examples(batch, given, state.movable, state.rng))
 
 
-def _examples(batch: Batch, given: Batch, rng: np.random.RandomState) -> Floats:
+def _examples(batch: Batch, given: Batch, movable: Bools, rng: np.random.RandomState) -> Floats:
     """For each row, a point on the line to another row of its class in `given`, if there is one."""
-    by_class, sizes = np.argsort(given.y, kind="stable"), np.bincount(given.y)
-    starts, size = (np.cumsum(sizes) - sizes)[batch.y], sizes[batch.y]
+    size = np.bincount(given.y)[batch.y]
     # A given row draws from all but the last of its class, which then stands in for the row itself.
     choices = np.maximum(size - np.isin(batch.rows, given.rows), 1)
-    partners = by_class[starts + rng.randint(choices)]
-    partners = np.where(given.rows[partners] == batch.rows, by_class[starts + size - 1], partners)
-    return batch.X + rng.uniform(size=(len(partners), 1)) * (given.X[partners] - batch.X)
+    drawn, last = class_members(given.y, batch.y, np.array([rng.randint(choices), size - 1]))
+    partners = np.where(given.rows[drawn] == batch.rows, last, drawn)
+    steps = rng.uniform(size=(len(partners), 1)) * (given.X[partners] - batch.X)
+    return np.where(movable, batch.X + steps, batch.X)
 
 
 def _doubt(batch: Batch, state: State) -> Floats:

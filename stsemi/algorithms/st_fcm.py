@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from stsemi.algorithms.base import Seed, check_share
@@ -9,6 +10,7 @@ from stsemi.algorithms.self_labeling import SelfLabeling
 from stsemi.algorithms.state import State
 from stsemi.arrays import Ints
 from stsemi.geometry.fuzzy import memberships
+from stsemi.labels import class_order
 
 _LOWERING = 0.1
 
@@ -67,8 +69,10 @@ class STFCM(SelfLabeling):
         if self.threshold is None or self.threshold <= 1 / state.n_classes:
             yield waiting  # memberships sum to 1, so the largest is at least 1 / classes
             return
+        # Rounding in the sums over the classes must not depend on their names.
+        ranks = np.argsort(class_order(state.given.y))
         while len(waiting):
-            top = memberships(state.labeled.X, state.labeled.y, state.X[waiting]).max(axis=1)
+            top = memberships(state.labeled.X, ranks[state.labeled.y], state.X[waiting]).max(axis=1)
             bar = self.threshold
             while (unclear := top < bar).all():
                 bar -= _LOWERING

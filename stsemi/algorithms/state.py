@@ -104,6 +104,11 @@ class State:
         """The base classifier, trained on the current L. A method must not change it."""
         return self._learner.model
 
+    @property
+    def movable(self) -> Bools:
+        """The columns of `X` in which a row may move: numbers that are not used as categories."""
+        return self._learner.movable
+
     def predict(self, rows: Ints) -> Ints:
         """The current classifier's codes for these row numbers."""
         rows = self._numbers(rows)

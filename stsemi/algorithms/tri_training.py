@@ -130,7 +130,7 @@ class TriTraining(Wrapper):
         """Each class's share of the vote, or the plain classifier's probabilities."""
         rows = self._validated(X)
         if len(self.estimators_) == 1:
-            return self.estimators_[0].predict_proba(rows)
+            return self.estimators_[0].predict_proba(rows.copy())
         return vote_shares(poll(self.estimators_, self.classes_, rows), len(self.classes_))
 
 

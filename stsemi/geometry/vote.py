@@ -6,6 +6,8 @@ from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.nearest import nearest_rows
 
 _CASTING_VOTE = 1e-9
+#: Probabilities this close are equal: sums over the classes round differently in another order.
+_ROUNDING = 1e-12
 
 
 def nearest_vote(reference: Floats, labels: Ints, queries: Floats, k: int) -> Ints:
@@ -39,3 +41,13 @@ def tally(votes: Ints, n_classes: int) -> Ints:
     size = n_classes * votes.shape[1]
     cells = votes + np.arange(0, size, n_classes)
     return np.bincount(cells.ravel(), minlength=size).reshape(-1, n_classes)
+
+
+def break_ties(probabilities: Floats, order: Ints) -> Floats:
+    """Where classes tie for the highest probability, put the earliest in `order` slightly ahead."""
+    tied = probabilities >= probabilities.max(axis=1, keepdims=True) - _ROUNDING
+    rows = np.flatnonzero(tied.sum(axis=1) > 1)
+    adjusted = probabilities.copy()
+    adjusted[rows, order[tied[rows][:, order].argmax(axis=1)]] += _CASTING_VOTE
+    adjusted[rows] /= 1 + _CASTING_VOTE
+    return adjusted

@@ -5,13 +5,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import stsemi
@@ -157,3 +160,62 @@ def test_the_default_classifier_can_start_from_one_label_a_class(wrapper):
     X, truth = make_blobs(60, centers=[[0, 0], [20, 0]], shuffle=False, random_state=0)
     y = np.where(np.arange(60) % 30 == 0, truth, -1)
     assert np.array_equal(wrapper.fit(X, y).transduction_, truth)
+
+
+def tied_tables():
+    """Rows on a small grid, where distances and votes tie and equal rows have different labels."""
+    for seed, (levels, width) in enumerate([(3, 2), (4, 3), (2, 1), (50, 4)]):
+        rng = np.random.RandomState(seed)
+        y = np.r_[rng.permutation(np.arange(12 + seed) % 4), np.full(48 - seed, -1)]
+        yield rng.randint(levels, size=(60, width)).astype(float), y
+
+
+VARIANTS = [
+    make("EBSA", edit=True),
+    make("STFCM", threshold=0.5),
+    make("CoForest", threshold=0.3),
+    make("CoBagging", estimator=DecisionTreeClassifier(min_samples_leaf=3)),
+    make("CoBagging", estimator=GaussianNB()),
+]
+
+
+@pytest.mark.parametrize("model", [*map(make, WRAPPERS + STANDALONE), *VARIANTS], ids=repr)
+def test_renaming_the_classes_changes_no_answer(model):
+    for X, y in tied_tables():
+        first, new = clone(model).fit(X, y), np.r_[X, X + 0.5]
+        assert np.array_equal(first.predict(new), first.predict_proba(new).argmax(axis=1))
+        for names in np.array([[3, 2, 1, 0], [1, 3, 0, 2]]):
+            renamed = clone(model).fit(X, np.where(y == -1, -1, names[y]))
+            assert np.array_equal(renamed.labeled_iter_, first.labeled_iter_)
+            assert np.array_equal(renamed.transduction_, names[first.transduction_])
+            assert np.array_equal(renamed.predict(new), names[first.predict(new)])
+            assert np.allclose(renamed.predict_proba(new)[:, names], first.predict_proba(new))
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+@pytest.mark.parametrize("all_labeled", [False, True])
+@pytest.mark.parametrize("name", [*WRAPPERS, "Democratic"])
+def test_a_classifier_that_scales_in_place_leaves_x_alone(name, all_labeled, container, blobs):
+    X, y, truth = blobs
+    base = make_pipeline(StandardScaler(copy=False), LogisticRegression())
+    model = make(
+        name, **{"estimators": [base] * 3} if name == "Democratic" else {"estimator": base}
+    )
+    given = container(X[:30].copy())
+    model.fit(given, (truth if all_labeled else y)[:30])
+    for method in ("predict", "predict_proba", "decision_function"):
+        if hasattr(model, method):
+            getattr(model, method)(given)
+    assert np.array_equal(given, X[:30])
+
+
+@pytest.mark.parametrize("name", [*WRAPPERS, *STANDALONE, "AutoSelfTraining"])
+def test_pandas_output_changes_no_answer(name, blobs):
+    X, y = blobs[0][:40], blobs[1][:40]
+    model, table = make(name), pd.DataFrame(X, columns=["a", "b"])
+    if name in WRAPPERS:
+        model.set_params(estimator=make_pipeline(StandardScaler(), stsemi.KNN(3)))
+    expected = clone(model).fit(table, y).predict_proba(table)
+    with config_context(transform_output="pandas"):
+        assert np.allclose(model.fit(table, y).predict_proba(table), expected)
+        assert np.array_equal(model.predict(table), expected.argmax(axis=1))

@@ -118,3 +118,15 @@ def test_an_example_keeps_the_text_of_its_row():
     assert seen.X_[:8, 1].tolist() == seen.y_[:8].tolist() == [0, 1] * 4
     assert (seen.X_[:8, 2] % 1 > 0).all()
     assert model.predict(frame[:2]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(("semi_supervised", "joined"), [(True, 10), (False, 0)])
+def test_a_subclass_may_override_select_and_offer_rows_again(semi_supervised, joined):
+    class Repeating(STDPSEG):
+        def select(self, state):
+            for _ in range(3):
+                yield state.unlabeled
+
+    X, y = np.r_[0:11, 100:111][:, None], [0] + [-1] * 20 + [1]
+    model = Repeating(semi_supervised=semi_supervised, random_state=0).fit(X, y)
+    assert (model.labeled_iter_ > 0).sum() == joined
