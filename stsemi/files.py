@@ -29,7 +29,6 @@ _HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:8]
 _SCRATCH = re.compile(r"\.stsemi-[0-9a-f]{32}(-(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9}))?(\..*)?")
 _LONGEST_WRITE_SECONDS = 24 * 3600
 _ESCAPED_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
-_writers: dict[Path, "Writer"] = {}
 
 
 class RecordedInput(NamedTuple):
@@ -82,7 +81,6 @@ def check_outputs(
             raise InputError(f"{option} leads through {folder}, which is not a folder")
         if not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"the folder {folder} is read-only; choose another {option}")
-        _writers[path] = Writer(name, tuple(paths))
         if not os.path.lexists(path):
             continue
         earlier = writers(path)
@@ -171,7 +169,6 @@ def replacing(path: Path, writer: Writer | None = None) -> Iterator[Path]:
     The file keeps its permissions, as far as the writer's inputs allow them. Scratch files that
     killed commands left beside it are removed.
     """
-    writer = writer or _writers.get(_real(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned(path.parent)
     scratch = path.with_name(f".stsemi-{uuid.uuid4().hex}-{_HOST}-{os.getpid()}{path.suffix}")

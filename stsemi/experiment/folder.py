@@ -148,8 +148,11 @@ class ResultFolder:
             return config is not None and _noted_config(folder) == config.resolve()
         if old["checksums"]["config"] != path_checksum(self._location):
             return False
+        shares_data = bool(old["data"].keys() & self._planned.manifest["data"].keys())
         if config is None:  # all dicts of a working folder have the same location
-            return bool(old["data"].keys() & self._planned.manifest["data"].keys())
+            return shares_data
+        if not (shares_data or writers(folder / MANIFEST)):  # it may be from another project
+            return False
         # The location is relative, so the unedited config may also be found from another folder.
         others = [root / self._location for root in (folder, *folder.parents, CONFIGS.parent)]
         then = [file["sha256"] for file in old["checksums"]["inputs"][:1]]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from stsemi import __version__
 from stsemi.cli import main
 from stsemi.experiment.config_file import load_config
 from stsemi.experiment.folder import ResultFolder
@@ -85,6 +86,14 @@ def test_a_config_in_a_folder_above_is_another_config(lab):
     refused("run exp.yaml --out sub/out")
 
 
+def test_another_projects_results_are_refused(lab):
+    lab.config()
+    stsemi("run c.yaml")
+    shutil.copytree("results", "other/results", ignore=shutil.ignore_patterns(".*"))
+    lab.write("other/c.yaml", CONFIG.format("", "glass"))
+    refused("run other/c.yaml --out other/results/c")
+
+
 def test_a_moved_config_needs_no_flag_unless_results_would_be_lost(lab):
     for folder, rows in {".": ROWS, "other": ROWS.replace("5", "7"), "moved": ROWS}.items():
         lab.write(f"{folder}/m.yaml", CONFIG.format("", "iris, {path: d.csv}"))
@@ -156,6 +165,7 @@ def test_the_committed_results_have_their_manifests_checksums():
     # Otherwise `make table3` would change a committed file.
     manifest = json.loads((ROOT / "results/table3/manifest.json").read_bytes())
     assert manifest["checksums"]["inputs"][0]["sha256"] == checksum(ROOT / "configs/table3.yaml")
+    assert manifest["versions"]["stsemi"] == __version__
 
 
 def test_a_command_replaces_only_its_own_output_from_the_same_source(lab):

@@ -175,7 +175,7 @@ def test_a_sample_of_unlabeled_rows_is_stated(monkeypatch):
         (None, ["--header", "0"], "--header"),
         (None, ["--min-confidence", "nan"], "from 0 to 1"),
         (None, ["--out", "out.arff"], "as the input does, or in .csv"),
-        (None, ["--out", "in.csv/out.csv"], "no folder"),
+        (None, ["--out", "in.csv/out.csv"], "not a folder"),
         (None, ["--out", "in.csv", "--force"], "never overwritten"),
         (None, ["--out", "new/../in.csv", "--force"], "never overwritten"),
         (None, ["--out", ".", "--force"], "regular file"),
