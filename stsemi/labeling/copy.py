@@ -71,7 +71,7 @@ def check_writable(trial: Filling, options: ReadOptions, out: Path) -> None:
     """Write a trial copy to a temporary file, to find any obstacle before the fit."""
     folder = next(above for above in Path(os.path.realpath(out)).parents if above.exists())
     with _naming_failures(out), TemporaryFile(dir=folder) as stream:
-        _write(trial, options, out, stream)
+        _write(trial, options, out, stream, is_trial=True)
 
 
 def write_copy(
@@ -79,7 +79,7 @@ def write_copy(
 ) -> None:
     """Write the file of `filling` to `out`, labeled."""
     with _naming_failures(out), replacing(out, writer) as scratch, scratch.open("wb") as stream:
-        _write(filling, options, out, stream)
+        _write(filling, options, out, stream, is_trial=False)
 
 
 @contextmanager
@@ -90,7 +90,9 @@ def _naming_failures(out: Path) -> Iterator[None]:
         raise OSError(f"{out} cannot be written: {error.strerror or error}") from error
 
 
-def _write(filling: Filling, options: ReadOptions, out: Path, stream: IO[bytes]) -> None:
+def _write(
+    filling: Filling, options: ReadOptions, out: Path, stream: IO[bytes], *, is_trial: bool
+) -> None:
     # pyarrow is slow to import, so the writers that need it are imported late.
     table, suffix = filling.table, converted_to(filling.table, out)
     if _suffix(out) in workbook.SUFFIXES:
@@ -110,7 +112,7 @@ def _write(filling: Filling, options: ReadOptions, out: Path, stream: IO[bytes])
             return write_text_copy(filling, options, stream)
         from stsemi.labeling.write_converted import write_converted
 
-        return write_converted(filling, options, suffix, stream)
+        return write_converted(filling, options, suffix, stream, is_trial=is_trial)
 
 
 def _check_fits_sheet(filling: Filling, out: Path) -> None:

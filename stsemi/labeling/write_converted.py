@@ -30,12 +30,14 @@ from stsemi.data.read.features import usual_mark
 from stsemi.data.read.numerals import decimal_mark
 from stsemi.data.read.parquet import read_arrow
 from stsemi.data.read.table import SAMPLE_ROWS, Table, quoted
-from stsemi.labeling.cell_values import as_numbers, check_encodable, sheet_text
+from stsemi.labeling.cell_values import CELL_LENGTH, as_numbers, check_encodable, sheet_text
 from stsemi.labeling.filling import Filling
 from stsemi.labeling.write_parquet import text_array, written_arrays
 
 #: Spreadsheets disagree about the dates before this one.
 _FIRST_SHEET_DAY = date(1900, 3, 1)
+#: A text of this length fits a cell even if every character has to be spelled as _x0000_.
+_SHORT_TEXT = CELL_LENGTH // 7
 _TIME_OF_DAY = re.compile(r"\d\d:\d\d:[\d.]+")
 
 
@@ -45,7 +47,9 @@ class _Column(NamedTuple):
     values: Any
 
 
-def write_converted(filling: Filling, options: ReadOptions, suffix: str, stream: IO[bytes]) -> None:
+def write_converted(
+    filling: Filling, options: ReadOptions, suffix: str, stream: IO[bytes], *, is_trial: bool
+) -> None:
     """Write the labeled table to `stream`, in the format of `suffix`."""
     table, columns = filling.table, _columns(filling, options)
     names = [*table.header[: filling.width], *filling.new_names.values()]
@@ -53,6 +57,8 @@ def write_converted(filling: Filling, options: ReadOptions, suffix: str, stream:
         _write_parquet(table, names, columns, stream)
     elif suffix == ".xlsx":
         rows = _rows(table, names, list(map(_sheet_values, columns)))
+        if is_trial:  # writing a sheet is slow, and only a long text can make a row fail
+            rows = (r for r in rows if any(isinstance(v, str) and len(v) > _SHORT_TEXT for v in r))
         _write_workbook(rows, table.sheet or options.sheet or "labeled", stream)
     else:
         for name in filling.examples.values():  # also a class that no row has yet
@@ -88,19 +94,14 @@ def _from_cells(table: Table, position: int, options: ReadOptions, mark: str) ->
     """A column of a text file or a workbook."""
     texts, typed = table.columns[position].tolist(), table.typed.get(position)
     different = [text for text in dict.fromkeys(texts) if text]
-    is_workbook = table.format == "workbook"
-    if is_workbook and different and set(different) <= {"True", "False"}:
+    is_workbook = table.format == "workbook" and bool(different)
+    if is_workbook and set(different) <= {"True", "False"}:
         values = pa.array([text == "True" if text else None for text in texts])
     elif is_workbook and typed is None:  # a text such as "123" stays text
         values = text_array(texts)
-    elif (
-        typed is not None
-        and all(map(_TIME_OF_DAY.fullmatch, different))
-        and typed.dtype.kind == "M"
-    ):
-        values = pa.array([time.fromisoformat(text) if text else None for text in texts])
     elif typed is not None and typed.dtype.kind in "mM":
-        values = pa.array(typed, from_pandas=True)
+        is_time = typed.dtype.kind == "M" and all(map(_TIME_OF_DAY.fullmatch, different))
+        values = pa.array(typed.dt.time if is_time else typed, from_pandas=True)
     else:
         mark = options.decimal or decimal_mark(different[:SAMPLE_ROWS]) or mark
         numbers = as_numbers(different, mark)
@@ -112,6 +113,10 @@ def _from_parquet(table: Table, position: int, values: Any, mark: str) -> _Colum
     """A Parquet column with an exact text for each value. Lists and records become JSON."""
     if pa.types.is_dictionary(values.type):
         values = values.cast(values.type.value_type)
+    typed = table.typed.get(position)
+    if typed is not None and typed.dtype.kind == "M" and not pa.types.is_temporal(values.type):
+        texts = table.columns[position].tolist()  # Arrow has only the numbers of pandas' periods
+        return _Column(texts, pa.chunked_array([text_array(texts)]))
     is_number = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
     try:
         plain = values.cast(_text_type(values.type, is_number)).to_pylist()
@@ -216,7 +221,7 @@ def _write_delimited(
         stream.write(encode(line))
 
     # Runs of spaces count as one separator, so an empty cell between them needs quotes.
-    quoting = csv.QUOTE_ALL if separator == " " else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_ALL if separator == " " else csv.QUOTE_MINIMAL
     writer = csv.writer(SimpleNamespace(write=write), delimiter=separator, quoting=quoting)
     writer.writerows(map(escape_formula, row) for row in rows)
 

@@ -54,7 +54,7 @@ def test_typed_labels_join_the_classes_that_got_an_apostrophe():
     table["'@kind"] = table["'@kind"].fillna(pd.Series(TRUTH))
     table.to_csv("2.csv", index=False)
     assert classes("2.csv") == ("+ve", "-ve")
-    table.rename(columns={"'@kind": "@kind"}).to_excel("2.xlsx", index=False)
+    table.to_excel("2.xlsx", index=False)
     assert classes("2.xlsx") == ("+ve", "-ve")
 
     assert label("2.csv", "3.csv").exit_code == 0
@@ -109,6 +109,10 @@ class TestBeforeTheFit:
             archive.writestr("xl/media/image1.png", b"picture")
         Path("in.xlsx").write_bytes(Path("in.xlsx").read_bytes().replace(b"picture", b"damaged"))
         assert "this workbook cannot be copied" in self.refusal("in.xlsx", "out.xlsx")
+
+    def test_a_text_that_is_too_long_for_a_cell(self):
+        FRAME.assign(note=["a"] * 59 + ["b" * 40_000]).to_parquet("in.parquet")
+        assert "longer than the 32,767" in self.refusal("in.parquet", "out.xlsx")
 
     def test_a_character_that_the_encoding_lacks(self):
         FRAME.assign(town="Łódź").to_parquet("in.parquet")

@@ -160,6 +160,12 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path, value, kind, out, messag
     assert not (tmp_path / out).exists()
 
 
+def test_pandas_periods_are_written_by_name(tmp_path):
+    months = pd.period_range("2020-01", periods=3, freq="M")
+    pd.DataFrame({"v": months, "kind": ["a", "b", None]}).to_parquet(tmp_path / "in.parquet")
+    assert pd.read_csv(convert(tmp_path / "in.parquet", "out.csv")[0])["v"][0] == "2020-01"
+
+
 def test_a_workbooks_types_are_kept_in_parquet(tmp_path):
     values = [
         datetime(9999, 12, 31, 1, 2, 3),

@@ -224,6 +224,7 @@ def _start(sample: list[list[str]], options: ReadOptions) -> tuple[int, bool | N
 def _row_with_target(sample: list[list[str]], options: ReadOptions) -> int | None:
     """The place of the only row that names the target, if it is near the top and has no number."""
     wanted = {tidy(str(options.target)).casefold()} if options.target else TARGET_NAMES
+    wanted = wanted | {f"'{name}" for name in wanted}  # as protected in a CSV file
     found = [at for at, row in enumerate(sample) if wanted & {cell.casefold() for cell in row}]
     if len(found) != 1 or found[0] > 5 or any(map(is_number, sample[found[0]])):
         return None

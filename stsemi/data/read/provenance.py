@@ -82,6 +82,10 @@ class AddedColumns:
 def read_added_columns(table: Table, target: int) -> AddedColumns:
     """Read the added columns of `target`. Those that the table lacks count as empty."""
     positions = added_columns(table, target)
+    if positions == (None, None, None):
+        no_rows, empty = np.zeros(len(table.lines), bool), np.zeros_like(table.columns[target])
+        given = np.full(len(table.lines), Origin.GIVEN)
+        return AddedColumns(positions, given, no_rows, no_rows, no_rows, empty)
     source, confidence, guess = _added_cells(table, target)
     says_predicted, is_checked, is_typed = _predictions(table, target)
     has_guess = _has_guess(source, guess)

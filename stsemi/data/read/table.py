@@ -86,7 +86,8 @@ class Table:
         """Find the column that the option `key` names: by name, in any case, or by position."""
         names = [self.name(place) for place in range(len(self.header))]
         wanted = tidy(str(column))
-        for spelling in (str, str.casefold):
+        # A name may have kept the apostrophe that protected it in a CSV file.
+        for spelling in (str, str.casefold, lambda name: name.lstrip("'")):
             found = [at for at, name in enumerate(names) if spelling(name) == spelling(wanted)]
             if len(found) == 1:
                 return found[0]

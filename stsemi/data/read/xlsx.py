@@ -20,7 +20,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 Row = dict[int, str]
 
 _TRUE = ("1", "true")
-_ESCAPED = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+_ESCAPED = re.compile(r"_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
 #: openpyxl lacks the built-in formats of East Asian and Thai locales (ECMA-376, 18.8.30).
 _BUILTIN_FORMATS = (
     BUILTIN_FORMATS
