@@ -5,7 +5,8 @@ import json
 import logging
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -44,7 +45,6 @@ _DEFAULT_MAX_TOKENS = 512
 _TEXTS_PER_STEP, _TOKENS_PER_BATCH = 512, 2048
 #: Training rows are embedded first and several times, so the first texts are cached.
 _MAX_CACHED = 25_000
-_FOLDER = f"a folder with {TOKENIZER} and {NETWORK}"
 
 _log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ class SentenceModel:
         if (folder := Path(name).expanduser()).is_dir():
             self._name = str(folder.resolve())
         else:
-            folder = _download(self._name, _SETTINGS_FILES)
+            folder = _download_settings(self._name)
             self._revision = folder.name
         try:
             self.settings = _read_settings(*self._source_of_settings(folder))
@@ -111,7 +111,7 @@ class SentenceModel:
 
             # An ONNX export often leaves the settings with the original, which its card names.
             for original in np.ravel((metadata_load(card) or {}).get("base_model") or [])[:1]:
-                return _download(str(original), _SETTINGS_FILES), f"{names} {original}"
+                return _download_settings(str(original)), f"{names} {original}"
         return folder, names
 
     def _embed(self, texts: list[str]) -> dict[str, Floats]:
@@ -156,12 +156,11 @@ class SentenceModel:
     @cached_property
     def _opened(self) -> tuple[Any, Any]:
         onnxruntime, tokenizers = _import_extra()
-        folder = self._fetch([TOKENIZER, NETWORK])
         try:
-            files = [TOKENIZER, NETWORK, *_external_weights(folder / NETWORK)]
-            self._fetch(files)
-            checksums = [_checksum(folder / file) for file in files]
-            description = _json(folder / TOKENIZER) | {"padding": None}
+            network, vocabulary = self._fetch(NETWORK), self._fetch(TOKENIZER)
+            weights = map(self._fetch, _external_weights(network))
+            checksums = [_checksum(file) for file in (network, vocabulary, *weights)]
+            description = _json(vocabulary) | {"padding": None}
             description["truncation"] = {
                 "max_length": self.settings.max_tokens,
                 "direction": "Right",
@@ -171,13 +170,14 @@ class SentenceModel:
             tokenizer = tokenizers.Tokenizer.from_str(json.dumps(description))
             if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
                 tokenizer = tokenizer.compile()
-            session = onnxruntime.InferenceSession(
-                str(folder / NETWORK), providers=["CPUExecutionProvider"]
-            )
+            session = onnxruntime.InferenceSession(str(network), providers=["CPUExecutionProvider"])
         except InputError:
             raise
         except Exception as error:  # neither library's errors have a common base
-            raise InputError(f"`text_model`: {self._name} is not {_FOLDER} ({error})") from error
+            raise InputError(
+                f"`text_model`: {self._name} is not a folder with {TOKENIZER} and {NETWORK} "
+                f"that can be opened ({error})"
+            ) from error
         if self._checksums not in (None, checksums):
             raise InputError(
                 f"`text_model`: the files of {self._name} have changed since the fit. "
@@ -186,9 +186,11 @@ class SentenceModel:
         self._checksums = checksums
         return tokenizer, session
 
-    def _fetch(self, files: list[str]) -> Path:
-        """The folder that holds these files of the model."""
-        return _download(self._name, files, self._revision) if self._revision else Path(self._name)
+    def _fetch(self, file: str) -> Path:
+        if self._revision is None:
+            return Path(self._name, file)
+        with _hub(self._name) as hub:
+            return Path(hub.hf_hub_download(self._name, file, revision=self._revision))
 
 
 def _import_extra() -> tuple[Any, Any]:
@@ -207,19 +209,32 @@ def _import_extra() -> tuple[Any, Any]:
     return onnxruntime, tokenizers
 
 
-def _download(name: str, patterns: list[str], revision: str | None = None) -> Path:
-    """The folder in the Hub's cache with these files. It is named after the revision."""
+@contextmanager
+def _hub(name: str) -> Iterator[Any]:
+    """The Hub's client, with its errors turned into advice."""
     import huggingface_hub
 
     try:
-        folder = huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=patterns)
+        yield huggingface_hub
     except Exception as error:  # the Hub's errors have no common base
         said = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"`text_model`: {name!r} is not a folder, and could not be downloaded. Check the name "
-            f"and the connection, or give {_FOLDER}. The Hub's client said: {said}"
+            f"`text_model`: {name!r} is not a folder, and could not be downloaded. Check the "
+            f"connection, and that the model has {TOKENIZER} and {NETWORK}, or give a folder with "
+            f"those files. The Hub's client said: {said}"
         ) from error
-    return Path(folder)
+
+
+def _download_settings(name: str) -> Path:
+    """The folder in the Hub's cache with the latest settings. It is named after the revision."""
+    from huggingface_hub.utils import tqdm
+
+    class Silent(tqdm):  # otherwise a bar is shown even when every file is in the cache
+        def __init__(self, *args: Any, **options: Any):
+            super().__init__(*args, **options | {"disable": True})
+
+    with _hub(name) as hub:
+        return Path(hub.snapshot_download(name, allow_patterns=_SETTINGS_FILES, tqdm_class=Silent))
 
 
 def _external_weights(network: Path) -> list[str]:

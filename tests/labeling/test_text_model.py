@@ -92,7 +92,7 @@ def hub(tmp_path, monkeypatch):
     """A stand-in for the Hub: each model's list of revisions. Like its cache, it makes links."""
     models = {}
 
-    def download(name, revision, allow_patterns):
+    def download(name, allow_patterns, revision=None, **_):
         revision = revision or f"r{len(models[name]) - 1}"
         folder = tmp_path / name / revision
         for file, content in models[name][int(revision[1:])].items():
@@ -102,7 +102,11 @@ def hub(tmp_path, monkeypatch):
                 (folder / file).symlink_to(write(tmp_path / "blobs", {blob: content}) / blob)
         return folder
 
+    def download_file(name, file, revision):
+        return download(name, [file], revision) / file
+
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download_file)
     return models
 
 
