@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import os
+import re
 from math import nan
 from pathlib import Path, PurePath
 from typing import Any
@@ -28,6 +30,11 @@ from stsemi.experiment.results import (
 from stsemi.experiment.task import FitResult
 from stsemi.files import write_text
 
+#: The folders of an absolute path in a message. Only after a quote can their names hold spaces.
+_FOLDERS = re.compile(
+    r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]|(?<![^\s(=])(?:[A-Za-z]:\\|/)\S*[/\\]"""
+)
+
 
 def planned_results(folder: Path, plan: Plan) -> ResultFiles:
     """The cells that the plan will fill, without scores."""
@@ -43,7 +50,7 @@ def write_results(
     for slot in plan.slots:
         names, record = slot.names(), records.get(slot.fit.key)
         if record is None:
-            failed.append(names | {"error": errors[slot.fit.key]})
+            failed.append(names | {"error": _FOLDERS.sub("", errors[slot.fit.key])})
             continue
         rows.append(names | scores(record) | {"tuned": record.tuned})
         if plan.config.trace:
@@ -145,10 +152,16 @@ def _resolved_config(plan: Plan) -> dict[str, Any]:
     if config["duplicates"] == "auto" and not any(s.keeps_duplicates_together for s in plan.inputs):
         config["duplicates"] = "anywhere"
     for entry in (*config["datasets"], *config["classifiers"], *config["algorithms"]):
-        for key in entry.keys() & {"path", "use"}:
-            if PurePath(entry[key]).is_absolute():  # a manifest names no local folder
-                entry[key] = PurePath(entry[key]).name
+        entry |= {key: _without_folders(entry[key]) for key in entry.keys() & {"path", "use"}}
+        for name, value in entry.get("params", {}).items():
+            if isinstance(value, str) and os.path.lexists(value):
+                entry["params"][name] = _without_folders(value)
     return config
+
+
+def _without_folders(path: str) -> str:
+    """A manifest names no folder of the user's machine."""
+    return PurePath(path).name if PurePath(path).is_absolute() else path
 
 
 def _as_written(recipe: Recipe) -> dict[str, Any]:

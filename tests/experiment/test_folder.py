@@ -86,6 +86,27 @@ def test_a_config_in_a_folder_above_is_another_config(lab):
     refused("run exp.yaml --out sub/out")
 
 
+def test_a_failed_fit_and_a_parameter_record_no_folder(lab):
+    code = """
+        from stsemi import Supervised
+
+        class Reader(Supervised):
+            def __init__(self, estimator=None, weights=None):
+                self.estimator, self.weights = estimator, weights
+
+            def fit(self, X, y):
+                open(self.weights + ".absent")
+    """
+    lab.write("my files/m.py", code)
+    path = str(lab.folder / "my files/m.py")
+    lab.config(algorithms=[{"use": f"{path}:Reader", "params": {"weights": path}}])
+    stsemi("run c.yaml", 1)
+    assert "'m.py.absent'" in Path("results/c/manifest.json").read_text()
+    written = b"".join(path.read_bytes() for path in Path("results/c").iterdir())
+    assert b"my files" not in written
+    assert lab.folder.name.encode() not in written
+
+
 def test_another_projects_results_are_refused(lab):
     lab.config()
     stsemi("run c.yaml")
