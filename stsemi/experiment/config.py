@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -34,6 +34,7 @@ from stsemi.errors import unknown_name
 
 #: In the manifest, for data or groups that came from no file.
 IN_MEMORY = "<memory>"
+MAX_FITS = 1_000_000
 _LONGEST_DEFAULT_NAME = 40
 #: What the y of (X, y) can be, and no entry can.
 _Labels = list | np.ndarray | pd.Series
@@ -76,7 +77,10 @@ def _valid_values(value: Any) -> Any:
         return value
     key = "sweep" if is_sweep(value) else "tune"
     points, least = value[key], 1 if is_sweep(value) else 2
-    points = list(points) if isinstance(points, tuple | range | np.ndarray) else points
+    if isinstance(points, list | tuple | range | np.ndarray):
+        points = list(islice(points, MAX_FITS + 1))  # a range may not fit into memory
+        if len(points) > MAX_FITS:
+            raise ValueError(f"{key!r} has more values than the limit of {MAX_FITS:,} fits")
     is_list = isinstance(points, list) and not any(is_sweep(p) or is_tuned(p) for p in points)
     if len(value) > 1 or not is_list or len(points) < least:
         raise ValueError(f"write it as {{{key}: [value, value, ...]}}")

@@ -1,5 +1,6 @@
 """One fit: what a method is shown, and how its answers are counted."""
 
+import hashlib
 import random
 import time
 from collections.abc import Sequence
@@ -104,6 +105,7 @@ class PreparedFold:
             n_pseudo=n_pseudo,
             n_pseudo_right=n_pseudo_right,
             rounds=traced if trace else None,
+            predictions=_checksum(answers, labels[unlabeled]),
         )
 
     def _fit(
@@ -162,6 +164,10 @@ class PreparedFold:
         if len(answers) != len(X) or not np.isin(answers, range(len(self._dataset.classes))).all():
             raise MethodError("predict must return one of the classes in y for each row")
         return answers.astype(np.intp)
+
+
+def _checksum(*predictions: Ints) -> str:
+    return hashlib.sha256(np.concatenate(predictions).astype("<i8").data).hexdigest()
 
 
 def _refuse_minus_one(labels: Any) -> None:

@@ -27,6 +27,8 @@ _INTERPRETER_TYPES = [value for value in vars(types).values() if isinstance(valu
 _INCIDENTAL = {"__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__"}
 _INCIDENTAL |= {"_abc_impl", "__annotations__", "__annotations_cache__", "__warningregistry__"}
 _INCIDENTAL |= {"__builtins__", "__loader__", "__spec__", "__cached__"}
+# From Python 3.14, a function computes the annotations. It refers to the whole namespace.
+_INCIDENTAL |= {"__annotate__", "__annotate_func__", "__conditional_annotations__"}
 
 
 def digest(*parts: object) -> str:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache, partial
 from itertools import product
-from math import ceil
+from math import ceil, prod
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import Protocol
 from stsemi.experiment._workers.memory import memory_need
 from stsemi.experiment.compared import ComparedMethods, NamedMethod
-from stsemi.experiment.config import Config
+from stsemi.experiment.config import MAX_FITS, Config, DatasetEntry, sweep_values
 from stsemi.experiment.config_file import LoadedConfig
 from stsemi.experiment.inputs import Input, load_inputs
 from stsemi.experiment.objects import digest, local_modules_by_value
@@ -26,7 +26,6 @@ from stsemi.experiment.task import Fit, Fold, Task
 from stsemi.experiment.tuning import rows_to_hide
 from stsemi.labels import UNLABELED
 
-MAX_FITS = 1_000_000
 MAX_METHODS = 10_000
 #: The module whose imports are all the code, beside a method's own, that a result depends on.
 EVALUATION = "stsemi.experiment.evaluate"
@@ -51,10 +50,14 @@ class Slot(NamedTuple):
             "fold": self.fold.fold,
         }
 
-    def __str__(self) -> str:
+    @property
+    def method_name(self) -> str:
         base = f" with {self.named.classifier}" if self.named.method.classifier else ""
+        return f"{self.named.algorithm}{base}"
+
+    def __str__(self) -> str:
         place = f"{self.source.entry.name}, repeat {self.fold.repeat}, fold {self.fold.fold}"
-        return f"{self.named.algorithm}{base} on {place}"
+        return f"{self.method_name} on {place}"
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,11 @@ class Plan:
     tuning_fits: int
     notes: list[str]
 
-    def tasks(self, done: Container[str], jobs: int) -> list[Task]:
-        """The fits that are not `done`, grouped by fold, the longest first."""
+    def tasks(self, keys: Container[str], jobs: int) -> list[Task]:
+        """The fits with these keys, grouped by fold, the longest first."""
         by_fold: dict[Fold, dict[str, Fit]] = defaultdict(dict)
         for slot in self.slots:
-            if slot.fit.key not in done:
+            if slot.fit.key in keys:
                 by_fold[slot.fold][slot.fit.key] = slot.fit
         tasks = []
         for fold, by_key in by_fold.items():
@@ -89,14 +92,11 @@ def make_plan(loaded: LoadedConfig) -> Plan:
     """Load and check everything that the config names. Nothing is fitted."""
     config, plugins = loaded.config, Plugins(loaded.folder)
     with local_modules_by_value(), plugins.snapshot.temporarily():
-        compared, inputs = ComparedMethods(loaded, plugins), load_inputs(loaded)
-        folds = sum(source.folds * len(source.protocols) for source in inputs) * config.repeats
-        for count, limit, what in [
-            (compared.fits() * folds, MAX_FITS, "fits"),
-            (compared.count(), MAX_METHODS, "combinations of algorithm, classifier and parameters"),
-        ]:
-            if count > limit:
-                raise loaded.error((), f"it asks for {count:,} {what}, past the limit of {limit:,}")
+        compared = ComparedMethods(loaded, plugins)
+        # Loading a data set checks it at every point of the sweeps, so count these first.
+        _check_size(loaded, compared, [_fewest_folds(loaded, entry) for entry in config.datasets])
+        inputs = load_inputs(loaded)
+        n_fits = _check_size(loaded, compared, [source.folds for source in inputs])
         methods, code = list(compared), own_fingerprint(EVALUATION)
         data: dict[str, Dataset] = {}
         slots = [slot for source in inputs for slot in _slots(source, methods, config, code, data)]
@@ -113,8 +113,41 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         left_out = [f"left out {name!r}: {why}" for name, why in source.dataset.left_out.items()]
         if source.entry.is_users:
             notes += [f"{source.entry.name}: {note}" for note in (*left_out, *source.dataset.notes)]
-    tuning_fits = compared.fits() * folds - len(slots)
+    tuning_fits = n_fits - len(slots)
     return Plan(config, loaded.path, inputs, data, plugins.snapshot, slots, tuning_fits, notes)
+
+
+def _fewest_folds(loaded: LoadedConfig, entry: DatasetEntry) -> int:
+    """A lower bound without loading the data. A partition folder has its own number of folds."""
+    is_folder = entry.path is not None and (loaded.folder / entry.path).is_dir()
+    is_partition = is_folder or (isinstance(entry.data, Dataset) and entry.data.splits)
+    return 1 if is_partition else loaded.config.folds
+
+
+def _check_size(loaded: LoadedConfig, compared: ComparedMethods, folds: list[int]) -> int:
+    """Refuse too large an experiment, given each data set's folds. Return its number of fits."""
+    config = loaded.config
+    factors = {
+        f"values of {field.name!r}": len(sweep_values(getattr(config, field.name)))
+        for field in fields(Protocol)
+    }
+    factors["fits per fold (algorithms, classifiers, swept and tuned parameters)"] = compared.fits()
+    factors["folds" if len(folds) == 1 else "folds of all data sets"] = sum(folds)
+    factors["repeats"] = config.repeats
+    if (n_fits := prod(factors.values())) > MAX_FITS:
+        causes = " × ".join(f"{count:,} {name}" for name, count in factors.items() if count > 1)
+        raise loaded.error(
+            (),
+            f"it asks for {n_fits:,} fits, past the limit of {MAX_FITS:,}: {causes}. Reduce "
+            "one of these, or split the experiment into several configs.",
+        )
+    if compared.count() > MAX_METHODS:
+        raise loaded.error(
+            (),
+            f"it asks for {compared.count():,} combinations of algorithm, classifier and "
+            f"parameters, past the limit of {MAX_METHODS:,}. Sweep or tune fewer values.",
+        )
+    return n_fits
 
 
 def _can_tune(dataset: Dataset, protocol: Protocol) -> bool:

@@ -1,10 +1,13 @@
-"""Computing what the store lacks."""
+"""Running a plan: verifying its stored fits, and computing the missing ones."""
 
 import random
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from operator import getitem
 from typing import NamedTuple
 
@@ -15,14 +18,20 @@ from threadpoolctl import threadpool_limits
 from stsemi.errors import InputError
 from stsemi.experiment._workers.launch import Process
 from stsemi.experiment._workers.pool import run_in_pool
-from stsemi.experiment._workers.reads import FileTracker, matcher
+from stsemi.experiment._workers.reads import FileTracker, unchanged_files_check
 from stsemi.experiment._workers.worker import run_task
 from stsemi.experiment.plan import Plan, Slot
 from stsemi.experiment.progress import RunProgress, say
 from stsemi.experiment.store import Store
-from stsemi.experiment.task import Event, Outcome, Status, Task
+from stsemi.experiment.task import Event, FitResult, Outcome, Status, Task
 
 _MOST_MESSAGES = 20
+_OUTDATED = (
+    "Note: the predictions differ from those of an earlier run, so all fits of these methods are "
+    "computed again: {names}. Either something that they read has changed, or they draw random "
+    "numbers without a seed; use a `random_state` parameter for those."
+)
+_NOT_VERIFIED = "verification failed, so the method's fits on this data set are computed again: "
 
 
 class Executor(NamedTuple):
@@ -81,50 +90,125 @@ def run_in_process(plan: Plan, tasks: list[Task]) -> Generator[list[Event]]:
 
 
 class Run:
-    """How far a plan has got: its records, errors and warnings, each by the key of a fit."""
+    """The state of a plan's fits: their records, errors and warnings, each by the key of a fit."""
 
     def __init__(self, plan: Plan, store: Store, fresh: bool):
-        self._plan, self._store = plan, store
-        self._keys = {slot.fit.key for slot in plan.slots}
+        self._plan, self._store, self._id = plan, store, uuid.uuid4().hex
+        self._slots = {slot.fit.key: slot for slot in plan.slots}
         if fresh:
-            store.forget(self._keys)
-        # A stored fit is set aside if its method has read a file that is different now.
-        matches = matcher(plan.snapshot.root)
+            store.forget(self._slots)
+        files_are_unchanged = unchanged_files_check(plan.snapshot.root)
         self.records = {
             key: record
-            for key, record in store.records(self._keys).items()
-            if matches(record.reads) and (record.rounds is not None or not plan.config.trace)
+            for key, record in store.records(set(self._slots)).items()
+            if files_are_unchanged(record.reads)
+            and (record.rounds is not None or not plan.config.trace)
         }
         self.errors: dict[str, str] = {}
         self._warnings: dict[str, tuple[str, ...]] = {}
 
     def compute(self, executor: Executor, verbose: bool) -> None:
-        """Store each finished fit as it arrives. Failures are never stored, so a rerun retries."""
+        """Verify the stored fits, then compute the missing ones and store each as it arrives.
+
+        Failures are never stored, so the next run retries them.
+        """
+        self._verify(executor, verbose)
         if verbose:
-            total, stored = len(self._keys), len(self.records)
+            total, stored = len(self._slots), len(self.records)
             counts = f"{total} fits, {stored} stored, {total - stored} to compute"
             say(f"{self._plan.config.name}: {counts}")
-        if not (tasks := self._plan.tasks(self.records, executor.jobs)):
+        self._execute(self._slots.keys() - self.records.keys(), executor, verbose, self._save)
+
+    def _execute(
+        self,
+        keys: set[str],
+        executor: Executor,
+        verbose: bool,
+        receive: Callable[[list[Outcome]], None],
+    ) -> None:
+        """Compute these fits, and pass each outcome to `receive` once, in batches."""
+        if not (tasks := self._plan.tasks(keys, executor.jobs)):
             return
+        pending = set(keys)
         showing = closing(RunProgress(self._plan, tasks)) if verbose else nullcontext()
         with showing as progress, closing(executor.run(tasks)) as batches:
             for events in batches:
-                news: list[Event] = [event for event in events if isinstance(event, Status)]
-                news += self._keep(events)
+                new = {e.key: e for e in events if isinstance(e, Outcome) and e.key in pending}
+                pending.difference_update(new)
+                receive(list(new.values()))
                 if progress:
-                    for event in news:
+                    statuses = [event for event in events if isinstance(event, Status)]
+                    for event in chain(statuses, new.values()):
                         progress.show(event)
 
-    def _keep(self, events: list[Event]) -> list[Outcome]:
-        """Store and return the outcomes that are new."""
-        outcomes = {event.key: event for event in events if isinstance(event, Outcome)}
-        new = [o for k, o in outcomes.items() if k not in self.records and k not in self.errors]
-        if finished := {o.key: o.record for o in new if o.record is not None}:
-            self._store.save(finished)
-        self.records |= finished
-        self.errors |= {o.key: o.error for o in new if o.record is None}
-        self._warnings |= {o.key: o.warnings for o in new if o.warnings}
-        return new
+    def _save(self, outcomes: list[Outcome]) -> None:
+        self._save_records({o.key: o.record for o in outcomes if o.record is not None})
+        self.errors |= {o.key: o.error for o in outcomes if o.record is None}
+        self._warnings |= {o.key: o.warnings for o in outcomes if o.warnings}
+
+    def _save_records(self, records: dict[str, FitResult]) -> None:
+        records = {
+            key: replace(record, verified_by=self._id) if self._user_code(key) else record
+            for key, record in records.items()
+        }
+        if records:
+            self._store.save(records)
+        self.records |= records
+
+    def _user_code(self, key: str) -> tuple[str, ...]:
+        return self._slots[key].fit.method.foreign_code
+
+    def _verify(self, executor: Executor, verbose: bool) -> None:
+        """Spot-check the stored fits of users' methods, and discard those that are outdated.
+
+        Such a method may depend on things that no key or file checksum covers, such as an
+        environment variable. The store changes only after the last check, so an interrupted
+        verification is simply repeated by the next run.
+        """
+        if not (groups := self._verification_groups()):
+            return
+        if verbose:
+            say(f"{self._plan.config.name}: verifying your methods with {len(groups)} of the fits")
+        outcomes: list[Outcome] = []
+        self._execute(set(groups), executor, verbose, outcomes.extend)
+
+        failed = {o.key: (_NOT_VERIFIED + o.error,) for o in outcomes if o.record is None}
+        changed_code = {
+            self._user_code(o.key)
+            for o in outcomes
+            if o.record and o.record.predictions != self.records[o.key].predictions
+        }
+        # A check can pass by chance, so one difference counts for all fits of the same code.
+        outdated = [key for key in self._slots if self._user_code(key) in changed_code]
+        if outdated:
+            self._store.forget(outdated)
+        # A failure may be temporary, so its group is not reused now but stays in the store.
+        for key in chain(outdated, *(groups[key] for key in failed)):
+            self.records.pop(key, None)
+        self._save_records({key: r for key, r in self.records.items() if self._user_code(key)})
+        if verbose:
+            if names := dict.fromkeys(self._slots[key].method_name for key in outdated):
+                say(_OUTDATED.format(names=", ".join(names)))
+            for line in self._once_each(failed):
+                say(f"Note: {line}")
+
+    def _verification_groups(self) -> dict[str, list[str]]:
+        """The stored fits of users' methods in groups, each by the key of the fit to recompute.
+
+        A group has one method with one set of parameters, and one data set. Its fits were also
+        last verified by the same run: one that was left out of that run's plan may be outdated
+        although the others are not.
+        """
+        groups = defaultdict(list)
+        for key, slot in self._slots.items():
+            if self._user_code(key) and (record := self.records.get(key)):
+                method, dataset = slot.fit.method.fingerprint, slot.source.entry.name
+                groups[method, dataset, record.verified_by].append(key)
+        # The fit with the most unlabeled rows has the most predictions to compare.
+        return {
+            max(keys, key=lambda key: self.records[key].n_unlabeled): keys
+            for keys in groups.values()
+        }
 
     def warning_lines(self) -> list[str]:
         return self._once_each(self._warnings)

@@ -23,7 +23,7 @@ class PackedMethod(NamedTuple):
     pickled: bytes
     #: Changes with anything in the method that a result depends on.
     fingerprint: str
-    #: Names the code in it that is not built in, and so may read the user's files.
+    #: Names the code in it that is not built in. If there is any, it is a user's method.
     foreign_code: tuple[str, ...]
 
 
@@ -72,6 +72,10 @@ class FitResult:
     n_pseudo_right: int = 0
     #: As from `scored_rounds`, if the fit was traced.
     rounds: list[dict[str, Any]] | None = None
+    #: A checksum of the predictions for the test rows and the unlabeled rows.
+    predictions: str = ""
+    #: For a user's method, the id of the run that last computed or verified this fit.
+    verified_by: str = ""
 
 
 class Outcome(NamedTuple):

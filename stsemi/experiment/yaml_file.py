@@ -44,10 +44,21 @@ class _Loader(yaml.SafeLoader):
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        tag = node.tag.replace("tag:yaml.org,2002:", "!!")
+        if node.tag not in self.yaml_constructors:
+            problem = f"unknown tag {tag!r}; remove it, or put the value in quotes if it is text"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+        try:
+            return super().construct_object(node, deep)
+        except (AttributeError, LookupError, ValueError):  # PyYAML does not check tagged values
+            problem = f"{node.value!r:.60} is not a valid value for the tag {tag!r}; remove the tag"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from None
+
 
 _Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"])
 _Loader.add_implicit_resolver("!unquoted", re.compile(""), None)
-_Loader.add_constructor("!unquoted", lambda _, node: _Unquoted(node.value))
+_Loader.add_constructor("!unquoted", lambda loader, node: _Unquoted(loader.construct_scalar(node)))
 
 
 def _interpreted(value: Any, annotation: Any) -> Any:
@@ -114,7 +125,7 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Where, int]]:
         raise InputError(f"{path}: not valid YAML; save it as UTF-8 text ({error})") from None
     except RecursionError:
         raise InputError(f"{path}: nested past the limit of {MAX_DEPTH} levels") from None
-    except (OSError, KeyError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
 
 

@@ -46,6 +46,16 @@ def test_same_bytes_as_a_local_run_though_a_worker_is_killed(lab, cluster):
     assert lab.files() == lab.files("local")
 
 
+def test_stored_fits_are_verified_on_the_cluster(lab, cluster):
+    lab.puppet({4: "y[:] = y[::-1].copy()"})  # the fourth fit is the check
+    assert lab.run().exit_code == 0
+    files = lab.files()
+    result = lab.run("--scheduler", cluster)
+    assert "computed again: puppet with knn" in result.stderr
+    assert "3 stored, 3 to compute" in result.stderr
+    assert (result.exit_code, lab.files()) == (0, files)
+
+
 def test_no_process_outlives_a_killed_driver_or_scheduler(lab, cluster):
     scheduler = lab.processes[0]
     lab.puppet(dict.fromkeys(range(1, 9), "time.sleep(600)"))

@@ -136,12 +136,20 @@ def test_a_classifier_may_pick_columns_by_name(lab):
         ({"classifiers": [StandardScaler()]}, "fit and predict"),
         ({"algorithms": [STDP(percent=-1)]}, "percent must be"),
         ({"algorithms": [{"use": STDP(), "params": {"percnt": 1}}]}, "did you mean 'percent'"),
+        ({"labels_per_class": {"sweep": range(1, 10**30)}}, "more values than the limit"),
         ({"fold": 3}, "^fold: unknown key"),
     ],
 )
 def test_a_mistake_names_its_key(config, message):
     with pytest.raises(InputError, match=message):
         stsemi.run(BASE | config)
+
+
+def test_too_large_a_sweep_is_refused_before_the_data_is_loaded():
+    sweep = {"sweep": np.linspace(0.01, 1, 999)}
+    cause = "999 values of 'labeled_ratio' × 999 values of 'noise' × 2 folds"
+    with pytest.raises(InputError, match=f"1,996,002 fits, past the limit of 1,000,000: {cause}"):
+        plan(datasets=[{"path": "missing.csv"}], labeled_ratio=sweep, noise=sweep)
 
 
 CELL = """
@@ -158,11 +166,11 @@ class Settings:
     side: Side = Side.left
 
 @functools.cache
-def helper(n):
+def helper(n: int) -> int:
     return helper(n - 1) if n else OFFSET + len(WORDS) - 4
 
 class Base(Supervised):
-    shift = 0
+    shift: int = 0
 
     @functools.cached_property
     def answer(self):

@@ -1,4 +1,4 @@
-"""A stored fit is reused only while the local files that its method read are the same."""
+"""A stored fit of a user's method is reused only if its files and its predictions are the same."""
 
 import os
 import py_compile
@@ -9,7 +9,8 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-pytestmark = pytest.mark.real_workers
+import stsemi
+from stsemi.experiment import run
 
 METHOD = """
 import importlib, importlib.util, json, os, pathlib, runpy, subprocess, sys, tempfile
@@ -90,6 +91,7 @@ def answers():
     return (mar < 50).astype(int).to_dict()
 
 
+@pytest.mark.real_workers
 def test_a_changed_file_reruns_its_readers_and_no_others(lab):
     set_up(lab, READERS | {"writer": ("", WRITER)})
     compiled = lab.folder / "lib/lazy.py"
@@ -111,9 +113,16 @@ def test_a_changed_file_reruns_its_readers_and_no_others(lab):
     assert answers() == dict.fromkeys(READERS, 1) | {"writer": 0}
 
 
-def test_files_that_are_read_in_less_plain_ways(lab):
+@pytest.mark.real_workers
+def test_files_that_are_read_in_less_plain_ways(lab, monkeypatch):
     readers = {
         "parquet": ("import pandas", "ANSWER = pandas.read_parquet(HERE / 's.parquet').a[0]"),
+        "arrow": (
+            "import pyarrow.parquet as pq",
+            "ANSWER = pq.read_table('s.parquet')[0][0].as_py()",
+        ),
+        "parts": ("import pandas", "ANSWER = pandas.read_parquet('parts').a[0]"),
+        "environment": ("", "ANSWER = os.environ['ANSWER']"),
         "uri": (
             "import sqlite3; URI = (HERE / 'my db').as_uri() + '?mode=ro'",
             "(ANSWER,) = sqlite3.connect(URI, uri=True).execute('PRAGMA user_version').fetchone()",
@@ -131,9 +140,12 @@ def test_files_that_are_read_in_less_plain_ways(lab):
     set_up(lab, readers)
     lab.write("pk/__init__.py", "")
     lab.write("far/in/kept", "")
+    (lab.folder / "parts").mkdir()
     (lab.folder / "link").symlink_to("far/in")
     for answer in (0, 1):
         pd.DataFrame({"a": [answer]}).to_parquet("s.parquet")
+        shutil.copy("s.parquet", "parts")
+        monkeypatch.setenv("ANSWER", str(answer))
         with closing(sqlite3.connect("my db")) as db:
             db.execute(f"PRAGMA user_version = {answer}")
         for name in ("a.txt", "b c.txt", "d.txt", "far/up.txt", "pk/v.txt"):
@@ -161,3 +173,146 @@ def test_a_file_edited_during_the_run_is_not_trusted(lab):
     lab.run()
     lab.write("cwd.txt", "0")
     assert " 1 to compute" in lab.run().stderr
+
+
+STEERED = """
+    import os, numpy as np
+    from sklearn.base import BaseEstimator, ClassifierMixin
+
+    class Steered(ClassifierMixin, BaseEstimator):
+        '''Predicts the class that an environment variable names, and logs each fit.'''
+
+        def __init__(self, variable="ANSWER", unused=0):
+            self.variable, self.unused = variable, unused
+
+        def fit(self, X, y):
+            with open("fits.log", "a") as log:
+                print(os.getpid(), file=log)
+            self.classes_ = np.unique(y[y != -1])
+            self.answer_ = int(os.environ[self.variable]) if X.shape[1] == 3 else 0
+            return self
+
+        def predict(self, X):
+            return np.full(len(X), self.answer_)
+
+    class Unseeded(Steered):
+        def predict(self, X):
+            return np.random.default_rng().integers(2, size=len(X))
+
+    class GloballySeeded(Steered):
+        def predict(self, X):
+            return np.random.randint(2, size=len(X))
+"""
+OUTDATED = "the predictions differ from those of an earlier run"
+
+
+@pytest.fixture
+def steered(lab, monkeypatch):
+    """Runs a config with a method whose answer on Haberman no key or file checksum covers."""
+    lab.write("m.py", STEERED)
+
+    def run_with(answer, *options, **keys):
+        monkeypatch.setenv("ANSWER", str(answer))
+        lab.config(**{"datasets": ["haberman"], "algorithms": [{"use": "m.py:Steered"}]} | keys)
+        return lab.run(*options)
+
+    return run_with
+
+
+def scores():
+    return pd.read_csv("results/c/folds.csv").accuracy
+
+
+def test_one_fit_is_verified_for_each_data_set_and_set_of_parameters(lab, steered):
+    swept = {"use": "m.py:Steered", "params": {"unused": {"sweep": [1, 2]}}}
+    keys = {"datasets": ["iris", "haberman"], "noise": {"sweep": [0, 0.1]}}
+    keys["algorithms"] = ["supervised", swept]
+    assert "verifying" not in steered(0, **keys).stderr
+    files = lab.files()
+    errors = steered(0, **keys).stderr
+    assert "verifying your methods with 4 of the fits" in errors
+    assert "36 stored, 0 to compute" in errors
+    assert OUTDATED not in errors
+    assert (len(lab.fitting_pids()), lab.files()) == (24 + 4, files)
+
+    # Only the answers on Haberman change, but that also puts those on Iris in doubt.
+    errors = steered(1, **keys).stderr
+    assert f"{OUTDATED}, so all fits of these methods are computed again: Steered." in errors
+    assert "12 stored, 24 to compute" in errors
+    steered(1, "--out", "fresh", **keys)
+    assert lab.files() == lab.files("fresh") != files
+
+
+@pytest.mark.parametrize("params", [{}, {"unused": {"tune": [1, 2]}}])
+def test_a_classifier_is_verified_too(steered, params):
+    keys = {"classifiers": ["knn", {"use": "m.py:Steered", "params": params}]}
+    keys["algorithms"] = ["supervised"]
+    steered(0, **keys)
+    assert "6 stored" in steered(0, **keys).stderr
+    errors = steered(1, **keys).stderr
+    assert "computed again: supervised with Steered." in errors
+    assert "3 stored, 3 to compute" in errors
+    assert (scores() < 50).sum() == 3
+
+
+def test_an_object_is_verified_too(lab, monkeypatch):
+    class Mine(stsemi.Supervised):
+        def predict(self, X):
+            return [int(os.getenv("ANSWER"))] * len(X)
+
+    config = {"datasets": "haberman", "classifiers": "knn", "algorithms": Mine(), "folds": 2}
+    for answer in (0, 1):
+        monkeypatch.setenv("ANSWER", str(answer))
+        assert (stsemi.run(config, out="out").summary.mar < 50).tolist() == [answer]
+
+
+@pytest.mark.parametrize(("name", "stored"), [("Unseeded", 0), ("GloballySeeded", 3)])
+def test_only_the_fits_of_a_seeded_method_are_reused(steered, name, stored):
+    for _ in range(2):
+        errors = steered(0, algorithms=[{"use": f"m.py:{name}"}]).stderr
+    assert f"3 fits, {stored} stored" in errors
+    assert ("without a seed" in errors) == (not stored)
+
+
+@pytest.mark.parametrize("options", [[], ["--fresh"]])
+def test_fits_that_a_smaller_plan_left_out_are_verified_later(steered, options):
+    steered(0, repeats=2)
+    steered(1, *options, repeats=1)
+    assert OUTDATED in steered(1, repeats=2).stderr
+    assert (scores() < 50).all()
+
+
+def test_fits_of_several_runs_are_verified_separately_and_then_together(steered):
+    steered(0, noise=0)
+    steered(0, noise=0.1)
+    for checks in (2, 1):
+        errors = steered(0, noise={"sweep": [0, 0.1]}).stderr
+        assert f"with {checks} of the fits" in errors
+        assert "6 stored" in errors
+
+
+def test_a_failed_verification_gives_no_old_score_and_loses_no_fit(steered):
+    steered(0)
+    result = steered("not a number")
+    assert result.exit_code == 1
+    assert "verification failed" in result.stderr
+    assert scores().empty
+    assert "3 stored, 0 to compute" in steered(0).stderr
+
+
+@pytest.mark.parametrize("finished", [1, 3], ids=["while verifying", "while recomputing"])
+def test_an_interruption_leaves_no_outdated_fit(steered, monkeypatch, finished):
+    keys = {"datasets": ["haberman", "iris"]}
+    steered(0, **keys)
+    run_task, budget = run.run_task, iter(range(finished))
+
+    def interrupted(*arguments):
+        if next(budget, None) is None:
+            raise KeyboardInterrupt
+        return run_task(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "run_task", interrupted)
+        assert steered(1, **keys).exit_code == 130
+    assert f"6 fits, {finished // 3} stored" in steered(1, **keys).stderr
+    assert (scores() < 50).all()
