@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property, lru_cache
 from types import CodeType, FunctionType, ModuleType, NoneType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
 
@@ -82,7 +82,20 @@ class _Pickler(cloudpickle.Pickler):
             home = obj.__module__
             if home == "__main__" or home in cloudpickle.list_registry_pickle_by_value():
                 return _cached, (obj.__wrapped__, obj.cache_parameters())
-        return super().reducer_override(obj)
+        try:
+            return super().reducer_override(obj)
+        except NameError:
+            # From Python 3.14, an annotation may use a name that only a type checker imports.
+            if not isinstance(obj, FunctionType):
+                raise
+            return super().reducer_override(_without_annotations(obj))
+
+
+def _without_annotations(function: FunctionType) -> FunctionType:
+    bare = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    for name in ("module", "name", "qualname", "doc", "defaults", "kwdefaults", "dict"):
+        setattr(bare, f"__{name}__", getattr(function, f"__{name}__"))
+    return bare
 
 
 def _cached(function: Callable, parameters: dict[str, Any]) -> Callable:
@@ -117,6 +130,8 @@ class _Walk:
             return value
         if type(value) is dict:
             return value.items()
+        if isinstance(value, TypeVar):  # which cloudpickle gives a random id
+            return [value.__name__]
         if isinstance(value, CodeType):
             shape = value.co_argcount, value.co_kwonlyargcount, value.co_flags
             names = value.co_names, value.co_varnames, value.co_freevars

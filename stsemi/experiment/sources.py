@@ -63,10 +63,18 @@ class Snapshot(MetaPathFinder):
         finally:
             sys.path[:] = search_path
             sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
-            for name in self.sources:
+            for name in [*self.sources, *filter(self._is_newly_imported, list(sys.modules))]:
                 sys.modules.pop(name, None)
             sys.modules.update({n: m for n, m in self._earlier.items() if n in self.sources})
             self._earlier = {}
+
+    def _is_newly_imported(self, name: str) -> bool:
+        """Whether the block imported this module from the user's folders, by a computed name."""
+        if name.partition(".")[0] in self._earlier:
+            return False
+        file = str(getattr(sys.modules[name], "__dict__", {}).get("__file__"))
+        is_source = file.endswith(".py") and is_local(file)
+        return is_source and any(map(Path(file).is_relative_to, self.folders))
 
     def install(self) -> None:
         if self not in sys.meta_path:

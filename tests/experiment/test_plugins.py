@@ -1,3 +1,5 @@
+import sys
+
 import pandas as pd
 import pytest
 
@@ -90,6 +92,13 @@ def test_keys_follow_a_files_values_and_not_its_name(lab):
     a, b, c = (keys(lab, datasets=[{"path": f"{name}.csv"}]) for name in "abc")
     assert a == b
     assert a.isdisjoint(c)
+
+
+def test_a_module_with_a_computed_name_does_not_stay_imported(lab):
+    lab.write("mine.py", "from stsemi import Supervised\n__import__('com' + 'puted')")
+    lab.write("computed.py", "")
+    keys(lab, algorithms=[{"use": "mine.py:Supervised"}])
+    assert "computed" not in sys.modules
 
 
 def test_other_libraries_classes(lab):

@@ -153,7 +153,7 @@ def test_too_large_a_sweep_is_refused_before_the_data_is_loaded():
 
 
 CELL = """
-import dataclasses, enum, functools
+import dataclasses, enum, functools, typing
 import numpy as np
 from stsemi import Supervised
 
@@ -162,7 +162,7 @@ WORDS = {"a", "b", "c", "d"}
 Side = enum.Enum("Side", "left right")
 
 @dataclasses.dataclass
-class Settings:
+class Settings(typing.Generic[typing.TypeVar("T")]):
     side: Side = Side.left
 
 @functools.cache
@@ -217,6 +217,12 @@ def test_an_edited_cell_changes_the_keys(edit):
 def test_other_cells_and_comments_change_no_key():
     unrelated = "X = answer = 5; method.fit([[0], [1]], [0, 1]).predict([[0]])"
     assert keys_after(CELL) == keys_after("\n# moved down\n" + CELL, unrelated)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_an_annotation_may_name_what_is_not_imported():
+    cell = CELL.replace("def predict(self, X):", "def predict(self, X: NotImported):")
+    assert keys_after(cell) == keys_after(cell) != keys_after(cell, "OFFSET = 1")
 
 
 SCRIPT = """
