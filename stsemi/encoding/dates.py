@@ -141,13 +141,13 @@ def are_durations(values: Sequence[str]) -> bool:
     # A few answers such as "1 day", "2 days" and "never" are categories.
     if 2 * others >= len(some) or (others and len(values) <= 12):
         return False
-    found = filter(_DURATION.fullmatch, filter(None, values))
+    found = filter(_DURATION.fullmatch, (" ".join(value.split()) for value in values if value))
     return any(not (_TIME_OF_DAY.fullmatch(v) or _UNCLEAR_DURATION.fullmatch(v)) for v in found)
 
 
 def parse_durations(values: Sequence[str]) -> Floats:
     """Each duration in seconds, or NaN. Beside 1:02:03, 59:30 is minutes and seconds."""
-    found = [_DURATION.fullmatch(value) for value in values]
+    found = [_DURATION.fullmatch(" ".join(value.split())) for value in values]
     has_seconds = any(match and match[6] for match in found)
     seconds = np.full(len(values), np.nan)
     for index, match in enumerate(found):

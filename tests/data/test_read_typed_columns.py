@@ -123,7 +123,7 @@ def test_a_written_duration_reads_back(duration):
     [
         (["8:30", "28:15"], [30_600, 101_700]),
         (["59:30", "1:02:03"], [3570, 3723]),
-        (["1h 30m", "45m"], [5400, 2700]),
+        (["1h\u00a030m", "45m"], [5400, 2700]),
     ],
 )
 def test_durations_as_people_write_them(values, seconds):
