@@ -134,7 +134,20 @@ def _note(line: str) -> None:
 
 
 def _next_commands(out: Path, report: dict[str, Any]) -> dict[str, str]:
-    """The commands that draw the audit that is needed, and that read the labels asked for."""
+    """The commands that the summary recommends, by their keys in the report."""
+    commands, audit = {}, report["audit"]
+    # These two replace the output. Without --force, they never replace one that the user edited.
+    if report["withheld_code"] == "unknown_shares":
+        commands["random"] = _command_with(sampling="random", force=False)
+    if audit["needed"]:
+        commands["audit"] = _command_with(audit=audit["needed"], force=False)
+    if audit["needed"] or audit["waiting"] or report["suggested"]:
+        commands["again"] = _command_for_output(out, report)
+    return commands
+
+
+def _command_for_output(out: Path, report: dict[str, Any]) -> str:
+    """The command that labels `out` again, and writes to a file that does not exist yet."""
     stem, dot, suffixes = out.name.partition(".")
     stem = re.sub(r"-[2-9]$", "", stem)
     names = (out.with_name(f"{stem}-{number}{dot}{suffixes}") for number in count(2))
@@ -144,13 +157,10 @@ def _next_commands(out: Path, report: dict[str, Any]) -> dict[str, str]:
         changes["target"] = click.get_current_context().params["target"] or report["target"]
     if report["converted"] == ".tsv":
         changes["separator"] = None
-    audit, again = report["audit"], _retyped(**changes)
-    if audit["needed"]:
-        return {"audit": _retyped(audit=audit["needed"], force=False), "again": again}
-    return {"again": again} if audit["waiting"] or report["suggested"] else {}
+    return _command_with(**changes)
 
 
-def _retyped(**changes: Any) -> str:
+def _command_with(**changes: Any) -> str:
     """The running command with some parameters changed."""
     context = click.get_current_context()
     values = context.params | changes

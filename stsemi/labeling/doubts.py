@@ -1,4 +1,4 @@
-"""The given labels that look most like mistakes."""
+"""Finding given labels that are probably wrong: typos, and confident disagreements."""
 
 import re
 from itertools import zip_longest
@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsemi.algorithms.blend.weighting import has_classmate
-from stsemi.algorithms.trust.evidence import Evidence
+from stsemi.algorithms.trust.out_of_fold import Evidence
 from stsemi.data.dataset import Dataset
 
-#: A label is doubted if a model that never saw it gives another class this probability, and these
-#: odds beyond what the classes' sizes explain.
-SURE, ODDS = 0.9, 15
-#: A class may be a typo if it has so few labels, and its look-alike several times as many.
+#: A label is suspect if another class has this out-of-fold probability, and this likelihood ratio
+#: against the label.
+MIN_PROBABILITY, MIN_LIKELIHOOD_RATIO = 0.9, 15
+#: A class may be a typo if it has at most so many labels, and a similar name so many times more.
 TYPO_LABELS, TYPO_RATIO = 2, 4
 #: A shorter word with one letter changed is usually another word.
 TYPO_LETTERS = 4
@@ -28,17 +27,18 @@ class Doubt(NamedTuple):
 
 
 def doubtful_labels(data: Dataset, evidence: Evidence) -> list[Doubt]:
-    """A few rows to look at again: misspelled classes, then the model's firmest objections."""
-    judged, probabilities = evidence.judged, evidence.probabilities
-    likely, sureness = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    # Any row of a rare class is improbable, so the row itself must speak against its label.
-    support, places = probabilities / (evidence.expected + 1e-9), np.arange(len(likely))
-    is_doubted = support[places, likely] > ODDS * support[places, judged.truth]
-    is_doubted &= (sureness >= SURE) & has_classmate(judged.truth)
+    """All suspect labels: misspelled classes first, then by the probability of the other class."""
+    probabilities, y = evidence.probabilities, evidence.y
+    likely, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    # Divide out the class priors, or every row of a rare class would be suspect.
+    likelihood, index = probabilities / (evidence.class_shares + 1e-9), np.arange(len(y))
+    is_suspect = likelihood[index, likely] > MIN_LIKELIHOOD_RATIO * likelihood[index, y]
+    # The only label of a class can never be predicted out of fold.
+    is_suspect &= (confidence >= MIN_PROBABILITY) & (np.bincount(y)[y] > 1)
     doubts = {doubt.row: doubt for doubt in _typos(data)}
-    for place in sorted(np.flatnonzero(is_doubted), key=lambda place: -sureness[place]):
-        row = int(judged.rows[place])
-        doubts.setdefault(row, Doubt(row, int(likely[place]), False))
+    for at in sorted(np.flatnonzero(is_suspect), key=lambda at: -confidence[at]):
+        row = int(evidence.rows[at])
+        doubts.setdefault(row, Doubt(row, int(likely[at]), False))
     return list(doubts.values())
 
 

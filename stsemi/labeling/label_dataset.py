@@ -1,4 +1,4 @@
-"""Labeling a data set: an answer for each row, and a report on how far to trust them."""
+"""Labeling a data set: a prediction for each row, and a report on how far to trust them."""
 
 import warnings
 from dataclasses import dataclass
@@ -13,19 +13,19 @@ from stsemi.data.read.provenance import Origin
 from stsemi.errors import InputError
 from stsemi.labeling.filling import CONFIDENCE_DIGITS
 from stsemi.labeling.predict import predict
-from stsemi.labeling.report import Findings, Report
+from stsemi.labeling.report import USUAL_AUDIT, Findings, Report, report_without_model
 from stsemi.labeling.settings import Settings
 
 
 @dataclass(frozen=True)
 class Labeling:
-    """What became of each row of a data set. Classes are places in its `classes`."""
+    """The result for each row of a data set. A class is an index into its `classes`."""
 
     #: Each row's `Origin`. A blank row that is AUDIT or SUGGESTED waits for the user's label.
     origins: Ints
     #: The class to fill in, or -1 for a row that has a label or stays blank.
     predicted: Ints
-    #: The given class or the model's answer, and its confidence.
+    #: The given class or the model's prediction, and its confidence; -1 and NaN without a model.
     guess: Ints
     confidence: Floats
     #: Plain values only, ready for JSON.
@@ -37,21 +37,25 @@ def label_dataset(
 ) -> Labeling:
     """Fill in the blank labels of `data`.
 
-    `origins` are those of an earlier labeling, if there was one. Rows that are not `own` are
-    labeled ones of another table. The report calls a row by its position.
+    `origins` come from an earlier labeling, if there was one. Rows that are not `own` are labeled
+    rows of another table. The report identifies a row by its position. With fewer than two
+    classes no model is fitted, and only the audit is drawn.
     """
     if settings.text_model is not None and "text" not in data.rich.values():
-        raise InputError("`text_model` has nothing to read, as no column is text; leave it out")
+        raise InputError("no column holds text, so `text_model` has no use; leave it out")
     blank = data.y < 0
     origins = np.full(len(blank), Origin.GIVEN) if origins is None else origins
-    # An audit row waits until it is labeled. A suggestion that was passed over lapses.
+    own = np.ones_like(blank) if own is None else own
+    # An audit row stays marked until it is labeled. A suggested row that was skipped does not.
     origins = np.where(blank & (origins != Origin.AUDIT), Origin.GIVEN, origins)
     audit = origins == Origin.AUDIT
     origins[_draw_audit(blank & ~audit, settings)] = Origin.AUDIT
+    if len(data.classes) < 2:
+        return _first_sample(data, settings, origins, own)
 
-    frame = data.typed(data.X)
+    frame = data.spelled_out(data.X)
     with warnings.catch_warnings():
-        # scikit-learn takes few labels a class for a continuous target, which the reader refuses.
+        # scikit-learn suspects a continuous target here, but the reader has ruled that out.
         warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
         auto = AutoSelfTraining(
             settings.seed,
@@ -68,19 +72,37 @@ def label_dataset(
         suggested = suggest_rows(auto, frame, settings.suggest, settings.seed, skip=skip)
         origins[suggested] = Origin.SUGGESTED
 
-    # The minimum applies to the figure that the user will see.
+    # The minimum applies to the rounded figure that the user will see.
     confidence = prediction.confidence.round(CONFIDENCE_DIGITS)
     filled = blank & (origins == Origin.GIVEN) & (confidence >= settings.min_confidence)
-    own = np.ones_like(blank) if own is None else own
     findings = Findings(data, settings, auto, prediction, origins, filled, suggested, own)
     predicted = np.where(filled, prediction.labels, -1)
     return Labeling(origins, predicted, prediction.labels, confidence, findings.report())
 
 
+def _first_sample(data: Dataset, settings: Settings, origins: Ints, own: Bools) -> Labeling:
+    """The result for a table without labels, or with one class: only the audit rows are marked."""
+    report = report_without_model(data, settings, origins, own)
+    found = f"has only one class, {data.classes[0]!r}" if data.classes else "has no labels"
+    problem = f"the target {found}, and a model needs labels of at least two classes"
+    if not settings.audit:
+        if waiting := report["audit"]["waiting"]:
+            raise InputError(
+                f"{problem}. Label the {len(waiting):,} blank rows marked 'audit' first"
+            )
+        size = min(USUAL_AUDIT, report["counts"]["blank"] // 2)
+        advice = f"use `audit={size}` to draw random rows to label" if size else "label more rows"
+        raise InputError(f"{problem}. To get them, {advice}")
+    if settings.suggest:
+        raise InputError(f"{problem}. Leave out `suggest` until you have labeled the audit rows")
+    confidence = np.where(data.y < 0, np.nan, 1.0)
+    return Labeling(origins, np.full_like(data.y, -1), data.y, confidence, report)
+
+
 def _draw_audit(open_rows: Bools, settings: Settings) -> Ints:
     rows = np.flatnonzero(open_rows)
     if settings.audit and settings.audit >= len(rows):
-        raise InputError(f"`audit` must be less than the {len(rows):,} rows there are to fill in")
-    # A stream of its own, unrelated to the draw of the given labels or of an earlier audit.
+        raise InputError(f"`audit` must be less than the {len(rows):,} rows that are blank")
+    # A separate random stream, independent of the choice of the given labels or an earlier audit.
     rng = np.random.default_rng([settings.seed, len(rows), *b"audit"])
     return rng.choice(rows, settings.audit, replace=False)

@@ -9,15 +9,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import gen_batches
 
 from stsemi.algorithms.auto import AutoSelfTraining
-from stsemi.algorithms.trust.cross_validation import held_out_answers
-from stsemi.algorithms.trust.estimates import Answers, Trust
+from stsemi.algorithms.trust.out_of_fold import Assessment, out_of_fold_predictions
 from stsemi.arrays import Floats, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.encoding import Encoder
 from stsemi.experiment.registry import make_algorithm
 from stsemi.labeling.settings import AUTO, Settings
 
-#: The unlabeled rows that an algorithm other than auto learns from, at most.
+#: An algorithm other than auto learns from at most this many unlabeled rows.
 MAX_UNLABELED = 5_000
 _BATCH_ROWS = 20_000
 
@@ -30,41 +29,40 @@ class Prediction:
 
     labels: Ints
     confidence: Floats
-    #: The answers for auto's sample of labeled rows, and their score. None if it gives no estimate.
-    held_out: Answers | None
-    trust: Trust | None
-    #: How many unlabeled rows were offered for learning.
+    #: The estimated accuracy and the figures for each class, or the reason why there are none.
+    assessment: Assessment
+    #: How many unlabeled rows the algorithm was given to learn from.
     unlabeled_used: int
 
 
 def predict(
     data: Dataset, frame: pd.DataFrame, auto: AutoSelfTraining, settings: Settings
 ) -> Prediction:
-    """Answer for the unlabeled rows by the chosen algorithm. `auto` was fitted on `frame`."""
+    """Predict the unlabeled rows with the chosen algorithm. `auto` was fitted on `frame`."""
     evidence = auto.evidence_
     if settings.algorithm == AUTO:
         used = int((auto.labeled_iter_ > 0).sum())
-        held_out = evidence.answers if auto.trust_ else None
-        return Prediction(auto.transduction_, auto.confidence_, held_out, auto.trust_, used)
+        assessment = evidence.assess(min_confidence=settings.min_confidence)
+        return Prediction(auto.transduction_, auto.confidence_, assessment, used)
 
     blank = np.flatnonzero(data.y < 0)
     offered = np.random.default_rng(settings.seed).permutation(blank)[:MAX_UNLABELED]
-    rows = np.union1d(np.flatnonzero((data.y >= 0) & ~evidence.copies), offered)
+    rows = np.union1d(np.flatnonzero((data.y >= 0) & ~evidence.duplicates), offered)
     algorithm = make_algorithm(settings.algorithm, settings.classifier, settings.seed)
     model = make_pipeline(Encoder("standard"), algorithm)
-    held_out, trust, sample = None, None, evidence.judged.sample
-    if not sample.reasons:
-        held_out, labeled_only = held_out_answers(model, frame, data.y, rows, sample.rows)
-        trust = sample.tally.trust(held_out, labeled_only)
+    out_of_fold = None
+    if not evidence.sample.withheld:
+        out_of_fold = out_of_fold_predictions(model, frame, data.y, rows, evidence.sample.rows)
+    assessment = evidence.assess(out_of_fold, settings.min_confidence)
     model.fit(frame.iloc[rows], data.y[rows])
 
     labels, confidence = data.y.copy(), np.ones(len(data.y))
     for batch in gen_batches(len(blank), _BATCH_ROWS):
         asked = blank[batch]
         labels[asked] = model.predict(frame.iloc[asked])
-        # A self-trained model is sure of its own mistakes, and some give no probabilities.
-        # auto's are calibrated on held-out labels, so it rates the other algorithm's answers.
+        # Self-trained models are overconfident, and some give no probabilities. Those of auto are
+        # calibrated out of fold, so they serve as the confidence in any algorithm's predictions.
         probabilities = auto.predict_proba(frame.iloc[asked])
         confidence[asked] = probabilities[np.arange(len(asked)), labels[asked]]
         _log.info("labeling: %d%%", 100 * batch.stop / len(blank))
-    return Prediction(labels, confidence, held_out, trust, len(offered))
+    return Prediction(labels, confidence, assessment, len(offered))

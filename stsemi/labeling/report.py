@@ -1,4 +1,7 @@
-"""Everything that is said of a labeling, as plain values."""
+"""The report on a labeling, as plain values that are ready for JSON.
+
+docs/labeling.md describes the keys.
+"""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -7,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from stsemi.algorithms.auto import AutoSelfTraining
-from stsemi.algorithms.trust.estimates import Answers, Interval
-from stsemi.algorithms.trust.reasons import Reason, in_words
-from stsemi.algorithms.trust.sample import MIN_LABELS, Sample
-from stsemi.arrays import Bools, Floats, Ints
+from stsemi.algorithms.trust.intervals import Interval
+from stsemi.algorithms.trust.out_of_fold import MIN_LABELS, Assessment
+from stsemi.arrays import Bools, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.read.provenance import Origin
 from stsemi.labeling.doubts import doubtful_labels
@@ -19,141 +21,151 @@ from stsemi.labeling.predict import Prediction
 from stsemi.labeling.settings import AUTO, Settings
 
 Report = dict[str, Any]
-#: The size of the audit to recommend: an interval of about ten points either way.
+#: The size of the audit to recommend. It gives an interval of about ten points either way.
 USUAL_AUDIT = 50
+
+
+def report_without_model(data: Dataset, settings: Settings, origins: Ints, own: Bools) -> Report:
+    """The report on a table that has too few classes to fit a model. It has every key."""
+    is_blank, is_audit = data.y < 0, own & (origins == Origin.AUDIT)
+    no_figures = {"predicted": 0, "share": None, "precision": None, "recall": None}
+    return {
+        "estimate": None,
+        "withheld": "A model needs labels of at least two classes.",
+        "withheld_code": "too_few_classes",
+        "classes": {
+            name: {"given": int((data.y == code).sum()), **no_figures}
+            for code, name in enumerate(data.classes)
+        },
+        "balanced_accuracy": None,
+        "basis": None,
+        "baselines": None,
+        "counts": {
+            "blank": int(is_blank.sum()),
+            **dict.fromkeys(["filled", "held_back", "unreached", "copies", "unlabeled_used"], 0),
+        },
+        "audit": {
+            "labeled": int((is_audit & ~is_blank).sum()),
+            "waiting": np.flatnonzero(is_audit & is_blank).tolist(),
+            "needed": 0,
+        },
+        "lags_suggestions": False,
+        "suggested": [],
+        "doubtful": [],
+        "columns": data.kinds,
+        "left_out": data.left_out,
+        "settings": asdict(settings),
+        "weights": {},
+    }
 
 
 @dataclass(frozen=True)
 class Findings:
-    """A finished labeling, from which the report is made."""
+    """A fitted model and its predictions, from which the report is made."""
 
     data: Dataset
     settings: Settings
     auto: AutoSelfTraining
     prediction: Prediction
     origins: Ints
+    #: The rows that get a predicted label.
     filled: Bools
     suggested: Ints
-    #: The rows of the table to fill. Any others are labeled rows of another table.
+    #: The rows of the table to fill. Any others are the labeled rows of `learn_from`.
     own: Bools
 
     def report(self) -> Report:
-        """The keys are described in docs/labeling.md."""
-        blank, trust, answers = self.data.y < 0, self.prediction.trust, self.prediction.held_out
-        is_open, tally = blank & (self.origins == Origin.GIVEN), self._sample.tally
-        withheld = self._withheld()
-        estimate = balanced = baselines = basis = None
-        if trust and answers and not self._reasons:
-            basis = {
-                "kind": "audit" if self._sample.is_audit else "given",
-                "rows": trust.n_held_out,
-                "borrowed": int((~self.own[self._sample.rows]).sum()),
-            }
-            baselines = {
-                name: asdict(getattr(trust, name)) for name in ("labeled_only", "majority")
-            }
-        if answers and not withheld:
-            estimate = asdict(tally.accuracy(answers, self._sure))
-            balanced = _plain(tally.balanced_accuracy(self._filled_answers(answers)))
-        return {
-            "estimate": estimate,
-            "withheld": withheld,
-            "classes": {name: self._class(code) for code, name in enumerate(self.data.classes)},
-            "balanced_accuracy": balanced,
-            "basis": basis,
-            "baselines": baselines,
-            "counts": {
-                "blank": int(blank.sum()),
-                "filled": int(self.filled.sum()),
-                "held_back": int((is_open & ~self.filled).sum()),
-                "unreached": int(self.auto.unreached_.sum()),
-                "copies": int(self.auto.evidence_.copies.sum()),
-                "unlabeled_used": self.prediction.unlabeled_used,
-            },
-            "audit": self._audit(is_open),
-            "suggested": self._suggestions(),
-            "doubtful": self._doubts(),
-            "columns": self.data.kinds,
-            "left_out": self.data.left_out,
-            "settings": asdict(self.settings),
-            "weights": self.auto.weights_ if self.settings.algorithm == AUTO else {},
+        report = report_without_model(self.data, self.settings, self.origins, self.own)
+        report["withheld_code"], report["withheld"] = self._withheld() or (None, None)
+        report["counts"] |= {
+            "filled": int(self.filled.sum()),
+            "held_back": int((self._is_open & ~self.filled).sum()),
+            "unreached": int(self.auto.unreached_.sum()),
+            "copies": int(self.auto.evidence_.duplicates.sum()),
+            "unlabeled_used": self.prediction.unlabeled_used,
         }
+        for code, entry in enumerate(report["classes"].values()):
+            entry |= self._class(code)
+        if not report["audit"]["waiting"]:
+            report["audit"]["needed"] = self._audit_size()
+        report["suggested"], report["doubtful"] = self._suggestions(), self._doubts()
+        if self.settings.algorithm == AUTO:
+            report["weights"] = self.auto.weights_
 
-    @property
-    def _sample(self) -> Sample:
-        return self.auto.evidence_.judged.sample
+        assessment, sample = self._assessment, self.auto.evidence_.sample
+        if assessment and (trust := assessment.trust):
+            report["basis"] = {
+                "kind": sample.kind,
+                "rows": trust.n_held_out,
+                "borrowed": int((~self.own[sample.rows]).sum()),
+            }
+            report["baselines"] = {
+                "labeled_only": asdict(trust.labeled_only),
+                "majority": asdict(trust.majority),
+            }
+        if assessment and assessment.accuracy and not report["withheld"]:
+            report["estimate"] = asdict(assessment.accuracy)
+            report["balanced_accuracy"] = _plain(assessment.balanced_accuracy)
+            report["lags_suggestions"] = bool(sample.audit_advised)
+        return report
 
     @cached_property
-    def _probabilities(self) -> Floats:
-        return self.auto.evidence_.probabilities[self.auto.evidence_.judged.scored]
+    def _n_blank(self) -> int:
+        return int((self.data.y < 0).sum())
 
     @cached_property
-    def _sure(self) -> Bools:
-        """The rows of the sample that would have been filled."""
-        assert self.prediction.held_out
-        answers = self.prediction.held_out.codes
-        confidence = self._probabilities[np.arange(len(answers)), answers]
-        return confidence.round(CONFIDENCE_DIGITS) >= self.settings.min_confidence
-
-    def _filled_answers(self, answers: Answers) -> Ints:
-        return np.where(self._sure, answers.codes, -1)
+    def _is_open(self) -> Bools:
+        """The unlabeled rows that the user is not asked to label."""
+        return (self.data.y < 0) & (self.origins == Origin.GIVEN)
 
     @cached_property
-    def _reasons(self) -> tuple[Reason, ...]:
-        """Why the scored labels say nothing of the blank rows."""
-        sample = self._sample
-        if sample.is_too_small or self.own[sample.rows].all():
-            return sample.reasons
-        if not sample.reasons:
-            few = Reason("Too few rows are blank to tell whether they are like the labeled ones.")
-            return (few,) if sample.tally.n_blank < MIN_LABELS else ()
-        if (self.own & (self.origins == Origin.AUDIT) & (self.data.y >= 0)).any():
-            return sample.reasons
-        # Another table's audit that is unlike this table is not at fault, and needs no advice.
-        details = (reason for reason in sample.reasons[1:] if not reason.is_advice)
-        return Reason("The labeled rows cannot speak for this table's blank rows."), *details
+    def _scores_other_table(self) -> bool:
+        return not self.own[self.auto.evidence_.sample.rows].all()
 
-    def _withheld(self) -> str | None:
-        if reasons := self._reasons:
-            return in_words(reasons, self.data.feature_names, self.data.classes, self.data.levels)
-        if not self.filled.any():
-            return "No row was filled."
-        if (sure := self._sure.sum()) < MIN_LABELS:
-            return (
-                f"An estimate takes {MIN_LABELS} scored labels that reach the minimum confidence, "
-                f"and {sure} of {len(self._sure):,} do. Lower the minimum."
-            )
-        return None
+    @cached_property
+    def _assessment(self) -> Assessment | None:
+        """None if the scored rows come from another table, and cannot be compared with this one."""
+        if self._scores_other_table and self._n_blank < MIN_LABELS:
+            return None
+        return self.prediction.assessment
+
+    def _withheld(self) -> tuple[str, str] | None:
+        """The code and the message that say why there is no estimate."""
+        if self._assessment is None:
+            return "too_few_blank", "Too few rows are blank to compare them with the labeled rows."
+        withheld = self._assessment.withheld
+        if self._assessment.trust and not self.filled.any():
+            return "nothing_filled", "No row was filled."
+        if withheld is None:
+            return None
+        has_audit = (self.own & (self.origins == Origin.AUDIT) & (self.data.y >= 0)).any()
+        is_biased = withheld.code in ("selection_bias", "audit_bias")
+        if is_biased and self._scores_other_table and not has_audit:
+            # The labels may be a good sample of their own table, so do not blame them.
+            message = "The labeled rows are not representative of this table's unlabeled rows."
+            return "selection_bias", f"{message} {withheld.detail}"
+        return withheld.code, withheld.message
 
     def _class(self, code: int) -> Report:
-        given, filled = (
-            int((self.data.y == code).sum()),
-            self.filled & (self.prediction.labels == code),
-        )
-        share = precision = recall = None
-        if (held_out := self.prediction.held_out) and not self._reasons:
-            tally, answers = self._sample.tally, self._filled_answers(held_out)
-            expected = self.auto.evidence_.expected[code]
-            of_blank = tally.share(code, self._probabilities[:, code], expected)
-            labeled = (self.data.y[self.own] == code).sum()
-            rows = labeled + tally.n_blank * np.array(of_blank)
-            share = Interval(*(rows / self.own.sum()).tolist())
-            precision = tally.rate(tally.truth[answers == code] == code) if filled.any() else None
-            recall = tally.rate(answers[tally.truth == code] == code)
+        predicted = int((self.filled & (self.prediction.labels == code)).sum())
+        if (assessment := self._assessment) is None:
+            return {"predicted": predicted}
+        share = assessment.shares[code]
+        if share is not None:  # It is a share of the unlabeled rows, so add the labeled ones.
+            n_rows = (self.data.y[self.own] == code).sum() + self._n_blank * np.array(share)
+            share = Interval(*(n_rows / self.own.sum()).tolist())
         return {
-            "given": given,
-            "predicted": int(filled.sum()),
+            "predicted": predicted,
             "share": _plain(share),
-            "precision": _plain(precision),
-            "recall": _plain(recall),
+            "precision": _plain(assessment.precision[code]) if predicted else None,
+            "recall": _plain(assessment.recall[code]),
         }
 
-    def _audit(self, is_open: Bools) -> Report:
-        is_audit, blank = self.own & (self.origins == Origin.AUDIT), self.data.y < 0
-        waiting, needed = np.flatnonzero(is_audit & blank).tolist(), 0
-        if self._sample.reasons and not waiting and is_open.sum() >= 2 * MIN_LABELS:
-            needed = min(USUAL_AUDIT, int(is_open.sum()) // 2)
-        return {"labeled": int((is_audit & ~blank).sum()), "waiting": waiting, "needed": needed}
+    def _audit_size(self) -> int:
+        """The size of the audit to recommend, or 0 if none is needed or too few rows are left."""
+        n_open = int(self._is_open.sum())
+        is_needed = not self.prediction.assessment.trust or self.auto.evidence_.sample.audit_advised
+        return min(USUAL_AUDIT, n_open // 2) if is_needed and n_open >= 2 * MIN_LABELS else 0
 
     def _suggestions(self) -> list[Report]:
         return [

@@ -1,4 +1,4 @@
-"""A labeling's report on one screen: the verdict, the classes, then what to do next."""
+"""The report as text on one screen: the accuracy, the classes, then what to do next."""
 
 import textwrap
 from collections.abc import Iterator
@@ -10,68 +10,111 @@ from stsemi.labeling.report import Report
 from stsemi.labeling.settings import AUTO
 
 WIDTH = 100
-#: Longer lists are cut short. The JSON report has them whole.
-MAX_CLASSES, MAX_SUGGESTIONS, MAX_NUMBERS, MAX_COLUMNS = 12, 5, 30, 12
+#: Longer lists are cut short. The JSON report has them in full.
+MAX_CLASSES, MAX_SUGGESTIONS, MAX_DOUBTS, MAX_NUMBERS, MAX_COLUMNS = 12, 5, 5, 30, 12
+#: A wider interval is shown without its point estimate, which readers would take as the answer.
+MAX_WIDTH_WITH_VALUE = 0.5
+
+_SCORED = {"given": "given labels", "audit": "audit rows", "pooled": "given labels and audit rows"}
+_FIGURES = {
+    "share": "Share: the class's part of the whole table.",
+    "precision": "Precision: how often a prediction of the class is right.",
+    "recall": "Recall: how many of the class's blank rows were found.",
+}
+_ADVICE = {
+    "audit_bias": "Change their source to 'given', so that a new audit is scored alone.",
+    "too_few_confident": "Try a lower `min_confidence`.",
+}
 
 
 def summarize(report: Report) -> str:
     """Describe a finished labeling."""
-    parts = (_verdict, _classes, _columns, _remarks, _suggestions, _next_steps)
+    if report["withheld_code"] == "too_few_classes":
+        parts = [_first_sample, _next_steps]
+    else:
+        parts = [
+            _accuracy,
+            _classes,
+            _columns,
+            _remarks,
+            _suggestions,
+            _other_sampling,
+            _next_steps,
+        ]
     return "\n\n".join(filter(None, ("\n".join(part(report)) for part in parts)))
 
 
-def _verdict(report: Report) -> Iterator[str]:
-    counts, estimate, basis = report["counts"], report["estimate"], report["basis"]
+def _first_sample(report: Report) -> Iterator[str]:
+    yield _wrap(
+        f"Drew {report['settings']['audit']:,} of the {report['counts']['blank']:,} blank rows at "
+        f"random, and filled none. {report['withheld']}"
+    )
+
+
+def _accuracy(report: Report) -> Iterator[str]:
+    counts, estimate = report["counts"], report["estimate"]
     filled = f"Filled {counts['filled']:,} of {counts['blank']:,} blank labels."
     if not estimate:
         yield f"{filled} No accuracy can be stated."
-        yield _wrap(report["withheld"])
-        if not basis:
-            yield "The confidences are unchecked. Use them only to rank rows."
+        yield _wrap(f"{report['withheld']} {_ADVICE.get(report['withheld_code'], '')}")
+        if not report["basis"]:
+            yield "The confidences could not be checked. Use them only to rank the rows."
         return
 
     accuracy, low, high = (f"{estimate[key]:.1%}" for key in ("accuracy", "low", "high"))
     yield f"{filled} About {accuracy} of them are right (95% interval: {low} to {high})."
-    kind = "audit rows" if basis["kind"] == "audit" else "given labels"
-    if basis["borrowed"]:
-        own = basis["rows"] - basis["borrowed"]
-        yield _wrap(
-            f"This rests on {basis['borrowed']:,} {kind} of {report['learned_from']}"
-            + (f" and {own:,} of this table" if own else "")
-            + ", whose rows look like the blank ones. Only an audit can show that such rows still "
-            "get the same labels."
-        )
-    else:
-        check = "" if basis["kind"] == "audit" else ", which look like a random sample"
-        yield f"This rests on {basis['rows']:,} {kind}{check}."
+    yield _wrap(" ".join(_basis(report)))
     majority, alone = (report["baselines"][key]["accuracy"] for key in ("majority", "labeled_only"))
     if report["settings"]["balanced"]:
         yield f"Balanced accuracy, the mean recall: {_interval(report['balanced_accuracy'])}."
     elif not counts["held_back"]:
         yield f"To compare: the majority class gets {majority:.1%}, labeled rows only {alone:.1%}."
         if estimate["low"] <= majority:
-            yield "The result is not clearly better than always answering the majority class."
+            yield "The result is not clearly better than always predicting the majority class."
+
+
+def _basis(report: Report) -> Iterator[str]:
+    """Which labels the estimate comes from, and what it assumes about them."""
+    basis = report["basis"]
+    scored, n_own = _SCORED[basis["kind"]], basis["rows"] - basis["borrowed"]
+    if not basis["borrowed"]:
+        yield f"This is based on {n_own:,} {scored}."
+    else:
+        also = f" and {n_own:,} of this table" if n_own else ""
+        yield f"This is based on {basis['borrowed']:,} {scored} of {report['learned_from']}{also}."
+    if basis["kind"] != "audit":
+        if report["settings"]["sampling"] == "random":
+            yield "You stated that the given labels are a random sample."
+        else:
+            yield "It makes no assumption about how many of each class you chose."
+    if basis["borrowed"]:
+        yield "Only an audit of this table can show that similar rows still get the same labels."
+    if report["lags_suggestions"]:
+        yield (
+            "Suggested and corrected rows are not scored, so the estimate misses much of what "
+            "they add. Only an audit can show whether more suggestions still help."
+        )
 
 
 def _classes(report: Report) -> Iterator[str]:
-    classes, headers = list(report["classes"].items()), ["class", "given", "predicted"]
-    figures = ["share", "precision", "recall"] if report["basis"] else []
+    classes = list(report["classes"].items())
+    figures = [figure for figure in _FIGURES if any(entry[figure] for _, entry in classes)]
+    if (n_hidden := len(classes) - MAX_CLASSES) > 0:
+        classes = sorted(classes, key=lambda item: -item[1]["predicted"])[:MAX_CLASSES]
     rows = [
         [_printable(name), f"{entry['given']:,}", f"{entry['predicted']:,}"]
         + [_interval(entry[figure]) for figure in figures]
         for name, entry in classes
     ]
-    if len(rows) > MAX_CLASSES:
-        by_size = sorted(range(len(rows)), key=lambda place: -classes[place][1]["predicted"])
-        rows = [rows[place] for place in by_size[:MAX_CLASSES]]
-    yield _table(rows, headers + figures)
-    if more := len(classes) - len(rows):
-        yield f"... and {more:,} smaller classes, which the JSON report lists."
+    yield _table(rows, ["class", "given", "predicted", *figures])
+    if n_hidden > 0:
+        yield f"... and {n_hidden:,} smaller classes, which the JSON report lists."
+    legend = [_FIGURES[figure] for figure in figures]
     if figures:
-        yield "Share: of the whole table. Precision: how often a predicted class is right."
-        yield "Recall: how many of a class's blank rows were found. In brackets, 95% intervals."
-    else:
-        yield "The predicted counts are no estimate of the classes' sizes."
+        legend.append("The ranges are 95% intervals.")
+    if "share" not in figures:
+        legend.append("The predicted counts do not estimate the sizes of the classes.")
+    yield _wrap(" ".join(legend))
 
 
 def _columns(report: Report) -> Iterator[str]:
@@ -81,8 +124,10 @@ def _columns(report: Report) -> Iterator[str]:
         for kind, word in words.items()
         if (names := [name for name, use in report["columns"].items() if use == kind])
     ]
-    left_out = f" Left out: {quoted(list(report['left_out']), MAX_COLUMNS)}."
-    yield _wrap(f"Used as {'; as '.join(uses)}." + left_out * bool(report["left_out"]))
+    text = f"Used as {'; as '.join(uses)}."
+    if report["left_out"]:
+        text += f" Left out: {quoted(list(report['left_out']), MAX_COLUMNS)}."
+    yield _wrap(text)
 
 
 def _remarks(report: Report) -> Iterator[str]:
@@ -90,24 +135,23 @@ def _remarks(report: Report) -> Iterator[str]:
     missed = [
         repr(name)
         for name, entry in report["classes"].items()
-        if entry["recall"] and entry["recall"]["value"] < 0.5 and entry["recall"]["high"] < 0.75
+        if entry["recall"] and entry["recall"]["high"] < 0.5
     ]
     if missed and not counts["held_back"]:
-        helps = settings["algorithm"] == AUTO and not settings["balanced"]
         named = ", ".join(missed) if len(missed) <= 3 else f"{len(missed)} classes"
-        yield _wrap(
-            f"Most rows of {named} seem to be missed."
-            + helps * " `balanced=True` finds more of them."
-        )
+        text = f"Most rows of {named} are missed."
+        if settings["algorithm"] == AUTO and not settings["balanced"]:
+            text += " `balanced=True` may find more of them."
+        yield _wrap(text)
     if counts["held_back"]:
         yield f"Left {counts['held_back']:,} blank, as their confidence is below the minimum."
     if counts["unreached"]:
         yield _wrap(
             f"Rows unlike any labeled row: {counts['unreached']:,}. Their confidence is low, as "
-            "they may be a class that nobody has labeled."
+            "they may belong to a class that has no labels."
         )
     if counts["copies"]:
-        yield f"Set aside {counts['copies']:,} labeled rows that repeat others."
+        yield f"Set aside {counts['copies']:,} labeled rows that are duplicates of others."
     if counts["unlabeled_used"] < counts["blank"]:
         yield f"Learned from a sample of {counts['unlabeled_used']:,} unlabeled rows."
     if replaced := report.get("replaced"):
@@ -115,10 +159,12 @@ def _remarks(report: Report) -> Iterator[str]:
             f"Changed {len(replaced):,} of the earlier predictions (rows {_numbers(replaced)}). If "
             "you typed one of them yourself, clear its source in the input and label that again."
         )
-    for doubt in report["doubtful"][:5]:
-        seems = "may be a typo for" if doubt["typo"] else "is given, but it looks like"
+    for doubt in report["doubtful"][:MAX_DOUBTS]:
+        seems = "may be a typo for" if doubt["typo"] else "is given, but the model predicts"
         row = f"{doubt['row']} of {doubt['file']}" if "file" in doubt else doubt["row"]
         yield f"Check row {row}: {doubt['label']!r} {seems} {doubt['likely']!r}."
+    if (n_hidden := len(report["doubtful"]) - MAX_DOUBTS) > 0:
+        yield f"... and {n_hidden:,} more to check, which the JSON report lists."
 
 
 def _suggestions(report: Report) -> Iterator[str]:
@@ -139,24 +185,33 @@ def _suggestions(report: Report) -> Iterator[str]:
         yield _wrap(f"Then rows {_numbers(rest)}.")
 
 
+def _other_sampling(report: Report) -> Iterator[str]:
+    if report["withheld_code"] == "unknown_shares":
+        yield "If you chose the labeled rows at random from the whole table, say so:"
+        yield "  " + report.get("commands", {}).get("random", 'label(..., sampling="random")')
+
+
 def _next_steps(report: Report) -> Iterator[str]:
     audit, commands = report["audit"], report.get("commands", {})
     again = "then label that again" + (":" if commands else ".")
     if audit["needed"]:
-        yield f"For a valid estimate, draw an audit of {audit['needed']} random rows:"
+        purpose = "To measure the accuracy now" if report["estimate"] else "To get an estimate"
+        if report["withheld_code"] == "unknown_shares":
+            purpose = "Otherwise"
+        yield f"{purpose}, draw an audit of {audit['needed']} random rows:"
         yield "  " + commands.get("audit", f"label(..., audit={audit['needed']})")
-        yield f"Label the rows marked 'audit' in the output, {again}"
-    elif audit["waiting"]:
-        waiting = audit["waiting"]
+        marks = "'audit' or 'suggested'" if report["suggested"] else "'audit'"
+        yield f"Label the rows marked {marks} in the output, {again}"
+    elif waiting := audit["waiting"]:
         yield _wrap(
-            f"Audit rows that wait for a label: {len(waiting):,} (rows {_numbers(waiting)})."
+            f"Rows marked 'audit' that need a label: {len(waiting):,} (rows {_numbers(waiting)})."
         )
-        if audit["labeled"] and report["basis"] and report["basis"]["kind"] != "audit":
+        if audit["labeled"] and report["basis"] and report["basis"]["kind"] == "given":
             yield f"The {audit['labeled']:,} that you labeled do not yet count for the estimate."
-        yield f"Label every one in the output, the hard ones too, {again}"
+        yield f"Label all of them in the output, the hard ones too, {again}"
     elif report["suggested"]:
         yield f"Label the rows marked 'suggested' in the output, {again}"
-    elif not report["basis"]:
+    elif not report["basis"] or report["lags_suggestions"]:
         yield "Too few rows are blank for an audit; check them yourself."
     if "again" in commands:
         yield f"  {commands['again']}"
@@ -167,6 +222,8 @@ def _interval(figure: Report | None) -> str:
         return "unknown"
     digits = int(figure["high"] < 0.095)
     value, low, high = (f"{100 * figure[key]:.{digits}f}" for key in ("value", "low", "high"))
+    if figure["high"] - figure["low"] > MAX_WIDTH_WITH_VALUE:
+        return f"{low}% to {high}%"
     return f"{value}% ({low} to {high})"
 
 
@@ -179,7 +236,8 @@ def _wrap(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    text = text if len(text) <= 40 else text[:37] + "..."
+    # Long names often differ only at the end.
+    text = text if len(text) <= 40 else f"{text[:15]}...{text[-22:]}"
     return text if text.isprintable() else repr(text)
 
 
