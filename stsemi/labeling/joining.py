@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.dtypes import StringDType
 
 from stsemi.arrays import Bools, Ints
 from stsemi.data.dataset import Dataset
@@ -16,7 +15,7 @@ from stsemi.data.read import keel
 from stsemi.data.read.features import Feature, read_levels, read_like, usual_mark
 from stsemi.data.read.interpret import ParsedColumn, read_columns, to_dataset
 from stsemi.data.read.provenance import SUFFIXES, Origin, check_aligned, origins, predicted_rows
-from stsemi.data.read.table import Cells, LazyCells, Table, distinct, locate_in, quoted, tidy
+from stsemi.data.read.table import Cells, Table, distinct, locate_in, quoted, tidy
 from stsemi.data.read.target import read_target
 from stsemi.encoding.dates import add_centuries, date_order, two_digit_years
 from stsemi.files import unescape_cell
@@ -121,14 +120,7 @@ def _with_target(
 ) -> tuple[Table, int]:
     """The table with a target, for which the labels of `other` are declared."""
     if target is None:
-        target, empty = len(table.header), np.zeros(len(table.lines), StringDType())
-        header = (*table.header, other.header[other_target])
-        columns = table.columns
-
-        def cells(index: int) -> Cells:
-            return columns[index] if index < len(columns) else empty
-
-        table = replace(table, header=header, columns=LazyCells(len(header), cells))
+        table, target = table.with_empty_column(other.header[other_target]), len(table.header)
     known = {*table.levels.get(target, ()), *distinct(_labels(other, other_target))[0]} - {""}
     return replace(table, levels=table.levels | {target: frozenset(known)}), target
 

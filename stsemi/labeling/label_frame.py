@@ -135,7 +135,9 @@ def label(
         column = _extended(
             column, labeled.iloc[[rows.get(c, 0) for c in filling.borrowed], at], frame
         )
-    assert column is not None
+    if column is None or (column.isna().all() and column.dtype.kind == "f"):
+        # pandas makes an empty column a float one, into which the user could not type a name.
+        column = pd.Series([None] * len(frame), dtype=object)
     return Labeled(_filled(frame, filling, column), report, notes)
 
 

@@ -1,8 +1,9 @@
-"""From a table's cells to what is to be written into it, for files and DataFrames alike."""
+"""Labeling a table that was read from a file or a DataFrame."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from stsemi.data.dataset import KIND_WORDS
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.interpret import interpret
 from stsemi.data.read.provenance import SUFFIXES, origins
-from stsemi.data.read.table import Table, quoted
+from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.data.read.target import find_target
+from stsemi.errors import InputError
 from stsemi.labeling.copy import check_added_columns
 from stsemi.labeling.filling import Filling
 from stsemi.labeling.joining import Joined, join
@@ -23,7 +25,7 @@ from stsemi.labeling.settings import Settings
 
 
 class Numbered(NamedTuple):
-    """A table, and what the report calls each of its rows."""
+    """A table, and the number by which the report identifies each row."""
 
     table: Table
     numbers: Ints
@@ -48,7 +50,7 @@ def label_table(
 
     `check` is called before the fit with placeholder answers, to test that they can be written.
     """
-    joined = _read(to_fill.table, learned, options)
+    joined = _read(to_fill.table, learned, options, settings)
     table, target, data, own = joined.table, joined.target, joined.data, joined.own
     for line in _describe(joined, learned):
         note(line)
@@ -78,7 +80,7 @@ def label_table(
             source, labels_at = learned, target_of(learned.table, options)
             entry["file"] = str(learned.table.path)
         entry["row"] = int(source.numbers[place])
-        # It helps to find the row.
+        # This cell, often an id, helps the user to find the row.
         entry["first_cell"] = str(source.table.columns[int(labels_at == 0)][place]).strip()
     report["audit"]["waiting"] = to_fill.numbers[joined.places[report["audit"]["waiting"]]].tolist()
     return filling, report | {
@@ -89,15 +91,40 @@ def label_table(
     }
 
 
-def _read(table: Table, learned: Numbered | None, options: ReadOptions) -> Joined:
+def _read(
+    table: Table, learned: Numbered | None, options: ReadOptions, settings: Settings
+) -> Joined:
     if learned:
         joined = join(table, learned.table, target_of(learned.table, options), options)
         check_added_columns(joined.table, joined.target)
         return joined
-    target, places = target_of(table, options), np.arange(len(table.lines))
+    try:
+        target = target_of(table, options)
+    except InputError as error:
+        if not _is_new_name(table, options.target):
+            raise
+        if not settings.audit:
+            advice = "To add it as a new column, and draw the first rows to label, use `audit`"
+            raise InputError(f"{error}. {advice}") from None
+        table, target = table.with_empty_column(tidy(str(options.target))), len(table.header)
+        added = f"there is no column {table.name(target)!r}, so it is added"
+        table = replace(table, notes=(*table.notes, added))
+    places = np.arange(len(table.lines))
     check_added_columns(table, target)
     data = interpret(table, options, needs_classes=False)
     return Joined(table, target, data, origins(table, target), places >= 0, places, ())
+
+
+def _is_new_name(table: Table, target: int | str | None) -> bool:
+    """Whether `target` can name a new column: not a position, a typo or a second header line."""
+    name = tidy(str(target or "")).casefold()
+    if not name or name.lstrip("-").isdigit() or not table.header_line:
+        return False
+    first_rows = []
+    if table.format in ("delimited", "workbook"):
+        first_rows = [tidy(cell).casefold() for cells in table.columns for cell in cells[:3]]
+    names = [known.casefold() for known in table.header]
+    return name not in first_rows and not get_close_matches(name, names, cutoff=0.75)
 
 
 def _describe(joined: Joined, learned: Numbered | None) -> list[str]:

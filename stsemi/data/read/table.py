@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -104,6 +104,12 @@ class Table:
     def row_numbers(self, lines: Ints) -> Ints:
         """The numbers that a spreadsheet gives to the rows that start on `lines`."""
         return lines if self.row_starts is None else np.searchsorted(self.row_starts, lines) + 1
+
+    def with_empty_column(self, name: str) -> "Table":
+        """This table with one more column at the end."""
+        width, empty = len(self.header), np.zeros(len(self.lines), StringDType())
+        columns = LazyCells(width + 1, lambda at: self.columns[at] if at < width else empty)
+        return replace(self, header=(*self.header, name), columns=columns)
 
     def error(self, message: str, row: int | None = None) -> InputError:
         """An error about the file, or about one of its data rows."""
