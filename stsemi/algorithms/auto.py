@@ -1,12 +1,14 @@
-"""The method that needs no settings: a blend of candidates, weighted on held-out labels."""
+"""`AutoSelfTraining`: a stacked ensemble that needs no settings, and estimates its own accuracy."""
 
 import logging
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context
 from sklearn.utils import (
     Tags,
     check_array,
@@ -16,40 +18,47 @@ from sklearn.utils import (
 )
 
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
-from stsemi.algorithms.blend.calibration import fit_power, raised
 from stsemi.algorithms.blend.candidates import candidates_for
 from stsemi.algorithms.blend.problem import FOLDS, Problem
 from stsemi.algorithms.blend.views import Viewer, Views
 from stsemi.algorithms.blend.weighting import Blend, weigh
-from stsemi.algorithms.trust.balance import shifted
-from stsemi.algorithms.trust.copies import surplus_copies
-from stsemi.algorithms.trust.estimates import Answers, Trust
-from stsemi.algorithms.trust.evidence import Evidence, Judged
-from stsemi.algorithms.trust.reach import Reach
-from stsemi.algorithms.trust.reasons import in_words
-from stsemi.algorithms.trust.sample import Examiner, Marks
+from stsemi.algorithms.trust.calibration import (
+    OutOfDistributionScore,
+    fit_inverse_temperature,
+    temperature_scale,
+)
+from stsemi.algorithms.trust.out_of_fold import EnsembleProbabilities, Evidence
+from stsemi.algorithms.trust.selection_bias import (
+    LabelSources,
+    SelectionBiasTest,
+    check_sampling,
+    select_sample,
+    surplus_duplicates,
+)
 from stsemi.arrays import Bools, Floats, Ints, Rows, taken
 from stsemi.encoding import Columns
+from stsemi.errors import InputError
 from stsemi.labels import UNLABELED, encode_labels
 
-#: Larger inputs are sampled, so that learning has a bounded cost.
+SAMPLINGS = ("unknown", "random")
+MAX_CLASSES = 500
+#: Larger inputs are subsampled, so that learning has a bounded cost.
 MAX_UNLABELED = 1_500
 MAX_LABELED = 20_000
 #: The labeled rows that are held out in turn, and that kernels and graphs learn from.
-MAX_JUDGED = 1_500
-#: A graph's rows at most; those times their width; and those times the rows that it must answer.
+MAX_HELD_OUT = 1_500
+#: Limits on a graph's nodes; on nodes times columns; and on nodes times the rows to predict.
 MAX_NODES, MAX_NODE_CELLS, MAX_NODE_PAIRS = 20_000, 10**7, 5 * 10**9
 CHUNK_ROWS = 4_096
-SAMPLINGS = ("unknown", "random")
 
 logger = logging.getLogger(__name__)
 
 
 class AutoSelfTraining(SemiSupervisedClassifier):
-    """A calibrated blend of supervised and semi-supervised classifiers that needs no settings.
+    """A stacked, calibrated ensemble of supervised and semi-supervised classifiers.
 
-    Each candidate predicts labeled rows whose labels it never saw, and the weights are fitted to
-    those predictions, so unlabeled rows count where they help. `X` may have any scale and missing
+    It needs no settings. The members' weights are fitted to their out-of-fold predictions, so
+    unlabeled rows count where they help. `X` may have any scale and missing
     values; a DataFrame may also have text, category and date columns. Its strings are dates if
     written so, text if they have many different values, and otherwise categories.
 
@@ -58,13 +67,17 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     random_state : int, RandomState or None, default=None
         Decides the folds, the trees, and which rows of a large input are learned from.
     semi_supervised : bool, default=True
-        False leaves out the candidates that learn from unlabeled rows.
+        False leaves out the members that learn from unlabeled rows.
     balanced : bool, default=False
         True aims at balanced accuracy: a row gets the class whose probability most exceeds that
         class's share, so more rows of a rare class are found.
     text_model : str or Path, default=None
         A pretrained sentence model for the text columns, in ONNX format: a folder, or a name on the
         Hugging Face Hub, which is then downloaded. It needs the extra `text`.
+    sampling : {"unknown", "random"}, default="unknown"
+        How the labeled rows were chosen. "unknown" allows any number from each class, and estimates
+        the class shares of the unlabeled rows from the predictions (label shift). "random" states
+        that they are a random sample of the table, which gives narrower intervals.
 
     Attributes
     ----------
@@ -73,21 +86,21 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     labeled_iter_ : ndarray of shape (n_samples,)
         0 for a given label, 1 for an unlabeled row that was learned from, otherwise -1.
     confidence_ : ndarray of shape (n_samples,)
-        The probability of each label in `transduction_`; 1 where it was given. It is held down
-        where `trust_` is None.
+        The probability of each label in `transduction_`; 1 where it was given. It is shrunk
+        towards equal probabilities where `trust_` is None.
     unreached_ : ndarray of shape (n_samples,)
         True for an unlabeled row that is unlike every labeled one, and so has a low confidence.
     weights_ : dict
-        Each candidate's weight by name, largest first. They sum to 1.
+        Each member's weight by name, largest first. They sum to 1.
     trust_ : Trust or None
-        Accuracy estimates from rows hidden from the weighting too. None if the labels are too few,
-        or no random sample.
+        Accuracy estimates by nested cross-validation. None if the labels are too few, are not
+        representative, or leave the class shares too uncertain.
     withheld_ : str or None
         Why `trust_` is None.
     evidence_ : Evidence
-        The held-out answers behind `trust_`.
+        The out-of-fold predictions behind `trust_`, and the estimates for each class.
     unlabeled_gain_ : float or None
-        The estimated accuracy minus that of the supervised candidates' blend, as a fraction.
+        The estimated accuracy minus that of the supervised members alone, as a fraction.
 
     Examples
     --------
@@ -123,9 +136,9 @@ class AutoSelfTraining(SemiSupervisedClassifier):
                 raise TypeError(f"{name} must be true or false, not {value!r}.")
         if not isinstance(self.text_model, str | Path | None):
             raise TypeError(f"text_model must be a name or a folder, not {self.text_model!r}.")
-        if self.sampling not in SAMPLINGS:
-            raise ValueError(f"sampling must be 'unknown' or 'random', not {self.sampling!r}.")
+        check_sampling(self.sampling)
 
+    @config_context(transform_output="default")
     def fit(
         self,
         X: ArrayLike,
@@ -146,27 +159,87 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         """
         self.check_parameters()
         rows = self._as_rows(X, reset=True)
-        self.classes_, given = encode_labels(y)
-        check_consistent_length(rows, given)
-        codes, self.labeled_iter_ = self._learn(rows, given, Marks.of(len(given), audit, suggested))
-        self.transduction_ = self.classes_[codes]
-        columns = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        reasons = self.evidence_.judged.sample.reasons
-        self.withheld_ = in_words(reasons, list(columns), self.classes_.tolist()) or None
+        self.classes_, codes = encode_labels(y)
+        check_consistent_length(rows, codes)
+        if len(self.classes_) > MAX_CLASSES:
+            raise InputError(
+                f"the labels have {len(self.classes_):,} classes, and auto takes at most "
+                f"{MAX_CLASSES}, as its memory grows with their number; merge the rare classes, or "
+                "choose another column"
+            )
+        filled, self.labeled_iter_ = self._learn(rows, codes, audit, suggested)
+        self.transduction_ = self.classes_[filled]
+
+        result = self.evidence_.assessment
+        self.trust_ = trust = result.trust
+        self.withheld_ = result.withheld.message if result.withheld else None
+        self.unlabeled_gain_ = trust.model.accuracy - trust.labeled_only.accuracy if trust else None
         return self
 
+    def _learn(
+        self,
+        X: Rows,
+        codes: Ints,
+        audit: ArrayLike | None = None,
+        suggested: ArrayLike | None = None,
+    ) -> tuple[Ints, Ints]:
+        # Choose the rows to learn from, and encode them.
+        sources = LabelSources.of(codes, audit, suggested, self.sampling)
+        random_state = check_random_state(self.random_state)
+        duplicates = surplus_duplicates(self._columns.numbers(X), codes, sources.given)
+        labeled, unlabeled = _shuffled_rows(codes, duplicates, sources.audit, random_state)
+        held_out, seed = labeled[:MAX_HELD_OUT], random_state.randint(np.iinfo(np.int32).max)
+        self._viewer = Viewer(taken(X, np.r_[labeled, unlabeled[:MAX_UNLABELED]]), self._columns)
+        problem, learned_from = self._training_data(X, codes, labeled, unlabeled, seed)
+
+        # Fit the members, and weight them by their out-of-fold predictions.
+        model, labeled_only = self._fit_ensemble(problem, codes[held_out], len(learned_from) > 0)
+
+        # Find the labels that represent the unlabeled rows.
+        rng = np.random.default_rng(seed)
+        test = SelectionBiasTest(X, self._columns, codes, self._viewer, rng)
+        sample = select_sample(held_out, sources, test)
+
+        # Calibrate, and estimate the accuracy. The first chunk is a random sample of the rows.
+        chunks = self._predict_chunks(taken(X, unlabeled))
+        first = list(islice(chunks, 1))
+        evidence = Evidence(held_out, problem.folds, codes, duplicates, sample, self.balanced)
+        self.evidence_ = evidence.fit(
+            model, labeled_only, first[0][2] if first else model.nested, rng
+        )
+        self._out_of_distribution = OutOfDistributionScore(
+            problem.judged.with_text.standard,
+            problem.unlabeled.with_text.standard,
+            len(sample.rows),
+        )
+
+        # Label the unlabeled rows.
+        filled, rounds = codes.copy(), given_rounds(codes)
+        rounds[learned_from] = 1
+        self.confidence_, self.unreached_ = np.ones(len(codes)), np.zeros(len(codes), dtype=bool)
+        for chunk, features, probabilities in chain(first, chunks):
+            rows = unlabeled[chunk]
+            filled[rows] = evidence.predict(probabilities)
+            calibrated, self.unreached_[rows] = self._calibrate(features, probabilities)
+            self.confidence_[rows] = calibrated[np.arange(len(rows)), filled[rows]]
+        return filled, rounds
+
+    @config_context(transform_output="default")
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Calibrated class probabilities. They approach equality far from every labeled row."""
-        chunks = self._blended(self._validated(X))
-        return np.vstack([self._rate(views, blended)[1] for _, views, blended in chunks])
+        chunks = self._predict_chunks(self._validated(X))
+        return np.vstack([self._calibrate(features, p)[0] for _, features, p in chunks])
 
+    @config_context(transform_output="default")
     def standardize(self, X: ArrayLike) -> Floats:
         """The rows as the model measures distances between them: imputed, encoded and scaled."""
         rows = self._validated(X)
         return self._viewer(rows).with_text.standard
 
+    @config_context(transform_output="default")
     def _predict(self, X: Rows) -> NDArray:
-        return self.classes_[np.concatenate([self._decide(p) for *_, p in self._blended(X)])]
+        codes = [self.evidence_.predict(p) for *_, p in self._predict_chunks(X)]
+        return self.classes_[np.concatenate(codes)]
 
     def _keeps_frames(self) -> bool:
         return True
@@ -178,126 +251,89 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         check_array(self._columns.numbers(table), ensure_all_finite="allow-nan", input_name="X")
         return table
 
-    def _learn(self, X: Rows, codes: Ints, marks: Marks | None = None) -> tuple[Ints, Ints]:
-        marks = marks or Marks.of(len(codes), None, None)
-        rng, given = check_random_state(self.random_state), marks.given(codes)
-        copies = surplus_copies(self._columns.numbers(X), codes, given)
-        labeled, blank = _sample(codes, copies, marks.audit, rng)
-        rows, unlabeled = labeled[:MAX_JUDGED], blank[:MAX_UNLABELED]
-        self._viewer = Viewer(taken(X, np.r_[labeled, unlabeled]), self._columns)
-        n_pool = len(rows) + len(unlabeled)
+    def _training_data(
+        self, X: Rows, codes: Ints, labeled: Ints, unlabeled: Ints, seed: int
+    ) -> tuple[Problem, Ints]:
+        """The members' input, and the unlabeled rows that they learn from."""
+        held_out = labeled[:MAX_HELD_OUT]
+        n_nodes = n_pool = len(held_out) + min(len(unlabeled), MAX_UNLABELED)
         if self.semi_supervised:
-            unlabeled = blank[: max(self._most_nodes(len(X)), n_pool) - len(rows)]
-        nodes = self._viewer(taken(X, np.r_[rows, unlabeled]))
+            width = len(self._viewer.units) + FOLDS * len(self.classes_)
+            n_nodes = max(n_pool, min(MAX_NODES, MAX_NODE_CELLS // width, MAX_NODE_PAIRS // len(X)))
+        unlabeled = unlabeled[: n_nodes - len(held_out)]
+        nodes = self._viewer(taken(X, np.r_[held_out, unlabeled]))
         problem = Problem(
             labeled=self._viewer(taken(X, labeled)),
             targets=np.eye(len(self.classes_))[codes[labeled]],
-            n_judged=len(rows),
+            n_judged=len(held_out),
             pool=nodes[:n_pool],
             nodes=nodes,
             units=self._viewer.units,
-            seed=rng.randint(np.iinfo(np.int32).max),
+            seed=seed,
         )
-        examiner = Examiner(
-            X, self._columns, codes, self._viewer, np.random.default_rng(problem.seed)
-        )
-        sample = examiner.find_sample(rows, marks)
-        is_mixed = not given[labeled].all()
-        judged = Judged(rows, codes[rows], problem.folds, sample, is_mixed, self.balanced)
-        uses_unlabeled = self.semi_supervised and len(unlabeled) > 0
-        answers, held_out = self._fit_blend(problem, judged, uses_unlabeled)
+        return problem, unlabeled if self.semi_supervised else unlabeled[:0]
 
-        filled, expected = self._fill(X, codes)
-        self.evidence_ = Evidence(judged, held_out, answers, expected, copies)
-        rounds = given_rounds(codes)
-        if uses_unlabeled:
-            rounds[unlabeled] = 1
-        return filled, rounds
-
-    def _most_nodes(self, n_rows: int) -> int:
-        width = len(self._viewer.units) + FOLDS * len(self.classes_)
-        return min(MAX_NODES, MAX_NODE_CELLS // width, MAX_NODE_PAIRS // n_rows)
-
-    def _fit_blend(
-        self, problem: Problem, judged: Judged, uses_unlabeled: bool
-    ) -> tuple[Answers, Floats]:
+    def _fit_ensemble(
+        self, problem: Problem, y: Ints, uses_unlabeled: bool
+    ) -> tuple[EnsembleProbabilities, EnsembleProbabilities]:
+        """Return the held-out rows' probabilities: from all members, and the supervised ones."""
         supervised, semi_supervised = candidates_for(problem)
-        candidates = supervised | semi_supervised if uses_unlabeled else supervised
+        members = supervised | semi_supervised if uses_unlabeled else supervised
         fitted = []
-        for candidate in candidates.values():
-            fitted.append(candidate(problem))
-            logger.info("fitting candidates: %d%%", 100 * len(fitted) / len(candidates))
-        scores, truth = np.stack([member.held_out for member in fitted]), judged.truth
-        blend, nested = weigh(scores, truth, problem.folds)
+        for fit_member in members.values():
+            fitted.append(fit_member(problem))
+            logger.info("fitting candidates: %d%%", 100 * len(fitted) / len(members))
+        scores = np.stack([member.held_out for member in fitted])
+        ensemble, nested = weigh(scores, y, problem.folds)
 
-        ranked = sorted(zip(candidates, blend.weights.tolist(), strict=True), key=lambda c: -c[1])
-        self.weights_ = dict(ranked)
-        trusted = np.flatnonzero(blend.weights)
-        self._scorers = [fitted[place].score for place in trusted]
-        self._blend = Blend(blend.sharpness[trusted], blend.weights[trusted], blend.factors)
-        # Nested answers undersell the final model, which has more labels; the blend's own oversell.
-        self._power = power = np.sqrt(fit_power(nested, truth) * fit_power(blend(scores), truth))
-        self._decide, answers, corrected = judged.decide(
-            raised(nested, power), raised(blend(scores), power)
+        weights = zip(members, ensemble.weights.tolist(), strict=True)
+        self.weights_ = dict(sorted(weights, key=lambda pair: -pair[1]))
+        used = np.flatnonzero(ensemble.weights)
+        self._scorers = [fitted[index].score for index in used]
+        self._ensemble = Blend(ensemble.sharpness[used], ensemble.weights[used], ensemble.factors)
+        # Nested probabilities are pessimistic and in-sample ones optimistic: use a geometric mean.
+        both = [fit_inverse_temperature(p, y) for p in (nested, ensemble(scores))]
+        self._inverse_temperature = float(np.sqrt(np.prod(both)))
+
+        def scaled(*probabilities: Floats) -> EnsembleProbabilities:
+            return EnsembleProbabilities(
+                *(temperature_scale(p, self._inverse_temperature) for p in probabilities)
+            )
+
+        supervised_scores = scores[: len(supervised)]
+        baseline, baseline_nested = weigh(supervised_scores, y, problem.folds)
+        return scaled(nested, ensemble(scores)), scaled(
+            baseline_nested, baseline(supervised_scores)
         )
-        self._calibrate, held_out = judged.calibrate(corrected)
-        self._credit, sample = judged.credit, judged.sample
-        self._reach = Reach(
-            problem.judged.with_text.standard,
-            problem.unlabeled.with_text.standard,
-            len(sample.rows),
-        )
 
-        self.trust_: Trust | None = None
-        self.unlabeled_gain_: float | None = None
-        if not sample.reasons:
-            scores = scores[: len(supervised)]
-            blend, nested = weigh(scores, truth, problem.folds)
-            _, labeled_only, _ = judged.decide(raised(nested, power), raised(blend(scores), power))
-            self.trust_ = sample.tally.trust(answers, labeled_only)
-            self.unlabeled_gain_ = self.trust_.model.accuracy - self.trust_.labeled_only.accuracy
-        return answers, held_out
-
-    def _fill(self, X: Rows, codes: Ints) -> tuple[Ints, Floats]:
-        """Answer the blank rows. Also give each class's mean probability in them."""
-        blank, filled = np.flatnonzero(codes == UNLABELED), codes.copy()
-        self.confidence_, self.unreached_ = np.ones(len(codes)), np.zeros(len(codes), dtype=bool)
-        expected = np.zeros(len(self.classes_))
-        for chunk, views, blended in self._blended(taken(X, blank)):
-            rows = blank[chunk]
-            filled[rows] = self._decide(blended)
-            calibrated, faded, self.unreached_[rows] = self._rate(views, blended)
-            self.confidence_[rows] = faded[np.arange(len(rows)), filled[rows]]
-            expected += calibrated.sum(axis=0) / len(blank)
-        return filled, expected
-
-    def _blended(self, X: Rows) -> Iterator[tuple[slice, Views, Floats]]:
+    def _predict_chunks(self, X: Rows) -> Iterator[tuple[slice, Views, Floats]]:
+        """Each chunk of rows, its features, and the ensemble's temperature-scaled probabilities."""
         for chunk in gen_batches(len(X), CHUNK_ROWS) if len(X) else ():
-            views = self._viewer(taken(X, chunk))
-            blended = self._blend(np.stack([score(views) for score in self._scorers]))
-            yield chunk, views, raised(blended, self._power)
+            features = self._viewer(taken(X, chunk))
+            probabilities = self._ensemble(np.stack([score(features) for score in self._scorers]))
+            yield chunk, features, temperature_scale(probabilities, self._inverse_temperature)
             if len(X) > CHUNK_ROWS:
                 logger.info("predicting: %d%%", 100 * chunk.stop / len(X))
 
-    def _rate(self, views: Views, blended: Floats) -> tuple[Floats, Floats, Bools]:
-        """The calibrated probabilities, the same held down, and the rows out of reach."""
-        calibrated = self._calibrate(shifted(blended, self._decide.offsets))
-        reach = self._reach(views.with_text.standard)
-        kept = self._credit * reach[:, None]
-        return calibrated, kept * calibrated + (1 - kept) / len(self.classes_), reach < 0.5
+    def _calibrate(self, features: Views, probabilities: Floats) -> tuple[Floats, Bools]:
+        """The final probabilities, and which rows are out of distribution."""
+        scores = self._out_of_distribution(features.with_text.standard)
+        kept = (1 - self.evidence_.shrinkage) * (1 - scores[:, None])
+        calibrated = self.evidence_.calibrate(probabilities)
+        return kept * calibrated + (1 - kept) / len(self.classes_), scores > 0.5
 
 
-def _sample(
-    codes: Ints, copies: Bools, audit: Bools, rng: np.random.RandomState
+def _shuffled_rows(
+    codes: Ints, duplicates: Bools, audit: Bools, rng: np.random.RandomState
 ) -> tuple[Ints, Ints]:
-    """The labeled and the unlabeled rows to learn from, in random order, an audit's first."""
+    """The labeled rows to learn from, an audit's first, and the unlabeled rows."""
     order = rng.permutation(len(codes))
-    blank = codes[order] == UNLABELED
-    labeled = order[~blank & ~copies[order]]
+    is_unlabeled = codes[order] == UNLABELED
+    labeled = order[~is_unlabeled & ~duplicates[order]]
     labeled = labeled[np.argsort(~audit[labeled], kind="stable")]
-    # A class too rare to be among the judged rows has its first row moved there.
+    # A class too rare to be among the held-out rows has its first row moved there.
     firsts = np.unique(codes[labeled], return_index=True)[1]
-    if firsts.max() >= MAX_JUDGED:
-        late = firsts[firsts >= MAX_JUDGED - len(firsts)]
+    if firsts.max() >= MAX_HELD_OUT:
+        late = firsts[firsts >= MAX_HELD_OUT - len(firsts)]
         labeled = np.r_[labeled[late], np.delete(labeled, late)]
-    return labeled[:MAX_LABELED], order[blank]
+    return labeled[:MAX_LABELED], order[is_unlabeled]

@@ -29,7 +29,7 @@ def suggest_rows(
     """The positions of up to `n` unlabeled rows of the `X` that `model` was fitted on, best first.
 
     A density peak is a dense row far from any denser one. Here it must instead be far from the
-    labeled rows and the earlier picks, and it counts for as much as the model doubts it.
+    labeled rows and the earlier picks, and it counts for as much as the model is uncertain.
     Rows that are True in `skip`, such as those of an audit, are never picked.
     """
     if not 1 <= n <= MAX_SUGGESTIONS:
@@ -42,23 +42,23 @@ def suggest_rows(
     order = check_random_state(random_state).permutation(len(table))
     is_given = model.labeled_iter_[order] == 0
     is_open = ~is_given if skip is None else ~is_given & ~np.asarray(skip)[order]
-    given, blank = order[is_given][:MAX_LABELED], np.sort(order[is_open][:MAX_CONSIDERED])
-    if len(blank) < 2:
-        return blank
+    given, unlabeled = order[is_given][:MAX_LABELED], np.sort(order[is_open][:MAX_CONSIDERED])
+    if len(unlabeled) < 2:
+        return unlabeled
 
-    considered = table.take(blank, axis=0)
+    considered = table.take(unlabeled, axis=0)
     rows = model.standardize(considered)
     ordered = np.sort(model.predict_proba(considered), axis=1)
-    doubt = 1 - (ordered[:, -1] - ordered[:, -2]) / model.evidence_.judged.credit
-    worth = doubt * np.sqrt(rankdata(density_peaks(rows).rho))
+    uncertainty = 1 - (ordered[:, -1] - ordered[:, -2]) / (1 - model.evidence_.shrinkage)
+    value = uncertainty * np.sqrt(rankdata(density_peaks(rows).rho))
     _, gap = pairwise_distances_argmin_min(rows, model.standardize(table.take(given, axis=0)))
     if gap.any():
         # Unbounded, the distance would put lone outliers first, and their labels teach nothing.
         gap = np.minimum(gap, 3 * np.median(gap[gap > 0]))
     picked: list[int] = []
-    for _ in range(min(n, len(blank))):
-        merit = worth * gap
+    for _ in range(min(n, len(unlabeled))):
+        merit = value * gap
         merit[picked] = -1
         picked.append(int(merit.argmax()))
         gap = np.minimum(gap, np.linalg.norm(rows - rows[picked[-1]], axis=1))
-    return blank[picked]
+    return unlabeled[picked]

@@ -1,6 +1,85 @@
-"""How far to trust a model: which labels can vouch for it, and what they say."""
+"""Estimating a semi-supervised classifier's accuracy on the unlabeled rows, and calibrating it."""
 
-from stsemi.algorithms.trust.cross_validation import cross_validated_trust
-from stsemi.algorithms.trust.estimates import Estimate, Trust
+import logging
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn import config_context
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_consistent_length, check_random_state
+
+from stsemi.algorithms.base import Seed
+from stsemi.algorithms.blend.views import Viewer
+from stsemi.algorithms.trust.intervals import (
+    Estimate,
+    Intervals,
+    LabelShiftIntervals,
+    RandomSampleIntervals,
+    Trust,
+)
+from stsemi.algorithms.trust.out_of_fold import assess, out_of_fold_predictions
+from stsemi.algorithms.trust.selection_bias import (
+    MAX_COMPARED,
+    LabelSources,
+    SelectionBiasTest,
+    select_sample,
+    surplus_duplicates,
+)
+from stsemi.encoding import Columns
+from stsemi.labels import UNLABELED, encode_labels
 
 __all__ = ["Estimate", "Trust", "cross_validated_trust"]
+
+_log = logging.getLogger(__name__)
+
+
+def cross_validated_trust(
+    estimator: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    random_state: Seed = None,
+    *,
+    audit: ArrayLike | None = None,
+    suggested: ArrayLike | None = None,
+    sampling: str = "unknown",
+) -> Trust | None:
+    """Estimate any semi-supervised classifier's accuracy on the unlabeled rows by cross-validation.
+
+    Returns None, and logs why, if the labels are too few, are not representative, or leave the
+    class shares too uncertain. `audit`, `suggested` and `sampling` are as in `AutoSelfTraining`.
+    """
+    classes, codes = encode_labels(y)
+    table = X if isinstance(X, pd.DataFrame) else np.asarray(X)
+    check_consistent_length(table, codes)
+    sources = LabelSources.of(codes, audit, suggested, sampling)
+    rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.reshape(table, (len(codes), -1)))
+    with config_context(transform_output="default"):
+        columns, order = Columns(frame), rng.permutation(len(codes))
+        is_kept = ~surplus_duplicates(columns.numbers(frame), codes, sources.given)
+        labeled = order[(is_kept & (codes != UNLABELED))[order]]
+        held_out = labeled[np.argsort(~sources.audit[labeled], kind="stable")][:MAX_COMPARED]
+        viewer = Viewer(frame.take(np.union1d(held_out, order[:MAX_COMPARED])), columns)
+        test = SelectionBiasTest(frame, columns, codes, viewer, rng)
+        sample = select_sample(held_out, sources, test)
+    if sample.withheld:
+        _log.warning("%s", sample.withheld.message)
+        return None
+
+    used = np.flatnonzero(is_kept)
+    predictions = out_of_fold_predictions(estimator, table, codes, used, sample.rows)
+    one_hot = np.eye(len(classes))
+    scored = one_hot[predictions.model.codes]
+    unlabeled = one_hot[predictions.unlabeled] if sample.n_unlabeled else scored
+    data = codes[sample.rows], scored, unlabeled, sample.n_unlabeled
+    intervals: Intervals = (
+        RandomSampleIntervals(*data, sample.n_unanswered)
+        if sample.is_random
+        else LabelShiftIntervals(*data, rng)
+    )
+    result = assess(sample, intervals, predictions)
+    if result.withheld:
+        _log.warning("%s", result.withheld.message)
+    return result.trust

@@ -1,0 +1,243 @@
+"""95% intervals for accuracy, precision, recall and class shares in the unlabeled rows.
+
+`RandomSampleIntervals` is for labels that are a random sample. `LabelShiftIntervals` assumes only
+that they are random within each class.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.sparse import csr_array
+from scipy.stats import binom
+
+from stsemi.arrays import Bools, Floats, Ints
+
+Z = 1.959964
+#: Out-of-fold predictions share training rows, so their mean varies more than a binomial one.
+VARIANCE_INFLATION = 1.15
+#: Pseudo-counts for each class's row of the confusion matrix: correct, and spread over all classes.
+PRIOR_CORRECT, PRIOR_SPREAD = 1.0, 0.25
+#: The ridge penalty on the class shares, in standard errors of a mean prediction.
+SHARE_PENALTY = 1.5
+
+
+class Interval(NamedTuple):
+    """A proportion between 0 and 1, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An accuracy between 0 and 1, with its 95% interval."""
+
+    accuracy: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The accuracy to expect on the unlabeled rows."""
+
+    model: Estimate
+    #: The same learner without the unlabeled rows.
+    labeled_only: Estimate
+    #: Always predicting the most frequent class.
+    majority: Estimate
+    #: How many labeled rows the estimates rest on.
+    n_held_out: int
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Out-of-fold predictions for the scored rows."""
+
+    codes: Ints
+    #: The rows that the final model, which has more labels, may get right. For upper ends only.
+    optimistic: Bools
+
+
+class Intervals(ABC):
+    """What the two sampling assumptions have in common: recall is a proportion within a class.
+
+    `y` holds the classes of the scored rows. `n_unlabeled` adds the chance variation of the rows to
+    be predicted; 0 stands for any number. `n_unanswered` rows of an audit were left unlabeled, and
+    each interval allows for any label in them.
+    """
+
+    #: Each class's share of the unlabeled rows.
+    shares: list[Interval]
+
+    def __init__(self, y: Ints, n_unlabeled: int, n_unanswered: int = 0):
+        self.y, self.n_unlabeled, self.n_unanswered = y, n_unlabeled, n_unanswered
+        #: The fraction of the unlabeled rows that each scored row represents.
+        self.weights = np.full(len(y), 1 / len(y))
+
+    @abstractmethod
+    def accuracy(self, predictions: Predictions, among: Bools) -> Interval:
+        """The accuracy on unlabeled rows like the scored ones `among`."""
+
+    @abstractmethod
+    def precision(self, codes: Ints, label: int) -> Interval | None:
+        """How often a prediction of `label` is right. None if no scored row got one."""
+
+    def recall(self, predictions: Predictions, label: int) -> Interval:
+        """The recall of a class that occurs among the scored rows."""
+        among = self.y == label
+        correct = (predictions.codes[among] == label).sum()
+        # Holding out a label costs a small class much of what is known of it: allow one more hit.
+        at_best = max(min(correct + 1, among.sum()), predictions.optimistic[among].sum())
+        return self._wilson(correct, among, at_best)
+
+    def balanced_accuracy(self, predictions: Predictions) -> Interval:
+        """The mean recall. The classes' margins add in squares (Newcombe's method)."""
+        values, lows, highs = np.array([self.recall(predictions, c) for c in np.unique(self.y)]).T
+        below, above = (np.linalg.norm(ends - values) / len(values) for ends in (lows, highs))
+        return _clipped(values.mean(), values.mean() - below, values.mean() + above)
+
+    def _wilson(self, correct: int, among: Bools, at_best: int = 0) -> Interval:
+        """Wilson's score interval. Its upper end is that of `at_best`, if this count is higher."""
+        n = among.sum()
+        drawn, n_predicted = n + self.n_unanswered, self.n_unlabeled * self.weights[among].sum()
+        spread = Z**2 * VARIANCE_INFLATION / drawn
+        if self.n_unlabeled:
+            spread += Z**2 / max(n_predicted, 1)
+
+        def end(count: int, side: int) -> float:
+            rate = count / drawn
+            margin = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
+            return (rate + spread / 2 + side * margin) / (1 + spread)
+
+        high = end(max(correct, at_best) + self.n_unanswered, 1)
+        return _clipped(correct / n, end(correct, -1), high)
+
+
+class RandomSampleIntervals(Intervals):
+    """Wilson intervals, and class shares by prediction-powered inference (Angelopoulos 2023).
+
+    A class's share is its mean probability in the `unlabeled` rows, corrected by the mean error of
+    its out-of-fold probabilities in the `scored` ones.
+    """
+
+    def __init__(
+        self, y: Ints, scored: Floats, unlabeled: Floats, n_unlabeled: int, n_unanswered: int = 0
+    ):
+        super().__init__(y, n_unlabeled, n_unanswered)
+        errors, n = np.eye(scored.shape[1])[y] - scored, len(y)
+        values = unlabeled.mean(axis=0) + errors.mean(axis=0)
+        # Two pseudo-errors allow for kinds of row that a small sample has missed.
+        variance = (errors.var(axis=0) + 2 / n) * (1 / n + 1 / max(n_unlabeled, 1))
+        variance += _subsampling_variance(unlabeled, n_unlabeled)
+        margins = Z * np.sqrt(variance) + n_unanswered / (n + n_unanswered)
+        self.shares = [
+            _clipped(value, min(value, 1) - margin, max(value, 0) + margin)
+            for value, margin in zip(values, margins, strict=True)
+        ]
+
+    def accuracy(self, predictions: Predictions, among: Bools) -> Interval:
+        codes, y = predictions.codes[among], self.y[among]
+        # Holding out a label tips the class balance against it, so a learner with no other signal
+        # is always wrong. On new rows it would do as well as its predictions do when shuffled.
+        by_chance = np.bincount(y, minlength=codes.max() + 1)[codes].sum() // len(y)
+        correct = max((codes == y).sum(), by_chance)
+        return self._wilson(correct, among, predictions.optimistic[among].sum())
+
+    def precision(self, codes: Ints, label: int) -> Interval | None:
+        among = codes == label
+        return self._wilson((self.y[among] == label).sum(), among) if among.any() else None
+
+
+class LabelShiftIntervals(Intervals):
+    """Black-box shift estimation (Lipton et al. 2018) under a Bayesian bootstrap.
+
+    The mean prediction for the `unlabeled` rows is a mixture of the mean predictions for the
+    `scored` rows of each class. Each bootstrap draw reweights the scored rows within their class,
+    solves for the mixture's class shares, and scales each class's weights to its share. Any metric
+    is then a weighted mean, whose spread over the draws includes the uncertainty of the shares.
+    """
+
+    def __init__(
+        self, y: Ints, scored: Floats, unlabeled: Floats, n_unlabeled: int, rng: np.random.Generator
+    ):
+        super().__init__(y, n_unlabeled)
+        n_classes = scored.shape[1]
+        n_draws = int(np.clip(10_000 // n_classes, 100, 500))
+        counts = np.bincount(y, minlength=n_classes)
+        # With this shape, a weighted mean has the unbiased variance of its class's mean, inflated.
+        shape = np.maximum(counts[y] - 1, 1) / counts[y] / VARIANCE_INFLATION
+        within = rng.gamma(shape, size=(n_draws, len(y))) + 1e-12
+        within /= (within @ np.eye(n_classes)[y])[:, y]
+
+        #: The class shares of the unlabeled rows in each draw.
+        self.share_draws = self._draw_shares(within, scored, unlabeled, rng)
+        low, high = np.quantile(self.share_draws, [0.025, 0.975], axis=0)
+        self.shares = list(map(_clipped, self.share_draws.mean(axis=0), low, high))
+        self._draws = within * self.share_draws[:, y] + 1e-12
+        self.weights = self._draws.mean(axis=0)
+        # Half an observation (Jeffreys' prior), at the effective sample size, for unseen outcomes.
+        self._unseen = rng.gamma(0.5, size=n_draws) * (self.share_draws**2 @ (1 / counts.clip(1)))
+        self._quantiles = rng.uniform(size=n_draws)
+
+    def accuracy(self, predictions: Predictions, among: Bools) -> Interval:
+        correct = predictions.codes == self.y
+        return self._proportion(correct, among, predictions.optimistic)
+
+    def precision(self, codes: Ints, label: int) -> Interval | None:
+        among, correct = codes == label, self.y == label
+        return self._proportion(correct, among, correct) if among.any() else None
+
+    def _draw_shares(
+        self, within: Floats, scored: Floats, unlabeled: Floats, rng: np.random.Generator
+    ) -> Floats:
+        (n_draws, n), k, y = within.shape, scored.shape[1], self.y
+        counts = np.bincount(y, minlength=k)
+        # The unlabeled rows vary around their classes' means as the scored ones do.
+        residuals = scored - (np.eye(k)[y].T @ scored)[y] / counts[y, None]
+        noise = rng.normal(size=(n_draws, n)) @ residuals / np.sqrt(n * self.n_unlabeled)
+        spread = np.sqrt(_subsampling_variance(unlabeled, self.n_unlabeled))
+        mixtures = rng.normal(unlabeled.mean(axis=0), spread, size=(n_draws, k)) + noise
+        # The only label of a class is always mispredicted when held out, so it is no evidence.
+        evidence = within * np.where(counts > 1, counts, 0)[y]
+        # Shares that the predictions leave open are pulled to a draw from a uniform prior.
+        penalty = SHARE_PENALTY * np.sqrt(scored.var(axis=0).mean() / n) + 1e-3
+        priors = rng.dirichlet(np.ones(k), size=n_draws)
+
+        by_class = csr_array((np.ones(n), (y, np.arange(n))), shape=(k, n))
+        penalties = np.r_[penalty * np.eye(k), np.full((1, k), 10.0)]  # the last: sum to 1
+        shares = np.empty((n_draws, k))
+        for draw in range(n_draws):
+            confusion = by_class @ (evidence[draw, :, None] * scored)
+            confusion += rng.gamma(PRIOR_SPREAD / k, size=(k, k))
+            confusion += np.diag(rng.gamma(PRIOR_CORRECT, size=k))
+            confusion /= confusion.sum(axis=1, keepdims=True)
+            wanted = np.concatenate([mixtures[draw], penalties @ priors[draw]])
+            shares[draw] = nnls(np.vstack([confusion.T, penalties]), wanted, maxiter=50 * k)[0]
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def _proportion(self, correct: Bools, among: Bools, optimistic: Bools) -> Interval:
+        total = self._draws @ among + self._unseen
+        n_predicted = max(round(self.n_unlabeled * self.weights[among].sum()), 1)
+
+        def end(hits: Floats, level: float) -> float:
+            counts = binom.ppf(self._quantiles, n_predicted, np.clip(hits / total, 0, 1))
+            return np.quantile(counts, level) / n_predicted
+
+        value = np.average(correct[among], weights=self.weights[among])
+        hits = np.maximum(self._draws @ (correct & among), self._draws @ (optimistic & among))
+        low, high = end(self._draws @ (correct & among), 0.025), end(hits + self._unseen, 0.975)
+        return _clipped(value, low, high)
+
+
+def _subsampling_variance(unlabeled: Floats, n_unlabeled: int) -> Floats:
+    """The variance of the mean prediction, if it comes from only some of the unlabeled rows."""
+    return unlabeled.var(axis=0) * max(1 / len(unlabeled) - 1 / max(n_unlabeled, 1), 0)
+
+
+def _clipped(value: float, low: float, high: float) -> Interval:
+    return Interval(*np.clip([value, min(low, value), max(high, value)], 0, 1).round(12).tolist())
