@@ -11,7 +11,8 @@ import numpy as np
 
 from stsemi.algorithms.auto import AutoSelfTraining
 from stsemi.algorithms.trust.intervals import Interval
-from stsemi.algorithms.trust.out_of_fold import MIN_LABELS, Assessment
+from stsemi.algorithms.trust.out_of_fold import Assessment
+from stsemi.algorithms.trust.selection_bias import MIN_LABELS
 from stsemi.arrays import Bools, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.read.provenance import Origin

@@ -21,10 +21,6 @@ _FIGURES = {
     "precision": "Precision: how often a prediction of the class is right.",
     "recall": "Recall: how many of the class's blank rows were found.",
 }
-_ADVICE = {
-    "audit_bias": "Change their source to 'given', so that a new audit is scored alone.",
-    "too_few_confident": "Try a lower `min_confidence`.",
-}
 
 
 def summarize(report: Report) -> str:
@@ -56,7 +52,9 @@ def _accuracy(report: Report) -> Iterator[str]:
     filled = f"Filled {counts['filled']:,} of {counts['blank']:,} blank labels."
     if not estimate:
         yield f"{filled} No accuracy can be stated."
-        yield _wrap(f"{report['withheld']} {_ADVICE.get(report['withheld_code'], '')}")
+        yield _wrap(report["withheld"])
+        if report["withheld_code"] == "audit_bias":
+            yield "Change their source to 'given', so that a new audit is scored alone."
         if not report["basis"]:
             yield "The confidences could not be checked. Use them only to rank the rows."
         return

@@ -149,7 +149,7 @@ def test_the_printed_commands_lead_to_an_estimate(table):
     out = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
     out.assign(kind=out.kind.mask(out.kind_source == "audit", TRUTH)).to_csv("out.csv", index=False)
     assert "not created by stsemi" in CliRunner().invoke(main, draw).stderr
-    assert "rests on 17 audit rows" in CliRunner().invoke(main, again).stdout
+    assert "based on 17 audit rows" in CliRunner().invoke(main, again).stdout
 
 
 def test_a_sample_of_unlabeled_rows_is_stated(monkeypatch):

@@ -46,7 +46,7 @@ def test_random_labels_give_figures_that_hold(plain):
     assert holds(yes["precision"], TRUTH[plain.predicted == 1].mean())
     assert holds(yes["recall"], plain.predicted[filled & (TRUTH == 1)].mean())
     assert (plain.report["withheld"], plain.report["doubtful"]) == (None, [])
-    assert "Most rows of 'yes' seem to be missed" in summarize(plain.report)
+    assert "Most rows of 'yes' are missed" in summarize(plain.report)
 
 
 def test_balanced_finds_the_rare_class(plain):

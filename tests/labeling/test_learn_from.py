@@ -87,7 +87,7 @@ def test_drift_withholds_the_estimate_until_the_new_file_is_audited():
     result = label(out="out.xlsx")
     first = report(result)
     assert first["estimate"] is None
-    assert first["withheld"].startswith("The labeled rows cannot speak for this table's")
+    assert first["withheld"].startswith("The labeled rows are not representative of this")
     assert "'site' has new values in 120 rows: 'east'" in result.stderr
 
     waiting = report(run(first["commands"]["audit"]))["audit"]["waiting"]
