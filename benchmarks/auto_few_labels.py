@@ -20,7 +20,7 @@ LABELS, DRAWS = 5, 5
 
 
 def measure(data: Dataset, seed: int) -> list[float]:
-    """Return the accuracy without the semi-supervised candidates and with them, in percent."""
+    """Return the accuracy without the semi-supervised members and with them, in percent."""
     order = np.random.default_rng(seed).permutation(len(data.y))
     y = np.full(len(order), -1)
     for code in np.unique(data.y):

@@ -36,7 +36,7 @@ def auto(X: pd.DataFrame, y: np.ndarray, seed: int) -> np.ndarray:
 
 
 def auto_without_boosting(X: pd.DataFrame, y: np.ndarray, seed: int) -> np.ndarray:
-    with patch.object(candidates, "boosting_pays", return_value=False):
+    with patch.object(candidates, "uses_boosting", return_value=False):
         return auto(X, y, seed)
 
 

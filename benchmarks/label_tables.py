@@ -2,7 +2,7 @@
 
 Each file is a CSV table with all its labels. Every draw keeps so many of them at random, and scores
 the rest. The script is skrub with a random forest, or for a single text column TF-IDF with logistic
-regression. The gain is what stsemi loses without its semi-supervised candidates.
+regression. The gain is what stsemi loses without its semi-supervised members.
 """
 
 import time

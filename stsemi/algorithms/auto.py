@@ -18,10 +18,10 @@ from sklearn.utils import (
 )
 
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
-from stsemi.algorithms.blend.candidates import candidates_for
-from stsemi.algorithms.blend.problem import FOLDS, Problem
-from stsemi.algorithms.blend.views import Viewer, Views
-from stsemi.algorithms.blend.weighting import Blend, weigh
+from stsemi.algorithms.blend.candidates import select_members
+from stsemi.algorithms.blend.problem import FOLDS, TrainingData
+from stsemi.algorithms.blend.views import Features, FeatureTransformer
+from stsemi.algorithms.blend.weighting import Stacker, fit_stacker
 from stsemi.algorithms.trust.calibration import (
     OutOfDistributionScore,
     fit_inverse_temperature,
@@ -189,27 +189,29 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         duplicates = surplus_duplicates(self._columns.numbers(X), codes, sources.given)
         labeled, unlabeled = _shuffled_rows(codes, duplicates, sources.audit, random_state)
         held_out, seed = labeled[:MAX_HELD_OUT], random_state.randint(np.iinfo(np.int32).max)
-        self._viewer = Viewer(taken(X, np.r_[labeled, unlabeled[:MAX_UNLABELED]]), self._columns)
-        problem, learned_from = self._training_data(X, codes, labeled, unlabeled, seed)
+        self._transformer = FeatureTransformer(
+            taken(X, np.r_[labeled, unlabeled[:MAX_UNLABELED]]), self._columns
+        )
+        data, learned_from = self._training_data(X, codes, labeled, unlabeled, seed)
 
         # Fit the members, and weight them by their out-of-fold predictions.
-        model, labeled_only = self._fit_ensemble(problem, codes[held_out], len(learned_from) > 0)
+        model, labeled_only = self._fit_ensemble(data, codes[held_out], len(learned_from) > 0)
 
         # Find the labels that represent the unlabeled rows.
         rng = np.random.default_rng(seed)
-        test = SelectionBiasTest(X, self._columns, codes, self._viewer, rng)
+        test = SelectionBiasTest(X, self._columns, codes, self._transformer, rng)
         sample = select_sample(held_out, sources, test)
 
         # Calibrate, and estimate the accuracy. The first chunk is a random sample of the rows.
         chunks = self._predict_chunks(taken(X, unlabeled))
         first = list(islice(chunks, 1))
-        evidence = Evidence(held_out, problem.folds, codes, duplicates, sample, self.balanced)
+        evidence = Evidence(held_out, data.folds, codes, duplicates, sample, self.balanced)
         self.evidence_ = evidence.fit(
             model, labeled_only, first[0][2] if first else model.nested, rng
         )
         self._out_of_distribution = OutOfDistributionScore(
-            problem.judged.with_text.standard,
-            problem.unlabeled.with_text.standard,
+            data.held_out.with_text.standard,
+            data.unlabeled.with_text.standard,
             len(sample.rows),
         )
 
@@ -234,7 +236,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     def standardize(self, X: ArrayLike) -> Floats:
         """The rows as the model measures distances between them: imputed, encoded and scaled."""
         rows = self._validated(X)
-        return self._viewer(rows).with_text.standard
+        return self._transformer(rows).with_text.standard
 
     @config_context(transform_output="default")
     def _predict(self, X: Rows) -> NDArray:
@@ -253,44 +255,46 @@ class AutoSelfTraining(SemiSupervisedClassifier):
 
     def _training_data(
         self, X: Rows, codes: Ints, labeled: Ints, unlabeled: Ints, seed: int
-    ) -> tuple[Problem, Ints]:
+    ) -> tuple[TrainingData, Ints]:
         """The members' input, and the unlabeled rows that they learn from."""
         held_out = labeled[:MAX_HELD_OUT]
         n_nodes = n_pool = len(held_out) + min(len(unlabeled), MAX_UNLABELED)
         if self.semi_supervised:
-            width = len(self._viewer.units) + FOLDS * len(self.classes_)
+            width = len(self._transformer.units) + FOLDS * len(self.classes_)
             n_nodes = max(n_pool, min(MAX_NODES, MAX_NODE_CELLS // width, MAX_NODE_PAIRS // len(X)))
         unlabeled = unlabeled[: n_nodes - len(held_out)]
-        nodes = self._viewer(taken(X, np.r_[held_out, unlabeled]))
-        problem = Problem(
-            labeled=self._viewer(taken(X, labeled)),
+        nodes = self._transformer(taken(X, np.r_[held_out, unlabeled]))
+        data = TrainingData(
+            labeled=self._transformer(taken(X, labeled)),
             targets=np.eye(len(self.classes_))[codes[labeled]],
-            n_judged=len(held_out),
+            n_held_out=len(held_out),
             pool=nodes[:n_pool],
             nodes=nodes,
-            units=self._viewer.units,
+            units=self._transformer.units,
             seed=seed,
         )
-        return problem, unlabeled if self.semi_supervised else unlabeled[:0]
+        return data, unlabeled if self.semi_supervised else unlabeled[:0]
 
     def _fit_ensemble(
-        self, problem: Problem, y: Ints, uses_unlabeled: bool
+        self, data: TrainingData, y: Ints, uses_unlabeled: bool
     ) -> tuple[EnsembleProbabilities, EnsembleProbabilities]:
         """Return the held-out rows' probabilities: from all members, and the supervised ones."""
-        supervised, semi_supervised = candidates_for(problem)
+        supervised, semi_supervised = select_members(data)
         members = supervised | semi_supervised if uses_unlabeled else supervised
         fitted = []
         for fit_member in members.values():
-            fitted.append(fit_member(problem))
+            fitted.append(fit_member(data))
             logger.info("fitting candidates: %d%%", 100 * len(fitted) / len(members))
-        scores = np.stack([member.held_out for member in fitted])
-        ensemble, nested = weigh(scores, y, problem.folds)
+        scores = np.stack([member.out_of_fold for member in fitted])
+        ensemble, nested = fit_stacker(scores, y, data.folds)
 
         weights = zip(members, ensemble.weights.tolist(), strict=True)
         self.weights_ = dict(sorted(weights, key=lambda pair: -pair[1]))
         used = np.flatnonzero(ensemble.weights)
-        self._scorers = [fitted[index].score for index in used]
-        self._ensemble = Blend(ensemble.sharpness[used], ensemble.weights[used], ensemble.factors)
+        self._scorers = [fitted[index].decision_function for index in used]
+        self._ensemble = Stacker(
+            ensemble.inverse_temperatures[used], ensemble.weights[used], ensemble.prior_correction
+        )
         # Nested probabilities are pessimistic and in-sample ones optimistic: use a geometric mean.
         both = [fit_inverse_temperature(p, y) for p in (nested, ensemble(scores))]
         self._inverse_temperature = float(np.sqrt(np.prod(both)))
@@ -301,21 +305,21 @@ class AutoSelfTraining(SemiSupervisedClassifier):
             )
 
         supervised_scores = scores[: len(supervised)]
-        baseline, baseline_nested = weigh(supervised_scores, y, problem.folds)
+        baseline, baseline_nested = fit_stacker(supervised_scores, y, data.folds)
         return scaled(nested, ensemble(scores)), scaled(
             baseline_nested, baseline(supervised_scores)
         )
 
-    def _predict_chunks(self, X: Rows) -> Iterator[tuple[slice, Views, Floats]]:
+    def _predict_chunks(self, X: Rows) -> Iterator[tuple[slice, Features, Floats]]:
         """Each chunk of rows, its features, and the ensemble's temperature-scaled probabilities."""
         for chunk in gen_batches(len(X), CHUNK_ROWS) if len(X) else ():
-            features = self._viewer(taken(X, chunk))
+            features = self._transformer(taken(X, chunk))
             probabilities = self._ensemble(np.stack([score(features) for score in self._scorers]))
             yield chunk, features, temperature_scale(probabilities, self._inverse_temperature)
             if len(X) > CHUNK_ROWS:
                 logger.info("predicting: %d%%", 100 * chunk.stop / len(X))
 
-    def _calibrate(self, features: Views, probabilities: Floats) -> tuple[Floats, Bools]:
+    def _calibrate(self, features: Features, probabilities: Floats) -> tuple[Floats, Bools]:
         """The final probabilities, and which rows are out of distribution."""
         scores = self._out_of_distribution(features.with_text.standard)
         kept = (1 - self.evidence_.shrinkage) * (1 - scores[:, None])

@@ -1,1 +1,1 @@
-"""The candidates of `AutoSelfTraining`, and how their answers become one."""
+"""The stacked ensemble behind `AutoSelfTraining`: feature transforms, members and stacking."""

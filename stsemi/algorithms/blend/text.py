@@ -1,4 +1,4 @@
-"""Candidates for tables with text, whose many weak terms must not be rescaled one by one."""
+"""Members for tables with text. They do not standardize its many weak features one by one."""
 
 from dataclasses import replace
 from functools import partial
@@ -9,62 +9,64 @@ from sklearn.linear_model import Ridge
 
 from stsemi.algorithms.blend.kernels import leave_one_out, relevance_kernel
 from stsemi.algorithms.blend.neighbours import spread_labels
-from stsemi.algorithms.blend.problem import Fitted, Problem, Scorer, from_regression
-from stsemi.algorithms.blend.views import Views
+from stsemi.algorithms.blend.problem import FittedMember, Scorer, TrainingData, regression_scores
+from stsemi.algorithms.blend.views import Features
 from stsemi.arrays import Floats
 from stsemi.encoding import Texts
 
 RIDGE = 0.5
 
 
-def text_regression(problem: Problem) -> Fitted:
-    """Ridge regression on the sparse terms, the text's meaning and the table's other columns."""
-    targets, n_judged = problem.targets, problem.n_judged
-    terms, dense = _texts(problem.labeled).terms, _dense(problem.labeled)
+def text_regression(data: TrainingData) -> FittedMember:
+    """Ridge regression on the TF-IDF terms, the text embedding and the table's other columns."""
+    targets, n_held_out = data.targets, data.n_held_out
+    terms, dense = _texts(data.labeled).terms, _dense(data.labeled)
     rows = hstack([terms, csr_array(dense)], format="csr")
-    if len(targets) <= 2 * n_judged:
+    if len(targets) <= 2 * n_held_out:
         kernel = (terms @ terms.T).toarray() + dense @ dense.T
-        duals, held_out = leave_one_out(kernel, targets, RIDGE)
+        duals, out_of_fold = leave_one_out(kernel, targets, RIDGE)
         weights = rows.T @ duals
-    else:  # too many for a kernel, and enough to hold out all judged rows at once
+    else:  # too many labels for a kernel matrix, and enough for a single validation split
         model = Ridge(RIDGE, fit_intercept=False, tol=1e-3)
-        held_out = model.fit(rows[n_judged:], targets[n_judged:]).predict(rows[:n_judged])
+        out_of_fold = model.fit(rows[n_held_out:], targets[n_held_out:]).predict(rows[:n_held_out])
         weights = model.fit(rows, targets).coef_.T
     score = partial(_regress, weights[: terms.shape[1]], weights[terms.shape[1] :])
-    return Fitted(from_regression(held_out[:n_judged]), score)
+    return FittedMember(regression_scores(out_of_fold[:n_held_out]), score)
 
 
-def relevance_with_text(problem: Problem) -> Fitted:
-    """The relevance kernel on the columns and the text's main axes, which can act together."""
-    fitted = relevance_kernel(replace(problem, labeled=problem.labeled.with_text))
-    return Fitted(fitted.held_out, partial(_score_with_text, fitted.score))
+def relevance_with_text(data: TrainingData) -> FittedMember:
+    """Kernel ridge as in `relevance_kernel`, on the columns and the text's SVD components."""
+    fitted = relevance_kernel(replace(data, labeled=data.labeled.with_text))
+    return FittedMember(fitted.out_of_fold, partial(_score_with_text, fitted.decision_function))
 
 
-def text_spreading(problem: Problem) -> Fitted:
-    """Labels spread between texts of similar meaning. The nearest is little surer than the next."""
-    return spread_labels(problem, _directions, decay=2.0)
+def text_spreading(data: TrainingData) -> FittedMember:
+    """Label spreading by the text embeddings' cosine, with slowly decaying edge weights."""
+    return spread_labels(data, _unit_embeddings, decay=2.0)
 
 
-def _regress(term_weights: Floats, dense_weights: Floats, views: Views) -> Floats:
-    return from_regression(_texts(views).terms @ term_weights + _dense(views) @ dense_weights)
+def _regress(term_weights: Floats, dense_weights: Floats, features: Features) -> Floats:
+    return regression_scores(
+        _texts(features).terms @ term_weights + _dense(features) @ dense_weights
+    )
 
 
-def _score_with_text(score: Scorer, views: Views) -> Floats:
-    return score(views.with_text)
+def _score_with_text(score: Scorer, features: Features) -> Floats:
+    return score(features.with_text)
 
 
-def _texts(views: Views) -> Texts:
-    assert views.texts is not None
-    return views.texts
+def _texts(features: Features) -> Texts:
+    assert features.texts is not None
+    return features.texts
 
 
-def _dense(views: Views) -> Floats:
-    """The meaning, the other columns at half its length together, and the intercept's constant."""
-    others = views.normal * 0.5 / np.sqrt(views.normal.shape[1])
-    return np.c_[_texts(views).meaning, others, np.full(len(others), 0.3)]
+def _dense(features: Features) -> Floats:
+    """The text embedding, the other columns scaled to half its norm, and an intercept column."""
+    others = features.normal * 0.5 / np.sqrt(features.normal.shape[1])
+    return np.c_[_texts(features).meaning, others, np.full(len(others), 0.3)]
 
 
-def _directions(views: Views) -> Floats:
-    """An empty text gets a direction of its own, or it would be everybody's neighbour."""
-    meaning = _texts(views).meaning
-    return np.c_[meaning, ~meaning.any(axis=1)]
+def _unit_embeddings(features: Features) -> Floats:
+    """Unit-length embeddings. Empty texts get their own axis, or they would be near every text."""
+    embedding = _texts(features).meaning
+    return np.c_[embedding, ~embedding.any(axis=1)]

@@ -1,4 +1,4 @@
-"""The forms in which candidates see a row. No label has a part in any of them."""
+"""Unsupervised feature transforms: standardization, quantile transforms and principal axes."""
 
 from dataclasses import dataclass
 
@@ -8,39 +8,42 @@ from scipy.special import ndtri
 from stsemi.arrays import Floats, Rows
 from stsemi.encoding import Columns, Encoder, Texts
 
-#: Standard scores stop here, so that their squares fit the 32-bit floats of a tree.
-FARTHEST = 1e9
-#: So many of the text's axes can join the columns.
-JOINED_AXES = 30
+#: Features are clipped here, so that their squares fit the 32-bit floats of a tree.
+MAX_MAGNITUDE = 1e9
+#: The number of the text's SVD components that `Features.with_text` appends.
+N_TEXT_COMPONENTS = 30
 
 
 @dataclass(frozen=True)
-class Views:
-    """The same rows three times. Every column is centred, with a spread of about 1."""
+class Features:
+    """The same rows under three transforms, each with mean 0 and standard deviation about 1."""
 
+    #: Standardized values (z-scores).
     standard: Floats
-    #: Each value's rank in its column, which no skew or outlier can distort.
+    #: The quantile transform to a uniform distribution, which is robust to skew and outliers.
     ranks: Floats
-    #: The ranks, bent into a normal distribution.
+    #: The quantile transform to a normal distribution (normal scores).
     normal: Floats
-    #: The text columns, which are in none of the three.
+    #: The text columns, which the three arrays leave out.
     texts: Texts | None = None
 
-    def __getitem__(self, rows: slice) -> "Views":
+    def __getitem__(self, rows: slice) -> "Features":
         texts = self.texts and self.texts[rows]
-        return Views(self.standard[rows], self.ranks[rows], self.normal[rows], texts)
+        return Features(self.standard[rows], self.ranks[rows], self.normal[rows], texts)
 
     @property
-    def with_text(self) -> "Views":
-        """The whole rows: the text's main axes are further columns."""
+    def with_text(self) -> "Features":
+        """These features, with the text's leading SVD components as extra columns."""
         if self.texts is None:
             return self
-        axes = self.texts.axes[:, :JOINED_AXES]
-        return Views(np.c_[self.standard, axes], np.c_[self.ranks, axes], np.c_[self.normal, axes])
+        axes = self.texts.axes[:, :N_TEXT_COMPONENTS]
+        return Features(
+            np.c_[self.standard, axes], np.c_[self.ranks, axes], np.c_[self.normal, axes]
+        )
 
 
-class Viewer:
-    """Learns from a sample how to impute, encode and scale, then turns any rows into `Views`."""
+class FeatureTransformer:
+    """Imputation, encoding and scaling, fitted to a sample. Call it to get any rows' `Features`."""
 
     def __init__(self, sample: Rows, columns: Columns):
         self._columns, self._encoder = columns, Encoder("none").fit(sample, columns=columns)
@@ -52,48 +55,48 @@ class Viewer:
         self._magnitude = np.where(table.any(axis=0), np.abs(table).max(axis=0), 1.0)
         table = table / self._magnitude
 
-        self._ladders = []
+        self._quantiles = []
         for column in table.T:
             values, counts = np.unique(column, return_counts=True)
-            self._ladders.append((values, (counts.cumsum() - counts / 2) / len(column)))
-        two_valued = np.array([len(values) <= 2 for values, _ in self._ladders])
+            self._quantiles.append((values, (counts.cumsum() - counts / 2) / len(column)))
+        is_binary = np.array([len(values) <= 2 for values, _ in self._quantiles])
 
         self._scales = []
-        for form in self._forms(table):
+        for values in self._transforms(table):
             # A rare category would otherwise outweigh every other column in a distance.
-            spread = np.maximum(form.std(axis=0), two_valued * np.ptp(form, axis=0) / 3)
-            self._scales.append((form.mean(axis=0), np.where(spread > 1e-15, spread, 1.0)))
+            scale = np.maximum(values.std(axis=0), is_binary * np.ptp(values, axis=0) / 3)
+            self._scales.append((values.mean(axis=0), np.where(scale > 1e-15, scale, 1.0)))
         units = self._scales[0][1] * self._magnitude
         self.units: Floats = units / units.max()
 
-    def __call__(self, rows: Rows) -> Views:
+    def __call__(self, rows: Rows) -> Features:
         with np.errstate(over="ignore"):
             table = self._encode(rows)[:, self._kept] / self._magnitude
             standard, ranks, normal = [
-                np.clip((form - centre) / spread, -FARTHEST, FARTHEST)
-                for form, (centre, spread) in zip(self._forms(table), self._scales, strict=True)
+                np.clip((values - mean) / scale, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+                for values, (mean, scale) in zip(self._transforms(table), self._scales, strict=True)
             ]
-        return Views(standard, ranks, normal, self._columns.texts(rows))
+        return Features(standard, ranks, normal, self._columns.texts(rows))
 
     def _encode(self, rows: Rows) -> Floats:
-        """A table of text alone gets a constant column."""
+        """Encode all columns but the text. A table with only text gets one constant column."""
         table = self._encoder.without_text(rows)
         return table if table.size else np.zeros((len(rows), 1))
 
-    def _forms(self, table: Floats) -> tuple[Floats, Floats, Floats]:
-        pairs = zip(table.T, self._ladders, strict=True)
-        ranks = np.column_stack([np.interp(column, *ladder) for column, ladder in pairs])
+    def _transforms(self, table: Floats) -> tuple[Floats, Floats, Floats]:
+        pairs = zip(table.T, self._quantiles, strict=True)
+        ranks = np.column_stack([np.interp(column, *quantiles) for column, quantiles in pairs])
         return table, ranks, ndtri(ranks)
 
 
 @dataclass(frozen=True)
-class Axes:
-    """The principal axes of some rows, as columns, and the variance along each, largest first."""
+class PrincipalAxes:
+    """Principal component analysis: the axes, as columns, and their variances, largest first."""
 
     directions: Floats
     variances: Floats
 
     @classmethod
-    def of(cls, rows: Floats) -> "Axes":
+    def of(cls, rows: Floats) -> "PrincipalAxes":
         _, singular, directions = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
         return cls(directions.T, singular**2 / len(rows))

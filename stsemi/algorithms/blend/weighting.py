@@ -1,4 +1,4 @@
-"""A temperature and a weight for each candidate, from its scores on held-out rows."""
+"""Stacking (Wolpert 1992): a weighted average of members, fitted to their out-of-fold scores."""
 
 from dataclasses import dataclass
 
@@ -8,74 +8,81 @@ from scipy.special import log_softmax, softmax
 
 from stsemi.arrays import Bools, Floats, Ints
 
-#: The factors that a candidate's scores may be multiplied by, as logarithms.
-LOG_SHARPNESS = np.linspace(-1.5, 1.5, 13)
-#: The pull towards equal weights, in units of summed Brier score. Many labels overcome it.
-EVENNESS = 8.0
-#: The classes' shares are corrected as if so many more labels a class agreed with the blend.
-AGREEING = 10
+#: The search grid for temperature scaling.
+LOG_INVERSE_TEMPERATURES = np.linspace(-1.5, 1.5, 13)
+#: Shrinks the weights towards equality. It is added to the summed Brier score, so it matters less
+#: as labels increase.
+L2_PENALTY = 8.0
+#: The prior correction is shrunk as if this many more labels per class needed no correction.
+PSEUDO_COUNT = 10
 
 
 @dataclass(frozen=True)
-class Blend:
-    """Each candidate's inverse temperature and weight, and a factor for each class."""
+class Stacker:
+    """The final estimator: temperature scaling, a weighted average, then a prior correction."""
 
-    sharpness: Floats
+    #: One value per member.
+    inverse_temperatures: Floats
+    #: One value per member. They are non-negative and sum to 1.
     weights: Floats
-    factors: Floats
+    #: One factor per class.
+    prior_correction: Floats
 
     def __call__(self, scores: Floats) -> Floats:
-        """Probabilities from scores indexed by candidate, row and class."""
-        mixed = np.tensordot(self.weights, _probabilities(scores, self.sharpness), axes=1)
-        return mixed * self.factors / (mixed @ self.factors)[:, None]
+        """Class probabilities from scores of shape (n_members, n_rows, n_classes)."""
+        probabilities = _temperature_scaled(scores, self.inverse_temperatures)
+        average = np.tensordot(self.weights, probabilities, axes=1)
+        return average * self.prior_correction / (average @ self.prior_correction)[:, None]
 
 
-def weigh(scores: Floats, codes: Ints, folds: Ints) -> tuple[Blend, Floats]:
-    """Fit a blend to held-out scores. Also give each row's answer from a blend fitted without it.
+def fit_stacker(scores: Floats, codes: Ints, folds: Ints) -> tuple[Stacker, Floats]:
+    """Fit a stacker to out-of-fold scores of shape (n_members, n_rows, n_classes).
 
-    The blend's own fit to these rows would flatter it; the second result does not.
+    Also return its cross-validated probabilities: each row's come from a stacker fitted to the
+    other folds. The final stacker's own probabilities for these rows would be optimistic.
     """
-    rows = np.arange(len(codes))
-    losses = np.stack(
-        [-log_softmax(scores * factor, axis=2)[:, rows, codes] for factor in np.exp(LOG_SHARPNESS)]
+    rows, grid = np.arange(len(codes)), LOG_INVERSE_TEMPERATURES
+    log_losses = np.stack(
+        [-log_softmax(scores * factor, axis=2)[:, rows, codes] for factor in np.exp(grid)]
     )
 
-    def fit(used: Bools) -> Blend:
-        used = used & has_classmate(codes)
-        penalized = losses[..., used].sum(axis=2) + 2 * LOG_SHARPNESS[:, None] ** 2
-        sharpness = np.exp(LOG_SHARPNESS[penalized.argmin(axis=0)])
-        answers = _probabilities(scores[:, used], sharpness)
-        targets = np.eye(scores.shape[2])[codes[used]]
-        weights = _weights((answers - targets).reshape(len(scores), -1))
-        return Blend(sharpness, weights, _factors(weights @ answers.sum(axis=1), targets))
+    def fit(train: Bools) -> Stacker:
+        train = train & in_non_singleton_class(codes)
+        penalized = log_losses[..., train].sum(axis=2) + 2 * grid[:, None] ** 2
+        inverse_temperatures = np.exp(grid[penalized.argmin(axis=0)])
+        probabilities = _temperature_scaled(scores[:, train], inverse_temperatures)
+        targets = np.eye(scores.shape[2])[codes[train]]
+        weights = _fit_weights((probabilities - targets).reshape(len(scores), -1))
+        correction = _prior_correction(weights @ probabilities.sum(axis=1), targets)
+        return Stacker(inverse_temperatures, weights, correction)
 
-    nested = np.empty(scores.shape[1:])
+    cross_validated = np.empty(scores.shape[1:])
     for fold in np.unique(folds):
-        nested[folds == fold] = fit(folds != fold)(scores[:, folds == fold])
-    return fit(np.ones(len(codes), dtype=bool)), nested
+        cross_validated[folds == fold] = fit(folds != fold)(scores[:, folds == fold])
+    return fit(np.ones(len(codes), dtype=bool)), cross_validated
 
 
-def has_classmate(codes: Ints) -> Bools:
-    """A class's only label cannot be predicted once hidden, so it is no evidence on a candidate."""
+def in_non_singleton_class(codes: Ints) -> Bools:
+    """Mark the rows whose class has another label. No member can predict the rest out of fold."""
     return np.bincount(codes)[codes] > 1
 
 
-def _probabilities(scores: Floats, sharpness: Floats) -> Floats:
-    return softmax(scores * sharpness[:, None, None], axis=2)
+def _temperature_scaled(scores: Floats, inverse_temperatures: Floats) -> Floats:
+    return softmax(scores * inverse_temperatures[:, None, None], axis=2)
 
 
-def _weights(errors: Floats) -> Floats:
-    """Minimize |w'errors|² + EVENNESS |w|² over the weights w that are ≥ 0 and sum to 1."""
-    root = np.linalg.cholesky(errors @ errors.T + EVENNESS * np.eye(len(errors)))
-    # The minimum of w'Aw − 2Σw over w ≥ 0 is a multiple of the constrained one.
+def _fit_weights(errors: Floats) -> Floats:
+    """Ridge regression on the simplex: minimize |w'errors|² + L2_PENALTY |w|², w ≥ 0, Σw = 1."""
+    root = np.linalg.cholesky(errors @ errors.T + L2_PENALTY * np.eye(len(errors)))
+    # The minimizer of w'Aw − 2Σw over w ≥ 0 is a multiple of the one on the simplex.
     weights, _ = nnls(root.T, np.linalg.solve(root, np.ones(len(errors))))
     return weights / weights.sum()
 
 
-def _factors(expected: Floats, targets: Floats) -> Floats:
-    """Averaging flattens the classes' shares. These move them back towards the labels' own."""
+def _prior_correction(predicted_counts: Floats, targets: Floats) -> Floats:
+    """Factors that move predicted class frequencies, which averaging flattens, to the observed."""
     counts = targets.sum(axis=0)
-    trust = len(targets) / (len(targets) + AGREEING * len(counts))
-    # A class with no held-out label gives no evidence.
-    ratios = np.where(counts > 0, counts / (expected + 1e-9), 1.0)
-    return (1 + trust * (ratios - 1)) ** 1.5
+    strength = len(targets) / (len(targets) + PSEUDO_COUNT * len(counts))
+    # A class with no held-out label is left uncorrected.
+    ratios = np.where(counts > 0, counts / (predicted_counts + 1e-9), 1.0)
+    return (1 + strength * (ratios - 1)) ** 1.5

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, check_random_state
 
 from stsemi.algorithms.base import Seed
-from stsemi.algorithms.blend.views import Viewer
+from stsemi.algorithms.blend.views import FeatureTransformer
 from stsemi.algorithms.trust.intervals import (
     Estimate,
     Intervals,
@@ -61,8 +61,10 @@ def cross_validated_trust(
         is_kept = ~surplus_duplicates(columns.numbers(frame), codes, sources.given)
         labeled = order[(is_kept & (codes != UNLABELED))[order]]
         held_out = labeled[np.argsort(~sources.audit[labeled], kind="stable")][:MAX_COMPARED]
-        viewer = Viewer(frame.take(np.union1d(held_out, order[:MAX_COMPARED])), columns)
-        test = SelectionBiasTest(frame, columns, codes, viewer, rng)
+        transformer = FeatureTransformer(
+            frame.take(np.union1d(held_out, order[:MAX_COMPARED])), columns
+        )
+        test = SelectionBiasTest(frame, columns, codes, transformer, rng)
         sample = select_sample(held_out, sources, test)
     if sample.withheld:
         _log.warning("%s", sample.withheld.message)

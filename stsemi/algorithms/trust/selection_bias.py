@@ -16,7 +16,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
 from stsemi.algorithms.blend.kernels import leave_one_out
-from stsemi.algorithms.blend.views import Viewer
+from stsemi.algorithms.blend.views import FeatureTransformer
 from stsemi.arrays import Bools, Floats, Ints, Rows, taken
 from stsemi.encoding import MAX_CATEGORIES, Columns
 from stsemi.encoding.columns import strings
@@ -182,7 +182,7 @@ class SelectionBiasTest:
     X: Rows
     columns: Columns
     codes: Ints
-    viewer: Viewer
+    transformer: FeatureTransformer
     rng: np.random.Generator
 
     def __call__(self, rows: Ints, suggested: Bools, is_random: bool) -> Withheld | None:
@@ -200,7 +200,7 @@ class SelectionBiasTest:
     def _compare(self, rows: Ints, others: Bools, is_random: bool) -> tuple[Withheld | None, bool]:
         rest = self.rng.permutation(np.flatnonzero(others))[:MAX_COMPARED]
         X, y, n = taken(self.X, np.r_[rows, rest]), self.codes[rows], len(rows)
-        features = self.viewer(X).with_text.ranks
+        features = self.transformer(X).with_text.ranks
         scores = _class_scores(features, y)
         are_easier = bool(_margins(scores[:n]).mean() > _margins(scores[n:]).mean())
         level = STRICT_LEVEL if is_random else LEVEL

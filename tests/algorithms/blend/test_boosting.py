@@ -6,9 +6,9 @@ from sklearn.feature_selection import f_classif
 
 from stsemi import AutoSelfTraining
 from stsemi.algorithms.blend import trees
-from stsemi.algorithms.blend.candidates import boosting_pays
-from stsemi.algorithms.blend.problem import Problem
-from stsemi.algorithms.blend.views import Viewer
+from stsemi.algorithms.blend.candidates import uses_boosting
+from stsemi.algorithms.blend.problem import TrainingData
+from stsemi.algorithms.blend.views import FeatureTransformer
 from stsemi.encoding import Columns
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -16,11 +16,13 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def boosted(X, codes, n_held_out):
     """The fitted member, and its scores for all of `X`. The first rows have the labels `codes`."""
-    viewer = Viewer(X, Columns(X))
-    views, targets = viewer(X), np.eye(codes.max() + 1)[codes]
-    problem = Problem(views[: len(codes)], targets, n_held_out, views, views, viewer.units, seed=0)
-    member = trees.gradient_boosting(problem)
-    return member, member.score(views)
+    transformer = FeatureTransformer(X, Columns(X))
+    features, targets = transformer(X), np.eye(codes.max() + 1)[codes]
+    data = TrainingData(
+        features[: len(codes)], targets, n_held_out, features, features, transformer.units, seed=0
+    )
+    member = trees.gradient_boosting(data)
+    return member, member.decision_function(features)
 
 
 @pytest.mark.parametrize("n_held_out", [90, 30], ids=["five folds", "one split"])
@@ -32,9 +34,9 @@ def test_a_held_out_label_affects_neither_the_features_nor_the_trees_that_predic
     codes = (X[:, -1] > 0).astype(int)
     flipped = np.where(np.arange(90) == 7, 1 - codes, codes)
     (member, scores), (other, other_scores) = (boosted(X, y, n_held_out) for y in (codes, flipped))
-    assert np.array_equal(member.held_out[7], other.held_out[7])
+    assert np.array_equal(member.out_of_fold[7], other.out_of_fold[7])
     assert not np.allclose(scores[7], other_scores[7])
-    assert (member.held_out.argmax(axis=1) == codes[:n_held_out]).mean() > 0.9
+    assert (member.out_of_fold.argmax(axis=1) == codes[:n_held_out]).mean() > 0.9
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -42,9 +44,9 @@ def test_a_class_may_be_missing_from_a_training_fold(n_classes):
     codes = np.r_[0, 1 + np.arange(59) % (n_classes - 1)]
     X = codes[:, None] + np.random.default_rng(0).normal(scale=0.05, size=(60, 2))
     member, _ = boosted(X, codes, 60)
-    assert np.isfinite(member.held_out).all()
-    assert member.held_out[0].argmax() == 1
-    assert (member.held_out.argmax(axis=1) == codes)[1:].mean() > 0.95
+    assert np.isfinite(member.out_of_fold).all()
+    assert member.out_of_fold[0].argmax() == 1
+    assert (member.out_of_fold.argmax(axis=1) == codes)[1:].mean() > 0.95
 
 
 def test_features_are_ranked_as_by_the_anova_f_statistic():
@@ -59,7 +61,7 @@ def test_features_are_ranked_as_by_the_anova_f_statistic():
     [(699, 2, False), (700, 2, True), (1500, 10, True), (1500, 11, False), (20_000, 21, False)],
 )
 def test_boosting_needs_many_labels_and_few_classes(n_labels, n_classes, used):
-    assert boosting_pays(n_labels, n_classes) == used
+    assert uses_boosting(n_labels, n_classes) == used
 
 
 def test_with_many_labels_boosting_leads_on_a_sum_of_step_functions():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stsemi.algorithms.blend.views import Viewer
+from stsemi.algorithms.blend.views import FeatureTransformer
 from stsemi.algorithms.trust.copies import surplus_copies
 from stsemi.algorithms.trust.reasons import in_words
 from stsemi.algorithms.trust.sample import Examiner, Marks
@@ -20,7 +20,7 @@ def table(share=0.3, gap=2.5, seed=0):
 
 def examine(X, truth, labeled, audit=None, suggested=None):
     codes, columns = np.where(labeled, truth, -1), Columns(X)
-    examiner = Examiner(X, columns, codes, Viewer(X, columns), np.random.default_rng(0))
+    examiner = Examiner(X, columns, codes, FeatureTransformer(X, columns), np.random.default_rng(0))
     sample = examiner.find_sample(np.flatnonzero(labeled), Marks.of(len(X), audit, suggested))
     return sample, in_words(sample.reasons, "abc", ["no", "yes"])
 
