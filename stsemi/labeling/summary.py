@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from stsemi.data.read.table import quoted
 from stsemi.labeling.report import Report
 from stsemi.labeling.settings import AUTO
 
@@ -118,13 +117,13 @@ def _classes(report: Report) -> Iterator[str]:
 def _columns(report: Report) -> Iterator[str]:
     words = {"number": "numbers", "category": "categories", "date": "dates", "text": "text"}
     uses = [
-        f"{word}: {quoted(names, MAX_COLUMNS)}"
+        f"{word}: {_names(names)}"
         for kind, word in words.items()
         if (names := [name for name, use in report["columns"].items() if use == kind])
     ]
     text = f"Used as {'; as '.join(uses)}."
     if report["left_out"]:
-        text += f" Left out: {quoted(list(report['left_out']), MAX_COLUMNS)}."
+        text += f" Left out: {_names(list(report['left_out']))}."
     yield _wrap(text)
 
 
@@ -233,9 +232,19 @@ def _wrap(text: str) -> str:
     return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
+def _names(names: list[str]) -> str:
+    listed = ", ".join(repr(_shortened(name)) for name in names[:MAX_COLUMNS])
+    n_hidden = len(names) - MAX_COLUMNS
+    return f"{listed} and {n_hidden:,} more" if n_hidden > 0 else listed
+
+
+def _shortened(text: str) -> str:
+    """Cut out the middle, as long names often differ only at the end."""
+    return text if len(text) <= 40 else f"{text[:18]}...{text[-19:]}"
+
+
 def _printable(text: str) -> str:
-    # Long names often differ only at the end.
-    text = text if len(text) <= 40 else f"{text[:15]}...{text[-22:]}"
+    text = _shortened(text)
     return text if text.isprintable() else repr(text)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from stsemi.algorithms.auto import SAMPLINGS
+from stsemi.algorithms.auto import MAX_CLASSES, SAMPLINGS
 from stsemi.cli import main
 from stsemi.data.catalog import load_dataset
 from stsemi.labeling import label_table, predict
@@ -84,7 +84,7 @@ def test_the_example_is_labeled_as_well_as_it_says():
 def test_an_id_cannot_give_the_class_away(table):
     table.loc[[0, 4, 8], "kind"] = ""
     table.assign(x=np.random.default_rng(1).normal(size=80)).to_csv("in.csv", index=False)
-    assert "not clearly better" in label().stdout
+    assert "not clearly better" in label("--sampling", "random").stdout
     assert written().query("source == 'predicted'").confidence.mean() < 0.75
 
 
@@ -139,9 +139,11 @@ def test_printed_rows_are_the_spreadsheets(table):
 
 
 def test_the_printed_commands_lead_to_an_estimate(table):
-    table.assign(kind=np.where(table.index < 46, TRUTH, "")).to_csv("my file.csv", index=False)
+    table = table.assign(kind=np.where(table.site == "north", "", TRUTH))
+    table.to_csv("my file.csv", index=False)
     summary = label("--drop", "z", "--seed", "3", file="my file.csv").stdout
-    assert summary.startswith("Filled 34 of 34 blank labels. No accuracy can be stated.")
+    assert "No accuracy can be stated.\nThe labeled rows are not representative" in summary
+    assert "--sampling" not in summary
     draw, again = (shlex.split(line)[1:] for line in summary.splitlines() if "stsemi" in line)
     assert {"--drop", "z", "--seed", "3"} < set(draw) & set(again)
 
@@ -149,7 +151,54 @@ def test_the_printed_commands_lead_to_an_estimate(table):
     out = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
     out.assign(kind=out.kind.mask(out.kind_source == "audit", TRUTH)).to_csv("out.csv", index=False)
     assert "not created by stsemi" in CliRunner().invoke(main, draw).stderr
-    assert "based on 17 audit rows" in CliRunner().invoke(main, again).stdout
+    assert (
+        f"based on {(table.kind == '').sum() // 2} audit rows"
+        in CliRunner().invoke(main, again).stdout
+    )
+
+
+def paste(command):
+    result = CliRunner().invoke(main, shlex.split(command)[1:])
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_a_weak_model_gives_no_figure_and_two_ways_on(table):
+    table.assign(x=np.random.default_rng(1).normal(size=80)).to_csv("in.csv", index=False)
+    summary = label("--drop", "z").stdout
+    assert "No accuracy can be stated.\nThe accuracy depends on how common each class" in summary
+    at_random, draw, _ = (line.strip() for line in summary.splitlines() if "stsemi" in line)
+    assert "You stated that the given labels are a random sample" in paste(at_random)
+    assert "Rows marked 'audit' that need a label: 30" in paste(draw)
+
+
+def test_the_summary_does_not_call_labels_random_by_itself():
+    summary = label().stdout
+    assert "95% interval" in summary
+    assert "random" not in summary
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
+def test_the_next_command_keeps_the_options_that_it_needs(table, suffix):
+    table = table.assign(kind=table.kind.replace("", "-9"), site=table.site.replace("north", "né"))
+    text = table.to_csv(index=False, sep=";").replace(".", ",")
+    Path("-my file.csv").write_text(f"A title\n{text}", "cp1252")
+    options = "--sampling random --encoding cp1252 --separator ';' --decimal , --header 2"
+    options += " --unlabeled -9 --drop 5 --seed 3 --format json --target kind --audit 12"
+    first = json.loads(paste(f"stsemi label './-my file.csv' --out='-my out.{suffix}' {options}"))
+    second = json.loads(paste(first["commands"]["again"]))
+    assert second["settings"] == first["settings"] | {"audit": 0}
+    for key in ("columns", "classes", "estimate"):
+        assert second[key] == first[key]
+    assert len(second["audit"]["waiting"]) == 12
+
+
+def test_too_many_classes_are_refused_before_the_fit():
+    kinds = [f"k{n // 3}" if n % 3 else "" for n in range(3 * MAX_CLASSES + 3)]
+    x = np.random.default_rng(0).normal(size=len(kinds))
+    pd.DataFrame({"x": x, "kind": kinds}).to_csv("in.csv", index=False)
+    result = label()
+    assert (result.exit_code, f"{MAX_CLASSES + 1} classes" in result.stderr) == (2, True)
 
 
 def test_a_sample_of_unlabeled_rows_is_stated(monkeypatch):

@@ -1,4 +1,5 @@
 import json
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ def holds(figure, truth):
 
 @pytest.fixture(scope="module")
 def plain():
-    return label(ROWS < 300)
+    return label(ROWS < 300, sampling="random")
 
 
 def test_random_labels_give_figures_that_hold(plain):
@@ -46,14 +47,44 @@ def test_random_labels_give_figures_that_hold(plain):
     assert holds(yes["precision"], TRUTH[plain.predicted == 1].mean())
     assert holds(yes["recall"], plain.predicted[filled & (TRUTH == 1)].mean())
     assert (plain.report["withheld"], plain.report["doubtful"]) == (None, [])
-    assert "Most rows of 'yes' are missed" in summarize(plain.report)
+
+
+@pytest.mark.parametrize(
+    ("high", "shown", "is_missed"),
+    [(0.45, "0% (0 to 45)", True), (0.5, "0% (0 to 50)", False), (0.7, " 0% to 70%", False)],
+)
+def test_the_summary_claims_no_more_than_the_recall_interval(plain, high, shown, is_missed):
+    report = deepcopy(plain.report)
+    report["classes"]["yes"]["recall"] = {"value": 0.0, "low": 0.0, "high": high}
+    assert shown in summarize(report)
+    assert ("Most rows of 'yes' are missed" in summarize(report)) == is_missed
+
+
+def test_after_suggestions_the_summary_asks_for_an_audit(plain):
+    origins = label(ROWS < 300, suggest=30, sampling="random").origins
+    given = (ROWS < 300) | (origins == Origin.SUGGESTED)
+    done = label(given, origins, sampling="random")
+    assert (plain.report["lags_suggestions"], plain.report["audit"]["needed"]) == (False, 0)
+    assert (done.report["lags_suggestions"], done.report["audit"]["needed"]) == (True, 50)
+    assert "To measure the accuracy now, draw an audit of 50" in summarize(done.report)
+
+    origins = label(given, origins, audit=50).origins
+    done = label(given | (origins == Origin.AUDIT), origins)
+    assert (done.report["lags_suggestions"], done.report["audit"]["needed"]) == (False, 0)
+
+
+def test_an_audit_is_pooled_with_labels_that_are_stated_to_be_random():
+    origins = np.where((ROWS >= 300) & (ROWS < 350), Origin.AUDIT, Origin.GIVEN)
+    report = label(ROWS < 350, origins, sampling="random").report
+    assert report["basis"] == {"kind": "pooled", "rows": 350, "borrowed": 0}
+    assert "based on 350 given labels and audit rows" in summarize(report)
 
 
 def test_balanced_finds_the_rare_class(plain):
     def mean_recall(done):
         return np.mean([(done.guess == c)[300:][TRUTH[300:] == c].mean() for c in (0, 1)])
 
-    done = label(ROWS < 300, balanced=True)
+    done = label(ROWS < 300, balanced=True, sampling="random")
     assert mean_recall(done) > mean_recall(plain) + 0.08
     assert holds(done.report["balanced_accuracy"], mean_recall(done))
     assert holds(done.report["estimate"], accuracy(done))
@@ -62,18 +93,18 @@ def test_balanced_finds_the_rare_class(plain):
 
 
 def test_with_a_minimum_the_estimate_is_of_the_filled_rows(plain):
-    done = label(ROWS < 300, min_confidence=0.9)
+    done = label(ROWS < 300, min_confidence=0.9, sampling="random")
     assert holds(done.report["estimate"], accuracy(done))
     assert done.report["estimate"]["low"] > plain.report["estimate"]["accuracy"]
     assert label(ROWS < 300, min_confidence=1).report["withheld"] == "No row was filled."
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "supervised"])
-def test_an_audit_gives_the_estimate_that_labels_by_class_cannot(algorithm):
+def test_labels_chosen_by_class_and_then_an_audit_give_figures_that_hold(algorithm):
     first = label(BY_CLASS, audit=80, algorithm=algorithm)
     audit = first.origins == Origin.AUDIT
-    assert first.report["estimate"] is first.report["classes"]["yes"]["share"] is None
-    assert first.confidence[~BY_CLASS].max() <= 0.75
+    assert holds(first.report["estimate"], accuracy(first))
+    assert holds(first.report["classes"]["yes"]["share"], TRUTH.mean())
     assert first.report["audit"]["waiting"] == np.flatnonzero(audit).tolist()
     assert (audit.sum(), (audit & BY_CLASS).any(), first.predicted[audit].max()) == (80, False, -1)
 
@@ -82,7 +113,6 @@ def test_an_audit_gives_the_estimate_that_labels_by_class_cannot(algorithm):
     assert holds(second.report["estimate"], accuracy(second))
     assert holds(second.report["classes"]["yes"]["share"], TRUTH.mean())
     if algorithm == "auto":
-        assert accuracy(second) > accuracy(first) + 0.05
         confidence = second.confidence[second.predicted >= 0]
         assert confidence.mean() == pytest.approx(accuracy(second), abs=0.05)
 
@@ -165,6 +195,13 @@ def test_the_report_has_all_suspect_labels_and_the_summary_five():
     assert len(report["doubtful"]) > 5
     assert {entry["row"] for entry in report["doubtful"]} <= set(wrong)
     assert summarize(report).count("Check row") == 5
+
+
+def test_long_class_names_stay_distinct_in_the_summary():
+    classes = tuple(f"Products > Home and garden > Furniture > {end}" for end in ("Beds", "Desks"))
+    summary = summarize(label(ROWS < 60, classes=classes).report)
+    assert "> Beds  " in summary
+    assert "> Desks  " in summary
 
 
 def test_many_classes_fit_one_screen():

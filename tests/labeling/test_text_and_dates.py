@@ -78,7 +78,7 @@ def test_labels_picked_by_a_category_name_it():
     kind = np.where(np.arange(200) % 4, "walk-in", "{referred}")
     frame = pd.DataFrame({"kind": kind, "x": np.cos(np.arange(200))})
     y = pd.Series(np.where(frame["x"] > 0, "a", "b"), dtype=object).where(kind != "walk-in")
-    reason = "'kind' is 'walk-in' in 0% of them, against 100% of blank rows."
+    reason = "'kind' is 'walk-in' in 0% of them, against 100% of unlabeled rows."
     assert reason in stsemi.label(frame.assign(y=y), "y").report["withheld"]
     assert reason in stsemi.AutoSelfTraining(0).fit(frame, y.fillna(-1)).withheld_
 
