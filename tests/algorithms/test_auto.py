@@ -216,7 +216,7 @@ def test_numbers_and_dates_held_as_objects_keep_their_order(kind):
 
 
 def test_large_input_is_sampled_and_predicted_in_chunks(monkeypatch, caplog):
-    limits = {"MAX_UNLABELED": 50, "MAX_JUDGED": 20, "MAX_LABELED": 60, "CHUNK_ROWS": 128}
+    limits = {"MAX_UNLABELED": 50, "MAX_HELD_OUT": 20, "MAX_LABELED": 60, "CHUNK_ROWS": 128}
     for name, limit in (limits | {"MAX_NODES": 100}).items():
         monkeypatch.setattr(auto, name, limit)
     X, y, truth = blobs(n_rows=600, n_labels=300)

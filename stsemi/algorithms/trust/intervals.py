@@ -19,7 +19,7 @@ Z = 1.959964
 #: Out-of-fold predictions share training rows, so their mean varies more than a binomial one.
 VARIANCE_INFLATION = 1.15
 #: Pseudo-counts for each class's row of the confusion matrix: correct, and spread over all classes.
-PRIOR_CORRECT, PRIOR_SPREAD = 1.0, 0.25
+PRIOR_CORRECT, PRIOR_SPREAD = 1.0, 1.0
 #: The ridge penalty on the class shares, in standard errors of a mean prediction.
 SHARE_PENALTY = 1.5
 
@@ -180,8 +180,9 @@ class LabelShiftIntervals(Intervals):
         self.shares = list(map(_clipped, self.share_draws.mean(axis=0), low, high))
         self._draws = within * self.share_draws[:, y] + 1e-12
         self.weights = self._draws.mean(axis=0)
-        # Half an observation (Jeffreys' prior), at the effective sample size, for unseen outcomes.
-        self._unseen = rng.gamma(0.5, size=n_draws) * (self.share_draws**2 @ (1 / counts.clip(1)))
+        # As in a Clopper-Pearson interval, each end allows for one more outcome of its own kind.
+        # That outcome weighs as much as a row does at the effective sample size.
+        self._unseen = rng.exponential(size=n_draws) * (self.share_draws**2 @ (1 / counts.clip(1)))
         self._quantiles = rng.uniform(size=n_draws)
 
     def accuracy(self, predictions: Predictions, among: Bools) -> Interval:

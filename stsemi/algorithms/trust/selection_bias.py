@@ -175,8 +175,8 @@ def surplus_duplicates(X: Floats, codes: Ints, given: Bools) -> Bools:
 class SelectionBiasTest:
     """A two-sample permutation test between some labeled rows and the unlabeled ones.
 
-    Unless the rows are said to be random, they must also fail it when their classes are reweighted
-    to the shares that fit the table best, so that different class shares alone do not fail it.
+    Unless the rows are said to be random, they pass if any of three reweightings of their classes
+    does, so that different class shares alone do not fail the test.
     """
 
     X: Rows
@@ -204,7 +204,7 @@ class SelectionBiasTest:
         scores = _class_scores(features, y)
         are_easier = bool(_margins(scores[:n]).mean() > _margins(scores[n:]).mean())
         level = STRICT_LEVEL if is_random else LEVEL
-        for weights in [np.ones(n)] if is_random else [np.ones(n), _class_weights(scores, y)]:
+        for weights in [np.ones(n)] if is_random else _class_weightings(scores, y):
             p_value, z_scores = _permutation_test(features, scores, weights, level, self.rng)
             if p_value > level:
                 return None, are_easier
@@ -236,13 +236,16 @@ def _margins(scores: Floats) -> Floats:
     return np.diff(np.sort(scores, axis=1)[:, -2:])
 
 
-def _class_weights(scores: Floats, y: Ints) -> Floats:
-    """Weights for the labeled rows, equal within a class, that give them all rows' mean scores."""
+def _class_weightings(scores: Floats, y: Ints) -> list[Floats]:
+    """Weights for the labeled rows that give their classes their own, equal, and fitted shares.
+
+    The fitted shares reproduce all rows' mean scores. They can be far off if the scores are weak.
+    """
     classes, index, counts = np.unique(y, return_inverse=True, return_counts=True)
     means = np.array([scores[: len(y)][y == label].mean(axis=0) for label in classes])
     system, wanted = np.c_[means, np.ones(len(classes))].T, np.r_[scores.mean(axis=0), 1]
-    shares = nnls(system, wanted, maxiter=50 * len(classes))[0]
-    return (len(y) * shares / counts)[index]
+    fitted = nnls(system, wanted, maxiter=50 * len(classes))[0]
+    return [(len(y) * s / counts)[index] for s in (counts / len(y), 1 / len(classes), fitted)]
 
 
 def _permutation_test(
