@@ -1,6 +1,6 @@
 """Whether `stsemi label` is as right as it says: `python -m benchmarks.label_trust`.
 
-Labels a tenth of each table (30 to 200 rows) in six ways, fills in the rest, then labels an audit
+Labels a tenth of each table (30 to 200 rows) in eight ways, fills in the rest, then labels an audit
 and fills in again. What the report says is compared with the hidden labels.
 """
 
@@ -11,9 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 from threadpoolctl import threadpool_limits
 
 from benchmarks import label_ways
+from stsemi.algorithms.auto import SAMPLINGS
 from stsemi.data.catalog import NAMES, load_dataset
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
@@ -22,14 +24,15 @@ from stsemi.data.read.provenance import Origin
 from stsemi.labeling.label_dataset import Labeling, label_dataset
 from stsemi.labeling.settings import Settings
 
-AUDIT, ROUNDS, SURE = 50, 2, 0.8
-#: A class is rare if it has less than this part of an equal share.
-RARE = 0.75
-COLUMNS = ["accuracy", "shown", "above", "holds", "width", "share", "precision", "recall"]
+SUGGESTION_ROUNDS = 2
+#: A class is overconfident if its predictions of at least this confidence exceed this margin.
+CONFIDENT, MARGIN = 0.7, 0.2
 WAYS = {
     "random": label_ways.at_random,
     "top of a sorted file": label_ways.from_the_top,
     "by class": label_ways.by_class,
+    "uneven by class": label_ways.uneven_by_class,
+    "extra rare rows": label_ways.extra_rare,
     "mostly one class": label_ways.mostly_one_class,
     "entered twice": label_ways.entered_twice,
     "by suggestion": label_ways.at_random,
@@ -47,11 +50,11 @@ def fill(
 
 
 def class_coverage(data: Dataset, done: Labeling, known: np.ndarray) -> dict[str, float]:
-    """For each figure, the part of the classes' intervals that hold the truth."""
+    """For each figure, the fraction of the classes' intervals that hold the truth."""
     covered = {"share": [], "precision": [], "recall": []}
     filled = done.predicted >= 0
-    for place, entry in enumerate(done.report["classes"].values()):
-        has, said = data.y == known[place], done.predicted == place
+    for code, entry in enumerate(done.report["classes"].values()):
+        has, said = data.y == known[code], done.predicted == code
         hits = {"share": has, "precision": has[said], "recall": said[has & filled]}
         for figure, rows in hits.items():
             if (stated := entry[figure]) and len(rows):
@@ -59,24 +62,36 @@ def class_coverage(data: Dataset, done: Labeling, known: np.ndarray) -> dict[str
     return {figure: np.mean(holds) for figure, holds in covered.items() if holds}
 
 
+def overconfidence(predicted: np.ndarray, confidence: np.ndarray, right: np.ndarray) -> dict:
+    """Whether some class's confident predictions are more than `MARGIN` too confident.
+
+    `overconfident` asks that a binomial test at 5% shows it. `looks overconfident` asks only that
+    the observed gap is that large, and significantly above zero.
+    """
+    shown = looks = False
+    for label in np.unique(predicted[confidence >= CONFIDENT]):
+        rows = (predicted == label) & (confidence >= CONFIDENT)
+        n, hits, stated = rows.sum(), right[rows].sum(), confidence[rows].mean()
+        if stated - hits / n > MARGIN:
+            shown |= binom.cdf(hits, n, stated - MARGIN) < 0.05
+            looks |= binom.cdf(hits, n, stated) < 0.05
+    return {"overconfident": shown, "looks overconfident": looks}
+
+
 def score(data: Dataset, done: Labeling, known: np.ndarray) -> dict[str, float]:
-    filled, shares = done.predicted >= 0, np.bincount(data.y) / len(data.y)
-    answers, confidence = known[done.predicted[filled]], done.confidence[filled]
-    right, estimate = answers == data.y[filled], done.report["estimate"]
+    filled, estimate = done.predicted >= 0, done.report["estimate"]
+    predicted, confidence = known[done.predicted[filled]], done.confidence[filled]
+    right = predicted == data.y[filled]
     row = {"accuracy": right.mean(), "shown": estimate is not None, "above": False}
     if estimate:
         row["above"] = estimate["low"] > right.mean()
         row["holds"] = estimate["low"] <= right.mean() <= estimate["high"]
         row["width"] = estimate["high"] - estimate["low"]
-        row |= class_coverage(data, done, known)
-    is_rare = shares[answers] < RARE / len(shares)
-    for kind, among in (("rare", is_rare), ("common", ~is_rare)):
-        sure = among & (confidence >= SURE)
-        row |= {f"{kind} rows": sure.sum(), kind: (confidence - right)[sure].sum()}
-    return row
+        row["confidence bias"] = confidence.mean() - right.mean()
+    return row | class_coverage(data, done, known) | overconfidence(predicted, confidence, right)
 
 
-def runs(data: Dataset, way: str, settings: Settings) -> Iterator[dict[str, float]]:
+def runs(data: Dataset, way: str, settings: Settings, n_audit: int) -> Iterator[dict[str, float]]:
     """The scores without an audit, and with one."""
     rng = np.random.default_rng([settings.seed, len(data.y), *way.encode()])
     n = int(np.clip(len(data.y) // 10, 30, 200))
@@ -85,22 +100,20 @@ def runs(data: Dataset, way: str, settings: Settings) -> Iterator[dict[str, floa
     data, origins = replace(data, X=data.X[rows], y=data.y[rows]), np.zeros(len(rows), dtype=int)
     if given.mean() > 0.8 or len(set(data.y[given])) < 2:
         return
-    for _ in range(ROUNDS * is_suggested):
+    for _ in range(SUGGESTION_ROUNDS if is_suggested else 0):
         origins = fill(data, given, origins, replace(settings, suggest=n // 3))[0].origins
         given |= origins == Origin.SUGGESTED
-    for audit in (min(AUDIT, (~given).sum() // 3), 0):
+    for audit in (min(n_audit, (~given).sum() // 3), 0) if n_audit else (0,):
         done, known = fill(data, given, origins, replace(settings, audit=int(audit)))
-        yield score(data, done, known) | {"audit": "no" if audit else "yes"}
+        yield score(data, done, known) | {"audit": "yes" if n_audit and not audit else "no"}
         origins, given = done.origins, given | (done.origins == Origin.AUDIT)
 
 
 def summary(results: pd.DataFrame, by: list[str]) -> str:
-    """Percentages. `rare` and `common` are the points by which confidence exceeds the truth."""
-    groups = results.groupby(by, sort=False)
-    table = 100 * groups[[column for column in COLUMNS if column in results]].mean()
-    for kind in ("rare", "common"):
-        table[kind] = 100 * groups[kind].sum() / groups[f"{kind} rows"].sum()
-    return table.astype(float).round(1).assign(runs=groups.size()).to_string()
+    """Each score's mean in percent, over the runs that have it."""
+    groups = results.drop(columns="seed").set_index(["table", "way", "audit"]).astype(float)
+    means = groups.groupby(by, sort=False).mean()
+    return (100 * means).round(1).assign(runs=groups.groupby(by).size()).to_string()
 
 
 def main() -> None:
@@ -110,6 +123,9 @@ def main() -> None:
     parser.add_argument("--ways", nargs="+", default=list(WAYS), choices=WAYS)
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--algorithm", default="auto")
+    parser.add_argument("--sampling", default="unknown", choices=SAMPLINGS)
+    parser.add_argument("--balanced", action="store_true")
+    parser.add_argument("--audit", type=int, default=50, help="its size; 0 for none")
     parser.add_argument("--out", type=Path, help="a CSV file for each run's scores")
     arguments = parser.parse_args()
     tables = {name: load_dataset(name) for name in arguments.shipped}
@@ -119,12 +135,15 @@ def main() -> None:
         if (tables[Path(path).stem].y < 0).any():
             parser.error(f"{path} has blank labels, so there is no truth to compare with")
 
+    settings = Settings(
+        arguments.algorithm, balanced=arguments.balanced, sampling=arguments.sampling
+    )
     results = pd.DataFrame(
         {"table": name, "way": way, "seed": seed} | run
         for way in arguments.ways
         for name, data in tables.items()
         for seed in arguments.seeds
-        for run in runs(data, way, Settings(arguments.algorithm, seed=seed))
+        for run in runs(data, way, replace(settings, seed=seed), arguments.audit)
     )
     if arguments.out:
         results.to_csv(arguments.out, index=False)

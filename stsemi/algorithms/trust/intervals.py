@@ -19,9 +19,9 @@ Z = 1.959964
 #: Out-of-fold predictions share training rows, so their mean varies more than a binomial one.
 VARIANCE_INFLATION = 1.15
 #: Pseudo-counts for each class's row of the confusion matrix: correct, and spread over all classes.
-PRIOR_CORRECT, PRIOR_SPREAD = 1.0, 1.0
+PRIOR_CORRECT, PRIOR_SPREAD = 2.0, 1.0
 #: The ridge penalty on the class shares, in standard errors of a mean prediction.
-SHARE_PENALTY = 1.5
+SHARE_PENALTY = 2.0
 
 
 class Interval(NamedTuple):
@@ -169,9 +169,7 @@ class LabelShiftIntervals(Intervals):
         n_classes = scored.shape[1]
         n_draws = int(np.clip(10_000 // n_classes, 100, 500))
         counts = np.bincount(y, minlength=n_classes)
-        # With this shape, a weighted mean has the unbiased variance of its class's mean, inflated.
-        shape = np.maximum(counts[y] - 1, 1) / counts[y] / VARIANCE_INFLATION
-        within = rng.gamma(shape, size=(n_draws, len(y))) + 1e-12
+        within = rng.exponential(size=(n_draws, len(y)))
         within /= (within @ np.eye(n_classes)[y])[:, y]
 
         #: The class shares of the unlabeled rows in each draw.
