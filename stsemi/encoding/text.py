@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_union
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
@@ -84,7 +83,8 @@ class TextEncoder:
         order, lengths = np.random.default_rng(0).permutation(len(columns[0])), []
         for texts in columns:
             filled = [texts[row] for row in order if texts[row]][:MAX_FITTED]
-            self._vectorizers.append(make_union(*_vectorizers()).fit(filled))
+            # Not a FeatureUnion, which fails on sparse output if pandas output is turned on.
+            self._vectorizers.append([vectorizer.fit(filled) for vectorizer in _vectorizers()])
             lengths.append(np.mean([len(text) for text in filled]))
         # A message should count for more than the name beside it.
         self._weights = np.array(lengths) ** 0.5
@@ -101,7 +101,8 @@ class TextEncoder:
 
     def _terms(self, columns: list[list[str]]) -> csr_array:
         parts = zip(self._vectorizers, columns, self._weights.tolist(), strict=True)
-        return csr_array(normalize(hstack([v.transform(texts) * w for v, texts, w in parts])))
+        blocks = [v.transform(texts) * weight for pair, texts, weight in parts for v in pair]
+        return csr_array(normalize(hstack(blocks)))
 
 
 def _vectorizers() -> list[TfidfVectorizer]:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Perceptron
@@ -211,10 +212,14 @@ def test_a_classifier_that_scales_in_place_leaves_x_alone(name, all_labeled, con
 
 @pytest.mark.parametrize("name", [*WRAPPERS, *STANDALONE, "AutoSelfTraining"])
 def test_pandas_output_changes_no_answer(name, blobs):
-    X, y = blobs[0][:40], blobs[1][:40]
+    X, y, _ = blobs
     model, table = make(name), pd.DataFrame(X, columns=["a", "b"])
     if name in WRAPPERS:
-        model.set_params(estimator=make_pipeline(StandardScaler(), stsemi.KNN(3)))
+        scale = make_column_transformer((StandardScaler(), ["a", "b"]))
+        model.set_params(estimator=make_pipeline(scale, stsemi.KNN(3)))
+    if name not in STANDALONE:
+        words = ["my", "parcel", "invoice", "was", "lost", "late", "wrong", "again"]
+        table["note"] = list(map(" ".join, np.random.RandomState(0).choice(words, (90, 6))))
     expected = clone(model).fit(table, y).predict_proba(table)
     with config_context(transform_output="pandas"):
         assert np.allclose(model.fit(table, y).predict_proba(table), expected)
