@@ -135,8 +135,7 @@ def label(
         column = _extended(
             column, labeled.iloc[[rows.get(c, 0) for c in filling.borrowed], at], frame
         )
-    if column is None or (column.isna().all() and column.dtype.kind == "f"):
-        # pandas makes an empty column a float one, into which the user could not type a name.
+    if column is None or _is_untyped(column):
         column = pd.Series([None] * len(frame), dtype=object)
     return Labeled(_filled(frame, filling, column), report, notes)
 
@@ -156,13 +155,20 @@ def _read_options(frame: pd.DataFrame, target: object, reading: dict[str, Any]) 
         if key not in valid:
             others = ["learn_from", *(field.name for field in fields(Settings))]
             raise InputError(unknown_name("argument", key, others + valid))
-    try:
-        # Where the columns are called 0, 1, ..., a number is a name and not a position.
-        is_name = target in frame
-    except TypeError:
+    # Where the columns are called 0, 1, ..., a number is a name and not a position.
+    if pd.api.types.is_hashable(target) and not isinstance(target, slice) and target in frame:
+        return checked_options(reading | {"target": str(target)})
+    if isinstance(target, bool) or not isinstance(target, str | int | np.integer):
         kind = type(target).__name__
-        raise InputError(f"`target` must be one column's name or position, not {kind}") from None
-    return checked_options(reading | {"target": str(target) if is_name else target})
+        raise InputError(f"`target` must be one column's name or position, not {kind}")
+    return checked_options(reading | {"target": target if isinstance(target, str) else int(target)})
+
+
+def _is_untyped(column: pd.Series) -> bool:
+    """Whether an empty column has a default type, which would reject the user's class names."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.categories.empty
+    return column.dtype.kind == "f" and bool(column.isna().all())
 
 
 def _extended(own: pd.Series | None, borrowed: pd.Series, frame: pd.DataFrame) -> pd.Series:

@@ -120,11 +120,13 @@ def _is_new_name(table: Table, target: int | str | None) -> bool:
     name = tidy(str(target or "")).casefold()
     if not name or name.lstrip("-").isdigit() or not table.header_line:
         return False
-    first_rows = []
+    # A header of several lines may have the name above or below the line that was read.
+    nearby = [cell for row in table.other_rows.values() for cell in row]
     if table.format in ("delimited", "workbook"):
-        first_rows = [tidy(cell).casefold() for cells in table.columns for cell in cells[:3]]
+        nearby += [cell for cells in table.columns for cell in cells[:3]]
+    is_nearby = any(tidy(cell).casefold() == name for cell in nearby)
     names = [known.casefold() for known in table.header]
-    return name not in first_rows and not get_close_matches(name, names, cutoff=0.75)
+    return not is_nearby and not get_close_matches(name, names, cutoff=0.75)
 
 
 def _describe(joined: Joined, learned: Numbered | None) -> list[str]:

@@ -20,6 +20,7 @@ STARTS = {
     "no column": BARE,
     "empty column": BARE.assign(kind=np.nan),
     "column of None": BARE.assign(kind=None),
+    "no categories": BARE.assign(kind=pd.Categorical([None] * 100)),
     "one class": BARE.assign(kind=TRUTH.where((TRUTH == "cat") & (TRUTH.index < 20))),
 }
 
@@ -117,6 +118,15 @@ def test_an_audit_that_is_still_blank_is_asked_for():
 def test_a_misspelled_target_does_not_become_a_new_column():
     with pytest.raises(stsemi.InputError, match="did you mean 'kind'"):
         stsemi.label(STARTS["one class"], "knid", audit=20)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_name_on_another_header_line_does_not_become_a_new_column(suffix):
+    lines = [[None, None, "kind"], ["kg", "age", "Response"], *STARTS["one class"].to_numpy()]
+    table = pd.DataFrame(lines)
+    (table.to_csv if suffix == "csv" else table.to_excel)(f"in.{suffix}", index=False, header=False)
+    result = run(f"label in.{suffix} --target kind --out out.csv --audit 20 --header 2")
+    assert (result.exit_code, "--header" in result.stderr) == (2, True), result.output
 
 
 def test_suggestions_need_a_model():

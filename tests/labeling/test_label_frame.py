@@ -76,6 +76,7 @@ def test_numbered_columns_and_minus_one_for_blank(pets):
         ({"min_confidence": "0.9"}, "`min_confidence`"),
         ({"algorithm": stsemi.STDP()}, "`algorithm` must be the name"),
         ({"algorithm": "st-dp", "classifier": ""}, "unknown classifier"),
+        ({"target": 1.5, "audit": 5}, "`target` must be one column"),
         ({"target": None}, "`target`"),
         ({"target": ["kind"]}, "`target` must be one column"),
     ],
