@@ -3,12 +3,11 @@
 import random
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +26,9 @@ from stsemi.experiment.task import Event, FitResult, Outcome, Status, Task
 
 _MOST_MESSAGES = 20
 _OUTDATED = (
-    "Note: the predictions differ from those of an earlier run, so all fits of these methods are "
-    "computed again: {names}. Either something that they read has changed, or they draw random "
-    "numbers without a seed; use a `random_state` parameter for those."
+    "Note: the predictions or input files differ from those of an earlier run, so all fits of "
+    "these methods are computed again: {names}. Either something that they read has changed, or "
+    "they draw random numbers without a seed; use a `random_state` parameter for those."
 )
 _NOT_VERIFIED = "verification failed, so the method's fits on this data set are computed again: "
 
@@ -84,7 +83,7 @@ def run_in_process(plan: Plan, tasks: list[Task]) -> Generator[list[Event]]:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         for task in tasks:
-            load_data = partial(getitem, plan.data, task.fold.data)
+            load_data = partial(plan.data.__getitem__, task.fold.data)
             for outcome in run_task(task, load_data, lambda fit: methods[fit.key], tracker):
                 yield [outcome]
 
@@ -137,8 +136,8 @@ class Run:
                 pending.difference_update(new)
                 receive(list(new.values()))
                 if progress:
-                    statuses = [event for event in events if isinstance(event, Status)]
-                    for event in chain(statuses, new.values()):
+                    statuses: list[Event] = [e for e in events if isinstance(e, Status)]
+                    for event in [*statuses, *new.values()]:
                         progress.show(event)
 
     def _save(self, outcomes: list[Outcome]) -> None:
@@ -176,7 +175,7 @@ class Run:
         changed_code = {
             self._user_code(o.key)
             for o in outcomes
-            if o.record and o.record.predictions != self.records[o.key].predictions
+            if o.record and _differ(self.records[o.key], o.record)
         }
         # A check can pass by chance, so one difference counts for all fits of the same code.
         outdated = [key for key in self._slots if self._user_code(key) in changed_code]
@@ -216,7 +215,7 @@ class Run:
     def failures(self) -> list[str]:
         return self._once_each({key: (error,) for key, error in self.errors.items()})
 
-    def _once_each(self, messages: dict[str, tuple[str, ...]]) -> list[str]:
+    def _once_each(self, messages: Mapping[str, tuple[str, ...]]) -> list[str]:
         """A line for each distinct message, with the first fit that gave it."""
         slots_of: dict[str, list[Slot]] = defaultdict(list)
         for slot in self._plan.slots:
@@ -229,3 +228,11 @@ class Run:
         if len(lines) > _MOST_MESSAGES:
             lines[_MOST_MESSAGES:] = [f"{len(lines) - _MOST_MESSAGES} further messages"]
         return lines
+
+
+def _differ(stored: FitResult, recomputed: FitResult) -> bool:
+    """Whether the predictions differ, or the content of a file that both fits opened."""
+    common_files = stored.reads.keys() & recomputed.reads.keys()
+    return stored.predictions != recomputed.predictions or any(
+        stored.reads[name] != recomputed.reads[name] for name in common_files
+    )

@@ -44,6 +44,9 @@ class _Loader(yaml.SafeLoader):
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
+    def construct_unquoted(self, node: Any) -> _Unquoted:
+        return _Unquoted(self.construct_scalar(node))
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         tag = node.tag.replace("tag:yaml.org,2002:", "!!")
         if node.tag not in self.yaml_constructors:
@@ -58,7 +61,7 @@ class _Loader(yaml.SafeLoader):
 
 _Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"])
 _Loader.add_implicit_resolver("!unquoted", re.compile(""), None)
-_Loader.add_constructor("!unquoted", lambda loader, node: _Unquoted(loader.construct_scalar(node)))
+_Loader.add_constructor("!unquoted", _Loader.construct_unquoted)
 
 
 def _interpreted(value: Any, annotation: Any) -> Any:

@@ -175,6 +175,20 @@ def test_a_file_edited_during_the_run_is_not_trusted(lab):
     assert " 1 to compute" in lab.run().stderr
 
 
+def test_a_file_outside_the_project_counts_but_its_path_is_not_stored(
+    lab, tmp_path_factory, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp()))
+    outside = tmp_path_factory.mktemp("private") / "weights.txt"
+    outside.write_text("first")
+    set_up(lab, {"outside": ("", f"open({str(outside)!r}).read(); ANSWER = 0")})
+    lab.run()
+    assert b"weights" not in (lab.folder / "results/c/store.sqlite").read_bytes()
+    assert " 0 to compute" in lab.run().stderr
+    outside.write_text("second")
+    assert " 2 to compute" in lab.run().stderr
+
+
 STEERED = """
     import os, numpy as np
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -203,7 +217,7 @@ STEERED = """
         def predict(self, X):
             return np.random.randint(2, size=len(X))
 """
-OUTDATED = "the predictions differ from those of an earlier run"
+OUTDATED = "differ from those of an earlier run"
 
 
 @pytest.fixture

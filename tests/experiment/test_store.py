@@ -39,6 +39,17 @@ def test_the_store_of_format_1_opens_whole_and_survives_a_run(lab):
         assert db.execute("PRAGMA user_version").fetchone() == (2,)
 
 
+def test_the_store_of_format_2_opens_whole_and_survives_a_run(lab):
+    shutil.copytree(RELEASED.with_name("deaf0f6"), lab.folder, dirs_exist_ok=True)
+    before = rows(folder := lab.folder / "small")
+    with closing(store.Store(folder)) as opened:
+        records = opened.records(set(before))
+    assert len(records) == len(pd.read_csv(folder / "folds.csv"))
+    assert all(before[key].items() <= vars(record).items() for key, record in records.items())
+    assert lab.run("--out", "small", config="small.yaml").exit_code == 0
+    assert before.items() <= rows(folder).items()
+
+
 def test_a_folder_of_format_1_gets_blank_columns_and_keeps_its_failures(tmp_path):
     folder = shutil.copytree(RELEASED / "small", tmp_path / "small")
     manifest = json.loads((folder / "manifest.json").read_bytes())

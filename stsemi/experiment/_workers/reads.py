@@ -3,7 +3,8 @@
 Python's audit events report both. They do not report what compiled code or another program reads,
 so `Run` also verifies stored fits by recomputing a sample of them.
 
-Paths are recorded relative to the config's folder, so that a project can be moved.
+Paths are recorded relative to the config's folder, so that a project can be moved. A file
+outside the project is recorded by a hash of its path, to keep this machine's paths out of a store.
 """
 
 import hashlib
@@ -24,7 +25,7 @@ import stsemi
 from stsemi.experiment.sources import Snapshot, in_library
 
 #: The checksum of each file, by "BASE:PATH". BASE is "cwd" if the method opened a relative path,
-#: and otherwise "config".
+#: "config" for another file of the project, and "outside" where PATH is only a hash.
 Reads = dict[str, str]
 
 _ABSENT, _CHANGED = "absent", "changed during the run"
@@ -41,14 +42,20 @@ def _checksum(path: Path) -> str:
 
 
 def unchanged_files_check(root: Path) -> Callable[[Reads], bool]:
-    """A function that tells whether the files still have these checksums. It reads each once."""
+    """A function that tells whether the files still have these checksums. It reads each once.
+
+    A file outside the project cannot be found from its hash, and is left to the verification.
+    """
 
     @cache
     def current(name: str) -> str:
         base, _, path = name.partition(":")
         return _checksum(Path(root if base == "config" else "", path))
 
-    return lambda reads: all(current(name) == checksum for name, checksum in reads.items())
+    return lambda reads: all(
+        checksum != _CHANGED if name.startswith("outside:") else checksum == current(name)
+        for name, checksum in reads.items()
+    )
 
 
 @dataclass
@@ -169,8 +176,9 @@ class FileTracker:
         # A file that has only the home folder or the disk in common is not part of the project.
         common = next((f for f in (path, *path.parents) if self._root.is_relative_to(f)), None)
         if common and (common == self._root or not Path.home().is_relative_to(common)):
-            path = os.path.relpath(common, self._root) / path.relative_to(common)
-        return f"config:{path.as_posix()}"
+            relative = os.path.relpath(common, self._root) / path.relative_to(common)
+            return f"config:{relative.as_posix()}"
+        return f"outside:{hashlib.sha256(bytes(path)).hexdigest()}"
 
 
 @cache
