@@ -29,6 +29,7 @@ USUAL_AUDIT = 50
 def report_without_model(data: Dataset, settings: Settings, origins: Ints, own: Bools) -> Report:
     """The report on a table that has too few classes to fit a model. It has every key."""
     is_blank, is_audit = data.y < 0, own & (origins == Origin.AUDIT)
+    is_suggested = np.isin(origins, [Origin.SUGGESTED, Origin.CORRECTED])
     no_figures = {"predicted": 0, "share": None, "precision": None, "recall": None}
     return {
         "estimate": None,
@@ -43,6 +44,7 @@ def report_without_model(data: Dataset, settings: Settings, origins: Ints, own: 
         "baselines": None,
         "counts": {
             "blank": int(is_blank.sum()),
+            "suggested_labels": int((is_suggested & ~is_blank).sum()),
             **dict.fromkeys(["filled", "held_back", "unreached", "copies", "unlabeled_used"], 0),
         },
         "audit": {

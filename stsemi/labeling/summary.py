@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
+from stsemi.algorithms.trust.selection_bias import MIN_LABELS
 from stsemi.labeling.report import Report
 from stsemi.labeling.settings import AUTO
 
@@ -90,6 +91,13 @@ def _basis(report: Report) -> Iterator[str]:
         yield (
             "Suggested and corrected rows are not scored, so the estimate misses much of what "
             "they add. Only an audit can show whether more suggestions still help."
+        )
+    elif (n_suggested := report["counts"]["suggested_labels"]) >= MIN_LABELS:
+        # The table does not record which came first.
+        yield (
+            f"If the audit was drawn before the {n_suggested:,} suggested or corrected rows were "
+            "labeled, it misses much of what they add. To see their effect, change the source of "
+            "the audit rows to 'given', and draw a new audit."
         )
 
 

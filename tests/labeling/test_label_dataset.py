@@ -71,6 +71,7 @@ def test_after_suggestions_the_summary_asks_for_an_audit(plain):
     origins = label(given, origins, audit=50).origins
     done = label(given | (origins == Origin.AUDIT), origins)
     assert (done.report["lags_suggestions"], done.report["audit"]["needed"]) == (False, 0)
+    assert "If the audit was drawn before the 30 suggested" in summarize(done.report)
 
 
 def test_an_audit_is_pooled_with_labels_that_are_stated_to_be_random():
