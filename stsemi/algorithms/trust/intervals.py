@@ -12,14 +12,15 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.sparse import csr_array
 from scipy.stats import binom
+from sklearn.preprocessing import normalize
 
 from stsemi.arrays import Bools, Floats, Ints
 
 Z = 1.959964
 #: Out-of-fold predictions share training rows, so their mean varies more than a binomial one.
 VARIANCE_INFLATION = 1.15
-#: Pseudo-counts for each class's row of the confusion matrix: correct, and spread over all classes.
-PRIOR_CORRECT, PRIOR_SPREAD = 2.0, 1.0
+#: The weight, in labels, of the prior that a class is recognized as well as the average class.
+PRIOR_WEIGHT = 3.0
 #: The ridge penalty on the class shares, in standard errors of a mean prediction.
 SHARE_PENALTY = 2.0
 
@@ -174,14 +175,17 @@ class LabelShiftIntervals(Intervals):
 
         #: The class shares of the unlabeled rows in each draw.
         self.share_draws = self._draw_shares(within, scored, unlabeled, rng)
-        low, high = np.quantile(self.share_draws, [0.025, 0.975], axis=0)
-        self.shares = list(map(_clipped, self.share_draws.mean(axis=0), low, high))
         self._draws = within * self.share_draws[:, y] + 1e-12
         self.weights = self._draws.mean(axis=0)
-        # As in a Clopper-Pearson interval, each end allows for one more outcome of its own kind.
-        # That outcome weighs as much as a row does at the effective sample size.
-        self._unseen = rng.exponential(size=n_draws) * (self.share_draws**2 @ (1 / counts.clip(1)))
-        self._quantiles = rng.uniform(size=n_draws)
+        #: One over the effective sample size: the weight of a typical scored row.
+        self._row_weights = self.share_draws**2 @ (1 / counts.clip(1))
+        self._unseen, self._quantiles = rng.exponential(size=n_draws), rng.uniform(size=n_draws)
+
+        # A bootstrap knows only the errors that occurred. Add the variance of one more.
+        shares = self.share_draws.mean(axis=0)
+        one_error = np.maximum(shares / (counts + PRIOR_WEIGHT), self._row_weights.mean())
+        low, high = np.quantile(rng.normal(self.share_draws, one_error), [0.025, 0.975], axis=0)
+        self.shares = list(map(_clipped, shares, low, high))
 
     def accuracy(self, predictions: Predictions, among: Bools) -> Interval:
         correct = predictions.codes == self.y
@@ -199,37 +203,46 @@ class LabelShiftIntervals(Intervals):
         # The unlabeled rows vary around their classes' means as the scored ones do.
         residuals = scored - (np.eye(k)[y].T @ scored)[y] / counts[y, None]
         noise = rng.normal(size=(n_draws, n)) @ residuals / np.sqrt(n * self.n_unlabeled)
-        spread = np.sqrt(_subsampling_variance(unlabeled, self.n_unlabeled))
-        mixtures = rng.normal(unlabeled.mean(axis=0), spread, size=(n_draws, k)) + noise
+        noise += rng.normal(
+            0, _subsampling_variance(unlabeled, self.n_unlabeled) ** 0.5, noise.shape
+        )
         # The only label of a class is always mispredicted when held out, so it is no evidence.
-        evidence = within * np.where(counts > 1, counts, 0)[y]
-        # Shares that the predictions leave open are pulled to a draw from a uniform prior.
-        penalty = SHARE_PENALTY * np.sqrt(scored.var(axis=0).mean() / n) + 1e-3
-        priors = rng.dirichlet(np.ones(k), size=n_draws)
+        by_class = csr_array((counts[y] > 1, (y, np.arange(n))), shape=(k, n), dtype=float)
+        sums = by_class @ scored
+        recall = np.mean((sums.diagonal() + 0.5)[counts > 1] / (counts + 1)[counts > 1])
+        prior = PRIOR_WEIGHT * np.where(np.eye(k), recall, (1 - recall) / max(k - 1, 1))
 
-        by_class = csr_array((np.ones(n), (y, np.arange(n))), shape=(k, n))
+        # Draw around the nearest possible mixture. Around an impossible one, all draws would be
+        # cut off at the same boundary, and look certain.
+        expected = normalize(sums + prior, norm="l1").T
+        mixture = expected @ nnls(expected, unlabeled.mean(axis=0), maxiter=50 * k)[0]
+
+        # Shares that the predictions leave open are pulled towards a draw from a uniform prior.
+        penalty = SHARE_PENALTY * np.sqrt(scored.var(axis=0).mean() / n) + 1e-3
         penalties = np.r_[penalty * np.eye(k), np.full((1, k), 10.0)]  # the last: sum to 1
-        shares = np.empty((n_draws, k))
-        for draw in range(n_draws):
-            confusion = by_class @ (evidence[draw, :, None] * scored)
-            confusion += rng.gamma(PRIOR_SPREAD / k, size=(k, k))
-            confusion += np.diag(rng.gamma(PRIOR_CORRECT, size=k))
-            confusion /= confusion.sum(axis=1, keepdims=True)
-            wanted = np.concatenate([mixtures[draw], penalties @ priors[draw]])
-            shares[draw] = nnls(np.vstack([confusion.T, penalties]), wanted, maxiter=50 * k)[0]
-        return shares / shares.sum(axis=1, keepdims=True)
+        shares = rng.dirichlet(np.ones(k), size=n_draws)
+        for draw, weights in enumerate(within * counts[y]):
+            confusion = by_class @ (weights[:, None] * scored) + rng.gamma(prior)
+            system = np.vstack([confusion.T / confusion.sum(axis=1), penalties])
+            wanted = np.concatenate([mixture + noise[draw], penalties @ shares[draw]])
+            shares[draw] = nnls(system, wanted, maxiter=50 * k)[0]
+        return normalize(shares, norm="l1")
 
     def _proportion(self, correct: Bools, among: Bools, optimistic: Bools) -> Interval:
-        total = self._draws @ among + self._unseen
-        n_predicted = max(round(self.n_unlabeled * self.weights[among].sum()), 1)
+        # As in a Clopper-Pearson interval, each end allows for one more outcome of its own kind.
+        # That outcome has the weight of a typical row: of these, or of all, whichever is larger.
+        weights = self.weights[among]
+        unseen = self._unseen * np.maximum(self._row_weights, weights @ weights / weights.sum())
+        total = self._draws @ among + unseen
+        n_predicted = max(round(self.n_unlabeled * weights.sum()), 1)
 
         def end(hits: Floats, level: float) -> float:
             counts = binom.ppf(self._quantiles, n_predicted, np.clip(hits / total, 0, 1))
             return np.quantile(counts, level) / n_predicted
 
-        value = np.average(correct[among], weights=self.weights[among])
+        value = np.average(correct[among], weights=weights)
         hits = np.maximum(self._draws @ (correct & among), self._draws @ (optimistic & among))
-        low, high = end(self._draws @ (correct & among), 0.025), end(hits + self._unseen, 0.975)
+        low, high = end(self._draws @ (correct & among), 0.025), end(hits + unseen, 0.975)
         return _clipped(value, low, high)
 
 

@@ -29,7 +29,7 @@ from stsemi.algorithms.trust.selection_bias import MIN_LABELS, Sample, Withheld
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.labels import UNLABELED
 
-#: With unknown class shares, no estimate is given if the accuracy or a share has a wider interval.
+#: With unknown class shares, no estimate is given if any share has a wider interval than this.
 MAX_WIDTH = 0.4
 #: With more labels than this, five folds lose little and cost half as much as ten.
 MAX_LABELS_TEN_FOLDS = 200
@@ -74,8 +74,7 @@ def assess(
     kept = Predictions(np.where(confident, model.codes, UNLABELED), model.optimistic & confident)
     recall = [intervals.recall(kept, label) if (y == label).sum() > 1 else None for label in labels]
 
-    overall = intervals.accuracy(model, everything)
-    width = max(high - low for _, low, high in [overall, *intervals.shares])
+    width = max(high - low for _, low, high in intervals.shares)
     if not sample.is_random and width > MAX_WIDTH:
         message = (
             "The accuracy depends on how common each class is in the unlabeled rows. The labels "

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 from scipy.sparse import csr_array
-from scipy.stats import fisher_exact
+from scipy.stats import fisher_exact, rankdata
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
@@ -28,8 +28,9 @@ MIN_LABELS = 10
 MAX_UNANSWERED = 0.2
 #: The rows on either side of the test, at most.
 MAX_COMPARED = 1_500
-#: Significance levels: in general, and for rows that are said to be random.
-LEVEL, STRICT_LEVEL = 0.01, 0.001
+N_PERMUTATIONS, LEVEL = 500, 0.01
+#: Rows that are said to be random fail only if the statistic is this many times its critical value.
+OVERWHELMING = 1.5
 N_NEIGHBORS, N_COMPONENTS = 3, 40
 #: So many of a text column's most frequent words are searched for one that differs.
 MAX_WORDS = 300
@@ -158,7 +159,7 @@ def surplus_duplicates(X: Floats, codes: Ints, given: Bools) -> Bools:
     unmatched = unlabeled.sum() - matched
     # Labeled duplicates come in pairs, so they are half as much evidence as unlabeled ones.
     table = [[repeated // 2, (given.sum() - repeated) // 2], [matched, unmatched]]
-    if fisher_exact(table, alternative="greater").pvalue > STRICT_LEVEL:
+    if fisher_exact(table, alternative="greater").pvalue > 0.001:
         return surplus
 
     rows = np.flatnonzero(given)
@@ -203,16 +204,15 @@ class SelectionBiasTest:
         features = self.transformer(X).with_text.ranks
         scores = _class_scores(features, y)
         are_easier = bool(_margins(scores[:n]).mean() > _margins(scores[n:]).mean())
-        level = STRICT_LEVEL if is_random else LEVEL
         for weights in [np.ones(n)] if is_random else _class_weightings(scores, y):
-            p_value, z_scores = _permutation_test(features, scores, weights, level, self.rng)
-            if p_value > level:
+            critical, z_scores = _permutation_test(features, scores, weights, self.rng)
+            if max(z_scores.values()) <= (OVERWHELMING * critical if is_random else critical):
                 return None, are_easier
 
         # Name a column wherever one clearly differs, as that is what a user can check.
         clear = {name for name, z in z_scores.items() if z >= min(3, max(z_scores.values()))}
         column, detail = None, "They lie in clusters, or are near copies of each other."
-        if clear & {"column", "columns", "components"}:
+        if clear & {"column", "columns", "components", "range"}:
             column, detail = _most_different_column(X, self.columns, weights)
         elif is_random and "classes" in clear:
             detail = "They have a different mix of classes."
@@ -249,18 +249,23 @@ def _class_weightings(scores: Floats, y: Ints) -> list[Floats]:
 
 
 def _permutation_test(
-    features: Floats, scores: Floats, weights: Floats, level: float, rng: np.random.Generator
+    features: Floats, scores: Floats, weights: Floats, rng: np.random.Generator
 ) -> tuple[float, dict[str, float]]:
-    """The p-value of the first rows, with these weights, being a random sample of all rows.
+    """Test whether the first rows, with these weights, are a random sample of all rows.
 
-    The statistic is the largest of six z-scores, which are returned too. Permuting the maximum
-    corrects for multiple testing.
+    Returns the critical value for the largest of seven z-scores, and those z-scores. Permuting the
+    maximum corrects for multiple testing.
     """
-    n, n_permutations = len(weights), max(499, round(1 / level) - 1)
-    samples = np.zeros((n_permutations + 1, len(features)), dtype=np.float32)
-    samples[0, :n] = weights
-    for sample in samples[1:]:
-        sample[rng.choice(len(features), n, replace=False)] = weights
+    n = len(weights)
+    drawn = [rng.choice(len(features), n, replace=False) for _ in range(N_PERMUTATIONS)]
+    samples = np.zeros((N_PERMUTATIONS + 1, len(features)), dtype=np.float32)
+    np.put_along_axis(samples, np.array([np.arange(n), *drawn]), weights, axis=1)
+
+    # How many rows lie below, and above, each value. A weighted sample covers the range of a
+    # column at least as well as `n_effective` random rows do. The limit bounds the cost.
+    tails = rankdata(np.c_[features, -features], method="min", axis=0).astype(np.int16)
+    n_effective = min(round(weights.sum() / weights.max()), 100)
+    ranges = [np.arange(n), *(rows[:n_effective] for rows in drawn)]
 
     def mean_differences(values: Floats) -> Floats:
         centered = values - values.mean(axis=0)
@@ -280,14 +285,15 @@ def _permutation_test(
         "column": by_column.max(axis=1),
         "columns": np.linalg.norm(by_column, axis=1),
         "components": np.linalg.norm(mean_differences(features @ components.T), axis=1),
+        "range": np.array([tails[rows].min(axis=0).max() for rows in ranges]),
         "classes": mean_differences(scores).max(axis=1),
         "margin": mean_differences(_margins(scores))[:, 0],
         "neighbors": np.sqrt((samples.T * (graph @ samples.T)).sum(axis=0) + 1),
     }
     z = np.array(list(statistics.values()), dtype=float)
     z = (z - z.mean(axis=1, keepdims=True)) / (z.std(axis=1, keepdims=True) + 1e-3)
-    largest = z.max(axis=0)
-    return float((largest >= largest[0]).mean()), dict(zip(statistics, z[:, 0], strict=True))
+    critical = np.quantile(z.max(axis=0), 1 - LEVEL, method="higher")
+    return float(critical), dict(zip(statistics, z[:, 0], strict=True))
 
 
 def _most_different_column(X: Rows, columns: Columns, weights: Floats) -> tuple[int, str]:
