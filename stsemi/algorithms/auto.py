@@ -284,7 +284,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         fitted = []
         for fit_member in members.values():
             fitted.append(fit_member(data))
-            logger.info("fitting candidates: %d%%", 100 * len(fitted) / len(members))
+            logger.info("fitting the ensemble: %d%%", 100 * len(fitted) / len(members))
         scores = np.stack([member.out_of_fold for member in fitted])
         ensemble, nested = fit_stacker(scores, y, data.folds)
 

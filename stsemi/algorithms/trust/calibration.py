@@ -7,7 +7,8 @@ from scipy.special import expit, log_softmax, logit, softmax
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
-from stsemi.arrays import Bools, Floats, Ints
+from stsemi.algorithms.blend.weighting import in_non_singleton_class
+from stsemi.arrays import Floats, Ints
 
 LOG_INVERSE_TEMPERATURES = np.linspace(-2, 2, 81)
 #: Prior standard deviations for the class offsets, from no correction to a complete one.
@@ -19,13 +20,8 @@ RARITY_POWER = 0.6
 #: and halved if it has this many labels.
 FEW_LABELS = 4
 NEWTON_STEPS = 8
-#: The chance that random labels leave any region of a table without labels, as judged here.
+#: The chance that random labels leave any region of a table so empty of labels.
 UNLABELED_REGION_LEVEL = 0.01
-
-
-def not_singleton(y: Ints) -> Bools:
-    """The rows whose class has another label. The others cannot be predicted when held out."""
-    return np.bincount(y)[y] > 1
 
 
 def temperature_scale(probabilities: Floats, inverse_temperature: float) -> Floats:
@@ -35,7 +31,7 @@ def temperature_scale(probabilities: Floats, inverse_temperature: float) -> Floa
 
 def fit_inverse_temperature(probabilities: Floats, y: Ints) -> float:
     """Minimize the log loss of the top probability as a forecast of being right."""
-    used, grid = not_singleton(y), LOG_INVERSE_TEMPERATURES
+    used, grid = in_non_singleton_class(y), LOG_INVERSE_TEMPERATURES
     correct = (probabilities.argmax(axis=1) == y)[used]
     top = np.array([temperature_scale(probabilities[used], t).max(axis=1) for t in np.exp(grid)])
     losses = -np.log(np.where(correct, top, 1 - top) + 1e-3).sum(axis=1)

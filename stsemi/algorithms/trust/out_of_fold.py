@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
+from stsemi.algorithms.blend.weighting import in_non_singleton_class
 from stsemi.algorithms.trust.calibration import (
     TopLabelCalibration,
     correct_prior,
     fit_prior_offsets,
     label_shift_offsets,
-    not_singleton,
 )
 from stsemi.algorithms.trust.intervals import (
     Estimate,
@@ -226,7 +226,7 @@ class Evidence:
         corrected = correct_prior(nested, shift)
         if not self.sample.withheld and not self._scored.all():
             # The model also learned from labels outside the sample, which skew its class balance.
-            used = self._scored & not_singleton(self.y)
+            used = self._scored & in_non_singleton_class(self.y)
             offsets = shift + fit_prior_offsets(nested[used], self.y[used])
             for fold in np.unique(self._folds):
                 test = self._folds == fold
@@ -237,12 +237,12 @@ class Evidence:
             weights = np.exp(shift[self.y]) * self._fitted
             costs = np.average(corrected, axis=0, weights=weights) + 1e-9
         in_sample = (correct_prior(probabilities.in_sample, offsets) / costs).argmax(axis=1)
-        optimistic = (in_sample == self.y) | ~not_singleton(self.y)
+        optimistic = (in_sample == self.y) | ~in_non_singleton_class(self.y)
         codes = (corrected / costs).argmax(axis=1)
         return offsets, costs, corrected, Predictions(codes[self._scored], optimistic[self._scored])
 
     def _calibration(self, corrected: Floats, shift: Floats, among: Bools) -> TopLabelCalibration:
-        used = among & self._fitted & not_singleton(self.y)
+        used = among & self._fitted & in_non_singleton_class(self.y)
         # Importance weights for the shifted classes, scaled to their effective sample size.
         weights = np.exp(shift[self.y[used]])
         weights *= weights.sum() / max(weights @ weights, 1e-12)
