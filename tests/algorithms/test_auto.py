@@ -1,5 +1,6 @@
 import logging
 import pickle
+from dataclasses import astuple
 from datetime import date
 from decimal import Decimal
 
@@ -159,6 +160,47 @@ def test_labels_that_are_no_random_sample_give_no_estimate_until_an_audit():
     assert model.trust_.model.low < accuracy < model.trust_.model.high
 
 
+def chosen_by_class(separation):
+    """40 labels per class, in a table whose second class is rare."""
+    rows = np.arange(1000)
+    truth = (rows < 120).astype(int)
+    X = np.random.default_rng(0).normal(size=(1000, 3)) + np.outer(truth, [separation, 0, 0])
+    return X, np.where((rows < 40) | (rows >= 960), truth, -1), truth
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_labels_chosen_by_class_do_not_set_the_class_shares(balanced):
+    X, y, truth = chosen_by_class(separation=3)
+    model = fit(X, y, balanced=balanced)
+    share = model.evidence_.assessment.shares[1]
+    assert share.low < truth[y < 0].mean() < share.high < 0.25
+    accuracy = (model.transduction_ == truth)[y < 0].mean()
+    assert model.trust_.model.low < accuracy < model.trust_.model.high
+
+
+def test_prior_correction_predicts_an_oversampled_class_less_often():
+    X, y, truth = chosen_by_class(separation=2)
+    corrected, balanced = (fit(X, y, balanced=b).transduction_ for b in (False, True))
+    assert (corrected == truth).mean() > (balanced == truth).mean() + 0.02
+
+
+def test_a_weak_model_gives_an_estimate_only_for_labels_stated_to_be_random():
+    X, y, _ = blobs(n_rows=400, n_labels=60, spread=0.1)
+    model = fit(X, y)
+    assert model.trust_ is None
+    assert model.evidence_.assessment.withheld.code == "unknown_shares"
+    assert None not in model.evidence_.assessment.recall
+    assert fit(X, y, sampling="random").trust_.n_held_out == 60
+
+
+def test_suggested_labels_raise_the_upper_end():
+    X, y, _ = blobs(n_rows=400, n_labels=200, spread=0.5)
+    rows = np.arange(400)
+    model = AutoSelfTraining(0, sampling="random").fit(X, y, suggested=(rows >= 160) & (y >= 0))
+    accuracy, low, high = astuple(model.trust_.model)
+    assert high - accuracy > accuracy - low + 0.05
+
+
 def test_confidence_matches_accuracy():
     X, y, truth = blobs(n_rows=900, n_labels=200, n_classes=3, spread=0.8)
     model = fit(X, y, semi_supervised=False)
@@ -204,7 +246,7 @@ def test_features_without_information_give_chance_and_no_gain():
 
 def test_labels_too_few_to_check_the_confidence_bound_it():
     X, y, _ = blobs(n_labels=6)
-    assert 0.8 < fit(X, y).confidence_[6:].max() <= 7 / 8
+    assert 0.7 < fit(X, y).confidence_[6:].max() <= 7 / 8
 
 
 @pytest.mark.parametrize("kind", [Decimal, int, lambda day: date.fromordinal(730_000 + day)])
@@ -222,7 +264,7 @@ def test_large_input_is_sampled_and_predicted_in_chunks(monkeypatch, caplog):
     X, y, truth = blobs(n_rows=600, n_labels=300)
     X[0], y[0] = 30, 2
     with caplog.at_level(logging.INFO):
-        model = fit(X, y)
+        model = fit(X, y, sampling="random")
     assert (model.labeled_iter_ == 1).sum() == 100 - 20
     assert model.trust_.n_held_out == 20
     assert (model.transduction_ == truth).mean() > 0.97

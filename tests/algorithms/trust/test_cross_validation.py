@@ -25,7 +25,7 @@ ROWS = np.arange(200)
 
 def test_labels_are_hidden_and_labeled_only_sees_no_unlabeled_row():
     y = np.where(ROWS < 20, ROWS % 4 == 0, -1)
-    trust = cross_validated_trust(Memorizer(), X, y, random_state=0)
+    trust = cross_validated_trust(Memorizer(), X, y, random_state=0, sampling="random")
     assert trust.model.accuracy == 0.25
     assert trust.labeled_only.accuracy == trust.majority.accuracy == 0.75
     assert trust.n_held_out == 20
@@ -33,7 +33,7 @@ def test_labels_are_hidden_and_labeled_only_sees_no_unlabeled_row():
 
 def test_a_copy_cannot_answer_for_a_hidden_row():
     y, rows = np.where(ROWS < 20, ROWS % 4 == 0, -1), np.r_[:20, :200]
-    trust = cross_validated_trust(Memorizer(), X[rows], y[rows], random_state=0)
+    trust = cross_validated_trust(Memorizer(), X[rows], y[rows], random_state=0, sampling="random")
     assert (trust.model.accuracy, trust.n_held_out) == (0.25, 20)
 
 
@@ -52,9 +52,23 @@ def test_a_data_frame_text_labels_and_a_class_with_one_label():
     x = np.r_[:6, 20:25, 40.0, :6, 20:26] + X[:24, 0] / 9
     table = pd.DataFrame({"x": x}, index=np.arange(24)[::-1])[:20]
     y = ["a"] * 6 + ["b"] * 5 + ["c"] + [-1] * 8
-    assert cross_validated_trust(STDP(), table, y, 0).model.accuracy == pytest.approx(11 / 12)
+    assert cross_validated_trust(
+        STDP(), table, y, 0, sampling="random"
+    ).model.accuracy == pytest.approx(11 / 12)
 
 
 @pytest.mark.parametrize("y", [[0, 1] * 4 + [-1] * 4, [*range(11), 0]])
 def test_too_few_labels(y):
     assert cross_validated_trust(STDP(), np.arange(12)[:, None], y) is None
+
+
+@pytest.mark.parametrize("separation", [0, 5])
+def test_labels_chosen_by_class_give_an_estimate_only_if_the_model_is_good(separation, caplog):
+    truth = (ROWS < 40).astype(int)
+    y = np.where((ROWS >= 15) & (ROWS < 185), -1, truth)
+    trust = cross_validated_trust(STDP(), X + separation * truth[:, None], y, 0)
+    if separation:
+        assert trust.majority.accuracy == pytest.approx(1 - 25 / 170, abs=0.06)
+    else:
+        assert trust is None
+        assert "how common each class is" in caplog.text
