@@ -9,7 +9,7 @@ import pandas as pd
 
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.encoding import Kind
-from stsemi.encoding.columns import TEXT_COLUMNS
+from stsemi.encoding.columns import FreeText
 
 KIND_WORDS = {"number": "numeric", "category": "nominal", "date": "date", "text": "text"}
 
@@ -65,12 +65,14 @@ class Dataset:
         """Rows of `X` as a table of numbers, categories, dates and strings, with their names."""
         table = pd.DataFrame(rows, columns=list(self.feature_names), copy=False)
         for name, kind in self.rich.items():
-            values = np.array([*self.levels[name], ""], "M8[s]" if kind == "date" else object)
-            table[name] = values[table[name].fillna(-1).to_numpy(int)]
-        table = table.astype({n: kind for n, kind in self.kinds.items() if kind == "category"})
-        if texts := [name for name, kind in self.rich.items() if kind == "text"]:
-            table.attrs[TEXT_COLUMNS] = texts
-        return table
+            levels = [*self.levels[name], ""]
+            if kind == "date":
+                values = np.array(levels, "M8[s]")
+            else:
+                values = np.array([FreeText(text) for text in levels], object)
+            codes = table[name].fillna(-1).to_numpy(int)
+            table[name] = pd.Series(values[codes], dtype=values.dtype)
+        return table.astype({n: kind for n, kind in self.kinds.items() if kind == "category"})
 
     def spelled_out(self, rows: Floats) -> pd.DataFrame:
         """Like `typed`, with the categories' own values in place of their numbers."""

@@ -17,10 +17,13 @@ from stsemi.encoding.sentences import SentenceModel
 from stsemi.encoding.text import TextEncoder, Texts, are_text
 
 Kind = Literal["number", "category", "date", "text", "vector"]
-#: The key in `DataFrame.attrs` that lists the columns which are already known to be text. Their
-#: kind then does not depend on which rows a fold happens to have.
-TEXT_COLUMNS = "stsemi_text_columns"
-_BRACKETED = re.compile(r"\[[-+.,\deEna\s]+\]")
+_BRACKETED = re.compile(r"\[(?:[-+.,\deE\s]|nan|null|None)+\]", re.IGNORECASE)
+
+
+class FreeText(str):
+    """A cell of a column that is known to be text, whichever rows a fold happens to have."""
+
+    __slots__ = ()
 
 
 class Columns:
@@ -40,9 +43,8 @@ class Columns:
         self._text: TextEncoder | None = None
         if not isinstance(table, pd.DataFrame):
             return
-        known_text = table.attrs.get(TEXT_COLUMNS, ())
-        for at, (name, column) in enumerate(table.items()):
-            is_text = name in known_text and any(strings(column))
+        for at, (_, column) in enumerate(table.items()):
+            is_text = any(isinstance(c, FreeText) for c in column.iloc[:1]) and any(strings(column))
             self.kinds[at] = "text" if is_text else self._learn(at, typed(column))
         if "text" in self.kinds:
             model = None if text_model is None else SentenceModel(text_model)
@@ -129,7 +131,7 @@ class Columns:
                 advice = "convert the column with pandas.to_datetime"
                 raise ValueError(f"In {column.name!r}, {error}; {advice}.") from None
             if 2 * np.isnat(dates.parse_dates(values[:200], order)).sum() < len(values[:200]):
-                self._date_formats[at] = order, dates.century_end(dates.two_digit_years(values))
+                self._date_formats[at] = order, dates.column_century_end(values)
                 return "date"
         if are_text(values, len(filled)):
             return "text"
@@ -171,7 +173,9 @@ def typed(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(column.to_numpy(), column.index, name=column.name)
     if column.dtype == object:
-        column = _from_objects(column)
+        # A number or a duration that no dtype can hold stays an object.
+        with suppress(OverflowError, pd.errors.OutOfBoundsTimedelta):
+            column = _from_objects(column)
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
     return column.dt.tz_localize(None) if isinstance(column.dtype, pd.DatetimeTZDtype) else column
@@ -192,7 +196,7 @@ def vectors(column: pd.Series) -> Floats | None:
     rows = {}
     for row, cell in enumerate(column.to_numpy(object, na_value="")):
         if isinstance(cell, str) and _BRACKETED.fullmatch(cell.strip()):
-            cell = cell.strip()[1:-1].replace(",", " ").split()
+            cell = re.sub("null|None", "nan", cell.strip()[1:-1]).replace(",", " ").split()
         elif isinstance(cell, str) and cell.strip() in ("", "[]"):
             continue
         elif not isinstance(cell, list | tuple | np.ndarray) or any(

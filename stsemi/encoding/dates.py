@@ -40,6 +40,8 @@ _SPELLINGS = [
         (r"^(\d\d?)\. (\d\d?)\. (?=\d{4})", r"\1.\2."),
         (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", r"\1-\2-\3"),
         (r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)", r"\1-\2-\3T\4:\5:\6"),
+        (rf"^({_MONTH})[-/, ]+(\d{{4}})$", r"1 \1 \2"),
+        (r"^(0[1-9]|1[0-2])/((?:19|20)\d\d)$", r"\2-\1-01"),
         (rf"^(\d\d)({_MONTH})(?=\d\d)", r"\1 \2 "),
         (rf"^{_WEEKDAY}({_MONTH} \d\d?) ({_CLOCK}){_ZONE} (\d{{4}})$", r"\1 \3 \2"),
     ]
@@ -53,7 +55,14 @@ _DURATION = re.compile(
     rf"(?:{_AMOUNT}s(?:econds?|ecs?)?)?)",
     re.IGNORECASE,
 )
-_TIME_OF_DAY = re.compile(r"(?:[01]?\d|2[0-3]):.*")
+#: Other spellings, each with the one that `_DURATION` knows.
+_DURATION_SPELLINGS = [
+    (re.compile(r"\s+(?:and\s+)?"), " "),
+    (re.compile(r"^(-?\d+)[.:](?=\d\d:\d\d:\d\d)"), r"\1d "),  # 3.14:04:00
+    (re.compile(r"^(-?\d+):([0-5]\d\.\d+)$"), r"\1m \2s"),  # 1:21.5
+    (re.compile(r"(?<=\dh)(\d\d)$"), r"\1m"),  # 1h30
+]
+_TIME_OF_DAY = re.compile(r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:\.\d+)?)?")
 #: These alone may also be metres, millions, decades or the names of rooms.
 _UNCLEAR_DURATION = re.compile(r"-?P?[\d.]+ ?[dhms]", re.IGNORECASE)
 
@@ -129,6 +138,19 @@ def century_end(years: Iterable[int]) -> int | None:
     return int(first + last) // 2 + 50
 
 
+def column_century_end(values: Sequence[str]) -> int | None:
+    """`century_end` for a column of dates, in which some years may also have four digits."""
+    short = two_digit_years(values)
+    end = century_end(short)
+    if end is None:
+        return None
+    days = (date["day"] or "" for date in map(_as_date, values) if date)
+    written = {int(year) for day in days for year in re.findall(r"\d{4}", day)}
+    # 2031 shows what 31 means. A single year shows nothing, as it may be a placeholder.
+    shown = [year for year in written if year % 100 in short]
+    return int(np.median(shown)) + 50 if len(shown) > 2 and max(shown) > end else end
+
+
 def two_digit_years(values: Iterable[str]) -> list[int]:
     """The years of those dates that give only two digits."""
     return [year for year in map(_two_digit_year, values) if year is not None]
@@ -141,13 +163,13 @@ def are_durations(values: Sequence[str]) -> bool:
     # A few answers such as "1 day", "2 days" and "never" are categories.
     if 2 * others >= len(some) or (others and len(values) <= 12):
         return False
-    found = filter(_DURATION.fullmatch, (" ".join(value.split()) for value in values if value))
+    found = (value.strip() for value in values if value.strip() and _as_duration(value))
     return any(not (_TIME_OF_DAY.fullmatch(v) or _UNCLEAR_DURATION.fullmatch(v)) for v in found)
 
 
 def parse_durations(values: Sequence[str]) -> Floats:
     """Each duration in seconds, or NaN. Beside 1:02:03, 59:30 is minutes and seconds."""
-    found = [_DURATION.fullmatch(" ".join(value.split())) for value in values]
+    found = [_as_duration(value) for value in values]
     has_seconds = any(match and match[6] for match in found)
     seconds = np.full(len(values), np.nan)
     for index, match in enumerate(found):
@@ -199,6 +221,13 @@ def _as_date(value: str) -> re.Match[str] | None:
     for pattern, usual in _SPELLINGS:
         value = pattern.sub(usual, value)
     return _DATE.fullmatch(value)
+
+
+def _as_duration(value: str) -> re.Match[str] | None:
+    value = value.strip()
+    for pattern, usual in _DURATION_SPELLINGS:
+        value = pattern.sub(usual, value)
+    return _DURATION.fullmatch(value)
 
 
 def _two_digit_year(value: str) -> int | None:

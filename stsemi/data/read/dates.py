@@ -14,10 +14,10 @@ from stsemi.encoding.dates import (
     UnknownOrderError,
     are_dates,
     century_end,
+    column_century_end,
     date_order,
     in_century,
     parse_dates,
-    two_digit_years,
 )
 
 _DATE_WORDS = {"date", "datetime", "timestamp"}
@@ -51,7 +51,7 @@ def from_words(
         return None
     name = table.name(column)
     try:
-        times = parse_dates(levels, date_order(levels, order), century_end(two_digit_years(levels)))
+        times = parse_dates(levels, date_order(levels, order), column_century_end(levels))
     except UnknownOrderError as error:
         raise table.error(f"in {name!r}, {error}; set `date_order` to dmy or mdy") from None
     strays = [levels[at] for at in np.flatnonzero(np.isnat(times))]

@@ -49,6 +49,13 @@ class Feature:
     def nominal(self) -> bool:
         return self.kind != "number"
 
+    @property
+    def contents(self) -> str:
+        """What a column of numbers or dates holds, in words."""
+        if self.values.ndim > 1:
+            return f"lists of {self.values.shape[1]} numbers"
+        return "durations" if self.is_duration else f"{self.kind}s"
+
     @classmethod
     def of_dates(cls, times: Times, note: str | None = None) -> Self:
         """The levels are in the order of time."""
@@ -106,7 +113,7 @@ def read_feature(
     if keep:
         return Feature(values, "number")
     if (times := dates.from_numbers(name, values)) is not None:
-        return Feature.of_dates(times)
+        return _of_dates(times, options)
     texts = () if _is_numeric(table, column) else table.columns[column][:SAMPLE_ROWS]
     if reason := identifiers.why_not_numbers(name, texts, values, is_unnamed and not column):
         return reason
@@ -120,26 +127,25 @@ def read_like(
 ) -> Feature:
     """Read a column as numbers or dates, because `like`, its counterpart in another table, is."""
     name, feature = table.name(column), _read_typed(table, column, options)
-    if feature is None:
+    if like.is_duration and not (feature and feature.is_duration):
+        # On their own, "3 days" would be the number 3, and 05:30:00 a time of day.
+        feature = _read_durations(name, *read_levels(table, column, options), options)
+    elif feature is None:
         values, strays = read_numbers(table, column, options, mark)
         if strays.any():
             feature = _read_times(table, column, *read_levels(table, column, options), options)
         elif np.isnan(values).all():
             return replace(like, values=np.full((len(values), *like.values.shape[1:]), np.nan))
         elif like.kind == "date" and (times := dates.from_numbers(name, values)) is not None:
-            feature = Feature.of_dates(times)
+            feature = _of_dates(times, options)
         else:
             feature = Feature(values, "number")
         if feature is None and like.kind == "number":
             raise _not_a_number(table, column, strays)
-    if not feature or (feature.kind, feature.values.shape[1:]) != (
-        like.kind,
-        like.values.shape[1:],
-    ):
-        numbers = f"lists of {like.values.shape[-1]} numbers" if like.values.ndim > 1 else "numbers"
+    if not feature or feature.contents != like.contents:
         raise table.error(
-            f"{name!r} does not hold {'dates' if like.kind == 'date' else numbers}, as it does in "
-            "the table to learn from; correct it, or leave it out with `drop`"
+            f"{name!r} does not hold {like.contents}, as it does in the table to learn from; "
+            "correct it, or leave it out with `drop`"
         )
     return feature
 
@@ -223,15 +229,38 @@ def _read_typed(table: Table, column: int, options: ReadOptions) -> Feature | No
     if values.dtype.kind in "mM" and values.isna().all():
         return None
     if values.dtype.kind == "M":
-        times = values.to_numpy("M8[s]", copy=True)
-        times[np.isin(times, parse_dates(options.missing, options.date_order))] = "NaT"
-        return Feature.of_dates(times)
+        # NumPy's own conversion overflows at pandas.Timestamp.min.
+        return _of_dates(values.dt.as_unit("s").to_numpy(), options)
     if values.dtype.kind == "m":
-        return Feature(seconds(values), "number", is_duration=True)
+        return _of_durations(seconds(values), options)
     if values.dtype == object and (rows := vectors(values)) is not None:
         _check_finite(table, column, rows)
         return Feature(rows, "number")
     return None
+
+
+def _of_dates(times: Times, options: ReadOptions, note: str | None = None) -> Feature:
+    """Dates, without those that `missing` lists in any spelling. A day stands for all its times."""
+    missing = parse_dates(options.missing, options.date_order)
+    is_missing = np.isin(times, missing) | np.isin(times.astype("M8[D]"), missing)
+    return Feature.of_dates(np.where(is_missing, np.array("NaT", times.dtype), times), note)
+
+
+def _of_durations(values: Floats, options: ReadOptions, note: str | None = None) -> Feature:
+    """Durations in seconds, without those that `missing` lists in any spelling."""
+    is_missing = np.isin(values, parse_durations(options.missing))
+    return Feature(np.where(is_missing, np.nan, values), "number", note, is_duration=True)
+
+
+def _read_durations(
+    name: str, levels: list[str], codes: Ints, options: ReadOptions
+) -> Feature | None:
+    durations = parse_durations(levels)
+    strays = [levels[index] for index in np.flatnonzero(np.isnan(durations))]
+    if 2 * len(strays) > len(levels):
+        return None
+    note = f"{quoted(strays)} among the durations of {name!r} count as missing" if strays else None
+    return _of_durations(np.append(durations, np.nan)[codes], options, note)
 
 
 def _read_times(
@@ -239,13 +268,9 @@ def _read_times(
 ) -> Feature | None:
     """The durations or dates that a column's text spells out, if most of it does."""
     if are_durations(levels):
-        durations, name = parse_durations(levels), table.name(column)
-        strays = [levels[index] for index in np.flatnonzero(np.isnan(durations))]
-        note = f"{quoted(strays)} among the durations of {name!r} count as missing"
-        values = np.append(durations, np.nan)[codes]
-        return Feature(values, "number", note if strays else None, is_duration=True)
+        return _read_durations(table.name(column), levels, codes, options)
     found = dates.from_words(table, column, levels, codes, options.date_order)
-    return Feature.of_dates(*found) if found else None
+    return _of_dates(found[0], options, found[1]) if found else None
 
 
 def _read_words(

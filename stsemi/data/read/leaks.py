@@ -59,11 +59,14 @@ def within_reach(name: str, feature: Feature, is_labeled: Bools) -> Feature | st
         return feature
     if feature.kind != "date" and not _is_period(name, feature):
         return feature
-    first, last = np.quantile(known, [0.05, 0.95])
+    is_few = len(blank) < _ENOUGH_ROWS
+    if feature.kind == "date":  # each date counts once, as a placeholder may fill many rows
+        known, blank = np.unique(known), np.unique(blank)
+    first, last = np.quantile(known, [0.05, 0.95], method="nearest")
     is_covered = (first <= blank) & (blank <= last)
     if feature.kind == "category":
         is_covered = np.isin(blank, known)
-    if len(blank) < _ENOUGH_ROWS or is_covered.mean() >= 0.2:
+    if is_few or is_covered.mean() >= 0.2:
         if (
             feature.kind == "number"
             and not known.min() <= blank.min() <= blank.max() <= known.max()

@@ -125,9 +125,12 @@ class Book:
         number = float(value)
         if code := self._date_formats.get(cell.get("s", "0")):
             # A sum of hours under the format h:mm is not a day in January 1900.
-            is_hours = 1 <= number < 366 and not re.search("[yd]", code, re.IGNORECASE)
+            is_calendar = re.search("y|mmm", code, re.IGNORECASE)
+            is_hours = 1 <= number < 366 and not is_calendar
             with suppress(OverflowError, ValueError):
                 moment = from_excel(number, self._epoch, is_hours or is_timedelta_format(code))
+                if is_calendar and isinstance(moment, time):  # day 0, a common placeholder
+                    moment = datetime.combine(self._epoch, moment)
                 return TypedCell.of(moment, str(moment))
         # Excel saves 0.1 as 0.10000000000000001.
         is_whole = value.lstrip("-").isdigit()
