@@ -53,7 +53,7 @@ def within_reach(name: str, feature: Feature, is_labeled: Bools) -> Feature | st
     so no test label or hidden label takes part in choosing a feature.
     """
     is_filled = ~np.isnan(feature.values)
-    values = feature.times.astype(np.int64) if feature.kind == "date" else feature.values
+    values: NDArray = feature.times.astype(np.int64) if feature.kind == "date" else feature.values
     known, blank = values[is_filled & is_labeled], values[is_filled & ~is_labeled]
     if len(known) < _ENOUGH_ROWS or not len(blank):
         return feature
