@@ -40,8 +40,11 @@ def with_twins_together(dataset: Dataset) -> Dataset:
 def with_copies_together(dataset: Dataset) -> Dataset:
     """Like `with_twins_together` if chance cannot explain the duplicates, else `dataset` itself."""
     codes = twin_codes(dataset.X)
-    # A row this common, such as one of all zeros, is a usual value and would not fit into a fold.
-    is_common = np.bincount(codes)[codes] > max(10, len(codes) / 10)
+    counts = np.bincount(codes)
+    # One row that is far more common than any other, such as a row of zeros, is a usual value and
+    # would not fit into a fold. Several such rows may be those of an oversampled class.
+    second_largest = np.sort(counts)[:-1].max(initial=0)
+    is_common = counts[codes] > max(10, len(codes) / 10, 2 * second_largest)
     if not _pairs(codes[~is_common]):
         return dataset
     expected = pairs_by_chance(dataset.X, list(dataset.kinds.values()))

@@ -66,14 +66,13 @@ def load_inputs(loaded: LoadedConfig) -> list[Input]:
 def _grouped(dataset: Dataset, entry: DatasetEntry, config: Config) -> Dataset:
     """The data set with the groups that the config's `duplicates` asks for."""
     is_ours_to_split = entry.is_users and not dataset.splits
-    has_groups = dataset.groups is not None
     if config.duplicates == "together":
         dataset = with_twins_together(dataset)
     elif config.duplicates == "auto" and is_ours_to_split:
         grouped = with_copies_together(dataset)
         if grouped is not dataset and not _is_from_catalog(entry.data):
             dataset = grouped
-    if is_ours_to_split and not has_groups:
+    if is_ours_to_split:
         check_ids(dataset)
     return dataset
 

@@ -32,7 +32,8 @@ from stsemi.files import write_text
 
 #: The folders of an absolute path in a message. Only after a quote can their names hold spaces.
 _FOLDERS = re.compile(
-    r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]|(?<![^\s(=])(?:[A-Za-z]:\\|/)\S*[/\\]"""
+    r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]"""
+    r"""|(?<![^\s(\[{<=:,;`])(?:[A-Za-z]:\\|/(?!/))[^\s,;]*[/\\]"""
 )
 
 
@@ -153,10 +154,22 @@ def _resolved_config(plan: Plan) -> dict[str, Any]:
         config["duplicates"] = "anywhere"
     for entry in (*config["datasets"], *config["classifiers"], *config["algorithms"]):
         entry |= {key: _without_folders(entry[key]) for key in entry.keys() & {"path", "use"}}
-        for name, value in entry.get("params", {}).items():
-            if isinstance(value, str) and os.path.lexists(value):
-                entry["params"][name] = _without_folders(value)
+        if "params" in entry:
+            entry["params"] = _without_local_folders(entry["params"])
     return config
+
+
+def _without_local_folders(value: Any) -> Any:
+    """A parameter with each path of this machine reduced to its name, at any depth."""
+    # Swept and tuned values stay as they are, since they must match those in folds.csv.
+    if isinstance(value, dict) and value.keys() not in ({"sweep"}, {"tune"}):
+        return {key: _without_local_folders(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_local_folders(item) for item in value]
+    # The file may not exist yet, but other text that starts with "/" names no top-level folder.
+    if isinstance(value, str) and len(parts := PurePath(value).parts) > 1:
+        return _without_folders(value) if os.path.lexists(PurePath(*parts[:2])) else value
+    return value
 
 
 def _without_folders(path: str) -> str:

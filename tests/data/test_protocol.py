@@ -110,6 +110,12 @@ def test_copies_are_grouped(name):
     assert len(set(groups)) > 95
 
 
+def test_the_copies_of_an_oversampled_class_are_grouped():
+    X = COPIED["continuous"]
+    groups = with_copies_together(of_rows(np.r_[X, np.tile(X[:4], (25, 1))])).groups
+    assert (groups[100:] == np.tile(groups[:4], 25)).all()
+
+
 def test_twins_join_their_groups():
     X = np.array([[0, np.nan], [1, 1], [-0.0, np.nan], [2, 2], [3, 3]])
     dataset = Dataset.of_numbers(X, np.arange(5) % 2, "ab")

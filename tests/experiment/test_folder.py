@@ -341,3 +341,26 @@ def test_a_file_in_the_way_needs_force_and_own_output_does_not(lab, line, last_f
     stsemi(f"{line} --force")
     assert Path(last_file).read_bytes() != b"mine"
     stsemi(line)
+
+
+def test_a_manifest_names_no_folder_in_nested_parameters_or_errors(lab):
+    lab.write(
+        "m.py",
+        """
+        from stsemi import Supervised
+
+        class Failing(Supervised):
+            def __init__(self, estimator=None, files=None):
+                self.estimator, self.files = estimator, files
+
+            def fit(self, X, y):
+                raise ValueError(f"see:{__file__}, [{__file__}] or https://example.org/a/b")
+        """,
+    )
+    files = {"log": str(lab.folder / "new.log"), "in": [str(lab.folder / "m.py")], "re": "/a+/b"}
+    lab.config(algorithms=["st-dp", {"use": "m.py:Failing", "params": {"files": files}}])
+    lab.run()
+    manifest = json.loads(lab.files()["manifest.json"])
+    recorded = manifest["config"]["algorithms"][1]["params"]["files"]
+    assert recorded == {"log": "new.log", "in": ["m.py"], "re": "/a+/b"}
+    assert "see:m.py, [m.py] or https://example.org/a/b" in manifest["failed"][0]["error"]

@@ -168,6 +168,27 @@ def test_a_repeated_id_is_a_question():
     assert plan(frame, drop="patient").inputs[0].dataset.groups is None
     assert plan(frame.drop_duplicates("patient")).inputs[0].dataset.groups is None
 
+    # Other groups are enough only if they keep each patient's rows together.
+    patient = pd.factorize(frame.patient)[0]
+    assert plan(frame.assign(site=patient % 11), groups="site").inputs[0].dataset.groups.max() == 10
+    with pytest.raises(InputError, match="'groups: patient'"):
+        plan(frame.assign(site=np.arange(300) % 11), groups="site")
+
+    frame = frame.drop(columns="patient")
+    names = [chr(65 + i // 26 % 2) + "nn" + chr(97 + i % 26) for i in patient]
+    codes = [f"M{i // 2}" for i in patient]
+    by_code = frame.assign(mouse=codes, label=np.where(patient // 2 % 2, "x", "y"))
+    for name, table in [
+        ("user", frame.assign(user=patient)),
+        ("patient_nbr", frame.assign(patient_nbr=patient)),
+        ("patient", frame.assign(patient=names)),
+        ("mouse", by_code),
+    ]:
+        with pytest.raises(InputError, match=f"'groups: {name}'"):
+            plan(table)
+    for feature in ({"patient": patient % 2}, {"product": [f"M{i % 29}" for i in range(300)]}):
+        assert feature.keys() <= set(plan(frame.assign(**feature)).inputs[0].dataset.feature_names)
+
 
 def test_splits_exports_groups_draws_and_noise(lab):
     frame = pd.DataFrame(X).assign(patient=np.arange(150) // 5, y=Y).rename(columns="c{}".format)

@@ -13,8 +13,11 @@ SAVED_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__|\.\.
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "mrn", "ssn"}
 # "Patient", "Patient No." and "patientid" say as much as "patient_id" does.
 _THING = "account|case|client|customer|employee|participant|patient|record|sample|student|subject"
-_NUMBERED_THING = re.compile(rf"(?:{_THING}|user) ?(?:id|#|no|nr|num|number|code)")
-_PERSON = {"participant", "patient", "subject"}
+_PERSON = {"participant", "patient", "subject", "subj", "pid", "ptid", "person", "respondent"}
+_PERSON |= {"animal", "client", "customer", "donor", "employee", "speaker", "student", "user"}
+_NUMBERED_THING = re.compile(
+    rf"(?:{_THING}|{'|'.join(sorted(_PERSON))}) ?(?:id|#|no|nr|nbr|num|number|code)"
+)
 # A name that ends like this belongs to an id only if hardly a value repeats.
 _SERIAL_WORDS = {"#", "no", "nr", "num", "number", "code", "key", "idx", "serial", "row", "ref"}
 _SERIAL_WORDS |= {"accession", "barcode", "invoice", "phone", "ticket", *_THING.split("|")}

@@ -15,7 +15,7 @@ from stsemi.data.read.identifiers import could_be_ids, named_as_individual
 from stsemi.data.read.leaks import quotes_the_class, tells_the_class, why_leaking, within_reach
 from stsemi.data.read.numerals import MISSING
 from stsemi.data.read.provenance import added_columns
-from stsemi.data.read.table import Table, distinct
+from stsemi.data.read.table import FEW_LEVELS, Table, distinct
 from stsemi.data.read.target import find_target, read_target
 
 _log = logging.getLogger(__name__)
@@ -49,20 +49,25 @@ def interpret(table: Table, options: ReadOptions, needs_classes: bool = True) ->
     groups = None
     if options.groups is not None:
         groups = read_groups(table, table.find(options.groups, "groups"), options)
-    id_columns = [column for column in columns if _identifies(table, column, options)]
+    id_columns = [column for column in columns if _identifies(table, column, options, y)]
     ids = {column.name: _id_codes(table, column.position, options) for column in id_columns}
     return replace(data, notes=(*notes, *label_notes, *data.notes), groups=groups, ids=ids)
 
 
-def _identifies(table: Table, column: ParsedColumn, options: ReadOptions) -> bool:
-    """Whether a column is left out as an id, or is a feature that numbers a few individuals."""
+def _identifies(table: Table, column: ParsedColumn, options: ReadOptions, y: Ints) -> bool:
+    """Whether a column is left out as an id, or is a categorical feature of individuals."""
     if isinstance(column.feature, str):
         return column.feature == "an id"
     is_nominal = column.position in [table.find(given, "nominal") for given in options.nominal]
-    if column.is_kept or is_nominal or not named_as_individual(column.name):
+    if column.is_kept or is_nominal or column.feature.kind != "category":
         return False
-    levels = column.feature.levels if column.feature.kind == "category" else ()
-    return bool(levels) and all(any(map(str.isdigit, level)) for level in levels)
+    levels = column.feature.levels
+    # Two values, as in "patient" 0 or 1, say what a row is and not whose it is.
+    are_numbered = len(levels) > 2 and all(any(map(str.isdigit, level)) for level in levels)
+    are_many = len(levels) > FEW_LEVELS
+    if named_as_individual(column.name):
+        return are_numbered or are_many
+    return are_numbered and are_many and tells_the_class(column.feature, y)
 
 
 def _id_codes(table: Table, column: int, options: ReadOptions) -> Ints:
