@@ -75,6 +75,8 @@ def table(values):
 @pytest.mark.parametrize("source", ["frame", "parquet"])
 @pytest.mark.parametrize("name", COLUMNS)
 def test_a_typed_column_keeps_its_values(tmp_path, name, source):
+    if (name, source) == ("arrow lists", "parquet"):
+        pytest.importorskip("pyarrow", minversion="26")  # for missing values in fixed-size lists
     column, plain = with_gap(name)
     if source == "frame":
         data = read_in_memory(table(column), OPTIONS)

@@ -189,6 +189,8 @@ def test_a_parquet_target_keeps_its_type(tmp_path, labels, kind):
     pq.write_table(pa.table({"x": [1, 2, 3], "class": pa.array([*labels, None], kind)}), path)
     content = pq.read_table(fill(path, 1, target="class", nominal="class"))
     assert content["class"].combine_chunks() == pa.array([*labels, labels[1]], kind)
+    if pa.types.is_dictionary(kind):
+        pytest.importorskip("pyarrow", minversion="26")  # older ones write the guesses as unordered
     assert content["class_guess"].type == kind
 
 
