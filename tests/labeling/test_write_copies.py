@@ -141,6 +141,8 @@ def as_int96(path, column):
     ids=["far years", "nanoseconds", "far years in a list", "nanoseconds in a record"],
 )
 def test_int96_timestamps_are_kept(tmp_path, column):
+    if column.type == pa.timestamp("ns"):
+        pytest.importorskip("pyarrow", minversion="23")  # to write this input's date before 1970
     out = fill(as_int96(tmp_path / "in.parquet", column), 0, target="class")
     assert pq.read_table(out)["t"].combine_chunks() == column
 
