@@ -209,7 +209,7 @@ class LabelShiftIntervals(Intervals):
         # The only label of a class is always mispredicted when held out, so it is no evidence.
         by_class = csr_array((counts[y] > 1, (y, np.arange(n))), shape=(k, n), dtype=float)
         sums = by_class @ scored
-        recall = np.mean((sums.diagonal() + 0.5)[counts > 1] / (counts + 1)[counts > 1])
+        recall = np.average((sums.diagonal() + 0.5) / (counts + 1), weights=(counts > 1) + 1e-12)
         prior = PRIOR_WEIGHT * np.where(np.eye(k), recall, (1 - recall) / max(k - 1, 1))
 
         # Draw around the nearest possible mixture. Around an impossible one, all draws would be

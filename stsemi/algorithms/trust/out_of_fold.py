@@ -86,7 +86,9 @@ def assess(
     def estimate(predicted: Predictions, among: Bools = everything) -> Estimate:
         value, low, high = intervals.accuracy(predicted, among)
         # Each suggestion may have taken one error out of the unlabeled rows.
-        return Estimate(value, low, min(high + sample.n_suggested / max(sample.n_unlabeled, 1), 1))
+        return Estimate(
+            value, low, min(high + sample.n_suggested / max(sample.n_unlabeled, 1), 1.0)
+        )
 
     largest = np.full_like(y, np.bincount(y, intervals.weights).argmax())
     baselines = estimate(predictions.labeled_only), estimate(Predictions(largest, largest == y))
