@@ -15,27 +15,27 @@ from stsemi.errors import InputError
 from stsemi.experiment.results import CELL, METRICS, find_results
 from stsemi.files import InputFile
 from stsemi.papers.published import with_published
-from stsemi.report.comparisons import (
+from stsemi.report.document import Section
+from stsemi.report.experiment import (
+    Experiment,
     algorithms_using,
     comparisons,
+    read_experiment,
+    refusing_malformed,
     sweep_axes,
     value_label,
+    with_metrics,
 )
-from stsemi.report.experiment import Experiment, measured, read_experiment, refusing_malformed
-from stsemi.report.gains import gain_tables
-from stsemi.report.markup import Section
-from stsemi.report.provenance import failures
+from stsemi.report.extra_tables import failures, gain_tables, tuning_tables
 from stsemi.report.render import render
-from stsemi.report.tables import score_tables, time_tables
+from stsemi.report.score_tables import score_tables, time_tables
 from stsemi.report.trace import filter_tables, trace_plots
-from stsemi.report.tuning import tuning_tables
-from stsemi.report.view import NOT_FOR_A_PAPER, View, page_width
-from stsemi.report.wording import check_choice, protocol
+from stsemi.report.wording import NOT_FOR_A_PAPER, View, check_choice, page_width, protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from stsemi.report.friedman.outcome import FriedmanTest
+    from stsemi.report.friedman.output import FriedmanTest
 
 #: A notebook shows at most this many tables of a sweep unasked.
 _SHOWN_TABLES = 6
@@ -164,7 +164,7 @@ class Results:
             "gains": lambda: self._baseline() and gain_tables(experiment, view.metric),
             "times": lambda: time_tables(experiment, view),
             "tuning": lambda: tuning_tables(experiment),
-            "trace": lambda: filter_tables(experiment) + filter_tables(experiment, apart=True),
+            "trace": lambda: filter_tables(experiment) + filter_tables(experiment, by_dataset=True),
         }
         check_choice("part", part, makers)
         if not (tables := makers[part]()):
@@ -209,9 +209,8 @@ class Results:
             One for each classifier and sweep point, and over folds also for each data set. A
             comparison that is too small for a test is left out with a warning.
         """
-        from stsemi.report.friedman.options import Options
-        from stsemi.report.friedman.outcome import FriedmanTest
-        from stsemi.report.friedman.ranking import analyse
+        from stsemi.report.friedman.analysis import Options, analyse
+        from stsemi.report.friedman.output import FriedmanTest
 
         options = Options(
             metric=metric,
@@ -252,8 +251,8 @@ class Results:
         dict of matplotlib.figure.Figure
             By the names of their files, such as "sweep-mean-svm". Empty if nothing is swept.
         """
-        from stsemi.report.style import drawn
-        from stsemi.report.sweeps import sweep_plots
+        from stsemi.report.figure_style import drawn
+        from stsemi.report.score_figures import sweep_plots
 
         return drawn(sweep_plots(self._measured(metric), self._view(metric, control)), titles)
 
@@ -271,8 +270,8 @@ class Results:
         dict of matplotlib.figure.Figure
             One for each classifier and sweep point, by names such as "gain-dots-svm".
         """
-        from stsemi.report.gain_figure import gain_plots
-        from stsemi.report.style import drawn
+        from stsemi.report.figure_style import drawn
+        from stsemi.report.score_figures import gain_plots
 
         check_choice("metric", metric, METRICS)
         self._baseline()
@@ -295,7 +294,7 @@ class Results:
         dict of matplotlib.figure.Figure
             By names such as "trace-svm" and "trace-accuracy-svm". Empty without `trace`.
         """
-        from stsemi.report.style import drawn
+        from stsemi.report.figure_style import drawn
 
         view = self._view("accuracy", control)
         plots = (p for apart in (False, True) for p in trace_plots(self._experiment, view, apart))
@@ -333,10 +332,10 @@ class Results:
         Path
             `out`.
         """
-        from stsemi.gather import gather_one
-        from stsemi.report.page.html import write_page
+        from stsemi.build_report import build_single_report
+        from stsemi.report.page import write_page
 
-        report = gather_one(self._experiment, self._view(metric, control, parts))
+        report = build_single_report(self._experiment, self._view(metric, control, parts))
         write_page(report, Path(out), self._inputs, force, titles)
         return Path(out)
 
@@ -366,11 +365,11 @@ class Results:
         list of Path
             The files.
         """
-        from stsemi.gather import gather_one
-        from stsemi.report.page.paper import write_paper
+        from stsemi.build_report import build_single_report
+        from stsemi.report.page import write_paper
 
         view = replace(self._view(metric, control, parts), on_request=NOT_FOR_A_PAPER)
-        report, width = gather_one(self._experiment, view), page_width(width, wide=True)
+        report, width = build_single_report(self._experiment, view), page_width(width, wide=True)
         return write_paper(report, Path(out), width, self._inputs, force)
 
     def _view(
@@ -380,7 +379,7 @@ class Results:
         return View(metrics, control, parts).of([self._experiment])
 
     def _measured(self, metric: str) -> Experiment:
-        return measured(self._experiment, self._view(metric).metric)
+        return with_metrics(self._experiment, self._view(metric).metric)
 
     def _baseline(self) -> str:
         if not (names := algorithms_using(self._experiment, "supervised")):

@@ -24,9 +24,9 @@ from stsemi.experiment.store import Store
 from stsemi.files import write_text
 from stsemi.papers.published import with_published
 from stsemi.report.experiment import Experiment
-from stsemi.report.formats.latex import document
+from stsemi.report.latex import document
 from stsemi.report.render import render
-from stsemi.report.tables import score_tables
+from stsemi.report.score_tables import score_tables
 from stsemi.results import Results, read_results
 
 
@@ -169,13 +169,14 @@ def write_tables_and_figures(files: ResultFiles) -> None:
     write_text(files.folder / "table.md", render(tables, "markdown"))
     write_text(files.folder / "table.tex", document(render(tables, "latex")))
     if any(files.folds[column].nunique() > 1 for column in (*SETTINGS, "params")):
-        from stsemi.report.sweeps import write_sweep_figures
+        from stsemi.report.score_figures import write_sweep_figures
 
         write_sweep_figures(files)
 
 
 def figure_paths(files: ResultFiles) -> list[Path]:
     """Where `write_tables_and_figures` may put figures, for `ResultFolder`."""
-    from stsemi.report import style, sweeps
+    from stsemi.report.figure_style import figure_paths as paths
+    from stsemi.report.score_figures import sweep_stems
 
-    return style.figure_paths(*sweeps.sweep_stems(files))
+    return paths(*sweep_stems(files))

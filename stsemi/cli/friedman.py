@@ -46,7 +46,7 @@ from stsemi.errors import InputError
 @click.option(
     "--blocks",
     type=click.Choice(["datasets", "folds"]),
-    help="Test over the data sets, or each one apart over its folds. [default: as in the config]",
+    help="Test over the data sets, or each data set over its folds. [default: as in the config]",
 )
 @click.option(
     "--tie-correction/--no-tie-correction",
@@ -65,11 +65,13 @@ from stsemi.errors import InputError
 @force_option
 @click.option("--dataset-column", metavar="COLUMN", help="Score files: the data sets' names.")
 @click.option("--method-column", metavar="COLUMN", help="Score files: the methods' names.")
-@click.option("--by", metavar="COLUMN", multiple=True, help="Score files: test its values apart.")
 @click.option(
-    "--ignore", metavar="COLUMN", multiple=True, help="Score files: leave it out, or its row."
+    "--by", metavar="COLUMN", multiple=True, help="Score files: test each of its values separately."
 )
-@click.option("--keep", metavar="COLUMN", multiple=True, help="Score files: it is a method.")
+@click.option(
+    "--ignore", metavar="COLUMN", multiple=True, help="Score files: leave out this column or row."
+)
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Score files: rank it as a method.")
 @click.option(
     "--header", default="yes", metavar="LINES", help="Score files: the headings' lines: 3, 1-2."
 )
@@ -100,23 +102,21 @@ def command(
 
     PATH is an experiment's folder, a folder of experiments, or a CSV or xlsx file of scores: wide
     (data sets by methods) or long (dataset, method, score). Each base classifier and sweep point
-    is tested apart. A missing score is refused with exit status 2, after the other tests.
+    is tested separately. A missing score gives exit status 2, after the other tests are printed.
 
     \b
     Examples:
       stsemi friedman results/
       stsemi friedman scores.csv --control mine --diagrams figures
     """
-    from stsemi.papers.table7 import table7
-    from stsemi.report.friedman.options import Options
-    from stsemi.report.friedman.outcome import to_json
-    from stsemi.report.friedman.score_columns import Named
-    from stsemi.report.friedman.sources import analyse_paths
-    from stsemi.report.friedman.wording import sections
-    from stsemi.report.markup import Section, one_line
+    from stsemi.papers.cells import table7
+    from stsemi.report.document import Section, one_line
+    from stsemi.report.friedman.analysis import Options
+    from stsemi.report.friedman.output import sections, to_json
+    from stsemi.report.friedman.score_files import NamedColumns, analyse_paths
     from stsemi.report.render import render
 
-    named = Named(
+    named = NamedColumns(
         *(given.pop(key) for key in ("dataset_column", "method_column", "by", "ignore", "keep"))
     )
     reading = read_options(
@@ -130,8 +130,8 @@ def command(
         click.echo(to_json(analysis.tests), nl=False)
     elif analysis.tests:
         parts = [part for test in analysis.tests for part in sections(test)]
-        if options.metric in (None, "accuracy") and (wus := table7(experiments)):
-            parts.append(Section("Wu's Table 7", tables=[wus]))
+        if options.metric in (None, "accuracy") and (wu_table7 := table7(experiments)):
+            parts.append(Section("Wu's Table 7", tables=[wu_table7]))
         click.echo(render(parts, format), nl=False)
     if diagrams:
         from stsemi.experiment.folder import files_behind

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from stsemi.geometry.density import Percent
-    from stsemi.report.maps import Map
+    from stsemi.report.data_figures import Projection
 
 _FORMATS = ("pdf", "png")
 
@@ -99,7 +99,7 @@ def tree(percent: "Percent", labeled_ratio: float, **data: Any) -> None:
     Example:
       stsemi plot tree two-bars --rows 30 --scale none
     """
-    from stsemi.report.tree import tree_figure
+    from stsemi.report.data_figures import tree_figure
 
     draw = partial(tree_figure, percent=percent, labeled_ratio=labeled_ratio, seed=data["seed"])
     _plot("tree", draw, **data)
@@ -120,21 +120,21 @@ def class_map(**data: Any) -> None:
     Example:
       stsemi plot map waveform --out waveform.png
     """
-    from stsemi.report.maps import map_figure
+    from stsemi.report.data_figures import map_figure
 
     _plot("map", map_figure, **data)
 
 
 def _plot(
     kind: str,
-    draw: Callable[["Map"], "Figure"],
+    draw: Callable[["Projection"], "Figure"],
     dataset: str,
     out: Path | None,
     force: bool,
     **data: Any,
 ) -> None:
     from stsemi.files import check_outputs
-    from stsemi.report.style import figure_paths, save_figure
+    from stsemi.report.figure_style import figure_paths, save_figure
 
     out = out or Path(f"{Path(dataset).stem}-{kind}")
     suffix = out.suffix[1:]
@@ -147,9 +147,9 @@ def _plot(
 
 def _plane(
     name: str, rows: int, scale: Any, seed: int, layout: Any = "classical", **reading: Any
-) -> "Map":
-    from stsemi.report.maps import project
-    from stsemi.report.markup import one_line
+) -> "Projection":
+    from stsemi.report.data_figures import project
+    from stsemi.report.document import one_line
 
     dataset = read_named(name, reading, seed)
     left_out = [f"Left out {column}: {reason}" for column, reason in dataset.left_out.items()]

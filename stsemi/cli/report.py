@@ -73,16 +73,14 @@ def command(
       stsemi report results --control mine --format paper --out paper/generated
     """
     with importing():
+        from stsemi.build_report import build_report
         from stsemi.experiment.folder import files_behind
         from stsemi.experiment.results import find_results
         from stsemi.files import check_outputs, write_text
-        from stsemi.gather import gather
-        from stsemi.report.formats.latex import document
-        from stsemi.report.markup import one_line
-        from stsemi.report.page.html import write_page
-        from stsemi.report.page.outline import report_text
-        from stsemi.report.page.paper import write_paper
-        from stsemi.report.view import NOT_FOR_A_PAPER, View, page_width
+        from stsemi.report.document import one_line
+        from stsemi.report.latex import document
+        from stsemi.report.page import report_text, write_page, write_paper
+        from stsemi.report.wording import NOT_FOR_A_PAPER, View, page_width
 
     view = View(metrics, control, parts, on_request=NOT_FOR_A_PAPER * (format == "paper"))
     width = page_width(width, wide=format == "paper" or control is not None)
@@ -91,8 +89,8 @@ def command(
     inputs = files_behind(find_results(path))
     outputs = [out] if out and format != "paper" else []
     writer = check_outputs(outputs, inputs, writer="report", force=force)
-    click.get_current_context().with_resource(showing_progress("stsemi.report.page"))
-    report = gather(path, view)
+    click.get_current_context().with_resource(showing_progress("stsemi.report.chapters"))
+    report = build_report(path, view)
     for problem in report.problems:
         click.echo(f"Left out: {one_line(problem)}", err=True)
     if out and format == "paper":

@@ -29,7 +29,7 @@ def command(path: Path, out: Path | None, force: bool) -> None:
     from stsemi.experiment.folder import files_behind
     from stsemi.experiment.results import find_results
     from stsemi.files import check_outputs
-    from stsemi.papers.runs import CONFIGS
+    from stsemi.papers.published import CONFIGS
     from stsemi.papers.verdicts import assess_folder, summary, verdict_paths, write_verdicts
     from stsemi.report.render import render
 
@@ -38,7 +38,7 @@ def command(path: Path, out: Path | None, force: bool) -> None:
         verdict_paths(out) if out else [], inputs, writer="verdicts", force=force
     )
     assessment = assess_folder(path)
-    for results in assessment.runs.passed_over:
+    for results in assessment.runs.ignored:
         used = assessment.runs.results.get(results.name)
         reason = f"{used.folder} stands for it" if used else "its protocol is not the paper's"
         click.echo(f"Not used as {results.name}: {results.folder}; {reason}.", err=True)

@@ -16,6 +16,8 @@ MANIFEST = "manifest.json"
 #: What a run writes, beside its store. The last is there only with `trace`.
 FILES = [MANIFEST, "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
 FILES += ["rounds.csv"]
+#: The metric that comes from the store, in milliseconds. The lowest value is the best.
+TIME = "time"
 #: In the classifier column of an algorithm that takes no base classifier.
 NO_CLASSIFIER = "none"
 #: The settings of the protocol that a config can sweep. Each has a column. Of the first two, the

@@ -1,1 +1,1 @@
-"""What is particular to the papers of Wu and Liu: printed values, Table 7 and verdicts."""
+"""The reproduction of Wu et al. (2018) and Liu (2020): published values, claims and verdicts."""

@@ -1,12 +1,27 @@
-"""The numbers that the two papers print, in percent, under this package's names."""
+"""The accuracies that the two papers publish, in percent, and our runs of the same experiments."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
-from stsemi.report.comparisons import catalog_datasets
-from stsemi.report.experiment import Experiment, Published
+from stsemi.arrays import Floats
+from stsemi.experiment.results import ResultFiles
+from stsemi.report.experiment import (
+    Experiment,
+    Published,
+    catalog_datasets,
+    comparisons,
+    is_transductive,
+    sweep_axes,
+)
 from stsemi.shipped import PUBLISHED
+
+NOT_ASSESSABLE, ABSENT = "not assessable", "no results"
+#: The shipped config of each of Liu's tables, by classifier.
+LIU_TABLES = {"knn": "liu-table1", "svm": "liu-table2"}
 
 #: By the value of `published` in a config.
 SHORT_CITATIONS = {"wu2018": "Wu et al. 2018", "liu2020": "Liu 2020"}
@@ -16,15 +31,19 @@ CITATIONS = {
     "liu2020": "Y. Liu. Self-training algorithm combining density peak and cut edge weight. "
     "DMSVIVA 2020. doi:10.18293/DMSVIVA20-004.",
 }
-#: A second reading of a paper's data set, and the name under which its numbers are printed.
-READINGS = {"gauss50x-mixture": "gauss50x"}
-#: Where both papers' tables were measured.
+#: Another interpretation of a paper's data set, and the paper's name for that data set.
+DATASET_ALIASES = {"gauss50x-mixture": "gauss50x"}
+#: The settings at which both papers' tables were measured.
 _SETTING = {"labeled_ratio": 0.1, "noise": 0, "percent": 2}
 
 
 def published_summary(paper: str) -> pd.DataFrame:
-    """A row a printed cell: table, dataset, classifier, algorithm, mar, and for Wu also sd_ar."""
+    """One row per published cell: table, dataset, classifier, algorithm, mar and (Wu) sd_ar."""
     return pd.read_csv(PUBLISHED / f"{paper}_summary.csv")
+
+
+def liu_datasets() -> list[str]:
+    return list(published_summary("liu2020")["dataset"].unique())
 
 
 def wu_folds() -> pd.DataFrame:
@@ -38,21 +57,114 @@ def wu_table7() -> pd.DataFrame:
 
 
 def with_published(results: Experiment) -> Experiment:
-    """Add the printed values of the paper that the config names, if it names one.
+    """Add the published values of the paper that the config names, if it names one.
 
-    A variant of a method or data set gets the value of what it varies. A user's own file gets none.
+    A variant of a method or data set gets the original's value. A user's own file gets none.
     """
     config = results.config
     if not (paper := config["published"]):
         return results
-    printed = published_summary(paper).set_index(["dataset", "classifier", "algorithm"])["mar"]
+    published_means = published_summary(paper).set_index(["dataset", "classifier", "algorithm"])[
+        "mar"
+    ]
     datasets = catalog_datasets(results)
     accuracies = {
-        (dataset, classifier["name"], algorithm["name"]): printed[key]
+        (dataset, classifier["name"], algorithm["name"]): published_means[key]
         for dataset in datasets
         for classifier in config["classifiers"]
         for algorithm in config["algorithms"]
-        if (key := (READINGS.get(dataset, dataset), classifier["use"], algorithm["use"])) in printed
+        if (key := (DATASET_ALIASES.get(dataset, dataset), classifier["use"], algorithm["use"]))
+        in published_means
     }
-    published = Published(SHORT_CITATIONS[paper], CITATIONS[paper], accuracies, _SETTING, READINGS)
+    published = Published(
+        SHORT_CITATIONS[paper], CITATIONS[paper], accuracies, _SETTING, DATASET_ALIASES
+    )
     return replace(results, published=published)
+
+
+WU_TABLES = {"gauss50": "table3", "gauss50x": "table4", "banknote": "table5", "waveform": "table6"}
+_PROTOCOL = {"folds": 10, "labeled_ratio": 0.1, "noise": 0, "scale": "none"}
+#: How each config departs from the papers' protocol; None for a setting that it sweeps.
+CONFIGS: dict[str, dict[str, Any]] = {
+    **{name: {} for name in WU_TABLES.values()},
+    "wu-claims": {},
+    "fig5": {"labeled_ratio": None},
+    "fig6": {},
+    "fig7": {"noise": None, "noise_kind": "features"},
+    "fig7-labels": {"noise": None, "noise_kind": "labels"},
+    "liu-table1": {},
+    "liu-table2": {},
+    "liu-readings": {},
+    "liu-minmax": {"scale": "minmax"},
+    "liu-standard": {"scale": "standard"},
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One entry of a results table: a method on a data set, in one of the shipped configs."""
+
+    config: str
+    dataset: str
+    classifier: str
+    algorithm: str
+    #: Each swept name and its value.
+    point: tuple[tuple[str, float], ...] = ()
+
+
+class PaperRuns:
+    """Our results for the papers' shipped configs, found by the config's name.
+
+    An experiment with a shipped name but another protocol is ignored. Among several with the same
+    name, the one in a folder of that name is used, or else the first by path.
+    """
+
+    def __init__(self, all_results: Iterable[ResultFiles]) -> None:
+        self.results: dict[str, ResultFiles] = {}
+        self.ignored: list[ResultFiles] = []
+        for results in sorted(all_results, key=lambda r: (r.folder.name != r.name, r.folder)):
+            if results.name in CONFIGS:
+                if results.name in self.results or not _follows_protocol(results):
+                    self.ignored.append(results)
+                else:
+                    self.results[results.name] = results
+
+    @cached_property
+    def _cells(self) -> dict[Cell, Floats]:
+        return {cell: s for results in self.results.values() for cell, s in _cells(results).items()}
+
+    def swept(self, config: str, name: str) -> list[float]:
+        """The values that `config` sweeps `name` over, ascending; none if it is absent."""
+        found = self.results.get(config)
+        return sorted(sweep_axes(found).get(name, [])) if found else []
+
+    def accuracies(self, cell: Cell) -> Floats | None:
+        """As (repeats, folds), or None if any of the cell's fits is absent."""
+        return self._cells.get(cell)
+
+
+def _cells(results: ResultFiles) -> dict[Cell, Floats]:
+    repeats, folds = results.config["repeats"], results.config["folds"]
+    cells = {}
+    for comparison in comparisons(results):
+        rows = comparison.folds.dropna(subset="accuracy").sort_values(["repeat", "fold"])
+        point = tuple(comparison.point.items())
+        if not all(isinstance(value, int | float) for _, value in point):
+            continue  # the shipped configs sweep only numbers
+        for (dataset, algorithm), own in rows.groupby(["dataset", "algorithm"]):
+            if len(own) == repeats * folds:
+                scores = own["accuracy"].to_numpy().reshape(repeats, folds)
+                names = results.name, str(dataset), comparison.classifier, str(algorithm)
+                cells[Cell(*names, point)] = scores
+    return cells
+
+
+def _follows_protocol(results: ResultFiles) -> bool:
+    expected = _PROTOCOL | CONFIGS[results.name]
+    config = results.config
+    has_user_files = catalog_datasets(results) != results.names("datasets")
+    has_other_splits = config.get("labels_per_class") or config.get("noise_rows") == "labeled"
+    has_other_splits = has_other_splits or config.get("duplicates") == "together"
+    return not (has_user_files or has_other_splits or is_transductive(results)) and all(
+        value is None or config[key] == value for key, value in expected.items()
+    )

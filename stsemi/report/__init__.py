@@ -1,4 +1,4 @@
-"""Tables, tests, figures and verdicts. Reads results and never fits a classifier."""
+"""Tables, statistical tests and figures. This package reads results and fits no classifier."""
 
 #: What a report can be limited to.
 PARTS = (

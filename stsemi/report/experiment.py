@@ -1,18 +1,239 @@
-"""All that reports show of one experiment, in memory."""
+"""An experiment's results, split into comparisons: the cells that differ only in the algorithm.
 
+A cell is one method on one data set at one sweep point, over all its folds and repeats.
+"""
+
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.results import CELL, SETTINGS, ResultFiles, read_result_files
+from stsemi.experiment.results import (
+    CELL,
+    NO_CLASSIFIER,
+    SETTINGS,
+    TIME,
+    ResultFiles,
+    read_result_files,
+)
 from stsemi.files import unescape_cell
-from stsemi.report.comparisons import sweep_axes
-from stsemi.report.wording import TIME
+from stsemi.report.document import Name
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Every algorithm on every data set, for one base classifier at one sweep point."""
+
+    results: ResultFiles
+    classifier: str
+    #: The value of each swept name; empty without a sweep.
+    point: dict[str, Any]
+    #: In the config's order, including those whose fits all failed.
+    datasets: list[str]
+    algorithms: list[str]
+    #: The algorithms that see every label, and so do not compete.
+    references: list[str]
+    #: The rows of folds.csv, without any row of a cell that has a failed fit.
+    folds: pd.DataFrame
+    #: The (dataset, algorithm) of each such cell.
+    failed: frozenset[tuple[str, str]]
+    #: The cells without a failed fit, as tuples of the `CELL` columns.
+    complete: frozenset[tuple[Any, ...]]
+
+    def display_name(self, algorithm: str) -> Name:
+        """Its name in tables and figures."""
+        return display_names(self.results, "algorithms")[algorithm]
+
+    @property
+    def classifier_name(self) -> str:
+        return display_names(self.results, "classifiers").get(self.classifier, "")
+
+    @property
+    def baseline(self) -> str | None:
+        """The algorithm that learns from the labeled rows alone."""
+        names = algorithms_using(self.results, "supervised")
+        return next((name for name in names if name in self.algorithms), None)
+
+    def varies(self, algorithm: str, name: str) -> bool:
+        """Whether the swept `name` acts on `algorithm`."""
+        config = self.results.config
+        if name.startswith("classifier."):
+            return not any(cell[1:3] == (NO_CLASSIFIER, algorithm) for cell in self.complete)
+        own = next(entry["params"] for entry in config["algorithms"] if entry["name"] == algorithm)
+        return name in SETTINGS or _is_swept(own.get(name))
+
+    def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows that belong here, of any table with the `CELL` columns."""
+        return table.loc[[cell in self.complete for cell in _cells(table)]]
+
+    @property
+    def competitors(self) -> list[str]:
+        return [name for name in self.algorithms if name not in self.references]
+
+    @property
+    def label(self) -> str:
+        """Such as "svm, noise 0.1"; empty with neither a base classifier nor a sweep."""
+        classifier = "" if self.classifier == NO_CLASSIFIER else self.classifier
+        return ", ".join(filter(None, [classifier, point_label(self.point)]))
+
+    def means(self, metric: str = "accuracy") -> pd.DataFrame:
+        """Data sets by algorithms: the mean over all folds and repeats, NaN if missing."""
+        return self._grid(self._by_repeat(metric, "mean"), "mean")
+
+    def gains(self, baseline: str, metric: str = "accuracy") -> pd.DataFrame:
+        """The other algorithms' means minus those of `baseline`."""
+        means = self.means(metric)
+        return means.drop(columns=baseline).sub(means[baseline], axis="index")
+
+    def fold_sds(self, metric: str = "accuracy") -> pd.DataFrame:
+        """Like `means`: the SD between folds, averaged over the repeats, or between draws."""
+        if is_transductive(self.results):
+            return self.repeat_sds(metric)
+        return self._grid(self._by_repeat(metric, "std"), "mean")
+
+    def repeat_sds(self, metric: str = "accuracy") -> pd.DataFrame:
+        """Like `means`: the SD between the repeats' means."""
+        return self._grid(self._by_repeat(metric, "mean"), "std")
+
+    def _by_repeat(self, metric: str, statistic: str) -> pd.Series:
+        blank = self.folds[metric].isna().groupby([self.folds.dataset, self.folds.algorithm])
+        scored = self.folds[~blank.transform("any").astype(bool)]
+        return scored.groupby(["dataset", "algorithm", "repeat"])[metric].agg(statistic)
+
+    def _grid(self, by_repeat: pd.Series, statistic: str) -> pd.DataFrame:
+        cells = by_repeat.groupby(["dataset", "algorithm"]).agg(statistic)
+        return cells.unstack().reindex(index=self.datasets, columns=self.algorithms).astype(float)
+
+
+def display_names(results: ResultFiles, section: str) -> dict[str, Name]:
+    return {
+        entry["name"]: Name(entry.get("display") or entry["name"], entry.get("latex"))
+        for entry in results.config[section]
+    }
+
+
+def is_transductive(results: ResultFiles) -> bool:
+    """Whether the unlabeled rows are scored after random draws of the labels, without folds."""
+    return results.config.get("protocol") == "transductive"
+
+
+def catalog_datasets(results: ResultFiles) -> list[str]:
+    """The shipped data sets. A user's file with the same name is not one of them."""
+    return [entry["name"] for entry in results.config["datasets"] if not entry.get("path")]
+
+
+def algorithms_using(results: ResultFiles, use: str) -> list[str]:
+    """The names that the config gives to the built-in algorithm `use`."""
+    return [entry["name"] for entry in results.config["algorithms"] if entry["use"] == use]
+
+
+def sweep_axes(results: ResultFiles) -> dict[str, list[Any]]:
+    """The values of each swept name, in the config's order. A classifier's is "classifier.NAME"."""
+    config = results.config
+    settings: list[tuple[str, Any]] = [(name, config.get(name)) for name in SETTINGS]
+    for section, prefix in [("classifiers", "classifier."), ("algorithms", "")]:
+        for entry in config[section]:
+            settings += [(prefix + name, value) for name, value in entry["params"].items()]
+    axes: dict[str, list[Any]] = {}
+    for name, setting in settings:
+        if _is_swept(setting):
+            values = axes.setdefault(name, [])
+            values += [value for value in setting["sweep"] if value not in values]
+    return axes
+
+
+def _is_swept(setting: Any) -> bool:
+    return isinstance(setting, dict) and "sweep" in setting
+
+
+def value_label(value: Any) -> str:
+    """A swept value as it is written in a config."""
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def point_label(point: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} {value_label(value)}" for name, value in point.items())
+
+
+def comparisons(results: ResultFiles) -> list[Comparison]:
+    """One comparison for each classifier and sweep point, in the config's order.
+
+    An algorithm without a base classifier joins every classifier's comparison, and a cell that
+    lacks a swept parameter joins every point of that sweep.
+    """
+    failed_cells = dict.fromkeys(_cells(pd.DataFrame(results.manifest["failed"], columns=CELL)))
+    rows: dict[tuple[Any, ...], list[int]] = {}
+    for row, cell in enumerate(_cells(results.folds)):
+        rows.setdefault(cell, []).append(row)
+    cells = list(rows | failed_cells)
+    settings = {cell: _settings(cell) for cell in cells}
+    axes = sweep_axes(results)
+    used = {cell[1] for cell in cells}
+    found = []
+    for classifier in [c for c in results.names("classifiers") if c in used] or [NO_CLASSIFIER]:
+        own = [cell for cell in cells if cell[1] in (classifier, NO_CLASSIFIER)]
+        swept = [name for name in axes if any(name in settings[cell] for cell in own)]
+        for values in product(*(axes[name] for name in swept)):
+            point = dict(zip(swept, values, strict=True))
+            members = [
+                cell
+                for cell in own
+                if all(settings[cell].get(name, value) == value for name, value in point.items())
+            ]
+            # Another classifier may sweep the same name over other values.
+            if not all(any(name in settings[cell] for cell in members) for name in swept):
+                continue
+            present = {cell[2] for cell in members}
+            algorithms = [name for name in results.names("algorithms") if name in present]
+            complete = frozenset(cell for cell in members if cell not in failed_cells)
+            found.append(
+                Comparison(
+                    results=results,
+                    classifier=classifier,
+                    point=point,
+                    datasets=results.names("datasets"),
+                    algorithms=algorithms,
+                    references=[a for a in algorithms_using(results, "all-labels") if a in present],
+                    folds=results.folds.take(
+                        sorted(row for cell in complete for row in rows[cell])
+                    ),
+                    complete=complete,
+                    failed=frozenset(
+                        (cell[0], cell[2]) for cell in members if cell in failed_cells
+                    ),
+                )
+            )
+    return found
+
+
+def by_classifier(results: ResultFiles) -> list[list[Comparison]]:
+    """Each classifier's comparisons, all with the same algorithms, to go into one table.
+
+    An algorithm has no scores at a point that is not in its own sweep.
+    """
+    found = []
+    for _, group in groupby(comparisons(results), lambda comparison: comparison.classifier):
+        points = list(group)
+        names = [a for a in results.names("algorithms") if any(a in c.algorithms for c in points)]
+        found.append([replace(comparison, algorithms=names) for comparison in points])
+    return found
+
+
+def _cells(table: pd.DataFrame) -> list[tuple[Any, ...]]:
+    return list(table[CELL].itertuples(index=False, name=None))
+
+
+def _settings(cell: tuple[Any, ...]) -> dict[str, Any]:
+    named = dict(zip(CELL, cell, strict=True))
+    return {name: named[name] for name in SETTINGS} | json.loads(named["params"] or "{}")
 
 
 @dataclass(frozen=True)
@@ -31,7 +252,7 @@ class Published:
 
 @dataclass(frozen=True)
 class Experiment(ResultFiles):
-    """The scores, and whatever else is known."""
+    """The result files, with the published values, pseudo-labels and fit times if known."""
 
     published: Published | None = None
     pseudo_labels: pd.DataFrame | None = None
@@ -41,7 +262,7 @@ class Experiment(ResultFiles):
 
 def read_experiment(folder: Path) -> Experiment:
     """Read all that the folder holds, or raise `InputError`."""
-    from stsemi.experiment.store import read_fit_times  # which tables alone need not wait for
+    from stsemi.experiment.store import read_fit_times  # slow to import
 
     files, shares = read_result_files(folder), None
     if (path := folder / "pseudo_labels.csv").is_file():
@@ -57,7 +278,7 @@ def read_experiment(folder: Path) -> Experiment:
     return Experiment(**vars(files), pseudo_labels=shares, times=times)
 
 
-def measured(results: Experiment, *metrics: str) -> Experiment:
+def with_metrics(results: Experiment, *metrics: str) -> Experiment:
     """The experiment with a column of `folds` for each of `metrics`."""
     return with_times(results, bool(sweep_axes(results))) if TIME in metrics else results
 

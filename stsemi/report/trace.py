@@ -1,4 +1,4 @@
-"""Why a method helps or hurts, from rounds.csv: its curves, and what its filter caught."""
+"""Learning curves and the filter's effect on the pseudo-labels, from the trace in rounds.csv."""
 
 import json
 from collections.abc import Iterator
@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from stsemi.report.comparisons import Comparison, comparisons, over_draws, point_label
-from stsemi.report.experiment import Experiment
-from stsemi.report.markup import TextTable, group_starts
-from stsemi.report.view import View
-from stsemi.report.wording import BLANK, capital, protocol, scope
+from stsemi.report.document import TextTable, group_starts
+from stsemi.report.experiment import (
+    Comparison,
+    Experiment,
+    comparisons,
+    is_transductive,
+    point_label,
+)
+from stsemi.report.wording import BLANK, View, capitalize, protocol, scope
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from stsemi.report.style import Plot
+    from stsemi.report.figure_style import Plot
 
 _FIT = ["algorithm", "dataset", "repeat", "fold"]
 _COUNTS = ["proposed", "proposed_wrong", "admitted", "admitted_wrong"]
@@ -28,42 +32,43 @@ _CURVES = {
 }
 
 
-def _traced(results: Experiment, apart: bool) -> Iterator[tuple[Comparison, pd.DataFrame]]:
-    """Data sets are shown `apart` only where there are several, and no sweep."""
+def _traced(results: Experiment, by_dataset: bool) -> Iterator[tuple[Comparison, pd.DataFrame]]:
+    """Each comparison's rounds. With `by_dataset`, only those with several sets and no sweep."""
     if results.rounds is None:
         return
     last = results.rounds.groupby("algorithm")["round"].transform("max")
     for comparison in comparisons(results):
-        shown = not apart or (len(comparison.datasets) > 1 and not comparison.point)
+        shown = not by_dataset or (len(comparison.datasets) > 1 and not comparison.point)
         if shown and len(rounds := comparison.rows_of(results.rounds[last > 0])):
             yield comparison, _net_of_withdrawals(rounds).sort_values("round")
 
 
 def _net_of_withdrawals(rounds: pd.DataFrame) -> pd.DataFrame:
-    """A label that is taken back counts like one that is refused."""
+    """A pseudo-label that is withdrawn counts as rejected."""
     return rounds.assign(
         admitted=rounds.admitted - rounds.withdrawn,
         admitted_wrong=rounds.admitted_wrong - rounds.withdrawn_wrong,
     )
 
 
-def filter_tables(results: Experiment, apart: bool = False) -> list[TextTable]:
-    """For each comparison, the counts of a mean fit: over all data sets, or on each `apart`."""
+def filter_tables(results: Experiment, by_dataset: bool = False) -> list[TextTable]:
+    """For each comparison, the mean counts per fit, over all data sets or for each."""
     tables = []
-    for comparison, rounds in _traced(results, apart):
+    for comparison, rounds in _traced(results, by_dataset):
         fits = rounds.groupby(_FIT).agg({"round": "max", **dict.fromkeys(_COUNTS, "sum")})
         means, rows = fits.groupby(["dataset", "algorithm"]).mean(), []
-        for dataset in comparison.datasets if apart else [""]:
-            if apart:
+        for dataset in comparison.datasets if by_dataset else [""]:
+            if by_dataset:
                 own = means[means.index.get_level_values("dataset") == dataset].droplevel("dataset")
             else:
                 own = _over_datasets(means, comparison, "algorithm")
             rows += [
-                [dataset] * apart + [comparison.show(name), *_filter_cells(own.T[name])]
+                ([dataset] if by_dataset else [])
+                + [comparison.display_name(name), *_filter_cells(own.T[name])]
                 for name in comparison.algorithms
                 if name in own.index
             ]
-        tables.append(_filter_table(comparison, apart, rows))
+        tables.append(_filter_table(comparison, by_dataset, rows))
     return tables
 
 
@@ -88,24 +93,25 @@ def _filter_cells(fit: pd.Series) -> list[str]:
     ]
 
 
-def _filter_table(comparison: Comparison, apart: bool, rows: list[list[str]]) -> TextTable:
-    labels, kind = ["Data set"] * apart + ["Algorithm"], "filter" + " each" * apart
+def _filter_table(comparison: Comparison, by_dataset: bool, rows: list[list[str]]) -> TextTable:
+    labels = ["Data set", "Algorithm"] if by_dataset else ["Algorithm"]
+    kind = "filter each" if by_dataset else "filter"
     counts = ["Rounds", "Proposed", "Wrong", "Errors caught", "Good rows lost"]
     return TextTable(
         f"Pseudo-labels in one fit{scope(comparison)}, averaged over the "
-        f"{_fits(comparison, not apart)}; {protocol(comparison.results)}.",
+        f"{_fits(comparison, not by_dataset)}; {protocol(comparison.results)}.",
         [*labels, *counts, "Right if proposed", "Right if kept"],
         rows,
         [
-            "Errors caught, good rows lost: the wrong and the right proposals that were refused or "
-            "taken back, with their share of the wrong and of the right ones.",
+            "Errors caught, good rows lost: the wrong and the right proposals that were rejected "
+            "or withdrawn, with their share of the wrong and of the right ones.",
             "A row counts each time it is proposed, and in a committee once for each member. "
-            "A refused row that joins later is neither caught nor lost, unless it was proposed "
+            "A rejected row that joins later is neither caught nor lost, unless it was proposed "
             "again.",
             "Shares are ratios of the mean counts.",
         ],
         label_columns=len(labels),
-        rules=group_starts(rows) if apart else (),
+        rules=group_starts(rows) if by_dataset else (),
         name=f"{comparison.results.name} {kind} {_suffix(comparison)}",
     )
 
@@ -115,8 +121,8 @@ def _suffix(comparison: Comparison) -> str:
 
 
 def _fits(comparison: Comparison, pooled: bool) -> str:
-    unit = "draws" if over_draws(comparison.results) else "folds"
-    return unit + " and data sets" * (pooled and len(comparison.datasets) > 1)
+    unit = "draws" if is_transductive(comparison.results) else "folds"
+    return f"{unit} and data sets" if pooled and len(comparison.datasets) > 1 else unit
 
 
 def curves(rounds: pd.DataFrame) -> pd.DataFrame:
@@ -139,13 +145,13 @@ def curves(rounds: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(found, names=["algorithm"])
 
 
-def trace_plots(results: Experiment, view: View, apart: bool = False) -> Iterator["Plot"]:
-    """For each comparison the four curves on average, or each with the data sets `apart`."""
-    from stsemi.report.style import Plot  # matplotlib is slow to import
+def trace_plots(results: Experiment, view: View, by_dataset: bool = False) -> Iterator["Plot"]:
+    """For each comparison the four mean curves, or each curve with a panel per data set."""
+    from stsemi.report.figure_style import Plot  # matplotlib is slow to import
 
-    for comparison, rounds in _traced(results, apart):
+    for comparison, rounds in _traced(results, by_dataset):
         each = curves(rounds)
-        if apart:
+        if by_dataset:
             own = {dataset: part.droplevel("dataset") for dataset, part in each.groupby("dataset")}
             figures = {
                 key: (words, {d: own[d][key] for d in comparison.datasets if d in own})
@@ -158,8 +164,8 @@ def trace_plots(results: Experiment, view: View, apart: bool = False) -> Iterato
             figures = {"": ("", {words: mean[key] for key, words in _CURVES.items()})}
         for key, (words, panels) in figures.items():
             caption = (
-                f"{capital(words or 'self-labeling')} by round{scope(comparison)}, averaged over "
-                f"the {_fits(comparison, not key)}; {protocol(results)}. A fit that has ended "
+                f"{capitalize(words or 'self-labeling')} by round{scope(comparison)}, averaged "
+                f"over the {_fits(comparison, not key)}; {protocol(results)}. A fit that has ended "
                 "keeps its last value."
             )
             draw = partial(_figure, comparison, view, words, panels)
@@ -167,13 +173,14 @@ def trace_plots(results: Experiment, view: View, apart: bool = False) -> Iterato
 
 
 def _figure(comparison: Comparison, view: View, y: str, panels: dict[str, pd.Series]) -> "Figure":
-    from stsemi.report.panels import add_legend, method_styles, panel_figure
-    from stsemi.report.style import figure_style
+    from stsemi.report.figure_style import add_legend, figure_style, method_styles, panel_figure
 
     traced = {name for panel in panels.values() for name in panel.index.unique("algorithm")}
     styles = {name: s for name, s in method_styles(comparison, view).items() if name in traced}
     with figure_style():
-        figure = panel_figure(list(panels), "round", y, [comparison.show(a) for a in styles])
+        figure = panel_figure(
+            list(panels), "round", y, [comparison.display_name(a) for a in styles]
+        )
         for axes, panel in zip(figure.axes, panels.values(), strict=True):
             axes.locator_params(axis="x", integer=True)
             for name, line in panel.groupby("algorithm"):

@@ -1,13 +1,15 @@
-"""The words and number formats that the tables and figures of an experiment share."""
+"""What the tables and figures of a report share: their options, captions and number formats."""
 
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.results import SETTINGS, ResultFiles
-from stsemi.report.comparisons import Comparison, over_draws, value_label
+from stsemi.experiment.results import METRICS, SETTINGS, TIME, ResultFiles
+from stsemi.report import PARTS
+from stsemi.report.experiment import Comparison, is_transductive, value_label
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
@@ -20,12 +22,10 @@ METRIC_NAMES = {
     "g_mean": "G-mean",
     "time": "fit time",
 }
-#: The metric that the store gives, in milliseconds. The lowest is the best.
-TIME = "time"
 #: A smaller difference, in points, is rounding error.
-TIE = 1e-8
-#: The metric of which more is neither better nor worse.
-NO_MERIT = "pseudo_labeled"
+TIE_TOLERANCE = 1e-8
+#: The metric for which a higher value is neither better nor worse.
+NO_DIRECTION = "pseudo_labeled"
 #: In place of a score: a fit failed, or the method does not give the metric.
 FAILED, BLANK = "failed", "n/a"
 SCALE_NAMES = {"none": "unscaled", "standard": "standardized", "minmax": "min-max scaled"}
@@ -41,7 +41,11 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def capital(words: str) -> str:
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def capitalize(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
@@ -52,33 +56,39 @@ def measure(metric: str) -> str:
 def setting_name(comparison: Comparison, name: str, subject: str = "") -> str:
     """A swept name in words: "share of labeled rows", or "k of mine" if only that has a k.
 
-    Where that algorithm is the `subject` anyway, it is "k".
+    If that algorithm is the `subject` of the figure, it is just "k".
     """
     config = comparison.results.config
     if name in SETTINGS:
         return _SETTING_NAMES.get(name) or _noise(config)
     owners = [entry["name"] for entry in config["algorithms"] if name in entry["params"]]
-    owner = f" of {comparison.show(owners[0])}" if len(owners) == 1 and owners != [subject] else ""
+    owner = (
+        f" of {comparison.display_name(owners[0])}"
+        if len(owners) == 1 and owners != [subject]
+        else ""
+    )
     return parameter_name(comparison, name) + owner
 
 
 def parameter_name(comparison: Comparison, name: str) -> str:
     own = name.removeprefix("classifier.")
-    return re.sub("_+", " ", own) + f" of {comparison.shown_classifier}" * (own != name)
+    words = re.sub("_+", " ", own)
+    return words if own == name else f"{words} of {comparison.classifier_name}"
 
 
-def value_words(point: Mapping[str, Any]) -> str:
-    """The values alone, with shares in percent."""
+def format_point(point: Mapping[str, Any]) -> str:
+    """A sweep point's values without their names, with shares in percent."""
     return ", ".join(
         f"{100 * value:.4g}%" if name in SHARES else value_label(value)
         for name, value in point.items()
     )
 
 
-def sweep_caution(comparison: Comparison) -> list[str]:
-    """For wherever the scores of a parameter's values stand side by side."""
-    caution = "Each setting is scored on the test rows, so the best one is not a tuned result."
-    return [caution] * any(name not in SETTINGS for name in comparison.point)
+def sweep_notes(comparison: Comparison) -> list[str]:
+    """The caution for a table or figure that compares values of a method's parameter."""
+    if all(name in SETTINGS for name in comparison.point):
+        return []
+    return ["Each setting is scored on the test rows, so the best one is not a tuned result."]
 
 
 def score(value: float) -> str:
@@ -91,13 +101,13 @@ def difference(value: float) -> str:
 
 def with_classifier(comparison: Comparison) -> str:
     """The words to put after a metric or a data set, with their leading space."""
-    return f" with {name}" if (name := comparison.shown_classifier) else ""
+    return f" with {name}" if (name := comparison.classifier_name) else ""
 
 
 def scope(comparison: Comparison, *free: str) -> str:
-    """`with_classifier`, and the sweep point but for the `free` names."""
+    """`with_classifier`, followed by the sweep point without the `free` names."""
     fixed = [
-        f"{setting_name(comparison, name)} {value_words({name: value})}"
+        f"{setting_name(comparison, name)} {format_point({name: value})}"
         for name, value in comparison.point.items()
         if name not in free
     ]
@@ -108,15 +118,16 @@ def protocol(results: ResultFiles) -> str:
     """Such as "10 folds, 5 repeats, 10% labels, unscaled". It leaves out whatever is swept."""
     config = results.config
     repeats = config["repeats"]
-    if over_draws(results):
-        parts = [f"{repeats} draw{'s' * (repeats > 1)} of labels, scored on the unlabeled rows"]
+    if is_transductive(results):
+        parts = [f"{counted(repeats, 'draw')} of labels, scored on the unlabeled rows"]
     else:
         counts = sorted({data["folds"] for data in results.manifest["data"].values()})
         parts = [" or ".join(map(str, counts or [config["folds"]])) + " folds"]
-        parts += [f"{repeats} repeats"] * (repeats > 1)
+        if repeats > 1:
+            parts.append(f"{repeats} repeats")
     if grouped := [entry["name"] for entry in config["datasets"] if entry.get("groups")]:
         some = len(grouped) < len(config["datasets"])
-        parts.append("split by group" + f" in {listed(grouped)}" * some)
+        parts.append(f"split by group in {listed(grouped)}" if some else "split by group")
     together = [name for name, data in results.manifest["data"].items() if data.get("duplicates")]
     if config.get("duplicates") == "together" or 0 < len(together) == len(config["datasets"]):
         parts.append("duplicates kept together")
@@ -127,7 +138,7 @@ def protocol(results: ResultFiles) -> str:
             continue
         phrase = _PHRASES.get(name) or _noise(config)
         if isinstance(value, dict):
-            parts += [phrase] * (name == "noise")
+            parts += [phrase] if name == "noise" else []
             continue
         # A partition folder brings its own ratio.
         values = sorted(set(results.folds[name]) - {""}) or [value]
@@ -145,3 +156,53 @@ def _noise(config: Mapping[str, Any]) -> str:
 def check_choice(kind: str, name: str, valid: Collection[str]) -> None:
     if name not in valid:
         raise InputError(unknown_name(kind, name, valid))
+
+
+#: The text width of most two-column journals, in points.
+WIDE_PAGE = 505
+#: Left out of `--format paper` unless asked for: few papers need them, and maps are slow.
+NOT_FOR_A_PAPER = ("verdicts", "data")
+
+
+@dataclass(frozen=True)
+class View:
+    """The user's choices for a report, its tables and its figures."""
+
+    #: The score tables show them side by side. Everything else shows the first.
+    metrics: Sequence[str] = ("accuracy",)
+    control: str | None = None
+    #: Empty means every part, except the tests at each point of a sweep.
+    parts: Collection[str] = ()
+    #: The algorithms of all the report's experiments, so that each has one style in every figure.
+    all_algorithms: Collection[str] = ()
+    #: The parts that are shown only if `parts` names them.
+    on_request: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        for metric in self.metrics or [""]:
+            check_choice("metric", metric, [*METRICS, TIME])
+        for part in self.parts:
+            check_choice("part", part, PARTS)
+
+    @property
+    def metric(self) -> str:
+        return self.metrics[0]
+
+    def shows(self, part: str) -> bool:
+        return part in self.parts if self.parts else part not in self.on_request
+
+    def of(self, experiments: Iterable[ResultFiles]) -> "View":
+        """The view of these experiments together. At least one of them must have the control."""
+        all_algorithms = list(
+            dict.fromkeys(a for each in experiments for a in each.names("algorithms"))
+        )
+        if self.control is not None:
+            check_choice("control", self.control, all_algorithms)
+        return replace(self, all_algorithms=all_algorithms)
+
+
+def page_width(width: float | None, wide: bool) -> float | None:
+    """The width of a LaTeX table in points, or None for that of the class `article`."""
+    if width is not None and not 100 <= width <= 2000:
+        raise InputError(f"`width` is in points, from 100 to 2000, not {width:g}")
+    return width or (WIDE_PAGE if wide else None)

@@ -1,1 +1,4 @@
-"""Statistical tests as pure functions."""
+"""Statistical tests as pure functions.
+
+The modules say `import scipy`, so that `scipy.stats`, which is slow to import, loads on first use.
+"""

@@ -1,7 +1,7 @@
 """Ranks, means and differences in which floating-point noise is a tie."""
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from stsemi.arrays import Floats
 
@@ -10,13 +10,13 @@ TOLERANCE = 1e-10
 
 
 def tied_ranks(values: Floats, magnitudes: Floats) -> Floats:
-    """Midranks, smallest first. `magnitudes` are the sizes of the scores behind each value."""
+    """Midranks, smallest first. `magnitudes` sets the scale of each value's rounding error."""
     order = np.argsort(values, kind="stable")
-    slack = TOLERANCE * magnitudes[order]
-    rises = np.diff(values[order]) > np.maximum(slack[1:], slack[:-1])
+    tolerance = TOLERANCE * magnitudes[order]
+    is_increase = np.diff(values[order]) > np.maximum(tolerance[1:], tolerance[:-1])
     levels = np.zeros(len(values))
-    levels[order[1:]] = np.cumsum(rises)
-    return rankdata(levels)
+    levels[order[1:]] = np.cumsum(is_increase)
+    return scipy.stats.rankdata(levels)
 
 
 def rank_blocks(scores: Floats) -> Floats:
@@ -27,8 +27,8 @@ def rank_blocks(scores: Floats) -> Floats:
 def differences(first: Floats, second: Floats) -> Floats:
     """`first - second`, and exactly 0 where the two are tied."""
     gaps = first - second
-    slack = TOLERANCE * np.maximum(np.abs(first), np.abs(second))
-    return np.where(np.abs(gaps) <= slack, 0.0, gaps)
+    tolerance = TOLERANCE * np.maximum(np.abs(first), np.abs(second))
+    return np.where(np.abs(gaps) <= tolerance, 0.0, gaps)
 
 
 def mean(values: Floats) -> float:

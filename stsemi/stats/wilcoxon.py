@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from stsemi.arrays import Floats
 from stsemi.stats.ties import differences, tied_ranks
@@ -14,7 +14,7 @@ EXACT_LIMIT = 50
 
 @dataclass(frozen=True)
 class SignedRanks:
-    """The first method's record against the second, and the rank sums of its wins and losses."""
+    """The first method's wins, ties and losses against the second, and the two rank sums."""
 
     wins: int
     ties: int
@@ -37,17 +37,19 @@ def wilcoxon(first: Floats, second: Floats) -> SignedRanks:
     won = gaps[untied] > 0
     r_plus, r_minus = float(ranks[won].sum()), float(ranks[~won].sum())
     if len(ranks) <= EXACT_LIMIT:
-        p_value = _exact(ranks, min(r_plus, r_minus))
+        p_value = _exact_p_value(ranks, min(r_plus, r_minus))
     else:
-        p_value = float(stats.wilcoxon(np.where(won, ranks, -ranks), method="asymptotic").pvalue)
+        p_value = float(
+            scipy.stats.wilcoxon(np.where(won, ranks, -ranks), method="asymptotic").pvalue
+        )
     return SignedRanks(
         int(won.sum()), int((~untied).sum()), int((~won).sum()), r_plus, r_minus, p_value
     )
 
 
-def _exact(ranks: Floats, smaller_sum: float) -> float:
-    """Twice the chance that coin-flip signs give a rank sum this small, counted in half ranks."""
-    chances = np.ones(1)
+def _exact_p_value(ranks: Floats, smaller_sum: float) -> float:
+    """The two-sided p-value from the exact null distribution. Doubling makes midranks whole."""
+    probabilities = np.ones(1)
     for step in np.rint(2 * ranks).astype(int):
-        chances = (np.pad(chances, (0, step)) + np.pad(chances, (step, 0))) / 2
-    return min(1.0, 2 * float(chances[: round(2 * smaller_sum) + 1].sum()))
+        probabilities = (np.pad(probabilities, (0, step)) + np.pad(probabilities, (step, 0))) / 2
+    return min(1.0, 2 * float(probabilities[: round(2 * smaller_sum) + 1].sum()))

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from stsemi import read_results
@@ -42,9 +43,40 @@ def test_the_pages_tables_are_copies(page, verdicts):
         assert block in verdicts
 
 
-def test_the_pages_prose_quotes_computed_figures(page, verdicts):
-    findings = page.partition("## Computing them")[0]
-    assert set(_DECIMAL.findall(findings)) <= set(_DECIMAL.findall(verdicts))
+#: Each sentence of the page that quotes a difference, and its claim and comparison in claims.csv.
+QUOTED = [
+    ("holds on Gauss50 ({difference})", "gain-svm", "gauss50, svm: over supervised"),
+    ("and Gauss50x ({difference})", "gain-svm", "gauss50x, svm: over supervised"),
+    ("it is as large ({difference})", "gain-svm", "banknote, svm: over supervised"),
+    (
+        "behind ST-FCM ({difference}) where the paper has it ahead ({published})",
+        "lead-knn",
+        "gauss50, knn: over st-fcm",
+    ),
+    ("gain on moons ({difference})", "non-spherical", "moons, svm: over supervised"),
+    ("its {published} lies outside our {difference} ({low}, {high})", "noise", "gauss50"),
+    ("loses clearly less ({difference})", "noise", "label flips: mean of four data sets"),
+    ("ahead of self-training ({difference})", "cut-edges-svm", "over self-training"),
+    ("and ST-DP ({difference})", "cut-edges-svm", "over st-dp"),
+    ("ahead of ST-FCM ({difference})", "cut-edges-svm", "over st-fcm"),
+    ("supervised SVM ({difference})", "cut-edges-svm", "over supervised"),
+    ("behind self-training ({difference})", "cut-edges-knn", "over self-training"),
+    ("and ST-FCM ({difference})", "cut-edges-knn", "over st-fcm"),
+]
+
+
+def test_the_pages_prose_quotes_computed_figures(page):
+    claims = pd.read_csv(COMMITTED / "claims.csv", index_col=["claim", "comparison"]).sort_index()
+    figures = claims[["difference", "low", "high", "published"]].map("{:+.2f}".format)
+    phrases = [text.format(**figures.loc[[tuple(row)]].iloc[0]) for text, *row in QUOTED]
+    means = read_results(ROOT / "results/liu-standard").summary.query("algorithm == 'supervised'")
+    means = means.groupby("classifier").mar.mean()
+    phrases.append(f"({means['knn']:.2f} with KNN, {means['svm']:.2f} with the SVM)")
+    prose = " ".join(_COPIED.sub("", page.partition("## Computing them")[0]).split())
+    for phrase in phrases:
+        assert phrase in prose
+        prose = prose.replace(phrase, "")
+    assert not _DECIMAL.findall(prose), "add the new figure to QUOTED"
 
 
 def test_the_page_tells_what_the_committed_trace_does(page):

@@ -1,5 +1,5 @@
+from stsemi.papers.cells import table7
 from stsemi.papers.published import wu_folds
-from stsemi.papers.table7 import table7
 
 
 def test_table_7_from_wus_own_folds_repeats_the_printed_ranks(experiment):

@@ -9,14 +9,11 @@ from scipy import stats
 
 from stsemi.cli import main
 from stsemi.papers.cells import cell_verdict
-from stsemi.papers.claims import liu_datasets
-from stsemi.papers.contrasts import average, estimate, gap
-from stsemi.papers.judgement import remark, verdict
-from stsemi.papers.published import published_summary
-from stsemi.papers.runs import Cell, PaperRuns
+from stsemi.papers.claims import average, estimate, paired_difference, remark, verdict
+from stsemi.papers.published import Cell, PaperRuns, liu_datasets, published_summary
 from stsemi.papers.verdicts import assess, verdict_sections
 from stsemi.report.render import render
-from stsemi.stats.means import Estimate
+from stsemi.stats.ttest import Estimate
 
 WU_SETS = ["gauss50", "gauss50x", "banknote", "waveform"]
 WU_ALGORITHMS = ["supervised", "tri-training", "st-fcm", "st-dp"]
@@ -39,7 +36,7 @@ def run(experiment):
 
 
 def verdicts(*results):
-    return {found.claim.key: found.overall.verdict for found in assess(results).judgements}
+    return {found.claim.key: found.overall.verdict for found in assess(results).claim_results}
 
 
 @pytest.mark.parametrize(
@@ -74,7 +71,7 @@ def test_the_claim_rule(mean, comparisons, margin, expected):
 
 
 @pytest.mark.parametrize(
-    ("mean", "printed", "margin", "expected"),
+    ("mean", "published", "margin", "expected"),
     [
         (0.1, 0.31, None, "ruled out"),
         (0.1, 0.29, None, "interval too wide"),
@@ -86,23 +83,25 @@ def test_the_claim_rule(mean, comparisons, margin, expected):
         (0.5, None, None, ""),
     ],
 )
-def test_an_interval_rules_the_printed_gain_out_or_is_too_wide(mean, printed, margin, expected):
+def test_an_interval_rules_the_published_gain_out_or_is_too_wide(mean, published, margin, expected):
     ours = Estimate(mean, 0.1, 1000)  # ± 0.196
-    assert remark(ours, printed, verdict(ours, 1, margin), margin) == expected
+    assert remark(ours, published, verdict(ours, 1, margin), margin) == expected
 
 
-def test_the_sweeps_are_held_against_what_the_paper_prints_of_them(run):
+def test_the_sweeps_are_compared_with_the_published_gains(run):
     ratios = run("fig5", lambda fit: 90, noise_sd=0, labeled_ratio={"sweep": [0.1, 1.0]})
     noises = run("fig7", lambda fit: 90, noise_sd=0, noise={"sweep": [0.05, 0.3]})
-    judged = {found.claim.key: found for found in assess([ratios, noises]).judgements}
-    ratio, gauss50 = judged["labeled-ratio"].overall, judged["noise"].context[0]
-    assert ratio.printed == pytest.approx((1.65 + 1.55 + 1.02 + 0.42) / 4)
-    assert (gauss50.label, gauss50.printed) == ("gauss50", pytest.approx(0.8))
+    by_key = {found.claim.key: found for found in assess([ratios, noises]).claim_results}
+    ratio, gauss50 = by_key["labeled-ratio"].overall, by_key["noise"].context[0]
+    assert ratio.published == pytest.approx((1.65 + 1.55 + 1.02 + 0.42) / 4)
+    assert (gauss50.label, gauss50.published) == ("gauss50", pytest.approx(0.8))
     assert ratio.remark == gauss50.remark == "ruled out"
 
 
 def lead(dataset):
-    return gap(*(Cell("wu-claims", dataset, "svm", name) for name in ("st-dp", "supervised")))
+    return paired_difference(
+        *(Cell("wu-claims", dataset, "svm", name) for name in ("st-dp", "supervised"))
+    )
 
 
 def leads(results, dataset):
@@ -152,8 +151,8 @@ def test_equal_scores_show_nothing(run):
 @pytest.mark.parametrize(("slope", "expected"), [(5, "holds"), (20, "contradicted")])
 def test_the_sweeps_compare_losses(run, slope, expected):
     def level(fit):
-        hardship = fit["noise"] + 1 - fit["labeled_ratio"]
-        return 90 - hardship * (slope if fit["algorithm"] == "st-dp" else 10)
+        difficulty = fit["noise"] + 1 - fit["labeled_ratio"]
+        return 90 - difficulty * (slope if fit["algorithm"] == "st-dp" else 10)
 
     found = verdicts(
         run("fig5", level, labeled_ratio={"sweep": [0.1, 1.0]}),
@@ -172,15 +171,15 @@ def test_the_cutoff_counts_from_1_to_20_percent(run, bad, expected):
 
 
 def test_lius_own_numbers_are_reproduced_and_a_failed_cell_is_absent(run):
-    printed = published_summary("liu2020").query("classifier == 'knn'")
-    values = printed.set_index(["dataset", "algorithm"])["mar"].to_dict()
+    published = published_summary("liu2020").query("classifier == 'knn'")
+    values = published.set_index(["dataset", "algorithm"])["mar"].to_dict()
 
     def level(fit):
         failed = (fit["dataset"], fit["algorithm"], fit["fold"]) == ("pima", "st-de", 3)
         return None if failed else values[fit["dataset"], fit["algorithm"]]
 
     options = {"datasets": liu_datasets(), "classifiers": ["knn"]}
-    table = run("liu-table1", level, algorithms=printed["algorithm"].unique(), **options)
+    table = run("liu-table1", level, algorithms=published["algorithm"].unique(), **options)
     other = run(
         "liu-readings", lambda fit: 40, algorithms=["st-dp-cew-negative"], repeats=1, **options
     )
@@ -188,15 +187,15 @@ def test_lius_own_numbers_are_reproduced_and_a_failed_cell_is_absent(run):
     counts = assessment.cells["verdict"].value_counts().to_dict()
     assert counts == {"no results": 80, "reproduced": 32, "not assessable": 16}
     assert assessment.cells["ours"].count() == 39
-    claim = next(j.overall for j in assessment.judgements if j.claim.key == "cut-edges-knn")
+    claim = next(j.overall for j in assessment.claim_results if j.claim.key == "cut-edges-knn")
     assert claim.verdict == "holds"
-    assert claim.ours.mean == pytest.approx(claim.printed, abs=0.02)
-    readings = {reading.algorithm: reading for reading in assessment.readings}
-    assert (readings["st-dp-cew"].reproduced, readings["st-dp-cew-negative"].reproduced) == (8, 0)
-    assert readings["st-dp-cew-negative"].lead.mean == pytest.approx(40 - 62.34, abs=0.05)
+    assert claim.ours.mean == pytest.approx(claim.published, abs=0.02)
+    variants = {variant.algorithm: variant for variant in assessment.variants}
+    assert (variants["st-dp-cew"].reproduced, variants["st-dp-cew-negative"].reproduced) == (8, 0)
+    assert variants["st-dp-cew-negative"].lead.mean == pytest.approx(40 - 62.34, abs=0.05)
 
 
-def test_a_borrowed_name_is_not_the_papers_experiment(run):
+def test_a_shipped_name_with_another_protocol_is_not_the_papers_experiment(run):
     assert verdict_sections([run("table3", lambda fit: 90, scale="standard")]) == []
 
 
@@ -209,7 +208,7 @@ def test_the_command_names_what_is_absent_and_repeats_its_bytes(run, tmp_path):
         written.append({path.name: path.read_bytes() for path in out.glob("[!.]*")})
     assert written[0] == written[1]
     assert len(written[0]) == 5
-    assert "4 of 48 printed cells" in outcome.stdout
+    assert "4 of 48 published cells" in outcome.stdout
     assert "no results for table4" in outcome.stdout
     assert len(pd.read_csv(out / "cells.csv")) == 128
     assert "nan" not in render(verdict_sections([results]), "html")

@@ -1,6 +1,6 @@
 import numpy as np
 
-from stsemi.report.comparisons import by_classifier, comparisons
+from stsemi.report.experiment import by_classifier, comparisons
 
 
 def swept(name, **values):

@@ -9,9 +9,8 @@ from scipy.spatial.distance import pdist
 from stsemi.cli import main
 from stsemi.data.dataset import Dataset, Split
 from stsemi.errors import InputError
-from stsemi.report.maps import map_figure, project
-from stsemi.report.style import save_figure
-from stsemi.report.tree import tree_figure, wave_numbers
+from stsemi.report.data_figures import map_figure, project, tree_figure, wave_numbers
+from stsemi.report.figure_style import save_figure
 
 
 def dataset_of(X, y=None):

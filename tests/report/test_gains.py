@@ -1,6 +1,5 @@
 from stsemi.report.experiment import read_experiment
-from stsemi.report.gains import gain_tables
-from stsemi.report.pseudo_labels import admitted_tables
+from stsemi.report.extra_tables import admitted_tables, gain_tables
 
 GAINS = {"a": [3, 3, 3], "b": [-2, -2, -2], "c": [1, -1, -1], "d": [0, 0, 0]}
 

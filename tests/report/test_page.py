@@ -5,9 +5,9 @@ from urllib.parse import unquote
 import pytest
 from click.testing import CliRunner
 
+from stsemi.build_report import build_report
 from stsemi.cli import main
-from stsemi.gather import gather
-from stsemi.report.view import View
+from stsemi.report.wording import View
 
 
 class Tags(HTMLParser):
@@ -66,7 +66,7 @@ def test_verdicts_come_first_and_each_map_comes_once(experiment, tmp_path):
     wu = {"published": "wu2018", "blocks": "folds", "folds": 10, "classifiers": ["svm"]}
     experiment("table3", datasets=["gauss50"], **wu)
     experiment("mine", datasets=["gauss50", {"name": "iris", "path": "mine.csv"}])
-    chapters = gather(tmp_path, View(parts=["verdicts", "scores", "data"])).chapters
+    chapters = build_report(tmp_path, View(parts=["verdicts", "scores", "data"])).chapters
     assert [chapter.name for chapter in chapters] == ["Verdicts", "table3", "mine", "Data"]
     tree, maps = [plot for part in chapters[-1].parts for plot in part.items]
     assert tree.name == "wu figure 2"
@@ -77,7 +77,7 @@ def test_the_papers_come_in_their_order_with_wus_figure_4(experiment, tmp_path):
     for name in ("a", "liu-minmax", "liu-table1"):
         experiment(name)
     experiment("fig5", datasets=["iris", "waveform", "banknote", "gauss50x", "gauss50"])
-    *chapters, data = gather(tmp_path, View(parts=["data"])).chapters
+    *chapters, data = build_report(tmp_path, View(parts=["data"])).chapters
     assert [chapter.name for chapter in chapters] == ["fig5", "liu-table1", "liu-minmax", "a"]
     assert [plot.name for plot in data.parts[0].items] == ["wu figure 4", "maps 1"]
 

@@ -15,10 +15,10 @@ import stsemi
 from stsemi.cli import main
 from stsemi.errors import InputError
 from stsemi.experiment.results import CELL
-from stsemi.report.tables import score_tables, time_tables
+from stsemi.report.extra_tables import tuning_tables
+from stsemi.report.score_tables import score_tables, time_tables
 from stsemi.report.trace import filter_tables
-from stsemi.report.tuning import tuning_tables
-from stsemi.report.view import View
+from stsemi.report.wording import View
 from stsemi.results import Results
 
 MINE = View(control="mine")

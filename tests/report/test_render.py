@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from stsemi.report.formats.latex import document
-from stsemi.report.markup import Section, TextTable, one_line
+from stsemi.report.document import Section, TextTable, one_line
+from stsemi.report.latex import document
 from stsemi.report.render import render
 
 names = st.text(

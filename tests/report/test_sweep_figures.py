@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from stsemi.report.style import file_stems, series_style
-from stsemi.report.sweeps import sweep_plots, write_sweep_figures
+from stsemi.report.figure_style import file_stems, series_style
+from stsemi.report.score_figures import sweep_plots, write_sweep_figures
 from stsemi.results import Results
 
 

@@ -5,8 +5,8 @@ import pytest
 from rich.cells import cell_len
 
 from stsemi.experiment.results import read_result_files
-from stsemi.report.tables import score_tables
-from stsemi.report.view import View
+from stsemi.report.score_tables import score_tables
+from stsemi.report.wording import View
 from stsemi.results import Results
 from stsemi.running import write_tables_and_figures
 

@@ -10,9 +10,8 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from stsemi.shipped import PUBLISHED
-from stsemi.stats import permutation
-from stsemi.stats.friedman import friedman, nemenyi_distance
-from stsemi.stats.permutation import friedman_permutation
+from stsemi.stats import friedman as friedman_module
+from stsemi.stats.friedman import friedman, friedman_permutation, nemenyi_distance
 from stsemi.stats.ties import mean, rank_blocks
 
 TEXTBOOK = Path(__file__).parents[3] / "shared/files/stats"
@@ -74,7 +73,7 @@ def test_permutation_p_counts_every_shuffle(scores):
 def test_sampled_p_is_near_the_exact_one_in_any_order(monkeypatch):
     ranks = rank_blocks(np.random.default_rng(3).integers(0, 6, (7, 4)) + np.arange(4.0))
     exact = friedman_permutation(ranks)
-    monkeypatch.setattr(permutation, "_ENUMERATION_LIMIT", 0)
+    monkeypatch.setattr(friedman_module, "_ENUMERATION_LIMIT", 0)
     sampled = friedman_permutation(ranks)
     assert (exact.exact, sampled.exact) == (True, False)
     assert sampled.p_value == pytest.approx(exact.p_value, abs=0.005)

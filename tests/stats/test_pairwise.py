@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from stsemi.stats.means import Estimate, corrected_t_test, independent_mean, total
-from stsemi.stats.multiple import groups, holm
+from stsemi.stats.friedman import groups, holm
+from stsemi.stats.ttest import Estimate, corrected_t_test, independent_mean, total
 from stsemi.stats.wilcoxon import wilcoxon
 
 

@@ -1,4 +1,4 @@
-"""The critical-difference diagram, with the pairwise tests' decisions as its bars, or Demšar's."""
+"""Critical-difference diagrams, with bars from the pairwise tests or as in Demšar (2006)."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -13,8 +13,7 @@ from scipy.optimize import isotonic_regression
 
 from stsemi.arrays import Floats
 from stsemi.files import InputFile, check_outputs
-from stsemi.report.friedman.ranking import Ranking
-from stsemi.report.style import (
+from stsemi.report.figure_style import (
     COLOURS,
     Plot,
     figure_labels,
@@ -26,8 +25,8 @@ from stsemi.report.style import (
     save_plots,
     typeset,
 )
-from stsemi.stats.friedman import dunn_distance, nemenyi_distance
-from stsemi.stats.multiple import groups
+from stsemi.report.friedman.analysis import Ranking
+from stsemi.stats.friedman import dunn_distance, groups, nemenyi_distance
 
 #: Heights are in rows, counted down from the axis.
 _ROW_INCHES = 0.2
@@ -35,7 +34,7 @@ _BAR_ROWS = 0.6
 
 
 def diagram_plot(test: Ranking, classic: bool = False, scope: str = "") -> Plot:
-    """`scope` stands for the test's title in the caption."""
+    """The diagram with its caption. `scope` replaces the test's title there."""
     key = " ".join(_key(test, classic))
     caption = f"Mean ranks by {test.metric_name}{scope or f', {test.title}'}. {key}"
     name = f"{'demsar' if classic else 'cd'} {test.scores.label}"
@@ -44,16 +43,16 @@ def diagram_plot(test: Ranking, classic: bool = False, scope: str = "") -> Plot:
 
 @figure_style()
 def diagram(test: Ranking, classic: bool = False) -> Figure:
-    """Each method hangs from its mean rank, and a bar joins the methods of one group."""
+    """A line leads from each method's mean rank to its name, and a bar joins each group."""
     names, ranks = list(test.mean_ranks), np.array(list(test.mean_ranks.values()))
     k, control = len(names), test.options.control
-    places = _classic_groups(test) if classic else _groups(test)
-    lanes = ranks if classic else _lanes(ranks)
+    members_by_group = _classic_groups(test) if classic else _groups(test)
+    stems_x = ranks if classic else _stem_positions(ranks)
     left_half = (k + 1) // 2
-    first_label = 1.6 + _BAR_ROWS * len(places)
+    first_label = 1.6 + _BAR_ROWS * len(members_by_group)
     height = first_label + left_half
     legend = "\n".join(_key(test, classic))
-    labels = figure_labels([test.show(name) for name in names], 28)
+    labels = figure_labels([test.display_name(name) for name in names], 28)
     width = 7 + 0.15 * max(0, max(map(len, labels)) - 18)  # long labels must not squeeze the axis
     figure = new_figure(
         width, 1.0 + _ROW_INCHES * (height + 2 * classic) + 0.15 * legend.count("\n")
@@ -67,14 +66,14 @@ def diagram(test: Ranking, classic: bool = False) -> Figure:
     axes.spines["top"].set(visible=True, bounds=(1, k))
     metric = figure_text(test.metric_name, 25)
     figure.suptitle(f"{figure_text(test.title, 60)}: mean rank by {metric}", fontsize=10)
-    for place, (name, rank, lane) in enumerate(zip(names, ranks, lanes, strict=True)):
-        left = place < left_half
-        y = first_label + (place if left else k - 1 - place)
+    for position, (name, rank, stem_x) in enumerate(zip(names, ranks, stems_x, strict=True)):
+        left = position < left_half
+        y = first_label + (position if left else k - 1 - position)
         edge = 1 - margin if left else k + margin
         width = 1.8 if name == control else 0.8
-        axes.plot([rank, lane, lane, edge], [0, 0.6, y, y], c="0.25", lw=width, clip_on=False)
+        axes.plot([rank, stem_x, stem_x, edge], [0, 0.6, y, y], c="0.25", lw=width, clip_on=False)
         axes.annotate(
-            f"{labels[place]} ({rank:.2f})",
+            f"{labels[position]} ({rank:.2f})",
             (edge, y),
             xytext=(-4 if left else 4, 0),
             textcoords="offset points",
@@ -84,12 +83,12 @@ def diagram(test: Ranking, classic: bool = False) -> Figure:
             annotation_clip=False,
         )
     typeset(axes.texts, labels)
-    for row, members in enumerate(places):
+    for row, members in enumerate(members_by_group):
         y = 1.1 + _BAR_ROWS * row
         if classic:
             axes.plot(ranks[[members[0], members[-1]]], [y, y], color="black", linewidth=3)
         else:
-            _bar(axes, lanes, members, y)
+            _bar(axes, stems_x, members, y)
     if classic:
         _ruler(axes, _distance(test), k)
     figure.supxlabel(legend, fontsize=8)
@@ -113,12 +112,12 @@ def save_diagrams(
 
 
 def _groups(test: Ranking) -> list[list[int]]:
-    """By place in the ranking. With a control, the one group of those not shown to differ."""
+    """The groups, as positions in the ranking. With a control there is at most one."""
     names = list(test.mean_ranks)
-    places = [[names.index(name) for name in group] for group in test.groups()]
-    if test.options.control is None or not places:
-        return places
-    return [sorted({place for group in places for place in group})]
+    members_by_group = [[names.index(name) for name in group] for group in test.groups()]
+    if test.options.control is None or not members_by_group:
+        return members_by_group
+    return [sorted({position for group in members_by_group for position in group})]
 
 
 def _distance(test: Ranking) -> float:
@@ -128,51 +127,53 @@ def _distance(test: Ranking) -> float:
 
 def _classic_groups(test: Ranking) -> list[list[int]]:
     ranks = np.array(list(test.mean_ranks.values()))
-    alike = (abs(ranks - ranks[:, None]) < _distance(test)) | test.gated
+    not_different = (abs(ranks - ranks[:, None]) < _distance(test)) | test.omnibus_not_significant
     if (control := test.options.control) is None:
-        return [list(group) for group in groups(alike)]
-    near = np.flatnonzero(alike[list(test.mean_ranks).index(control)]).tolist()
-    return [near] * (len(near) > 1)
+        return [list(group) for group in groups(not_different)]
+    near = np.flatnonzero(not_different[list(test.mean_ranks).index(control)]).tolist()
+    return [near] if len(near) > 1 else []
 
 
 def _ruler(axes: Axes, distance: float, k: int) -> None:
-    """Above the axis, and cut off where it is longer."""
+    """Draw the critical difference above the axis, cut off at the end of the axis."""
     end, marker = (1 + distance, "|") if 1 + distance <= k else (k, "")
     axes.plot([1, end], [-1.9, -1.9], c="black", marker=marker, markersize=6, clip_on=False)
     axes.text((1 + end) / 2, -2.1, f"CD = {distance:.2f}", ha="center", va="bottom")
 
 
-def _lanes(ranks: Floats) -> Floats:
+def _stem_positions(ranks: Floats) -> Floats:
     """The nearest positions that keep the stems apart, even those of equal rank."""
     steps = np.arange(len(ranks)) * min(0.03 * (len(ranks) - 1), 0.7)
     return np.clip(isotonic_regression(ranks - steps).x, 1, len(ranks) - steps[-1]) + steps
 
 
-def _bar(axes: Axes, lanes: Floats, members: list[int], y: float) -> None:
+def _bar(axes: Axes, stems_x: Floats, members: list[int], y: float) -> None:
     for start, end in pairwise(members):
         solid = end == start + 1
         line, width = ("-", 2.5) if solid else (":", 1.2)
-        axes.plot(lanes[[start, end]], [y, y], line, color=COLOURS[0], linewidth=width)
-    axes.plot(lanes[members], [y] * len(members), "o", color=COLOURS[0], gid="members")
+        axes.plot(stems_x[[start, end]], [y, y], line, color=COLOURS[0], linewidth=width)
+    axes.plot(stems_x[members], [y] * len(members), "o", color=COLOURS[0], gid="members")
 
 
 def _key(test: Ranking, classic: bool) -> list[str]:
     control = test.options.control
     name = test.t_test if test.over_folds else "Wilcoxon"
-    name += " with Holm" * (len(test.pairs) > 1)
+    if len(test.pairs) > 1:
+        name += " with Holm"
     if classic:
         name = "Nemenyi" if control is None else "Bonferroni–Dunn"
-    how = f"{'Friedman' if test.gated else name}, α = {test.options.alpha:g}"
+    how = f"{'Friedman' if test.omnibus_not_significant else name}, α = {test.options.alpha:g}"
     how += f", {test.n_blocks if classic else test.n_paired} {test.unit}"
-    places = _classic_groups(test) if classic else _groups(test)
-    key = f"{'Joined by a bar' if classic else 'Dots on one bar'}: no difference shown"
-    key += " from the control, in bold" * (control is not None)
+    members_by_group = _classic_groups(test) if classic else _groups(test)
+    key = f"{'Joined by a bar' if classic else 'Dots on one bar'}: no significant difference"
+    if control is not None:
+        key += " from the control, in bold"
     apart = "All pairs differ" if control is None else "All differ from the control, in bold"
-    lines = [f"{key if places else apart} ({how})."]
+    lines = [f"{key if members_by_group else apart} ({how})."]
     if classic and test.unit == "folds":
         lines.append("Folds share training rows, so a test over them overstates the evidence.")
-    if not (classic or test.could_separate(len(test.pairs))):
+    if not (classic or test.can_be_significant(len(test.pairs))):
         lines.append("So few data sets cannot separate any pair, whatever the scores.")
-    if any(group[-1] - group[0] >= len(group) for group in places):
+    if any(group[-1] - group[0] >= len(group) for group in members_by_group):
         lines.append("A dotted stretch passes methods that are not in the group.")
     return lines

@@ -1,29 +1,421 @@
-"""Comparisons from a table of scores that was made elsewhere, wide or long."""
+"""Reading scores to test: from result folders, and from score files that were made elsewhere.
 
+A score file is wide (one column per method or per data set) or long (one row per score). Its
+columns are recognised by their headings. Where that, or the direction of the scores, is in doubt,
+an error asks the user for the option that settles it.
+"""
+
+import json
 import logging
-from collections.abc import Iterator
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_table
-from stsemi.data.read.table import Table, quoted
+from stsemi.data.read.numerals import MISSING_NUMBER, decimal_mark, is_number, number
+from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.data.read.text import read_text
-from stsemi.errors import unknown_name
-from stsemi.experiment.results import NO_CLASSIFIER
-from stsemi.report.friedman.options import Options
-from stsemi.report.friedman.score_cells import SETTING, score_rows
-from stsemi.report.friedman.score_columns import METRIC, Columns, Named, find_columns
-from stsemi.report.friedman.score_doubts import doubtful_name, says_lower
-from stsemi.report.friedman.scores import KEYS, Scores, score_table
+from stsemi.errors import InputError, unknown_name
+from stsemi.experiment.results import (
+    NO_CLASSIFIER,
+    SETTINGS,
+    TIME,
+    ResultFiles,
+    find_results,
+    read_result_files,
+)
+from stsemi.files import unescape_cell
+from stsemi.report.experiment import read_experiment, refusing_malformed, value_label, with_metrics
+from stsemi.report.friedman.analysis import (
+    KEYS,
+    Analysis,
+    Options,
+    Scores,
+    experiment_scores,
+    score_table,
+)
+
+#: Headings for each role, as `_key` spells them, the most specific first.
+_DATASET = ("dataset", "data", "problem", "task", "benchmark", "block")
+_METHOD = ("algorithm", "method", "approach", "model", "estimator", "learner", "classifier")
+_FOLD = ("fold", "split")
+_REPEAT = ("repeat", "repetition", "rep", "run", "seed", "trial", "resample")
+METRIC = ("metric", "measure")
+_SETTING = (
+    "classifier",
+    "param",
+    *METRIC,
+    *(n.replace("_", "").removesuffix("s") for n in SETTINGS),
+)
+_SCORE = ("accuracy", "score", "value", "mar", "acc", "result")
+#: What tables in papers put after a score: a spread, a rank or a mark of significance.
+_ANNOTATION = re.compile(r"(?<=[\d%])\s*(?:(?:±|\+/?-)\s*[\d.,]+\s*%?|\([^()]*\)|[*†‡•◦ ])+$")
+
+
+@dataclass(frozen=True)
+class NamedColumns:
+    """The columns that the user names, where the headings do not tell."""
+
+    dataset: str | None = None
+    method: str | None = None
+    by: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The position of each role's column. In a wide table, the headings name one role's values."""
+
+    dataset: int | None
+    method: int | None
+    fold: int | None
+    repeats: list[int]
+    #: Columns that separate the comparisons, if they vary for one method on one data set.
+    settings: list[int]
+    scores: list[int]
+    #: Whether there is one score per row.
+    long: bool
+
+
+def bare_score(cell: str) -> str:
+    """A score without what follows it, such as the ± 1.2 of 85.3 ± 1.2."""
+    return _ANNOTATION.sub("", cell.strip())
+
+
+def names_a_row(table: Table, name: str) -> bool:
+    """Whether `name` is in the first column, as a method's is in a table with a row per method."""
+    return name not in table.header and name in map(str.strip, table.columns[0])
+
+
+def find_columns(table: Table, named: NamedColumns, metric: str | None) -> Columns:
+    """Tell a long table from a wide one, or raise `InputError` where that would be a guess."""
+    unassigned = [p for p, cells in enumerate(table.columns) if table.header[p] or any(cells)]
+    words = [position for position in unassigned if not _holds_scores(table, position)]
+
+    def assign(position: int) -> int:
+        if position in unassigned:
+            unassigned.remove(position)
+        return position
+
+    def first(headings: tuple[str, ...], among: list[int]) -> int | None:
+        found = (
+            p for name in headings for p in among if p in unassigned and _key(table, p) == name
+        )
+        return next(map(assign, found), None)
+
+    for name in named.ignore:
+        if not names_a_row(table, name):
+            assign(table.find(name, "--ignore"))
+    settings = [assign(table.find(name, "--by")) for name in named.by]
+    dataset = assign(table.find(named.dataset, "--dataset-column")) if named.dataset else None
+    method = assign(table.find(named.method, "--method-column")) if named.method else None
+    dataset = first(_DATASET, unassigned) if dataset is None else dataset
+    method = first(_METHOD, words) if method is None else method
+    # A method or data set may be called Split or seeds. But folds and repeats are never fractions,
+    # and do not vary in a table that names each method or data set only once.
+    names_once = any(p is not None and _all_differ(table, p) for p in (dataset, method))
+    counts = [
+        position
+        for position in unassigned
+        if not any(re.search(r"[.,]\d*[1-9]", cell) for cell in table.columns[position])
+        and not (names_once and len(set(table.columns[position])) > 1)
+    ]
+    fold = first(_FOLD, counts)
+    repeats = [assign(position) for position in counts if _key(table, position) in _REPEAT]
+    settings += [
+        assign(position) for position in list(unassigned) if _key(table, position) in _SETTING
+    ]
+    names = [position for position in words if position in unassigned]
+    if dataset is None and len(names) == 1:
+        dataset = assign(names.pop())
+    if unassigned and _is_index(table, unassigned[0]):
+        assign(unassigned[0])
+    if method is None and dataset is not None and len(names) == 1 and len(unassigned) == 2:
+        method = assign(names.pop())
+    if method is None and dataset is not None and _all_differ(table, dataset):
+        # With one row per data set, a column that has only words holds remarks.
+        names = [position for position in names if not any(map(is_number, table.columns[position]))]
+        if names:
+            remarks = quoted([table.name(position) for position in names])
+            logging.getLogger(__name__).warning("Left out, because it holds no scores: %s", remarks)
+    elif names and (method is None or dataset is None):
+        raise table.error(
+            f"cannot tell what the words in {quoted([table.name(p) for p in names])} are; "
+            "name the columns with --dataset-column, --method-column, --by or --ignore"
+        )
+    unassigned = [position for position in unassigned if position not in names]
+    long = method is not None and (dataset is not None or fold is not None or bool(repeats))
+    if long:
+        # A column of metrics' names is what --metric chooses from, if there is one.
+        by_heading = metric and not any(_key(table, position) in METRIC for position in settings)
+        score = table.find(str(metric), "--metric") if by_heading else first(_SCORE, unassigned)
+        unassigned = unassigned if score is None else [score]
+        if len(unassigned) > 1:
+            found = quoted([table.name(position) for position in unassigned])
+            raise table.error(
+                f"choose the column of scores with --metric: {found}; or, if those are the "
+                f"methods, add --by {table.name(method or 0)!r}"
+            )
+    elif unassigned:
+        _check_wide(
+            table, unassigned, unlabeled=dataset is None and method is None and fold is None
+        )
+    if not unassigned:
+        raise table.error("there is no column of scores")
+    return Columns(dataset, method, fold, repeats, settings, unassigned, long)
+
+
+def _key(table: Table, position: int) -> str:
+    heading = re.sub(r"[\W_]", "", table.header[position].casefold())
+    return re.sub(r"(?<=.)(?:name|id|s)$", "", heading)
+
+
+def _holds_scores(table: Table, position: int) -> bool:
+    """Whether most cells are numbers. A word among them is reported later, with its line."""
+    cells = [bare_score(cell).removesuffix("%") for cell in table.columns[position]]
+    present = [cell for cell in cells if cell.casefold() not in MISSING_NUMBER]
+    return 2 * sum(map(is_number, present)) >= len(present)
+
+
+def _all_differ(table: Table, position: int) -> bool:
+    return len(set(table.columns[position])) == len(table.lines)
+
+
+def _is_index(table: Table, position: int) -> bool:
+    """The row numbers that pandas, R or a spreadsheet's user puts first."""
+    return position == 0 and _key(table, position) in ("", "unnamed0", "index", "id", "no")
+
+
+def _check_wide(table: Table, scores: list[int], unlabeled: bool) -> None:
+    headings = [table.header[position] for position in scores]
+    for position, heading in zip(scores, headings, strict=True):
+        if not heading:
+            raise table.error(f"column {position + 1} has scores but no heading")
+        if not any(table.columns[position]):
+            raise table.error(f"{heading!r} has no scores; --ignore leaves a column out")
+        if headings.count(heading) > 1:
+            raise table.error(f"two columns are called {heading!r}")
+    whole = [all(cell.strip().isdigit() for cell in table.columns[position]) for position in scores]
+    if unlabeled and scores[0] == 0 and whole[0] and not all(whole):
+        raise table.error(
+            f"does {headings[0]!r} number the data sets, or hold a method's scores? Name the "
+            "column of data sets with --dataset-column"
+        )
+
+
+#: Words that say how a score was taken, but not what it measures.
+_AFFIXES = (
+    r"(?:(?:test|train|val|valid|validation|cv|mean|avg|average|median|overall|final|macro|micro"
+    r"|weighted|balanced|transductive|inductive|pseudo|classification|ovr|ovo|top ?\d+|scores?"
+    r"|values?|results?|performance|rate|(in )?percent|pct) ?)*"
+)
+_PLAIN = re.compile(_AFFIXES)
+#: Must match the whole name, as another word may reverse the direction: "1 - AUC".
+_HIGHER = re.compile(
+    _AFFIXES + r"(accuracy|accuracies|b?acc|f ?(1|2|beta|measure|score)( measure)?|(roc|pr) ?auc"
+    r"|auc( ?(roc|pr))?|auroc|auprc?|roc|(cohen ?s? )?kappa|mcc|matthews( corrcoef)?|precision"
+    r"|recall|sensitivity|specificity|g ?mean|tpr|tnr|ppv|npv|m?ap|r ?2|m?iou|dice|jaccard|ari|nmi"
+    r"|ndcg|mrr|bleu|rouge|reward|mar|(n )?correct|labeled) ?" + _AFFIXES
+)
+_LOWER = re.compile(
+    r"\b(err|\w*errors?|\w*loss(es)?|(?<!real )\w*(?<!real)times?(?! ?series)|seconds|secs?|ms$"
+    r"|duration|latency|memory|costs?|regret|r?mse|mae|s?mape|nll|entropy|brier|ece|perplexity"
+    r"|deviance|distance|misclassifi\w+|incorrect|fpr|fnr|ranks?|std|sd)\b"
+)
+_DESCRIBES_DATA = re.compile(
+    r"(n|nr|no|num|number|total)?(of)?(samples?|instances?|examples?|rows|observations|obs"
+    r"|features?|attributes?|attrs?|variables|dim(ension)?s?|class(es)?|labell?ed|unlabell?ed)"
+    r"(count|size)?|n(train|test)|(train|test|dataset)?size|imbalance(ratio)?|year|(dataset)?id"
+)
+#: A method whose median or largest score is this many times off the usual one may not be a method.
+_OTHER_SCALE = 2
+
+
+def says_lower(name: str) -> bool:
+    """Whether a name has a word such as error or time."""
+    return bool(_LOWER.search(_words(name)))
+
+
+def doubtful_name(metric: str, context: Sequence[str]) -> str | None:
+    """The name that suggests that the lowest may be best, if any.
+
+    `context`, such as the file's name, count only where `metric` is as plain as "score".
+    """
+    if _PLAIN.fullmatch(_words(metric)):
+        return next(filter(says_lower, context), None)
+    return None if _HIGHER.fullmatch(_words(metric)) else metric
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold()))
+
+
+def describes_data(heading: str) -> bool:
+    """Such as n_samples, or # features."""
+    return bool(_DESCRIBES_DATA.fullmatch(re.sub(r"[\W_]", "", heading.casefold())))
+
+
+def _check_method_columns(table: Table, rows: pd.DataFrame, keep: Collection[str]) -> None:
+    """Ask about a method on another scale than the rest, or with a name such as "time"."""
+    sizes = rows["score"].abs().groupby(rows["method"], sort=False).agg(["median", "max"])
+    usual = sizes.median()
+    other_scale = ((sizes > _OTHER_SCALE * usual) | (_OTHER_SCALE * sizes < usual)).any(axis=1)
+    # A method may be called "focal loss", but hardly just "time".
+    suspect = [name for name in sizes.index if other_scale[name] or _LOWER.fullmatch(_words(name))]
+    if names := [name for name in suspect if name not in keep]:
+        raise table.error(
+            f"{quoted(names)} may hold something other than a method's scores, judging by name or "
+            "scale; leave one out with --ignore, or rank it with --keep"
+        )
+
+
+_SUMMARY = re.compile(
+    r"(?:(?:overall|mean|average|avg|median|total|sum|std|sd|dev|ranks?|ranking|accuracy|score"
+    r"|wins?|ties?|loss(?:es)?|w/t/l)[\W_]*)+",
+    re.IGNORECASE,
+)
+#: Settings have their heading after this, so that none can take the name of another column.
+SETTING = "setting "
+_log = logging.getLogger(__name__)
+
+
+def score_rows(
+    table: Table, columns: Columns, decimal: str | None, named: NamedColumns
+) -> pd.DataFrame:
+    """Columns dataset, method, repeat, fold, score, row (in `table`), and one per setting."""
+    rows = pd.DataFrame({"row": range(len(table.lines)), "repeat": 1, "fold": 1})
+    keep, ignored = named.keep, [name for name in named.ignore if names_a_row(table, name)]
+    for role in ("dataset", "method"):
+        if (position := getattr(columns, role)) is not None:
+            rows[role] = _names(table, position)
+    rows = rows[[cell.strip() not in ignored for cell in table.columns[0]]]
+    if "dataset" in rows:
+        rows = _without(rows, "dataset", [n for n in rows["dataset"].unique() if _is_summary(n)])
+    elif columns.fold is not None or columns.repeats:
+        rows["dataset"] = ""
+    elif columns.method is None:
+        rows["dataset"] = pd.Series(f"line {line}" for line in table.lines)
+    if columns.fold is not None:
+        rows["fold"] = pd.Series(_names(table, columns.fold))
+        rows = _without(rows, "fold", [n for n in rows["fold"].unique() if _is_summary(n)])
+    if columns.repeats:
+        parts = (_names(table, position) for position in columns.repeats)
+        rows["repeat"] = pd.Series(map("/".join, zip(*parts, strict=True)))
+    for role in ("repeat", "fold"):
+        if rows[role].astype(str).str.fullmatch(r"[0-9]{1,18}").all():
+            rows[role] = rows[role].astype(int)
+    for role, position in [("dataset", columns.dataset), ("method", columns.method)]:
+        if position is not None and (blank := rows["row"][rows[role] == ""]).size:
+            raise table.error(f"{table.name(position)!r} is empty", blank.iloc[0])
+    for position in columns.settings:
+        rows = rows.join(_settings(table, position).add_prefix(SETTING))
+    positions = columns.scores
+    if not columns.long:
+        heading = "method" if columns.method is None else "dataset"
+        summaries = [p for p in positions if heading == "dataset" and _is_summary(table.header[p])]
+        _note([table.header[position] for position in summaries])
+        names = [*(table.header[position] for position in positions), *rows.get("method", ())]
+        if data_columns := [n for n in dict.fromkeys(names) if describes_data(n) and n not in keep]:
+            _log.warning(
+                "Left out, because it describes the data (--keep ranks it): %s",
+                quoted(data_columns),
+            )
+        rows = rows[~rows["method"].isin(data_columns)] if "method" in rows else rows
+        positions = [
+            p for p in positions if p not in summaries and table.header[p] not in data_columns
+        ]
+        if positions:
+            rows = pd.concat(
+                rows.assign(**{heading: table.header[position]}) for position in positions
+            )
+    if rows.empty or not positions:
+        raise table.error("there are no scores of methods on data sets")
+    cells = [(position, row) for position in positions for row in rows["row"].unique().tolist()]
+    rows = rows.assign(score=_scores(table, cells, decimal)).reset_index(drop=True)
+    if not columns.long:
+        rows = _without(rows, "method", _derived_methods(rows))
+        _check_method_columns(table, rows, keep)
+    return rows
+
+
+def _names(table: Table, position: int) -> list[str]:
+    return [unescape_cell(" ".join(tidy(cell).split())) for cell in table.columns[position]]
+
+
+def _is_summary(name: str) -> bool:
+    return bool(_SUMMARY.fullmatch(name))
+
+
+def _note(summaries: list[str]) -> None:
+    if summaries:
+        _log.warning("Left out as a summary of the other scores: %s", quoted(summaries))
+
+
+def _without(rows: pd.DataFrame, role: str, summaries: list[str]) -> pd.DataFrame:
+    _note(summaries)
+    return rows[~rows[role].isin(summaries)]
+
+
+def _derived_methods(rows: pd.DataFrame) -> list[str]:
+    """A method may be called Mean, so such a column is dropped only if it is the others' mean."""
+    by_method = {str(name): own["score"].to_numpy() for name, own in rows.groupby("method")}
+    plain = [scores for name, scores in by_method.items() if not _is_summary(name)]
+    return [
+        name
+        for name, scores in by_method.items()
+        if len(plain) > 1
+        and _is_summary(name)
+        and np.allclose(scores, np.mean(plain, axis=0), rtol=2e-3, equal_nan=True)
+    ]
+
+
+def _settings(table: Table, position: int) -> pd.DataFrame:
+    """The column itself, or a column for each key of the JSON objects of a folds.csv."""
+    cells = _names(table, position)
+    try:
+        objects = [json.loads(cell or "{}").items() for cell in cells]
+    except (ValueError, AttributeError):
+        return pd.DataFrame({table.name(position): cells})
+    return pd.DataFrame([{k: value_label(v) for k, v in items} for items in objects]).fillna("")
+
+
+def _scores(table: Table, cells: list[tuple[int, int]], decimal: str | None) -> list[float]:
+    texts = {(position, row): bare_score(table.columns[position][row]) for position, row in cells}
+    present = {cell: text for cell, text in texts.items() if text.casefold() not in MISSING_NUMBER}
+    percent = sum(text.endswith("%") for text in present.values())
+    digits = {cell: text.removesuffix("%") for cell, text in present.items()}
+    mark = decimal or decimal_mark(digits.values())
+    doubtful = ".," if table.separator == ";" else ","
+    scores = dict.fromkeys(cells, math.nan)
+    for (position, row), text in present.items():
+        scores[position, row] = number(digits[position, row], mark or ".")
+        if not math.isfinite(scores[position, row]):
+            problem = "is not a finite number" + (" with a decimal comma" if mark == "," else "")
+        elif mark is None and any(character in text for character in doubtful):
+            problem = "has a decimal mark or groups thousands; say which is the mark with --decimal"
+        elif percent and not text.endswith("%"):
+            problem = "has no % sign, but other scores have; write them all in one unit"
+        else:
+            continue
+        raise table.error(f"{text!r} in {table.name(position)!r} {problem}", row)
+    return list(scores.values())
+
 
 #: Comparisons in one file. More means that a setting is really a measurement.
-_MOST_COMPARISONS = 1000
+_MAX_COMPARISONS = 1000
 
 
-def file_scores(path: Path, options: Options, named: Named, reading: ReadOptions) -> list[Scores]:
+def file_scores(
+    path: Path, options: Options, named: NamedColumns, reading: ReadOptions
+) -> list[Scores]:
     """One comparison for each combination of the file's settings, or `InputError`."""
     table = read_table(path, reading)
     for note in table.notes:
@@ -37,14 +429,16 @@ def file_scores(path: Path, options: Options, named: Named, reading: ReadOptions
         if options.metric not in set(rows[metrics]):
             raise table.error(unknown_name("metric", options.metric, rows[metrics].unique()))
         rows = rows[rows[metrics] == options.metric]
-    clues = _clues(table, columns, reading)
+    context = _context_texts(table, columns, reading)
     found, doubts, measures = [], [], set()
-    for label, own in _split(table, rows, [table.name(table.find(by, "--by")) for by in named.by]):
+    for label, own in _comparisons(
+        table, rows, [table.name(table.find(by, "--by")) for by in named.by]
+    ):
         _refuse_duplicates(table, columns, own)
         methods = list(own["method"].unique())
-        measured = str(own[metrics].iloc[0]) if metrics else metric
-        measures.add(measured)
-        doubts.append(doubtful_name(measured, [label, *clues]))
+        measure = str(own[metrics].iloc[0]) if metrics else metric
+        measures.add(measure)
+        doubts.append(doubtful_name(measure, [label, *context]))
         scores = score_table(own, list(own["dataset"].unique()), methods)
         references = [name for name in methods if name == "all-labels"]
         found.append(
@@ -63,18 +457,20 @@ def file_scores(path: Path, options: Options, named: Named, reading: ReadOptions
     return found
 
 
-def _clues(table: Table, columns: Columns, reading: ReadOptions) -> list[str]:
+def _context_texts(table: Table, columns: Columns, reading: ReadOptions) -> list[str]:
     """The texts around the scores that may say what they measure."""
-    clues = [table.path.stem, table.sheet, table.header[0]]
-    clues += [cells[0] for cells in table.columns if len(set(cells)) == 1]
+    context = [table.path.stem, table.sheet, table.header[0]]
+    context += [cells[0] for cells in table.columns if len(set(cells)) == 1]
     if table.format == "delimited" and (above := (table.header_line or 1) - 1):
-        clues += map(str.strip, read_text(table.path, reading.encoding).lines[:above])
-    headings = [table.header[place] for place in columns.scores]
-    return clues + headings * all(map(says_lower, headings))
+        context += map(str.strip, read_text(table.path, reading.encoding).lines[:above])
+    headings = [table.header[position] for position in columns.scores]
+    return context + (headings if all(map(says_lower, headings)) else [])
 
 
-def _split(table: Table, rows: pd.DataFrame, by: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
-    """A row that lacks a setting, as one without a base classifier does, joins all its values."""
+def _comparisons(
+    table: Table, rows: pd.DataFrame, by: list[str]
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Split the rows by their settings. A row that lacks a setting goes with each of its values."""
     axes, lacking = {}, {}
     for column in (str(name) for name in rows if str(name).startswith(SETTING)):
         name = column.removeprefix(SETTING)
@@ -83,9 +479,9 @@ def _split(table: Table, rows: pd.DataFrame, by: list[str]) -> Iterator[tuple[st
             lacking[name] = rows[column].isin(blanks)
             axes[name] = rows[column][~lacking[name]].unique()
     for count, values in enumerate(product(*axes.values())):
-        if count == _MOST_COMPARISONS:
+        if count == _MAX_COMPARISONS:
             raise table.error(
-                f"{quoted(list(axes))} make over {_MOST_COMPARISONS} comparisons; --ignore some"
+                f"{quoted(list(axes))} make over {_MAX_COMPARISONS} comparisons; --ignore some"
             )
         point = dict(zip(axes, values, strict=True))
         joined = pd.Series(True, rows.index)
@@ -105,9 +501,9 @@ def _refuse_duplicates(table: Table, columns: Columns, rows: pd.DataFrame) -> No
     second = repeated.iloc[0]
     first = rows[(rows[key] == second[key]).all(axis=1)].iloc[0]
     differing = [
-        table.name(place)
-        for place, cells in enumerate(table.columns)
-        if place not in columns.scores and cells[first["row"]] != cells[second["row"]]
+        table.name(position)
+        for position, cells in enumerate(table.columns)
+        if position not in columns.scores and cells[first["row"]] != cells[second["row"]]
     ]
     advice = (
         f"the rows differ in {quoted(differing)}, and --by tests a column's values apart"
@@ -119,3 +515,46 @@ def _refuse_duplicates(table: Table, columns: Columns, rows: pd.DataFrame) -> No
         f"{table.lines[first['row']]}; {advice}",
         second["row"],
     )
+
+
+def analyse_paths(
+    paths: Iterable[Path], options: Options, named: NamedColumns, reading: ReadOptions
+) -> tuple[Analysis, list[ResultFiles]]:
+    """The tests, and the experiments that were read. An invalid source is listed as refused."""
+    analysis, experiments = Analysis(), []
+    found: dict[Path, list[Scores]] = {}
+    for source in {source.resolve(): source for source in _sources(paths)}.values():
+        try:
+            if not source.is_dir():
+                found[source] = file_scores(source, options, named, reading)
+            elif (source / "folds.csv").exists():
+                with refusing_malformed(source):
+                    timed = options.metric == TIME
+                    results = (
+                        with_metrics(read_experiment(source), TIME)
+                        if timed
+                        else read_result_files(source)
+                    )
+                    found[source] = experiment_scores(results, options)
+                experiments.append(results)
+            else:
+                raise InputError(f"{source}: there is no folds.csv in or under this folder")
+        except InputError as error:
+            analysis.refused.append(str(error))
+    names = [comparisons[0].source for comparisons in found.values() if comparisons]
+    for source, comparisons in found.items():
+        # Two runs of one config are told apart by their paths.
+        shown = (
+            replace(c, source=str(source)) if names.count(c.source) > 1 else c for c in comparisons
+        )
+        analysis.add(shown, options)
+    return analysis, experiments
+
+
+def _sources(paths: Iterable[Path]) -> Iterator[Path]:
+    """The result folders and score files. A folds.csv without a manifest is a score file."""
+    for path in paths:
+        files = [folder / "folds.csv" for folder in find_results(path)] if path.is_dir() else []
+        for file in files or [path]:
+            whole = file.name == "folds.csv" and file.with_name("manifest.json").exists()
+            yield file.parent if whole else file

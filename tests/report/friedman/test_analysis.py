@@ -10,13 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
+from stsemi.report.extra_tables import gain_tables
+from stsemi.report.friedman.analysis import KEYS, Options, Scores, analyse, rank
 from stsemi.report.friedman.diagram import diagram, save_diagrams
-from stsemi.report.friedman.options import Options
-from stsemi.report.friedman.outcome import to_json
-from stsemi.report.friedman.ranking import analyse, rank
-from stsemi.report.friedman.scores import KEYS, Scores
-from stsemi.report.friedman.wording import conclusion, sections
-from stsemi.report.gains import gain_tables
+from stsemi.report.friedman.output import conclusion, sections, to_json
 from stsemi.report.render import render
 
 THREE = ["supervised", "st-fcm", "st-dp"]
@@ -96,7 +93,7 @@ def test_no_pair_differs_unless_friedmans_test_rejects():
     test = ranked(values, alpha=0.001)
     assert min(pair.p_holm for pair in test.pairs) < 0.001 < test.omnibus_p
     assert test.groups() == [["a", "c", "b"]]
-    assert "no difference shown" in conclusion(test)
+    assert "no significant difference" in conclusion(test)
     assert "does not reject" in render(sections(test), "markdown")
     assert "(Friedman," in diagram(test).get_supxlabel()
 

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from stsemi.cli import main
-from stsemi.report import style
+from stsemi.report import figure_style
 
 LONG = "dataset,method,{}\nx,low,0.1\nx,high,0.3\ny,low,0.2\ny,high,0.4\n"
 WIDE = "dataset,low,high\nx,0.1,0.3\ny,0.2,0.4\n"
@@ -105,9 +105,18 @@ def test_a_weak_or_oddly_named_method_is_ranked(friedman, column):
     assert ranked(friedman(with_column(*column))) == ["mine", "forest", column[0]]
 
 
+@pytest.mark.parametrize("name", ["seeds", "splits", "run"])
+def test_a_data_set_may_have_the_name_of_a_repeat_column(friedman, name):
+    outcome = friedman(f"method,iris,{name},wine\nlow,90,81,70\nhigh,95,88,75\n")
+    assert ranked(outcome) == ["high", "low"]
+    assert json.loads(outcome.stdout)[0]["n_blocks"] == 3
+
+
 def drawn_labels(friedman, monkeypatch, folder, names):
     figures = []
-    monkeypatch.setattr(style, "save_figure", lambda figure, stem: figures.append(figure) or [])
+    monkeypatch.setattr(
+        figure_style, "save_figure", lambda figure, stem: figures.append(figure) or []
+    )
     friedman(f"dataset,{','.join(names)}\nx,5,4,3\ny,6,5,4\n", "--diagrams", str(folder))
     return [text.get_text().rpartition(" (")[0] for text in figures[0].axes[0].texts]
 
@@ -115,13 +124,15 @@ def drawn_labels(friedman, monkeypatch, folder, names):
 def test_long_names_keep_what_tells_them_apart(friedman, monkeypatch, tmp_path):
     names = [f"RandomForest(n_estimators={n} max_depth=None)" for n in (100, 300, 500)]
     assert drawn_labels(friedman, monkeypatch, tmp_path, names) == names
-    assert len(set(style.figure_labels([f"{'x' * 200}{n}{'x' * 200}" for n in range(3)]))) == 3
+    assert (
+        len(set(figure_style.figure_labels([f"{'x' * 200}{n}{'x' * 200}" for n in range(3)]))) == 3
+    )
 
 
 def test_without_its_font_a_name_is_spelled_out(friedman, monkeypatch, tmp_path, caplog):
-    monkeypatch.setattr(style, "_FONTS", ["DejaVu Sans"])
-    monkeypatch.setattr(style, "_drawable", style._drawable.__wrapped__)
-    style._advise_a_font.cache_clear()
+    monkeypatch.setattr(figure_style, "_FONTS", ["DejaVu Sans"])
+    monkeypatch.setattr(figure_style, "_drawable", figure_style._drawable.__wrapped__)
+    figure_style._warn_about_fonts.cache_clear()
     labels = drawn_labels(friedman, monkeypatch, tmp_path, ["森", "木", "Łódź"])
     assert labels == ["[U+68EE]", "[U+6728]", "Łódź"]
     assert caplog.text.count("install the font Noto Sans CJK JP") == 1
@@ -143,7 +154,7 @@ def test_a_lack_of_memory_is_a_message(friedman, monkeypatch, error):
     def fail(*arguments):
         raise error
 
-    monkeypatch.setattr("stsemi.report.friedman.sources.analyse_paths", fail)
+    monkeypatch.setattr("stsemi.report.friedman.score_files.analyse_paths", fail)
     outcome = friedman(WIDE)
     assert outcome.exit_code == 1
     assert outcome.stderr.startswith("Error: out of memory.")

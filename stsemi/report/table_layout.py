@@ -1,15 +1,15 @@
-"""Fitting a table into a fixed width: fold its cells, then cut it into panels of columns."""
+"""Fitting a table into a fixed width: wrap its cells, then split it into panels of columns."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stsemi.report.markup import TextTable, one_line
+from stsemi.report.document import TextTable, one_line
 
 Measure = Callable[[str], float]
-#: No name takes more than this share of the width; a longer one is folded.
+#: No name takes more than this share of the width; a longer one is wrapped.
 _NAME_SHARE = 0.3
-#: A heading no wider than this is the last to be folded.
+#: A heading no wider than this is the last to be wrapped.
 _SHORT_NAME = "0" * 6
 #: A line may end after a space, a hyphen within a word, an underscore or a slash between words.
 _WORD = re.compile(r".+?(?:(?<=\w)-|_|/(?!\d)|(?<!±) +|$)")
@@ -25,7 +25,7 @@ class Layout:
     panels: list[list[int]]
 
 
-def fold(text: str, width: float, measure: Measure) -> list[str]:
+def wrap(text: str, width: float, measure: Measure) -> list[str]:
     """Break `text` into lines of at most `width`, between words where that is possible."""
     lines = [""]
     for word in _WORD.findall(one_line(text)):
@@ -37,7 +37,7 @@ def fold(text: str, width: float, measure: Measure) -> list[str]:
 
 
 def lay_out(table: TextTable, width: float, gap: float, measure: Measure) -> Layout:
-    """The layout with the fewest panels, and among those the least folding."""
+    """The layout with the fewest panels, and among those the least wrapping."""
     columns = range(len(table.header))
     longest_name = width * _NAME_SHARE
     whole, words, cells, cell_words = [], [], [], []
@@ -49,15 +49,18 @@ def lay_out(table: TextTable, width: float, gap: float, measure: Measure) -> Lay
         cells.append(max(map(measure, body), default=0))
         cell_words.append(_longest_word(body, measure))
     # Words in a table get whatever room the other columns leave.
-    prose = [column for column in columns if table.is_text(column)]
-    taken = sum(max(words[c], cells[c]) + gap for c in columns if c not in prose)
-    room = _fair_share([max(whole[c], cells[c]) + gap for c in prose], width + gap - taken) - gap
+    text_columns = [column for column in columns if table.is_text(column)]
+    taken = sum(max(words[c], cells[c]) + gap for c in columns if c not in text_columns)
+    room = (
+        _fair_share([max(whole[c], cells[c]) + gap for c in text_columns], width + gap - taken)
+        - gap
+    )
     longest_text = max(room, min(longest_name, width / 2 / max(table.label_columns, 1)))
 
     def widths(heads: list[float], bodies: list[float]) -> list[float]:
         return [
             min(max(heads[c], cells[c]), longest_text)
-            if c in prose
+            if c in text_columns
             else min(max(heads[c], bodies[c]), longest_name)
             for c in columns
         ]
@@ -65,11 +68,11 @@ def lay_out(table: TextTable, width: float, gap: float, measure: Measure) -> Lay
     short = [max(words[c], min(whole[c], measure(_SHORT_NAME))) for c in columns]
     choices = [(widths(h, b), b) for b in (cells, cell_words) for h in (whole, short, words)]
     chosen, bodies = min(choices, key=lambda choice: len(_panels(table, choice[0], width, gap)))
-    # Numbers fold alike in all columns, also where a long heading leaves them room.
-    limits = [chosen[c] if c in prose else min(chosen[c], bodies[c]) for c in columns]
+    # Numbers wrap alike in all columns, also where a long heading leaves them room.
+    limits = [chosen[c] if c in text_columns else min(chosen[c], bodies[c]) for c in columns]
     return Layout(
-        header=[fold(table.header[c], chosen[c], measure) for c in columns],
-        rows=[[fold(row[c], limits[c], measure) for c in columns] for row in table.rows],
+        header=[wrap(table.header[c], chosen[c], measure) for c in columns],
+        rows=[[wrap(row[c], limits[c], measure) for c in columns] for row in table.rows],
         widths=chosen,
         panels=_panels(table, chosen, width, gap),
     )
@@ -81,8 +84,8 @@ def _longest_word(texts: list[str], measure: Measure) -> float:
 
 def _fair_share(wanted: list[float], room: float) -> float:
     """The largest cap on each of `wanted` under which they fit into `room` together."""
-    for place, size in enumerate(sorted(wanted)):
-        share = room // (len(wanted) - place)
+    for index, size in enumerate(sorted(wanted)):
+        share = room // (len(wanted) - index)
         if size > share:
             return share
         room -= size

@@ -1,4 +1,4 @@
-"""Figures of a sweep: a line an algorithm, and for two swept names also heat maps."""
+"""Figures of scores: line plots and heat maps of a sweep, and dot plots of each method's gain."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,38 +6,51 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from stsemi.arrays import Floats
-from stsemi.experiment.results import ResultFiles
-from stsemi.report.comparisons import (
+from stsemi.experiment.results import TIME, ResultFiles
+from stsemi.report.experiment import (
     Comparison,
     by_classifier,
-    over_draws,
+    comparisons,
+    is_transductive,
     point_label,
     value_label,
 )
-from stsemi.report.panels import add_legend, method_styles, panel_figure
-from stsemi.report.style import Plot, figure_labels, figure_style, file_stems, save_plots
-from stsemi.report.view import View
+from stsemi.report.figure_style import (
+    COLOURS,
+    Plot,
+    add_legend,
+    figure_labels,
+    figure_style,
+    figure_text,
+    file_stems,
+    method_styles,
+    new_figure,
+    panel_figure,
+    save_plots,
+    typeset,
+)
 from stsemi.report.wording import (
     METRIC_NAMES,
     SHARES,
-    TIME,
+    View,
+    format_point,
     listed,
     measure,
     protocol,
     scope,
     setting_name,
-    sweep_caution,
-    value_words,
+    sweep_notes,
 )
 
-#: More spreads than this merge into grey, so none is drawn. With a control, only its own is.
-_MOST_SPREADS = 3
+#: More bands than this merge into grey, so none is drawn. With a control, only its band is.
+_MAX_SD_BANDS = 3
 #: Unevenly spaced positive values get a log axis if the largest is this many times the smallest.
 _LOG_SPAN = 30
 
@@ -60,15 +73,15 @@ def sweep_plots(results: ResultFiles, view: View | None = None) -> Iterator[Plot
     view = view or View()
     for own in by_classifier(results):
         names = sorted(own[0].point, key=lambda name: -len(_values(own, name)))
-        for mean in [True] * (len(own[0].datasets) > 1) + [False]:
+        for mean in [True, False] if len(own[0].datasets) > 1 else [False]:
             for points in _slices(own, names[:2]) if len(names) > 1 else ():
                 for name in points[0].algorithms:
                     if all(points[0].varies(name, along) for along in names[:2]):
                         draw = partial(_heat_maps, points, names[:2], name, view.metric, mean)
-                        yield Plot(*_named(points, names[:2], view, mean, name), draw)
+                        yield Plot(*_name_and_caption(points, names[:2], view, mean, name), draw)
             for points in _slices(own, names[:1]) if names else ():
                 draw = partial(_lines, points, names[0], view, mean)
-                yield Plot(*_named(points, names[:1], view, mean), draw)
+                yield Plot(*_name_and_caption(points, names[:1], view, mean), draw)
 
 
 def _values(points: list[Comparison], name: str) -> list[Any]:
@@ -87,35 +100,37 @@ def _slices(points: list[Comparison], free: list[str]) -> list[list[Comparison]]
     return list(slices.values())
 
 
-def _named(
+def _name_and_caption(
     points: list[Comparison], free: list[str], view: View, mean: bool, algorithm: str = ""
 ) -> tuple[str, str]:
     """The name and caption of a figure of lines, or of one algorithm's heat map."""
     first, results = points[0], points[0].results
-    whose = f" of {first.show(algorithm)}" if algorithm else ""
-    over = f", averaged over {len(first.datasets)} data sets" * mean
+    whose = f" of {first.display_name(algorithm)}" if algorithm else ""
+    over = f", averaged over {len(first.datasets)} data sets" if mean else ""
     axes = listed([setting_name(first, name, algorithm) for name in free])
     sentences = [
         f"Mean {METRIC_NAMES[view.metric]}{whose}{scope(first, *free)} by {axes}{over}; "
         f"{protocol(results)}."
     ]
-    if not algorithm and (spread := _with_spread(first, view, mean)):
+    if not algorithm and (spread := _with_sd_band(first, view, mean)):
         repeats = results.config["repeats"]
         between = f"the means of {repeats} repeats" if repeats > 1 else "the folds"
-        whose = f" of {first.show(spread[0])}" * (spread != first.algorithms)
+        whose = f" of {first.display_name(spread[0])}" if spread != first.algorithms else ""
         sentences += [
-            f"Spread{whose}: ± 1 SD between {'the draws' if over_draws(results) else between}."
+            f"Spread{whose}: ± 1 SD between {'the draws' if is_transductive(results) else between}."
         ]
-    sentences += ["Gaps: a fit failed."] * any(c.failed for c in points) + sweep_caution(first)
-    kind = ("heat" if algorithm else "sweep") + " mean" * mean
+    if any(c.failed for c in points):
+        sentences.append("Gaps: a fit failed.")
+    sentences += sweep_notes(first)
+    kind = ("heat" if algorithm else "sweep") + (" mean" if mean else "")
     return f"{kind} {first.classifier} {algorithm} {_fixed(first, free)}", " ".join(sentences)
 
 
-def _with_spread(comparison: Comparison, view: View, mean: bool) -> list[str]:
+def _with_sd_band(comparison: Comparison, view: View, mean: bool) -> list[str]:
     names = [] if mean or view.metric == TIME else comparison.algorithms
     if view.control in names:
         return [view.control]
-    return names if len(names) <= _MOST_SPREADS else []
+    return names if len(names) <= _MAX_SD_BANDS else []
 
 
 def _means(points: list[Comparison], metric: str, mean: bool) -> tuple[list[str], Floats]:
@@ -130,15 +145,15 @@ def _lines(points: list[Comparison], along: str, view: View, mean: bool) -> Figu
     titles, means = _means(points, metric, mean)
     repeated = first.results.config["repeats"] > 1
     sds = np.stack([c.repeat_sds(metric) if repeated else c.fold_sds(metric) for c in points])
-    spread = np.isin(first.algorithms, _with_spread(first, view, mean))
+    spread = np.isin(first.algorithms, _with_sd_band(first, view, mean))
     sds = np.where(spread, sds[:, : len(titles)], np.nan)
     ends = np.clip([means - sds, means + sds], -100 if metric == "kappa" else 0, 100)
     styles = method_styles(first, view)
-    names = list(map(first.show, styles))
+    names = list(map(first.display_name, styles))
     figure = panel_figure(titles, setting_name(first, along), measure(metric), names)
     values = [comparison.point[along] for comparison in points]
-    for place, axes in enumerate(figure.axes):
-        _panel(axes, along, values, means[:, place], ends[:, :, place], list(styles.values()))
+    for index, axes in enumerate(figure.axes):
+        _panel(axes, along, values, means[:, index], ends[:, :, index], list(styles.values()))
     add_legend(figure, first, styles)
     return figure
 
@@ -150,24 +165,24 @@ def _panel(
     if len(values) > 1 and all(type(value) in (int, float) for value in values):
         order = np.argsort(values)
         x = np.asarray(values, float)[order]
-        for place, style in enumerate(styles):
-            axes.fill_between(x, *ends[:, order, place], color=style["color"], alpha=0.1, lw=0)
-            axes.plot(x, means[order, place], **style)
+        for index, style in enumerate(styles):
+            axes.fill_between(x, *ends[:, order, index], color=style["color"], alpha=0.1, lw=0)
+            axes.plot(x, means[order, index], **style)
         _number_axis(axes, x, as_percent=along in SHARES)
         return
-    # Words have no order, so no line joins them.
-    for place, style in enumerate(styles):
-        x = np.arange(len(values)) + 0.6 * ((place + 0.5) / len(styles) - 0.5)
-        reach = np.abs(ends[:, :, place] - means[:, place])
-        axes.errorbar(x, means[:, place], reach, **style | {"linestyle": "none"})
-    _word_axis(axes, along, values)
+    # Categories have no order, so no line joins them.
+    for index, style in enumerate(styles):
+        x = np.arange(len(values)) + 0.6 * ((index + 0.5) / len(styles) - 0.5)
+        errors = np.abs(ends[:, :, index] - means[:, index])
+        axes.errorbar(x, means[:, index], errors, **style | {"linestyle": "none"})
+    _category_axis(axes, along, values)
 
 
 def _ticks(name: str, values: list[Any]) -> list[str]:
-    return figure_labels([value_words({name: value}) for value in values], 20)
+    return figure_labels([format_point({name: value}) for value in values], 20)
 
 
-def _word_axis(axes: Axes, along: str, values: list[Any]) -> None:
+def _category_axis(axes: Axes, along: str, values: list[Any]) -> None:
     labels = _ticks(along, values)
     slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 20 else {}
     axes.set_xticks(range(len(values)), labels, **slanted)
@@ -184,15 +199,15 @@ def _heat_maps(
     columns, rows = (_values(points, name) for name in names)
     grids = np.full((len(titles), len(rows), len(columns)), np.nan)
     for comparison, scores in zip(points, means, strict=True):
-        at = rows.index(comparison.point[up]), columns.index(comparison.point[across])
-        grids[:, at[0], at[1]] = scores[:, first.algorithms.index(algorithm)]
+        row, column = rows.index(comparison.point[up]), columns.index(comparison.point[across])
+        grids[:, row, column] = scores[:, first.algorithms.index(algorithm)]
     figure = panel_figure(titles, *(setting_name(first, name, algorithm) for name in names))
     for axes, grid in zip(list(figure.axes), grids, strict=True):
         shade = Normalize()
         cells = axes.pcolormesh(range(len(columns)), range(len(rows)), grid, norm=shade)
-        _word_axis(axes, across, columns)
+        _category_axis(axes, across, columns)
         axes.set_yticks(range(len(rows)), _ticks(up, rows))
-        figure.colorbar(cells, label=measure(metric) * (len(titles) == 1))
+        figure.colorbar(cells, label=measure(metric) if len(titles) == 1 else "")
         for row, column in np.argwhere(~np.isnan(grid)) if len(titles) * len(columns) < 8 else ():
             colour = "black" if shade(value := grid[row, column]) > 0.6 else "white"
             axes.text(column, row, f"{value:.1f}", c=colour, size=7, ha="center", va="center")
@@ -213,3 +228,34 @@ def _number_axis(axes: Axes, x: Floats, as_percent: bool) -> None:
     # A panel whose fits all failed still spans the sweep.
     axes.update_datalim([(x[0], 0), (x[-1], 0)], updatey=False)
     axes.autoscale_view()
+
+
+def gain_plots(results: ResultFiles, metric: str) -> Iterator[Plot]:
+    for c in comparisons(results):
+        if c.baseline and len(c.algorithms) > 1:
+            gains = c.gains(c.baseline, metric)
+            what = f"in {METRIC_NAMES[metric]} over {c.display_name(c.baseline)}"
+            draw = partial(
+                _gain_figure, gains, [*map(c.display_name, gains.columns)], f"gain {what} (points)"
+            )
+            name = f"gain dots {c.classifier} {point_label(c.point)}"
+            yield Plot(name, f"Gain {what}{scope(c)}.", draw)
+
+
+@figure_style()
+def _gain_figure(gains: pd.DataFrame, names: list[str], axis: str) -> Figure:
+    """A line of dots for each column. As in the tables, there is no mean if a gain is missing."""
+    figure = new_figure(6, 1.2 + 0.25 * gains.shape[1])
+    axes = figure.add_subplot(xlabel=figure_text(axis, 80))
+    positions = range(gains.shape[1])
+    axes.axvline(0, color="0.6", linewidth=0.8)
+    each = (gains.to_numpy().ravel(), [*positions] * len(gains))
+    axes.plot(*each, "o", color=COLOURS[0], alpha=0.5, mew=0, label="one data set")
+    axes.plot(
+        gains.mean(skipna=False), positions, "|", color=COLOURS[1], ms=12, mew=2, label="mean"
+    )
+    axes.set_yticks(positions, labels := figure_labels(names))
+    typeset(axes.get_yticklabels(), labels)
+    axes.set_ylim(len(positions) - 0.5, -0.5)
+    figure.legend(loc="outside lower center", ncols=2)
+    return figure

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
-from stsemi.report.formats.layout import Layout, fold, lay_out
-from stsemi.report.markup import TextTable, latex_of, one_line, slug
+from stsemi.report.document import TextTable, latex_of, one_line, slug
+from stsemi.report.table_layout import Layout, lay_out, wrap
 
 #: In points: the text of a 10 pt article, a journal's column, and a margin for bold cells.
 _ARTICLE, _COLUMN, _MARGIN = 345, 240, 10
 _GAP = 6
 #: On a page like an article's, and on one of two columns, which is also taller.
-_LINES_IN_A_FLOAT, _LINES_IN_A_WIDE_FLOAT = 44, 64
+_LINES_PER_FLOAT, _LINES_PER_WIDE_FLOAT = 44, 64
 #: LaTeX stops with an error when too many floats wait for a page.
 _WAITING_FLOATS = 12
 #: A line may end here without being stretched.
@@ -68,11 +68,11 @@ def document(body: str, page: float | None = None) -> str:
 
 
 def clear_floats(body: str) -> str:
-    """Give waiting tables their pages every so often."""
+    """Add a page break after every few tables, so that not too many floats are pending."""
     floats = count(1)
     return re.sub(
         r"\\end\{table\*?\}",
-        lambda end: end[0] + "\n\\clearpage" * (next(floats) % _WAITING_FLOATS == 0),
+        lambda end: end[0] if next(floats) % _WAITING_FLOATS else end[0] + "\n\\clearpage",
         body,
     )
 
@@ -83,7 +83,7 @@ def heading(text: str, level: int) -> str:
 
 def paragraph(text: str) -> str:
     """Running text, in which a word too long for a line may be broken."""
-    words = (map(escape, fold(word, (_ARTICLE - _MARGIN) / 3, width)) for word in text.split(" "))
+    words = (map(escape, wrap(word, (_ARTICLE - _MARGIN) / 3, width)) for word in text.split(" "))
     return " ".join(
         _BREAK.join(["", first, *rest, ""]) if rest else first for first, *rest in words
     )
@@ -105,34 +105,34 @@ def table(table: TextTable, page: float | None = None) -> str:
     layout = lay_out(_unbroken(table), (page or _ARTICLE) - _MARGIN, _GAP, width)
     taken = max(sum(layout.widths[c] + _GAP for c in panel) for panel in layout.panels)
     kind, where = ("table*", "tp") if min(page or 0, taken) > _COLUMN else ("table", "htbp")
-    most = _LINES_IN_A_WIDE_FLOAT if (page or 0) >= 2 * _COLUMN else _LINES_IN_A_FLOAT
+    max_lines = _LINES_PER_WIDE_FLOAT if (page or 0) >= 2 * _COLUMN else _LINES_PER_FLOAT
     floats: list[list[str]] = [[]]
     used = 0
-    for tabular, lines in _tabulars(table, layout, most):
-        if floats[-1] and used + lines > most:
+    for tabular, lines in _tabulars(table, layout, max_lines):
+        if floats[-1] and used + lines > max_lines:
             floats.append([])
             used = 0
         floats[-1].append(tabular)
         used += lines
     notes = table.all_notes()
     output = []
-    for place, tabulars in enumerate(floats):
+    for index, tabulars in enumerate(floats):
         output += [rf"\begin{{{kind}}}[{where}]", r"\centering"]
-        if place == 0 and table.caption:
-            label = rf"\label{{tab:{slug(table.name)}}}" * bool(table.name)
+        if index == 0 and table.caption:
+            label = rf"\label{{tab:{slug(table.name)}}}" if table.name else ""
             output.append(f"\\caption{{{paragraph(table.caption)}}}{label}\\smallskip")
         output.append(rf"\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}")
-        if place > 0:
+        if index > 0:
             output.append(r"(continued)\par\smallskip")
         output.append("\n\\par\\medskip\n".join(tabulars))
-        if notes and place == len(floats) - 1:
+        if notes and index == len(floats) - 1:
             output.append(rf"\par\smallskip\raggedright {paragraph(' '.join(notes))}\par")
         output.append(rf"\end{{{kind}}}")
     return "\n".join(output)
 
 
 def _unbroken(table: TextTable) -> TextTable:
-    """For the layout: the user's LaTeX is never folded, so its name must count as one word."""
+    """For the layout: the user's LaTeX is never wrapped, so its name must count as one word."""
 
     def whole(text: str) -> str:
         return re.sub(r"[-_/ ]", "r", text) if latex_of(text) else text
@@ -141,7 +141,7 @@ def _unbroken(table: TextTable) -> TextTable:
     return replace(table, header=list(map(whole, table.header)), rows=rows)
 
 
-def _tabulars(table: TextTable, layout: Layout, most: int) -> Iterator[tuple[str, int]]:
+def _tabulars(table: TextTable, layout: Layout, max_lines: int) -> Iterator[tuple[str, int]]:
     """Each panel, cut between rows where it is too long for a page, with its height in lines."""
     for columns in layout.panels:
         head = 3 + max(len(layout.header[column]) for column in columns)
@@ -149,7 +149,7 @@ def _tabulars(table: TextTable, layout: Layout, most: int) -> Iterator[tuple[str
         lines = head
         for row, cells in enumerate(layout.rows):
             height = max(len(cells[column]) for column in columns)
-            if rows and row not in table.minor and lines + height > most:
+            if rows and row not in table.minor and lines + height > max_lines:
                 yield _tabular(table, layout, rows, columns), lines
                 rows, lines = [], head
             rows.append(row)
@@ -163,10 +163,11 @@ def _tabular(table: TextTable, layout: Layout, rows: list[int], columns: list[in
     if table.groups:
         names, rules = [], []
         for group, run in table.spans(columns):
-            lines = fold(group, sum(layout.widths[column] for column in run), width)
+            lines = wrap(group, sum(layout.widths[column] for column in run), width)
             names.append(rf"\multicolumn{{{len(run)}}}{{c}}{{{_stack(group, lines, 'c', 'b')}}}")
             first = columns.index(run[0]) + 1
-            rules += [rf"\cmidrule(lr){{{first}-{first + len(run) - 1}}}"] * bool(group)
+            if group:
+                rules.append(rf"\cmidrule(lr){{{first}-{first + len(run) - 1}}}")
         output += [" & ".join(names) + r" \\", "".join(rules)]
     heads = (_stack(table.header[c], layout.header[c], side[c], "b") for c in columns)
     output.append(" & ".join(heads) + r" \\")
@@ -182,7 +183,7 @@ def _tabular(table: TextTable, layout: Layout, rows: list[int], columns: list[in
                 cell = rf"\textbf{{{cell}}}"
             cells.append(rf"\textsl{{{cell}}}" if cell and row in table.minor else cell)
         # booktabs' rules would take a leading parenthesis as their own argument.
-        output.append("{}" * cells[0].startswith("(") + " & ".join(cells) + r" \\")
+        output.append(("{}" if cells[0].startswith("(") else "") + " & ".join(cells) + r" \\")
     return "\n".join([*output, r"\bottomrule", r"\end{tabular}"])
 
 
@@ -203,7 +204,7 @@ def escape(text: str) -> str:
 
 
 def width(text: str) -> float:
-    """About how many points `text` takes in a table, and no fewer."""
+    """An upper bound on the width of `text` in a table, in points."""
     spelled = "".join(_code_point(c) if _character(c).startswith("{[}U+") else c for c in text)
     return sum(_WIDTHS.get(character, _WIDE) for character in spelled)
 

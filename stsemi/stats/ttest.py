@@ -1,10 +1,10 @@
-"""The mean of paired differences and its uncertainty, for independent draws and for folds."""
+"""Paired t-tests and t intervals, with Nadeau and Bengio's correction for cross-validation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from stsemi.arrays import Floats
 from stsemi.stats import ties
@@ -20,8 +20,8 @@ class Estimate:
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The two-sided confidence interval."""
-        reach = self.error * float(stats.t.ppf((1 + level) / 2, self.df))
-        return self.mean - reach, self.mean + reach
+        half_width = self.error * float(scipy.stats.t.ppf((1 + level) / 2, self.df))
+        return self.mean - half_width, self.mean + half_width
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,15 @@ def cross_validated_mean(values: Floats, folds: int) -> Estimate:
     Folds share training rows, so the variance of the mean is not s²/n but s²(1/n + test/train),
     which no number of repeats brings to zero.
     """
-    share = 1 / values.size + 1 / (folds - 1)
-    return Estimate(ties.mean(values), _sd(values) * share**0.5, values.size - 1)
+    variance_factor = 1 / values.size + 1 / (folds - 1)
+    return Estimate(ties.mean(values), _sd(values) * variance_factor**0.5, values.size - 1)
 
 
 def total(parts: Sequence[Estimate]) -> Estimate:
     """The sum of independent estimates, with Welch and Satterthwaite's degrees of freedom."""
     variance = sum(part.error**2 for part in parts)
-    doubt = sum(part.error**4 / part.df for part in parts)
-    df = variance**2 / doubt if doubt else min(part.df for part in parts)
+    denominator = sum(part.error**4 / part.df for part in parts)
+    df = variance**2 / denominator if denominator else min(part.df for part in parts)
     return Estimate(sum(part.mean for part in parts), variance**0.5, df)
 
 
@@ -61,14 +61,16 @@ def corrected_t_test(first: Floats, second: Floats, folds: int | None) -> Correc
 
     Without `folds` the scores are from independent draws, and it is the plain paired t-test.
     """
-    gaps = ties.differences(first, second)
-    difference = cross_validated_mean(gaps, folds) if folds else independent_mean(gaps)
+    differences = ties.differences(first, second)
+    difference = (
+        cross_validated_mean(differences, folds) if folds else independent_mean(differences)
+    )
     if difference.mean == 0:
         return CorrectedT(difference, 0.0, 1.0)
     if difference.error <= ties.TOLERANCE * np.abs(first).max():
         return CorrectedT(difference, None, 2 * 0.5 ** min(folds or first.size, first.size))
     t = difference.mean / difference.error
-    return CorrectedT(difference, t, 2 * float(stats.t.sf(abs(t), difference.df)))
+    return CorrectedT(difference, t, 2 * float(scipy.stats.t.sf(abs(t), difference.df)))
 
 
 def _sd(values: Floats) -> float:

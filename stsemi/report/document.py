@@ -1,4 +1,4 @@
-"""Tables and sections as plain text, before any format. `stsemi.report.render` writes them out."""
+"""Tables and sections as plain text, independent of any format. `render` writes them."""
 
 import re
 import unicodedata
@@ -42,16 +42,16 @@ class TextTable:
     rules: Collection[int] = ()
     #: Rows that only annotate the row above, such as a published value.
     minor: Collection[int] = ()
-    #: The gain over supervised learning of each cell that a page tints, in points.
+    #: The gain over supervised learning in points, for each cell that HTML colours.
     gains: Mapping[tuple[int, int], float] = field(default_factory=dict)
-    #: What its label and its file are called after.
+    #: The basis of its LaTeX label and its file name.
     name: str = ""
 
     def is_text(self, column: int) -> bool:
         return column < self.label_columns or column in self.text_columns
 
     def all_notes(self, mark: str = "Bold") -> list[str]:
-        return [f"{mark} marks the best."] * bool(self.best) + list(self.notes)
+        return [f"{mark} marks the best.", *self.notes] if self.best else list(self.notes)
 
     def spans(self, columns: Sequence[int]) -> list[tuple[str, list[int]]]:
         """Each run of `columns` under one group heading, with that heading."""
@@ -66,12 +66,12 @@ class Section:
     heading: str
     paragraphs: Sequence[str] = ()
     tables: Sequence[TextTable] = ()
-    #: What the file of its paragraphs is called after, if a paper gets them.
+    #: The basis of its file name in `--format paper`. Without one, it gets no file.
     name: str = ""
 
 
 def side_by_side(tables: Sequence[TextTable], headings: Sequence[str]) -> TextTable:
-    """Tables of one shape and one label column as one. Only their last rows may be lacking."""
+    """Join tables with the same label column. A table may lack the last rows of the others."""
     longest = max(tables, key=lambda table: len(table.rows))
     if len(tables) == 1:
         return longest
@@ -95,7 +95,7 @@ def side_by_side(tables: Sequence[TextTable], headings: Sequence[str]) -> TextTa
 
 
 def slug(name: str) -> str:
-    """`name` as it is safe in a file's name and in a LaTeX label."""
+    """A form of `name` that is safe in a file name and in a LaTeX label."""
     return "-".join(re.findall(r"[a-z0-9]+(?:[._][a-z0-9]+)*", name.lower()))[:80]
 
 

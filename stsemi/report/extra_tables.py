@@ -1,0 +1,220 @@
+"""A report's other tables: gains, tuned values, kept pseudo-labels, settings and failed fits."""
+
+import json
+from collections import Counter, defaultdict
+from typing import Any
+
+import pandas as pd
+
+from stsemi.experiment.results import TIME, ResultFiles
+from stsemi.report.document import Section, TextTable, group_starts
+from stsemi.report.experiment import (
+    Comparison,
+    Experiment,
+    algorithms_using,
+    by_classifier,
+    comparisons,
+    display_names,
+    is_transductive,
+    sweep_axes,
+    value_label,
+)
+from stsemi.report.score_tables import is_best_of, reference_notes
+from stsemi.report.wording import (
+    BLANK,
+    FAILED,
+    METRIC_NAMES,
+    NO_DIRECTION,
+    TIE_TOLERANCE,
+    difference,
+    format_point,
+    listed,
+    parameter_name,
+    protocol,
+    setting_name,
+    sweep_notes,
+    with_classifier,
+)
+
+
+def gain_tables(results: ResultFiles, metric: str = "accuracy") -> list[TextTable]:
+    """A table for each classifier that was also run as `supervised`."""
+    if metric in (NO_DIRECTION, TIME, "pseudo_accuracy"):
+        return []
+    return [
+        _gain_table(points, baseline, metric)
+        for points in by_classifier(results)
+        if (baseline := points[0].baseline) and len(points[0].algorithms) > 1
+    ]
+
+
+def _gain_table(points: list[Comparison], baseline: str, metric: str) -> TextTable:
+    first = points[0]
+    swept = [", ".join(setting_name(first, name) for name in first.point)] if first.point else []
+    several, shown = len(first.datasets) > 1, first.display_name(baseline)
+    unit = "draws" if is_transductive(first.results) else "folds"
+    by_dataset = ["Worst", "Best", "Data sets hurt", "Hurt by over 1"] if several else []
+    header = [*swept, "Algorithm", "Gain", *by_dataset, f"{unit.capitalize()} hurt"]
+    rows: list[list[str]] = []
+    best = set()
+    for comparison in points:
+        point_cells = [format_point(comparison.point)] if swept else []
+        gains = comparison.gains(baseline, metric)
+        folds = comparison.folds.pivot(
+            index=["dataset", "repeat", "fold"], columns="algorithm", values=metric
+        )
+        mean_gains = gains.mean(skipna=False)
+        mean_gains[baseline] = 0.0  # where every method hurts, none is the best
+        are_best = is_best_of(mean_gains, comparison.competitors)
+        for name, is_best in zip(gains.columns, are_best, strict=False):
+            if gains[name].isna().any():
+                failed = any(algorithm in (name, baseline) for _, algorithm in comparison.failed)
+                cells = [FAILED if failed else BLANK, *[""] * len(by_dataset), ""]
+            else:
+                hurt = (folds[name] - folds[baseline] < -TIE_TOLERANCE).mean()
+                cells = [
+                    difference(mean_gains[name]),
+                    *(_by_dataset(gains[name]) if several else []),
+                    f"{hurt:.0%}",
+                ]
+            best |= {(len(rows), len(point_cells) + 1)} if is_best else set()
+            rows.append([*point_cells, first.display_name(name), *cells])
+    notes = [
+        f"Gain: the mean difference from {shown} on the same {unit}"
+        + (", averaged over the data sets. Worst, Best: on one data set." if several else "."),
+        f"Hurt: the score is below that of {shown}, whether or not significantly.",
+        *reference_notes(first),
+        *sweep_notes(first),
+    ]
+    if any(row[len(swept) + 1] == FAILED for row in rows):
+        notes.append(f"{FAILED}: a fit of the method or of {shown} failed.")
+    caption = f"Gain in {METRIC_NAMES[metric]} over {shown}{with_classifier(first)}, in points."
+    name = f"{first.results.name} gains {first.classifier}"
+    return TextTable(caption, header, rows, notes, best, label_columns=len(swept) + 1, name=name)
+
+
+def _by_dataset(gains: pd.Series) -> list[str]:
+    hurt = [f"{(gains < -margin - TIE_TOLERANCE).sum()} of {len(gains)}" for margin in (0, 1)]
+    return [difference(gains.min()), difference(gains.max()), *hurt]
+
+
+def tuning_tables(results: ResultFiles) -> list[TextTable]:
+    """For each classifier, how often each value of a tuned parameter was chosen."""
+    tables = []
+    for points in by_classifier(results):
+        first, rows = points[0], []
+        fits = results.folds.loc[sorted({row for c in points for row in c.folds.index})]
+        choices = fits.tuned.map(lambda cell: json.loads(cell or "{}"))
+        for algorithm in first.algorithms:
+            own = choices[fits.algorithm == algorithm]
+            for name in dict.fromkeys(name for chosen in own for name in chosen):
+                labels = [first.display_name(algorithm), parameter_name(first, name)]
+                for dataset in first.datasets:
+                    values = [value_label(chosen[name]) for chosen in own[fits.dataset == dataset]]
+                    counts = Counter(values).most_common()
+                    shares = (f"{value} ({count / len(values):.0%})" for value, count in counts)
+                    rows.append([*labels, dataset, ", ".join(shares) or FAILED])
+        if rows:
+            tables.append(
+                TextTable(
+                    f"What tuning chose{with_classifier(first)}; {protocol(results)}.",
+                    ["Algorithm", "Parameter", "Data set", "Value (share of the fits)"],
+                    rows,
+                    ["Each fit was tuned on its own labeled rows, and saw no other label."]
+                    + (["All points of the sweep are counted together."] if first.point else []),
+                    label_columns=3,
+                    text_columns={3},
+                    rules=group_starts(rows, 2),
+                    name=f"{results.name} tuning {first.classifier}",
+                )
+            )
+    return tables
+
+
+def admitted_tables(results: Experiment) -> list[TextTable]:
+    """For each classifier, the labels that the cut-edge test kept. It favours rare classes."""
+    cells, algorithms = results.pseudo_labels, algorithms_using(results, "st-dp-cew")
+    if not algorithms or sweep_axes(results) or cells is None:
+        return []
+    keys = zip(cells.classifier, cells.dataset, cells["class"], cells.algorithm, strict=True)
+    shares = {key: f"{share:.1f}" for key, share in zip(keys, cells.share, strict=True)}
+    tables = []
+    for comparison in comparisons(results):
+        classifier = comparison.classifier
+        rows = [
+            [
+                dataset,
+                label,
+                *(shares.get((classifier, dataset, label, a), BLANK) for a in algorithms),
+            ]
+            for dataset in results.names("datasets")
+            for label in results.manifest["data"][dataset]["classes"]
+        ]
+        caption = f"Share of U (%) that joined L under each label{with_classifier(comparison)}."
+        header = ["Data set", "Label", *map(comparison.display_name, algorithms)]
+        name, rules = f"{results.name} kept {classifier}", group_starts(rows)
+        tables.append(TextTable(caption, header, rows, label_columns=2, rules=rules, name=name))
+    return tables
+
+
+_MAX_ERROR_LENGTH = 300
+
+
+def provenance(results: Experiment) -> Section:
+    config, manifest = results.config, results.manifest
+    versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
+    paragraphs = [f"{protocol(results)}, seed {config['seed']}. Computed with {versions}."]
+    if results.published:
+        paragraphs.append(f"Published values: {results.published.citation}")
+    data = TextTable(
+        "Data sets.",
+        ["Data set", "Rows", "Features", "Classes", "SHA-256"],
+        [
+            [name, f"{d['rows']:,}", str(d["features"]), str(len(d["classes"])), d["sha256"][:16]]
+            for name, d in manifest["data"].items()
+        ],
+        ["manifest.json has each checksum in full."],
+        text_columns={4},
+        name=f"{results.name} data",
+    )
+    methods = TextTable(
+        "Classifiers and algorithms.",
+        ["Name", "Uses", "Parameters"],
+        [
+            [
+                display_names(results, kind)[entry["name"]],
+                entry["use"],
+                _parameters(entry["params"]),
+            ]
+            for kind in ("classifiers", "algorithms")
+            for entry in config[kind]
+        ],
+        text_columns={1, 2},
+        name=f"{results.name} methods",
+    )
+    return Section("", paragraphs, [data, methods])
+
+
+def failures(results: ResultFiles) -> list[TextTable]:
+    """A table with each error once, if any fit failed."""
+    fits = defaultdict(list)
+    for fit in results.manifest["failed"]:
+        fits[fit["algorithm"], fit["error"][:_MAX_ERROR_LENGTH]].append(fit)
+    first = "{dataset}, {classifier}, repeat {repeat}, fold {fold}"
+    rows = [
+        [algorithm, str(len(same)), first.format_map(same[0]), error]
+        for (algorithm, error), same in fits.items()
+    ]
+    header = ["Algorithm", "Fits", "First on", "Error"]
+    return [TextTable("Fits that failed.", header, rows, text_columns={2, 3})] if rows else []
+
+
+def _parameters(params: dict[str, Any]) -> str:
+    return "; ".join(f"{name}: {_setting(value)}" for name, value in params.items()) or "defaults"
+
+
+def _setting(value: Any) -> str:
+    for key, verb in {"sweep": "swept", "tune": "tuned"}.items():
+        if isinstance(value, dict) and key in value:
+            return f"{verb} over {listed(list(map(value_label, value[key])))}"
+    return value_label(value)

@@ -1,1 +1,0 @@
-"""One module for each format that tables and sections are written in."""

@@ -1,1 +1,0 @@
-"""The report: its content, and the HTML page that shows it."""

@@ -1,0 +1,444 @@
+"""Tables of an experiment's scores, with one row per data set, sweep point or fold.
+
+They mark the best score in each row, and can show published values and tests against a control.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from stsemi.experiment.results import NO_CLASSIFIER, SETTINGS, TIME
+from stsemi.report.document import TextTable, side_by_side
+from stsemi.report.experiment import (
+    Comparison,
+    Experiment,
+    algorithms_using,
+    by_classifier,
+    is_transductive,
+    sweep_axes,
+    with_metrics,
+    with_times,
+)
+from stsemi.report.friedman.analysis import (
+    NothingToTest,
+    Options,
+    Ranking,
+    Scores,
+    comparison_scores,
+    rank,
+)
+from stsemi.report.friedman.output import p_text
+from stsemi.report.wording import (
+    BLANK,
+    FAILED,
+    NO_DIRECTION,
+    View,
+    capitalize,
+    difference,
+    format_point,
+    listed,
+    measure,
+    protocol,
+    score,
+    setting_name,
+    sweep_notes,
+    with_classifier,
+)
+
+_ALPHA = Options().alpha
+#: A note lists at most this many shares of U one by one.
+_LISTED_SHARES = 10
+
+
+class ControlTests:
+    """The control against each other method of a comparison, as `stsemi friedman` tests them."""
+
+    def __init__(self, comparison: Comparison, metric: str, control: str) -> None:
+        self._comparison, self._metric, self._control = comparison, metric, control
+        scores = comparison_scores(comparison, metric)
+        #: By data set, over its folds or draws; under None, over the data sets.
+        self._tests: dict[str | None, Ranking | None] = {
+            dataset: self._test(own)
+            for dataset, own in zip(comparison.datasets, scores.by_dataset(), strict=True)
+        }
+        self._tests[None] = self._test(replace(scores, over_folds=False))
+
+    def _test(self, scores: Scores) -> Ranking | None:
+        complete = replace(scores, table=scores.table.dropna(axis="columns"), unscored=[])
+        try:
+            return rank(complete, Options(control=self._control))
+        except NothingToTest:
+            return None
+
+    def marks(self, dataset: str | None) -> dict[str, str]:
+        """The mark of each method that differs from the control."""
+        test = self._tests[dataset]
+        pairs = [pair for pair in test.pairs if pair.better] if test else []
+        return {pair.second: "•" if pair.better == pair.first else "◦" for pair in pairs}
+
+    def mark_notes(self, dataset: str | None) -> list[str]:
+        """What the marks mean, in the row of `dataset` or of the mean."""
+        if not (test := self._tests[dataset]):
+            return []
+        better, worse = ("higher", "lower") if self._metric == NO_DIRECTION else ("better", "worse")
+        where = "In a mean" if dataset is None else "On one data set"
+        how = "Wilcoxon's test" if dataset is None else f"the {test.t_test}"
+        several = len(test.pairs) > 1
+        condition = ", if Friedman's test rejects" if several and dataset is None else ""
+        holm = " with Holm's correction over the row" if several else ""
+        notes = [
+            f"•/◦: {self._comparison.display_name(self._control)} is significantly "
+            f"{better}/{worse} (α = {_ALPHA:g}).",
+            f"{where}, that is by {how} over the {test.unit}{holm}{condition}.",
+        ]
+        if not test.can_be_significant(len(test.pairs)):
+            notes.append(
+                f"{test.n_blocks} data sets are too few for any mean to differ significantly."
+            )
+        return notes
+
+    def add_rows(self, rows: "Rows") -> list[str]:
+        """The mean ranks, win/tie/loss and p-values over the data sets. Returns their notes."""
+        if not (test := self._tests[None]):
+            return []
+        names, ranks = self._comparison.algorithms, test.mean_ranks
+        is_best = [ranks.get(name) == min(ranks.values()) for name in names]
+        rows.add("Mean rank", [score(ranks[n]) if n in ranks else "" for n in names], is_best)
+        for label, cells in {
+            "Win/tie/loss": {p.second: p.signed_ranks.record for p in test.pairs},
+            "Holm p": {p.second: p_text(p.p_holm) for p in test.pairs},
+        }.items():
+            rows.add(label, [cells.get(name, "") for name in names])
+        control = self._comparison.display_name(self._control)
+        return [
+            f"Win/tie/loss: the data sets on which {control} is ahead of, level with and behind "
+            "the column's method, significantly or not.",
+        ]
+
+
+def admitted_notes(admitted: pd.DataFrame) -> list[str]:
+    """A sentence for each algorithm (column) on the share of U that it kept in each row."""
+    notes = []
+    for name, column in admitted.items():
+        shares = column.dropna()
+        if len(shares) > _LISTED_SHARES:
+            notes.append(
+                f"{name} kept {shares.min():.1f}% to {shares.max():.1f}% of U"
+                f" (median {shares.median():.1f}%)."
+            )
+        elif len(shares):
+            listed = ", ".join(f"{share:.1f}% ({label})" for label, share in shares.items())
+            notes.append(f"Share of U that {name} kept: {listed}.")
+    return notes
+
+
+@dataclass(frozen=True)
+class CellScores:
+    """A comparison's statistics, each as a table of data sets by algorithms."""
+
+    comparison: Comparison
+    metric: str
+    means: pd.DataFrame
+    sds: pd.DataFrame
+    failed: pd.DataFrame
+    published_values: pd.DataFrame
+    #: The share of U that each variant of ST-DP-CEW added to L.
+    admitted: pd.DataFrame
+    #: None without a control.
+    control_tests: ControlTests | None
+
+    def best(self, means: pd.Series) -> list[bool]:
+        competitors = [] if self.metric == NO_DIRECTION else self.comparison.competitors
+        return is_best_of(-means.round(1) if self.metric == TIME else means, competitors)
+
+    def cells(self, means: pd.Series, failed: pd.Series, sds: pd.Series | None = None) -> list[str]:
+        def cell(mean: float, sd: float) -> str:
+            if self.metric == TIME and pd.notna(mean):
+                return f"{mean:,.1f}"
+            return score(mean) + ("" if pd.isna(sd) else f" ± {score(sd)}")
+
+        each = zip(means, failed, [float("nan")] * len(means) if sds is None else sds, strict=True)
+        return [FAILED if has_failed else cell(mean, sd) for mean, has_failed, sd in each]
+
+
+def cell_scores(
+    results: Experiment, comparison: Comparison, metric: str, control: str | None = None
+) -> CellScores:
+    means, control_tests = comparison.means(metric), None
+    missing = [[(d, a) in comparison.failed for a in means.columns] for d in means.index]
+    failed = pd.DataFrame(missing, means.index, means.columns, dtype=bool)
+    # A table with a control is meant for a paper, so it gets no notes on a single baseline.
+    filtering = [] if control or metric == TIME else algorithms_using(results, "st-dp-cew")
+    editing = [name for name in filtering if name in means.columns]
+    admitted = comparison.means("pseudo_labeled")[editing] if editing else means[[]]
+    if control in comparison.algorithms:
+        control_tests = ControlTests(comparison, metric, control)
+    return CellScores(
+        comparison,
+        metric,
+        means.mask(failed),
+        sds=comparison.fold_sds(metric),
+        failed=failed,
+        published_values=_published_values(results, comparison, metric),
+        admitted=admitted.rename(columns=lambda name: str(comparison.display_name(name))),
+        control_tests=control_tests,
+    )
+
+
+def _published_values(results: Experiment, comparison: Comparison, metric: str) -> pd.DataFrame:
+    """The published value of each cell, or NaN."""
+    published, datasets, algorithms = results.published, comparison.datasets, comparison.algorithms
+    point = {name: value for name in SETTINGS if (value := results.config.get(name)) is not None}
+    point |= comparison.point
+    cells = None
+    as_published = metric == "accuracy" and not is_transductive(results)
+    if published and as_published and point.items() <= published.point.items():
+        value = published.accuracies.get
+        cells = [[value((d, comparison.classifier, a)) for a in algorithms] for d in datasets]
+    return pd.DataFrame(cells, datasets, algorithms, dtype=float)
+
+
+def is_best_of(means: pd.Series, competitors: Sequence[str]) -> list[bool]:
+    """Which of `means` are the highest after rounding, so that equal-looking scores are tied."""
+    shown = {name: float(score(mean)) for name, mean in means[list(competitors)].dropna().items()}
+    top = max(shown.values()) if len(shown) > 1 else None
+    return [name in shown and shown[name] == top for name in means.index]
+
+
+@dataclass
+class Rows:
+    """Collects the rows of a score table, with their marks and notes."""
+
+    cells: list[list[str]] = field(default_factory=list)
+    best: set[tuple[int, int]] = field(default_factory=set)
+    rules: set[int] = field(default_factory=set)
+    minor: set[int] = field(default_factory=set)
+    gains: dict[tuple[int, int], float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def rule(self) -> None:
+        self.rules.add(len(self.cells))
+
+    def add(self, label: str, cells: Sequence[str], best: Sequence[bool] = ()) -> None:
+        self.best |= {
+            (len(self.cells), 1 + position) for position, is_best in enumerate(best) if is_best
+        }
+        self.cells.append([label, *cells])
+
+    def add_scores(self, label: str, grid: CellScores, dataset: str | None) -> None:
+        """The scores on `dataset` or, for None, their mean over all data sets."""
+        if dataset is None:
+            means, published_values = (
+                part.mean(skipna=False) for part in (grid.means, grid.published_values)
+            )
+            cells = grid.cells(means, grid.failed.any())
+        else:
+            means, published_values = grid.means.T[dataset], grid.published_values.T[dataset]
+            cells = grid.cells(means, grid.failed.T[dataset], grid.sds.T[dataset])
+        if grid.control_tests:
+            marks = grid.control_tests.marks(dataset)
+            cells = [marks.get(a, "") + cell for a, cell in zip(means.index, cells, strict=True)]
+            self.notes += grid.control_tests.mark_notes(dataset)
+        if (baseline := grid.comparison.baseline) and grid.metric not in (NO_DIRECTION, TIME):
+            gains = enumerate(means - means[baseline], 1)
+            self.gains |= {(len(self.cells), c): gain for c, gain in gains if pd.notna(gain)}
+        self.add(label, cells, grid.best(means))
+        self.add_published(means, published_values)
+
+    def add_published(self, means: pd.Series, published_values: pd.Series) -> None:
+        """Add a row of published values and a row of differences, if there are any."""
+        if published_values.notna().any():
+            for label, values, show in [
+                ("published", published_values, score),
+                ("difference", means - published_values, difference),
+            ]:
+                self.minor.add(len(self.cells))
+                self.add(label, ["" if pd.isna(value) else show(value) for value in values])
+
+    def table(self, header: list[str], notes: list[str]) -> TextTable:
+        scores = {cell for row in self.cells for cell in row[1:]}
+        missing = [
+            (FAILED, "a fit failed (manifest.json says why), so there is no mean."),
+            (BLANK, "some or all of the fits do not have this score."),
+        ]
+        notes = [*notes, *dict.fromkeys(self.notes)]
+        notes += [f"{mark}: {meaning}" for mark, meaning in missing if mark in scores]
+        return TextTable(
+            "",
+            header,
+            self.cells,
+            notes,
+            self.best,
+            rules=self.rules,
+            minor=self.minor,
+            gains=self.gains,
+        )
+
+
+def reference_notes(comparison: Comparison) -> list[str]:
+    return [
+        f"{comparison.display_name(name)} trains on every label: it is a reference, and does not "
+        "compete."
+        for name in comparison.references
+    ]
+
+
+def published_notes(results: Experiment, rows: Rows, datasets: Sequence[str]) -> list[str]:
+    if not (rows.minor and results.published):
+        return []
+    source, aliases = results.published.source, results.published.aliases
+    alias_notes = [
+        f"{d} is compared with the paper's {aliases[d]}." for d in datasets if d in aliases
+    ]
+    return [f"published: the MAR in {source}. difference = ours − published.", *alias_notes]
+
+
+def has_fold_layout(results: Experiment) -> bool:
+    """Whether the tables give each fold a row, as Wu's do."""
+    config = results.config
+    one_pass = config["repeats"] == 1 and not is_transductive(results)
+    return config["blocks"] == "folds" and one_pass and not sweep_axes(results)
+
+
+def score_tables(results: Experiment, view: View | None = None) -> list[TextTable]:
+    view = view or View()
+    results, datasets = with_metrics(results, *view.metrics), results.names("datasets")
+    if view.control is not None or len(view.metrics) > 1 or view.metric == TIME:
+        results = replace(results, published=None)
+    elif has_fold_layout(results):
+        grids = [cell_scores(results, only, view.metric) for (only,) in by_classifier(results)]
+        return [_fold_table(results, grids, dataset) for dataset in datasets]
+    return [t for points in by_classifier(results) for t in _tables(results, points, view)]
+
+
+def time_tables(results: Experiment, view: View) -> list[TextTable]:
+    """A table by data set for each classifier, if the store gives the times."""
+    if not isinstance(results.times, pd.DataFrame):
+        return []
+    results, tables = with_times(results, by_point=False), []
+    for points in by_classifier(results):
+        folds, failed = pd.concat(c.folds for c in points), (c.failed for c in points)
+        whole = replace(points[0], point={}, folds=folds, failed=frozenset().union(*failed))
+        [table] = _tables(results, [whole], replace(view, metrics=[TIME]), "times")
+        swept = ["They are averaged over the sweep."] if points[0].point else []
+        tables.append(replace(table, notes=[*table.notes, *swept]))
+    return tables
+
+
+def _tables(
+    results: Experiment, points: list[Comparison], view: View, kind: str = "scores"
+) -> list[TextTable]:
+    """One classifier's table. A sweep has one for each data set, and one for their mean."""
+    first, tables = points[0], []
+    metrics = [[cell_scores(results, c, m, view.control) for c in points] for m in view.metrics]
+    datasets: list[str | None] = [*first.datasets] if first.point else []
+    if len(datasets) != 1:
+        datasets.append(None)
+    for dataset in datasets:
+        if first.point:
+            each = [_sweep_table(results, grids, dataset) for grids in metrics]
+            scope = f" on {dataset}" if dataset else f" averaged over {len(datasets)} data sets"
+        else:
+            each, scope = [_dataset_table(results, grid) for (grid,) in metrics], ""
+        table = side_by_side(each, [capitalize(measure(metric)) for metric in view.metrics])
+        caption = _caption(results, view.metrics, scope + with_classifier(first))
+        name = f"{results.name} {kind} {first.classifier} {dataset or ''}"
+        tables.append(replace(table, caption=caption, name=name))
+    return tables
+
+
+def _caption(results: Experiment, metrics: Sequence[str], scope: str) -> str:
+    title = results.config["title"] or results.name
+    return f"{title}: {listed(list(map(measure, metrics)))}{scope}; {protocol(results)}."
+
+
+def _statistic_names(metric: str) -> tuple[str, str]:
+    return ("MAR", "SD-AR") if metric == "accuracy" else ("Mean", "SD")
+
+
+def _spread_note(results: Experiment, metric: str) -> str:
+    if metric == TIME:
+        return "The times are of one fit, as measured during the run: they depend on the machine."
+    if is_transductive(results):
+        return "Mean ± SD: the mean and SD of the draws."
+    averaged = ", each averaged over the repeats" if results.config["repeats"] > 1 else ""
+    return f"Mean ± SD: the mean and SD of the folds{averaged}."
+
+
+def _fold_table(results: Experiment, grids: list[CellScores], dataset: str) -> TextTable:
+    """One row per fold, and a group of columns for each classifier."""
+    first, metric = grids[0].comparison, grids[0].metric
+    columns = [(grid.comparison.classifier, name) for grid in grids for name in grid.means.columns]
+    own = results.folds[results.folds.dataset == dataset]
+    keys = zip(own.classifier, own.algorithm, own.fold, strict=True)
+    finished = dict(zip(keys, map(score, own[metric]), strict=True))
+    rows = Rows()
+    for fold in range(1, results.manifest["data"][dataset]["folds"] + 1):
+        cells = [
+            finished.get(
+                (classifier, name, fold), finished.get((NO_CLASSIFIER, name, fold), FAILED)
+            )
+            for classifier, name in columns
+        ]
+        rows.add(str(fold), cells)
+    means, sds, failed, published_values = (
+        pd.concat([getattr(grid, part).loc[dataset] for grid in grids], ignore_index=True)
+        for part in ("means", "sds", "failed", "published_values")
+    )
+    best = [is_best for grid in grids for is_best in grid.best(grid.means.T[dataset])]
+    mean_name, sd_name = _statistic_names(metric)
+    rows.rule()
+    rows.add(mean_name, grids[0].cells(means, failed), best)
+    rows.add(sd_name, grids[0].cells(sds, failed))
+    rows.add_published(means, published_values)
+    admitted = pd.DataFrame(
+        {grid.comparison.classifier: grid.admitted.T[dataset] for grid in grids}
+    ).T
+    notes = [
+        f"{mean_name} and {sd_name}: the mean and SD of the folds.",
+        *published_notes(results, rows, [dataset]),
+        *reference_notes(first),
+        *admitted_notes(admitted),
+    ]
+    return replace(
+        rows.table(["Fold", *(first.display_name(name) for _, name in columns)], notes),
+        caption=_caption(results, [metric], f" on {dataset}"),
+        name=f"{results.name} folds {dataset}",
+        groups=["", *(g.comparison.classifier_name for g in grids for _ in g.means.columns)],
+    )
+
+
+def _dataset_table(results: Experiment, grid: CellScores) -> TextTable:
+    """One row per data set, then their mean and any tests against the control."""
+    comparison, rows = grid.comparison, Rows()
+    notes = [_spread_note(results, grid.metric)]
+    for dataset in comparison.datasets:
+        rows.add_scores(dataset, grid, dataset)
+    if len(comparison.datasets) > 1:
+        rows.rule()
+        rows.add_scores("Mean", grid, None)
+        rows.notes += grid.control_tests.add_rows(rows) if grid.control_tests else []
+    notes += [
+        *published_notes(results, rows, comparison.datasets),
+        *reference_notes(comparison),
+        *admitted_notes(grid.admitted),
+    ]
+    return rows.table(["Data set", *map(comparison.display_name, comparison.algorithms)], notes)
+
+
+def _sweep_table(results: Experiment, points: list[CellScores], dataset: str | None) -> TextTable:
+    """One row per sweep point, on one data set or on average."""
+    first, rows = points[0].comparison, Rows()
+    labels = [format_point(grid.comparison.point) for grid in points]
+    for label, grid in zip(labels, points, strict=True):
+        rows.add_scores(label, grid, dataset)
+    notes = [*reference_notes(first), *sweep_notes(first)]
+    if dataset is not None:
+        admitted = pd.DataFrame(
+            [grid.admitted.T[dataset] for grid in points], [f"at {label}" for label in labels]
+        )
+        notes = [_spread_note(results, points[0].metric), *notes, *admitted_notes(admitted)]
+    notes += published_notes(results, rows, [dataset] if dataset else first.datasets)
+    swept = ", ".join(setting_name(first, name) for name in first.point)
+    return rows.table([swept, *map(first.display_name, first.algorithms)], notes)
