@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from stsemi.algorithms.blend.candidates import select_members
-from stsemi.algorithms.blend.problem import TrainingData
-from stsemi.algorithms.blend.views import FeatureTransformer
-from stsemi.algorithms.blend.weighting import fit_stacker
+from stsemi.algorithms.ensemble.features import FeatureTransformer, TrainingData
+from stsemi.algorithms.ensemble.members import select_members
+from stsemi.algorithms.ensemble.stacking import fit_stacker
 from stsemi.arrays import Rows, taken
 from stsemi.data.catalog import NAMES, load_dataset
 from stsemi.encoding import Columns

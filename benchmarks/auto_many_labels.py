@@ -17,7 +17,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from stsemi import AutoSelfTraining
-from stsemi.algorithms.blend import candidates
+from stsemi.algorithms.ensemble import members as candidates
 
 
 def catboost(X: pd.DataFrame, y: np.ndarray, seed: int) -> np.ndarray:

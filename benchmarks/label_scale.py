@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from stsemi.data.generators import waveform
+from stsemi.data.catalog import waveform
 
 SIZES = (100_000, 1_000_000)
 BATCH = 10_000  # small, since a child's peak memory starts at its parent's

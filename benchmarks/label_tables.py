@@ -20,7 +20,7 @@ from tabulate import tabulate
 
 import stsemi
 from stsemi.data.options import ReadOptions
-from stsemi.data.read.frame import read_in_memory
+from stsemi.data.read.frames import read_in_memory
 
 
 def short_script(X: pd.DataFrame, y: pd.Series, seed: int) -> np.ndarray:

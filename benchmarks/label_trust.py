@@ -20,9 +20,9 @@ from stsemi.data.catalog import NAMES, load_dataset
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.data.read.provenance import Origin
-from stsemi.labeling.label_dataset import Labeling, label_dataset
-from stsemi.labeling.settings import Settings
+from stsemi.data.read.added_columns import Origin
+from stsemi.labeling.pipeline import Labeling, label_dataset
+from stsemi.labeling.report import Settings
 
 SUGGESTION_ROUNDS = 2
 #: A class is overconfident if its predictions of at least this confidence exceed this margin.

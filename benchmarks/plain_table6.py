@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from stsemi.data.generators import waveform
+from stsemi.data.catalog import waveform
 
 CLASSIFIERS = {
     "svm": SVC(C=1, gamma="auto"),

@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.plain_table6 import CLASSIFIERS
 from stsemi import STDP, SelfTraining, TriTraining, density_peaks
 from stsemi.arrays import Floats, Ints
-from stsemi.experiment.registry import make_algorithm
+from stsemi.experiment.methods import make_algorithm
 from stsemi.geometry.density import build_tree
-from stsemi.geometry.tiles import Pairs
+from stsemi.geometry.distances import Pairs
 
 Work = Callable[[], object]
 

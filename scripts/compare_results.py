@@ -12,7 +12,7 @@ import click
 import numpy as np
 import pandas as pd
 
-from stsemi.experiment.results import CELL, METRICS, read_result_files
+from stsemi.experiment.result_files import CELL, METRICS, read_result_files
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 # The same machine gives the same bytes. Another processor may round a near-tie the other way.

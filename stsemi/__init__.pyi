@@ -5,7 +5,9 @@ from .algorithms.democratic import Democratic as Democratic
 from .algorithms.ebsa import EBSA as EBSA
 from .algorithms.knn import KNN as KNN
 from .algorithms.label_spreading import SafeLabelSpreading as SafeLabelSpreading
+from .algorithms.self_labeling import Batch as Batch
 from .algorithms.self_labeling import SelfLabeling as SelfLabeling
+from .algorithms.self_labeling import State as State
 from .algorithms.self_training import SelfTraining as SelfTraining
 from .algorithms.setred import SETRED as SETRED
 from .algorithms.snnrce import SNNRCE as SNNRCE
@@ -16,21 +18,19 @@ from .algorithms.st_dp_nf import STDPNF as STDPNF
 from .algorithms.st_dp_seg import STDPSEG as STDPSEG
 from .algorithms.st_fcm import STFCM as STFCM
 from .algorithms.st_opf import STOPF as STOPF
-from .algorithms.state import Batch as Batch
-from .algorithms.state import State as State
 from .algorithms.sttsc import STTSC as STTSC
 from .algorithms.supervised import Supervised as Supervised
 from .algorithms.tri_training import TriTraining as TriTraining
+from .api import run as run
 from .data.catalog import load_dataset as load_dataset
 from .data.cross_validator import LabeledKFold as LabeledKFold
 from .data.dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .geometry.density import density_peaks as density_peaks
-from .labeling.label_frame import Labeled as Labeled
-from .labeling.label_frame import label as label
-from .report.friedman.outcome import FriedmanTest as FriedmanTest
+from .labeling.api import Labeled as Labeled
+from .labeling.api import label as label
+from .report.friedman.output import FriedmanTest as FriedmanTest
 from .results import Results as Results
 from .results import read_results as read_results
-from .running import run as run
 
 __version__: str

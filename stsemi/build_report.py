@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from stsemi.data.catalog import load_dataset
 from stsemi.errors import InputError
-from stsemi.experiment.results import find_results
+from stsemi.experiment.result_files import find_results
 from stsemi.papers.published import CONFIGS, WU_TABLES, with_published
 from stsemi.papers.verdicts import verdict_sections
 from stsemi.report.chapters import MapGroup, experiment_chapter, map_plots

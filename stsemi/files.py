@@ -2,6 +2,8 @@
 
 A command calls `check_outputs` before its work, and again just before it writes. It passes the
 `Writer` that it gets to `replacing` or `write_text`.
+
+Where the shipped configs and data sets are: in the wheel, or at the top of a checkout.
 """
 
 import hashlib
@@ -20,7 +22,14 @@ from typing import NamedTuple
 import psutil
 
 from stsemi.errors import InputError
-from stsemi.shipped import CONFIGS, DATASETS
+
+_PACKAGE = Path(__file__).parent
+_ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
+
+CONFIGS = _ROOT / "configs"
+DATASETS = _ROOT / "datasets"
+PUBLISHED = DATASETS / "published"
+
 
 #: The checksum, name and writer of each file written into the folder. It only ever permits a
 #: replacement, so a folder that is copied without it loses no protection.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.results import CELL, METRICS, find_results
+from stsemi.experiment.result_files import CELL, METRICS, find_results
 from stsemi.files import InputFile
 from stsemi.papers.published import with_published
 from stsemi.report.document import Section
@@ -414,7 +414,7 @@ def read_results(folder: str | Path) -> Results:
     -------
     Results
     """
-    from stsemi.experiment.folder import files_behind
+    from stsemi.experiment.result_folder import files_behind
 
     folder = Path(folder).absolute()
     if not (folder / "folds.csv").exists():

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
-from stsemi.experiment import run
-from stsemi.experiment._workers import launch
-from stsemi.experiment.results import CELL, FOLD_COLUMNS, METRICS, write_csv
+from stsemi.experiment import runner as run
+from stsemi.experiment.result_files import CELL, FOLD_COLUMNS, METRICS, write_csv
+from stsemi.experiment.workers import process as launch
 from stsemi.papers.published import with_published
 from stsemi.report.experiment import Experiment
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from stsemi.experiment.results import CELL, METRICS
+from stsemi.experiment.result_files import CELL, METRICS
 
 ROOT = Path(__file__).parent.parent
 SCRIPT = runpy.run_path(str(ROOT / "scripts/compare_results.py"))

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 import stsemi
 from stsemi.cli import main
-from stsemi.experiment.registry import algorithms
+from stsemi.experiment.methods import algorithms
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("d*/*.md")]

@@ -18,10 +18,9 @@ from sklearn.utils import (
 )
 
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
-from stsemi.algorithms.blend.candidates import select_members
-from stsemi.algorithms.blend.problem import FOLDS, TrainingData
-from stsemi.algorithms.blend.views import Features, FeatureTransformer
-from stsemi.algorithms.blend.weighting import Stacker, fit_stacker
+from stsemi.algorithms.ensemble.features import FOLDS, Features, FeatureTransformer, TrainingData
+from stsemi.algorithms.ensemble.members import select_members
+from stsemi.algorithms.ensemble.stacking import Stacker, fit_stacker
 from stsemi.algorithms.trust.calibration import (
     OutOfDistributionScore,
     fit_inverse_temperature,

@@ -1,4 +1,7 @@
-"""What every estimator shares: validation at the boundary, and one hook that does the learning."""
+"""What every estimator shares: validation at the boundary, and one hook that does the learning.
+
+A round's rows in the proportions of the given labels, as SETRED and Co-Bagging take them.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -168,3 +171,20 @@ def check_share(value: object, name: str, whole: float = 1) -> None:
     """Require a number above 0 and at most `whole`."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= whole:
         raise ValueError(f"{name} must be a number above 0 and at most {whole}, not {value!r}.")
+
+
+def class_quotas(given: Ints) -> Ints:
+    """One row for the rarest class among these codes, and in proportion for the others."""
+    sizes = np.bincount(given)
+    return np.rint(sizes / sizes.min()).astype(np.intp)
+
+
+def first_of_each_class(codes: Ints, quotas: Ints) -> Ints:
+    """The first places in `codes` of each class, up to its quota."""
+    return np.concatenate([np.flatnonzero(codes == code)[:n] for code, n in enumerate(quotas)])
+
+
+def class_members(labels: Ints, classes: Ints, ranks: Ints) -> Ints:
+    """For each class in `classes`, the index in `labels` of its member number `ranks`, from 0."""
+    sizes = np.bincount(labels)
+    return np.argsort(labels, kind="stable")[(np.cumsum(sizes) - sizes)[classes] + ranks]

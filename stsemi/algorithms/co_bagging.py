@@ -10,11 +10,19 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 from sklearn.utils.metaestimators import available_if
 
-from stsemi.algorithms.base import Labels, Round, Seed, Wrapper, base_has, given_rounds
+from stsemi.algorithms.base import (
+    Labels,
+    Round,
+    Seed,
+    Wrapper,
+    base_has,
+    class_quotas,
+    first_of_each_class,
+    given_rounds,
+)
 from stsemi.algorithms.learner import Learner, poll
-from stsemi.algorithms.quotas import class_quotas, first_of_each_class
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.vote import ballots, break_ties, winners
+from stsemi.geometry.neighbors import ballots, break_ties, winners
 from stsemi.labels import UNLABELED, class_order
 
 _log = logging.getLogger(__name__)

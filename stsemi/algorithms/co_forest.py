@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state, check_scalar
 from stsemi.algorithms.base import NEVER, Round, Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.learner import seeded
 from stsemi.arrays import Bools, Floats, Ints
-from stsemi.geometry.vote import break_ties
+from stsemi.geometry.neighbors import break_ties
 from stsemi.labels import UNLABELED, class_order
 
 _log = logging.getLogger(__name__)

@@ -25,7 +25,7 @@ from stsemi.algorithms.base import (
 from stsemi.algorithms.knn import KNN
 from stsemi.algorithms.learner import Learner, poll, seeded
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.vote import ballots, break_ties
+from stsemi.geometry.neighbors import ballots, break_ties
 from stsemi.labels import UNLABELED, class_order
 
 _log = logging.getLogger(__name__)

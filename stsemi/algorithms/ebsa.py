@@ -7,11 +7,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
 from stsemi.algorithms.base import Seed
-from stsemi.algorithms.passes import until_none_joins
-from stsemi.algorithms.self_labeling import SelfLabeling
-from stsemi.algorithms.state import Batch, State
+from stsemi.algorithms.self_labeling import Batch, SelfLabeling, State, until_none_joins
 from stsemi.arrays import Ints
-from stsemi.geometry.balls import in_stable_balls
+from stsemi.geometry.neighbors import in_stable_balls
 from stsemi.labels import class_order
 
 

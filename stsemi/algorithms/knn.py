@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.neighbors import KNeighborsClassifier
 
 from stsemi.arrays import Floats
-from stsemi.geometry.vote import vote_shares
+from stsemi.geometry.neighbors import vote_shares
 
 
 class KNN(KNeighborsClassifier):

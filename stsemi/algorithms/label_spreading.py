@@ -12,8 +12,7 @@ from sklearn.utils import check_scalar
 from stsemi.algorithms.base import NEVER, SemiSupervisedClassifier
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.distances import distinct_rows
-from stsemi.geometry.nearest import nearest_rows
-from stsemi.geometry.vote import break_ties
+from stsemi.geometry.neighbors import break_ties, nearest_rows
 from stsemi.labels import UNLABELED, class_order
 
 _log = logging.getLogger(__name__)

@@ -1,20 +1,193 @@
-"""The self-labeling loop and its seams: which rows come next, which join L, and which stay."""
+"""The self-labeling loop and its seams: which rows come next, which join L, and which stay.
+
+The labeled set as it grows, and the classifier that is trained on it.
+
+The rounds of a method that considers all of U every time.
+"""
 
 import logging
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy, deepcopy
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
-from stsemi.algorithms.base import Labels, Round, Wrapper, base_has
+from stsemi.algorithms.base import NEVER, Labels, Round, Wrapper, base_has, given_rounds
 from stsemi.algorithms.learner import Learner
-from stsemi.algorithms.state import Batch, State, refuse_mask
-from stsemi.arrays import Floats, Ints, Rows
+from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.labels import UNLABELED
+
+
+class Batch(NamedTuple):
+    """Rows in L, or on their way into it.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (n_rows,)
+        Their row numbers.
+    X : ndarray of shape (n_rows, n_features)
+        Their positions. `batch._replace(X=...)` moves them.
+    y : ndarray of shape (n_rows,)
+        Their class codes. `batch._replace(y=...)` relabels them.
+    """
+
+    rows: Ints
+    X: Floats
+    y: Ints
+
+    def keep(self, mask: ArrayLike) -> "Batch":
+        """The part of the batch where `mask` is true, or 1."""
+        kept = np.asarray(mask, dtype=bool)
+        if kept.shape != self.rows.shape or (kept != mask).any():
+            raise ValueError(
+                f"keep() takes a mask: true or false for each of the batch's {len(self.rows)} "
+                "rows. For row numbers, use np.isin(batch.rows, numbers)."
+            )
+        return Batch(self.rows[kept], self.X[kept], self.y[kept])
+
+
+def refuse_mask(rows: Ints, n_rows: int) -> None:
+    """A 0 or a 1 for every row would be read as rows 0 and 1."""
+    if len(rows) == n_rows > 2 and rows.max() <= 1:
+        raise ValueError("Give row numbers, not a mask of 0 and 1: use np.flatnonzero(mask).")
+
+
+class State:
+    """What a self-labeling method may look at. It is always up to date.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n_samples, n_features)
+        Every training row, read-only.
+    y : ndarray of shape (n_samples,)
+        Each row's class code, or -1 while it is not in L.
+    n_classes : int
+        Classes are the codes 0 to `n_classes` - 1.
+    rounds : ndarray of shape (n_samples,)
+        The round in which each row joined L: 0 if its label was given, -1 if it has not.
+    rng : numpy.random.RandomState
+        The source of any randomness.
+    """
+
+    def __init__(self, learner: Learner, y: Ints, rng: np.random.RandomState):
+        self.X = learner.X.view()
+        self.X.flags.writeable = False
+        self.y = y.copy()
+        self.rounds = given_rounds(y)
+        self.rng = rng
+        self.n_classes = len(learner.classes)
+        self._learner = learner
+        self._every_row = np.arange(len(y))
+        # L is appended to in place, so that a round costs its own rows and not all of them.
+        self._joined = Batch(np.empty_like(y), np.empty_like(self.X), np.empty_like(y))
+        given = np.flatnonzero(y != UNLABELED)
+        self._n_given = len(given)
+        self._write(Batch(given, self.X[given], y[given]), 0)
+
+    @property
+    def labeled(self) -> Batch:
+        """L, in the order in which its rows joined."""
+        return self._part(0, self._size)
+
+    @property
+    def given(self) -> Batch:
+        """The part of L whose labels were given."""
+        return self._part(0, self._n_given)
+
+    @property
+    def pseudo_labeled(self) -> Batch:
+        """The part of L whose labels were not given."""
+        return self._part(self._n_given, self._size)
+
+    @property
+    def unlabeled(self) -> Ints:
+        """The row numbers of U."""
+        return np.flatnonzero(self.y == UNLABELED)
+
+    @property
+    def model(self) -> BaseEstimator:
+        """The base classifier, trained on the current L. A method must not change it."""
+        return self._learner.model
+
+    @property
+    def movable(self) -> Bools:
+        """The columns of `X` in which a row may move: numbers that are not used as categories."""
+        return self._learner.movable
+
+    def predict(self, rows: Ints) -> Ints:
+        """The current classifier's codes for these row numbers."""
+        rows = self._numbers(rows)
+        return self._learner.predict(rows) if len(rows) else rows
+
+    def confidence(self, rows: Ints) -> Floats:
+        """How sure the current classifier is of these rows: a probability or a decision value."""
+        rows = self._numbers(rows)
+        return self._learner.confidence(rows) if len(rows) else np.empty(0)
+
+    def ranked(self, rows: Ints) -> Ints:
+        """These rows by falling `confidence`. Equally sure ones keep their order."""
+        return self._numbers(rows)[np.argsort(-self.confidence(rows), kind="stable")]
+
+    def with_batch(self, batch: Batch) -> tuple[Floats, Ints, Ints]:
+        """The positions and codes of L followed by `batch`, and the batch's places among them."""
+        return (
+            np.concatenate([self.labeled.X, batch.X]),
+            np.concatenate([self.labeled.y, batch.y]),
+            self._size + np.arange(len(batch.rows)),
+        )
+
+    def _add(self, batch: Batch, round_number: int) -> None:
+        self._check(batch, "admit", self.y == UNLABELED, "unlabeled")
+        if len(batch.rows):
+            self._write(batch, self._size)
+            self.rounds[batch.rows] = round_number
+
+    def _revise(self, staying: Batch) -> tuple[Labels, Labels]:
+        """Returns the labels that went, and those that came in place of some of them."""
+        if isinstance(staying, Batch) and all(map(np.array_equal, staying, self.pseudo_labeled)):
+            return [], []
+        self._check(staying, "revise", self.rounds > 0, "pseudo-labeled")
+        before, gone = self.y.copy(), np.setdiff1d(self.pseudo_labeled.rows, staying.rows)
+        self.y[gone], self.rounds[gone] = UNLABELED, NEVER
+        self._write(deepcopy(staying), self._n_given)  # it may be a view of L
+        changed = np.flatnonzero(self.y != before)
+        relabeled = np.setdiff1d(changed, gone)
+        return [(changed, before[changed])], [(relabeled, self.y[relabeled])]
+
+    def _check(self, batch: Batch, seam: str, allowed: Bools, kind: str) -> None:
+        if not isinstance(batch, Batch):
+            raise ValueError(
+                f"{seam}() must return a Batch, such as batch.keep(mask), "
+                f"not {type(batch).__name__}."
+            )
+        if not allowed[batch.rows].all() or len(np.unique(batch.rows)) < len(batch.rows):
+            raise ValueError(f"{seam}() must return {kind} rows, each once.")
+        if not np.isin(batch.y, range(self.n_classes)).all():
+            raise ValueError(f"{seam}() must return class codes from 0 to {self.n_classes - 1}.")
+
+    def _write(self, batch: Batch, start: int) -> None:
+        self._size = start + len(batch.rows)
+        for joined, new in zip(self._joined, batch, strict=True):
+            joined[start : self._size] = new
+        self.y[batch.rows] = batch.y
+        rows, X, y = self.labeled
+        self._learner.teach(rows, y, X)
+
+    def _part(self, start: int, stop: int) -> Batch:
+        (rows, X, y), part = self._joined, slice(start, stop)
+        return Batch(rows[part], X[part], y[part])
+
+    def _numbers(self, rows: Ints) -> Ints:
+        chosen = self._every_row[rows]
+        if chosen.ndim != 1:
+            raise ValueError(f"rows must be a list of row numbers, not of shape {chosen.shape}.")
+        refuse_mask(chosen, len(self.X))
+        return chosen
+
 
 _log = logging.getLogger(__name__)
 
@@ -146,3 +319,11 @@ def _row_numbers(selected: ArrayLike, state: State) -> Ints:
     if len(rows) and (rows.dtype.kind not in "iu" or (state.y[rows] != UNLABELED).any()):
         raise ValueError("select() must yield the row numbers of unlabeled rows.")
     return rows
+
+
+def until_none_joins(state: State) -> Iterator[Ints]:
+    """Yield all of U, again and again, until a round takes no row from it."""
+    before = len(state.X)
+    while 0 < len(rows := state.unlabeled) < before:
+        before = len(rows)
+        yield rows

@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from stsemi.algorithms.base import Seed, check_share
-from stsemi.algorithms.self_labeling import SelfLabeling
-from stsemi.algorithms.state import State
+from stsemi.algorithms.self_labeling import SelfLabeling, State
 from stsemi.arrays import Ints
 
 

@@ -9,10 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from stsemi.algorithms.base import Seed, check_share
-from stsemi.algorithms.quotas import class_quotas, first_of_each_class
-from stsemi.algorithms.self_labeling import SelfLabeling
-from stsemi.algorithms.state import Batch, State
+from stsemi.algorithms.base import Seed, check_share, class_quotas, first_of_each_class
+from stsemi.algorithms.self_labeling import Batch, SelfLabeling, State
 from stsemi.arrays import Ints
 from stsemi.geometry.cut_edges import CutEdges
 

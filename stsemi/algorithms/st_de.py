@@ -6,13 +6,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from stsemi.algorithms.base import Seed
-from stsemi.algorithms.quotas import class_members
+from stsemi.algorithms.base import Seed, class_members
+from stsemi.algorithms.self_labeling import Batch, State
 from stsemi.algorithms.st_dp import STDP
-from stsemi.algorithms.state import Batch, State
 from stsemi.arrays import Floats, Ints
 from stsemi.geometry.density import Percent
-from stsemi.geometry.vote import nearest_vote
+from stsemi.geometry.neighbors import nearest_vote
 
 _DONORS = 3
 _VOTERS = 3

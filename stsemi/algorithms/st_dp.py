@@ -6,11 +6,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from stsemi.algorithms.base import Seed
-from stsemi.algorithms.self_labeling import SelfLabeling
-from stsemi.algorithms.state import State
+from stsemi.algorithms.self_labeling import SelfLabeling, State
 from stsemi.arrays import Floats, Ints
-from stsemi.geometry.density import Percent, check_percent, local_density, nearest_denser
-from stsemi.geometry.waves import waves
+from stsemi.geometry.density import Percent, check_percent, local_density, nearest_denser, waves
 from stsemi.labels import UNLABELED
 
 

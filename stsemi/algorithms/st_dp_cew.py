@@ -6,8 +6,8 @@ from statistics import NormalDist
 from sklearn.base import BaseEstimator
 
 from stsemi.algorithms.base import Seed, check_share
+from stsemi.algorithms.self_labeling import Batch, State
 from stsemi.algorithms.st_dp import STDP
-from stsemi.algorithms.state import Batch, State
 from stsemi.arrays import Bools, Floats
 from stsemi.errors import unknown_name
 from stsemi.geometry.cut_edges import cut_edge_statistic

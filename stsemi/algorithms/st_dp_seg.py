@@ -6,14 +6,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from stsemi.algorithms.base import Seed
+from stsemi.algorithms.base import Seed, class_members, first_of_each_class
 from stsemi.algorithms.learner import Learner
-from stsemi.algorithms.quotas import class_members, first_of_each_class
+from stsemi.algorithms.self_labeling import Batch, State
 from stsemi.algorithms.st_dp import STDP
-from stsemi.algorithms.state import Batch, State
 from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.geometry.density import Percent
-from stsemi.geometry.nearest import nearest_rows
+from stsemi.geometry.neighbors import nearest_rows
 from stsemi.labels import UNLABELED
 
 #: The share of the rows offered that may join L.

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stsemi.algorithms.passes import until_none_joins
-from stsemi.algorithms.self_labeling import SelfLabeling
-from stsemi.algorithms.state import Batch, State
+from stsemi.algorithms.self_labeling import Batch, SelfLabeling, State, until_none_joins
 from stsemi.arrays import Bools, Ints
-from stsemi.geometry.balls import count_in_balls
+from stsemi.geometry.neighbors import count_in_balls
 
 #: The radii of a row's balls, as multiples of its mean distance to L.
 SCALES = np.array([1.25, 1.15, 1.05, 0.95, 0.85, 0.75])

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from stsemi.algorithms.self_labeling import SelfLabeling
-from stsemi.algorithms.state import State
+from stsemi.algorithms.self_labeling import SelfLabeling, State
 from stsemi.arrays import Ints
 
 

@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from stsemi.algorithms.base import NEVER, Round, Wrapper, base_has, given_rounds
 from stsemi.algorithms.learner import poll
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.vote import vote_shares, winners
+from stsemi.geometry.neighbors import vote_shares, winners
 from stsemi.labels import UNLABELED
 
 _log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from stsemi import __version__
-from stsemi.cli.reading import in_options
+from stsemi.cli.options import in_options
 from stsemi.errors import ConfigError, InputError
 
 _COMMANDS = ["run", "friedman", "report", "plot", "verdicts", "label", "splits", "list"]

@@ -7,11 +7,10 @@ from tabulate import tabulate
 
 from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.data.dataset import KIND_WORDS, Dataset
-from stsemi.data.groups import twin_codes
-from stsemi.experiment.config_file import load_config, shipped_configs
-from stsemi.experiment.inputs import Input
-from stsemi.experiment.plan import Plan
-from stsemi.experiment.registry import CLASSIFIERS, algorithms
+from stsemi.data.duplicates import twin_codes
+from stsemi.experiment.load_config import load_config, shipped_configs
+from stsemi.experiment.methods import CLASSIFIERS, algorithms
+from stsemi.experiment.plan import Input, Plan
 from stsemi.labels import UNLABELED
 
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from stsemi.cli.reading import read_options
-from stsemi.cli.writing import force_option
+from stsemi.cli.options import force_option, read_options
 from stsemi.errors import InputError
 
 
@@ -134,7 +133,7 @@ def command(
             parts.append(Section("Wu's Table 7", tables=[wu_table7]))
         click.echo(render(parts, format), nl=False)
     if diagrams:
-        from stsemi.experiment.folder import files_behind
+        from stsemi.experiment.result_folder import files_behind
         from stsemi.report.friedman.diagram import save_diagrams
 
         inputs = [*paths, *files_behind(results.folder for results in experiments)]

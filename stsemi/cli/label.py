@@ -10,9 +10,13 @@ from typing import Any
 
 import click
 
-from stsemi.cli.log import showing_progress
-from stsemi.cli.reading import in_options, read_options, table_options
-from stsemi.cli.writing import force_option
+from stsemi.cli.options import (
+    force_option,
+    in_options,
+    read_options,
+    showing_progress,
+    table_options,
+)
 
 
 @click.command("label")
@@ -112,8 +116,8 @@ def command(
     Example:
       stsemi label examples/tumours.csv --target diagnosis --out labeled.csv --audit 50
     """
-    from stsemi.labeling.label_file import label_file
-    from stsemi.labeling.settings import Settings
+    from stsemi.labeling.api import label_file
+    from stsemi.labeling.report import Settings
     from stsemi.labeling.summary import summarize
 
     settings = Settings(**{field.name: given.pop(field.name) for field in fields(Settings)})

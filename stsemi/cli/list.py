@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from stsemi.cli.reading import in_options, read_named, reading_options
+from stsemi.cli.options import in_options, read_named, reading_options
 
 
 @click.command("list")
@@ -23,7 +23,7 @@ def command(what: str | None, **reading: Any) -> None:
       stsemi list crx
     """
     from stsemi.cli.describe import describe_catalog, describe_dataset, describe_plan
-    from stsemi.experiment.config_file import load_config, shipped_configs
+    from stsemi.experiment.load_config import load_config, shipped_configs
     from stsemi.experiment.plan import make_plan
 
     if what is None:

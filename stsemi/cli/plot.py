@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stsemi.cli.reading import in_options, read_named, reading_options
-from stsemi.cli.writing import force_option
+from stsemi.cli.options import force_option, in_options, read_named, reading_options
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from stsemi.cli.log import showing_progress
-from stsemi.cli.writing import force_option
+from stsemi.cli.options import force_option, showing_progress
 from stsemi.errors import InputError
 from stsemi.imports import importing
 from stsemi.report import PARTS
@@ -74,8 +73,8 @@ def command(
     """
     with importing():
         from stsemi.build_report import build_report
-        from stsemi.experiment.folder import files_behind
-        from stsemi.experiment.results import find_results
+        from stsemi.experiment.result_files import find_results
+        from stsemi.experiment.result_folder import files_behind
         from stsemi.files import check_outputs, write_text
         from stsemi.report.document import one_line
         from stsemi.report.latex import document

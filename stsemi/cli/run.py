@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from stsemi.cli.reading import in_options
-from stsemi.cli.writing import force_option
+from stsemi.cli.options import force_option, in_options
 from stsemi.imports import importing
 
 
@@ -43,18 +42,18 @@ def command(
       stsemi run table3
       stsemi run mine.yaml --repeats 5 --out results/mine
     """
-    from stsemi.experiment._workers.launch import end_worker, start_worker
+    from stsemi.experiment.workers.process import end_worker, start_worker
 
     first_worker = None
     if not check and scheduler is None:
         first_worker = start_worker()  # its imports then run beside ours
         click.get_current_context().call_on_close(partial(end_worker, first_worker))
     with importing():
+        from stsemi.api import run_plan
         from stsemi.cli.describe import describe_plan
-        from stsemi.experiment.config_file import load_config
+        from stsemi.experiment.load_config import load_config
         from stsemi.experiment.plan import make_plan
         from stsemi.results import read_results
-        from stsemi.running import run_plan
 
     plan = make_plan(load_config(config, repeats))
     for note in plan.notes:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from stsemi.cli.writing import force_option
+from stsemi.cli.options import force_option
 
 
 @click.command("splits")
@@ -26,8 +26,8 @@ def command(config: str, out: Path, force: bool) -> None:
     Example:
       stsemi splits table5 --out splits
     """
-    from stsemi.experiment.config_file import load_config
-    from stsemi.experiment.export import export_splits
+    from stsemi.experiment.export_splits import export_splits
+    from stsemi.experiment.load_config import load_config
     from stsemi.experiment.plan import make_plan
 
     for path in export_splits(make_plan(load_config(config)), out, force):

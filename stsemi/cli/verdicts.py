@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from stsemi.cli.writing import force_option
+from stsemi.cli.options import force_option
 from stsemi.errors import InputError
 
 
@@ -26,8 +26,8 @@ def command(path: Path, out: Path | None, force: bool) -> None:
     Example:
       stsemi verdicts results --out build/verdicts
     """
-    from stsemi.experiment.folder import files_behind
-    from stsemi.experiment.results import find_results
+    from stsemi.experiment.result_files import find_results
+    from stsemi.experiment.result_folder import files_behind
     from stsemi.files import check_outputs
     from stsemi.papers.published import CONFIGS
     from stsemi.papers.verdicts import assess_folder, summary, verdict_paths, write_verdicts

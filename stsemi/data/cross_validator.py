@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length, check_random_state, check_sca
 
 from stsemi.algorithms.base import Seed
 from stsemi.arrays import Ints
-from stsemi.data.splits import stratified_folds
+from stsemi.data.protocol import stratified_folds
 from stsemi.labels import UNLABELED, encode_labels
 
 

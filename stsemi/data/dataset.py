@@ -9,7 +9,7 @@ import pandas as pd
 
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.encoding import Kind
-from stsemi.encoding.columns import FreeText
+from stsemi.encoding.encoder import FreeText
 
 KIND_WORDS = {"number": "numeric", "category": "nominal", "date": "date", "text": "text"}
 

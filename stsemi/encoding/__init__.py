@@ -1,7 +1,6 @@
 """A table's columns as numbers: fitted once, and applied to any rows."""
 
-from stsemi.encoding.columns import Columns, Kind
-from stsemi.encoding.encoder import DATE_WIDTH, Encoder, Scale
+from stsemi.encoding.encoder import DATE_WIDTH, Columns, Encoder, Kind, Scale
 from stsemi.encoding.text import MAX_CATEGORIES, TEXT_AXES, Texts
 
 __all__ = [

@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from stsemi.arrays import Floats
-from stsemi.encoding.sentences import SentenceModel
+from stsemi.encoding.sentence_model import SentenceModel
 
 #: A nominal column's rarer values, and so unseen ones, share one indicator. This bounds the width.
 MAX_CATEGORIES = 64

@@ -13,11 +13,11 @@ import pandas as pd
 from stsemi.algorithms.base import SemiSupervisedClassifier, observe
 from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.data.dataset import Dataset
+from stsemi.data.protocol import INNER_FOLDS, rows_to_hide
 from stsemi.encoding import Encoder
-from stsemi.experiment.method import Method
-from stsemi.experiment.rounds import Recorder, count_right, scored_rounds
+from stsemi.experiment.methods import Method
 from stsemi.experiment.task import FitResult, Fold
-from stsemi.experiment.tuning import INNER_FOLDS, rows_to_hide
+from stsemi.experiment.trace import Recorder, count_right, scored_rounds
 from stsemi.labels import UNLABELED
 
 

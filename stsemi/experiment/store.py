@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.results import CELL
+from stsemi.experiment.result_files import CELL
 from stsemi.experiment.task import FitResult
 
 FILE_NAME = "store.sqlite"

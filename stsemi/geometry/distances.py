@@ -1,15 +1,26 @@
 """Euclidean distances: exact ones, and fast bounds that say when an exact one is needed.
 
 "Exact" means what `scipy.spatial.distance.cdist` computes from direct differences, to the bit.
+
+Visit every pair of rows once, a small tile at a time.
+
+Spread the blocks of one computation over threads, and report its progress.
 """
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from threading import Lock
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
+from threadpoolctl import ThreadpoolController
 
-from stsemi.arrays import Floats, Ints
+from stsemi.arrays import Bools, Floats, Ints
 from stsemi.errors import InputError
 
 Singles = NDArray[np.float32]
@@ -106,3 +117,139 @@ class Bounds:
     def squared(self, distance: float | Floats) -> Singles:
         """Put distances on the scale of the bounds. The result is finite, even for infinity."""
         return np.square(np.minimum(distance, 1e19 * self._unit) / self._unit).astype(np.float32)
+
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+
+# Sizes of a computation, in pairs of rows.
+THREADS_FROM = 4_000_000
+PROGRESS_FROM = 400_000_000
+
+_logger = logging.getLogger(__name__)
+_blas_limit_lock = Lock()
+
+
+def map_blocks(
+    work: Callable[[Block], Result], blocks: Sequence[Block], *, pairs: int, stage: str
+) -> Iterator[Result]:
+    """Yield `work(block)` for each block, in order. `pairs` is the size of the whole job."""
+    with ExitStack() as stack:
+        results: Iterator[Result] = map(work, blocks)
+        if pairs >= THREADS_FROM and (threads := _borrow_blas_threads(stack)) > 1:
+            pool = ThreadPoolExecutor(threads)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            results = pool.map(work, blocks)
+        for done, result in enumerate(results, start=1):
+            report_progress(done, len(blocks), pairs=pairs, stage=stage)
+            yield result
+
+
+def report_progress(done: int, steps: int, *, pairs: int, stage: str) -> None:
+    """Log each tenth of a large job. Call it after every one of the `steps`."""
+    tenths = 10 * done // steps
+    if pairs >= PROGRESS_FROM and tenths > 10 * (done - 1) // steps:
+        _logger.info("%s: %d%%", stage, 10 * tenths)
+
+
+def _borrow_blas_threads(stack: ExitStack) -> int:
+    """Say how many threads the BLAS may use now, and hold it to one until `stack` closes."""
+    # The limit is process-wide: of two callers at once, only one may change and restore it.
+    with _blas_limit_lock:
+        threads = min((library["num_threads"] for library in _blas().info()), default=1)
+        if threads > 1:
+            stack.enter_context(_blas().limit(limits=1))
+    return threads
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+TILE_ROWS = 255  # a column's count must fit in a byte
+TILE_COLUMNS = 2048
+
+
+class Tile(NamedTuple):
+    """The pairs `rows` × `columns`, compared with a range of distances.
+
+    `closer` marks pairs that are surely below the range. `cells` are the flat positions of those
+    that may be within it, and `distances` their exact distances. The rest are above it, or belong
+    to another tile.
+    """
+
+    rows: Ints
+    columns: Ints
+    closer: Bools
+    cells: Ints
+    distances: Floats
+
+
+class Pairs:
+    """All pairs of the rows of X, as strips: a block of rows against itself and later blocks.
+
+    If `spatial`, the blocks are the leaves of a k-d tree, and distant leaves are skipped.
+    """
+
+    def __init__(self, X: Floats, *, spatial: bool) -> None:
+        self.X = X
+        self.spatial = spatial
+        self.bounds = Bounds(X)
+        if spatial:
+            self._blocks = _leaves(X, np.arange(len(X)))
+            self._box_low = np.array([X[block].min(axis=0) for block in self._blocks])
+            self._box_high = np.array([X[block].max(axis=0) for block in self._blocks])
+        else:
+            # A tile is as loose as its loosest row, so outliers are kept together.
+            self._blocks = split(np.argsort(self.bounds.slack), TILE_ROWS)
+
+    def scan(
+        self, low: float, high: float, digest: Callable[[Iterator[Tile]], Result], stage: str
+    ) -> Iterator[Result]:
+        """Compare all pairs with the range `low`..`high`, and yield each strip's `digest`."""
+        return map_blocks(
+            lambda block: digest(self._strip(block, low, high)),
+            range(len(self._blocks)),
+            pairs=len(self.X) ** 2 // 2,
+            stage=stage,
+        )
+
+    def _strip(self, block: int, low: float, high: float) -> Iterator[Tile]:
+        rows, slack = self._blocks[block], self.bounds.slack
+        floor, ceiling = self.bounds.squared(np.array([low, high]))
+        floor -= slack[rows].max()
+        for index, columns in enumerate(split(self._partners(block, high), TILE_COLUMNS)):
+            lower = self.bounds.lower(rows, columns)
+            if index == 0:
+                np.copyto(lower[:, : len(rows)], np.inf, where=np.tri(len(rows), dtype=bool))
+            closer = lower < floor - slack[columns].max()
+            open_cells = lower <= ceiling
+            open_cells ^= closer
+            cells = np.flatnonzero(open_cells)
+            yield Tile(rows, columns, closer, cells, tile_distances(self.X, rows, columns, cells))
+
+    def _partners(self, block: int, radius: float) -> Ints:
+        """Give the block's own rows, then those of later blocks that may be within `radius`."""
+        if not self.spatial:
+            return np.concatenate(self._blocks[block:])
+        low, high = self._box_low[block:], self._box_high[block:]
+        gaps = np.maximum(low - high[0], low[0] - high).clip(min=0)
+        near = np.flatnonzero(np.linalg.norm(gaps, axis=1) <= radius * (1 + 1e-9)) + block
+        return np.concatenate([self._blocks[other] for other in near.tolist()])
+
+
+def split(rows: Ints, size: int) -> list[Ints]:
+    """Cut `rows` into runs of `size`; the last may be shorter."""
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def _leaves(X: Floats, rows: Ints) -> list[Ints]:
+    """Halve `rows` along their widest feature until each part fits in a tile."""
+    if len(rows) <= TILE_ROWS:
+        return [rows]
+    features = np.ascontiguousarray(X[rows].T)
+    half = len(rows) // 2
+    rows = rows[np.argpartition(features[np.ptp(features, axis=1).argmax()], half)]
+    return _leaves(X, rows[:half]) + _leaves(X, rows[half:])

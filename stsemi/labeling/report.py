@@ -1,25 +1,195 @@
 """The report on a labeling, as plain values that are ready for JSON.
 
 docs/labeling.md describes the keys.
+
+Finding given labels that are probably wrong: typos, and confident disagreements.
+
+The options that say how a table is labeled.
 """
 
+import re
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from itertools import zip_longest
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stsemi.algorithms.auto import AutoSelfTraining
+from stsemi.algorithms.auto import SAMPLINGS, AutoSelfTraining
+from stsemi.algorithms.suggest import MAX_SUGGESTIONS
 from stsemi.algorithms.trust.intervals import Interval
-from stsemi.algorithms.trust.out_of_fold import Assessment
+from stsemi.algorithms.trust.out_of_fold import Assessment, Evidence
 from stsemi.algorithms.trust.selection_bias import MIN_LABELS
-from stsemi.arrays import Bools, Ints
+from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.dataset import Dataset
-from stsemi.data.read.provenance import Origin
-from stsemi.labeling.doubts import doubtful_labels
-from stsemi.labeling.filling import CONFIDENCE_DIGITS
-from stsemi.labeling.predict import Prediction
-from stsemi.labeling.settings import AUTO, Settings
+from stsemi.data.read.added_columns import Origin
+from stsemi.errors import InputError
+from stsemi.experiment.methods import ALL_LABELS, built_in, make_algorithm
+from stsemi.labeling.new_columns import CONFIDENCE_DIGITS
+
+#: A label is suspect if another class has this out-of-fold probability, and this likelihood ratio
+#: against the label.
+MIN_PROBABILITY, MIN_LIKELIHOOD_RATIO = 0.9, 15
+#: A class may be a typo if it has at most so many labels, and a similar name so many times more.
+TYPO_LABELS, TYPO_RATIO = 2, 4
+#: A shorter word with one letter changed is usually another word.
+TYPO_LETTERS = 4
+
+
+class Doubt(NamedTuple):
+    """A labeled row, and the class that it seems to have."""
+
+    row: int
+    likely: int
+    is_typo: bool
+
+
+def doubtful_labels(data: Dataset, evidence: Evidence) -> list[Doubt]:
+    """All suspect labels: misspelled classes first, then by the probability of the other class."""
+    probabilities, y = evidence.probabilities, evidence.y
+    likely, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    # Divide out the class priors, or every row of a rare class would be suspect.
+    likelihood, index = probabilities / (evidence.class_shares + 1e-9), np.arange(len(y))
+    is_suspect = likelihood[index, likely] > MIN_LIKELIHOOD_RATIO * likelihood[index, y]
+    # The only label of a class can never be predicted out of fold.
+    is_suspect &= (confidence >= MIN_PROBABILITY) & (np.bincount(y)[y] > 1)
+    doubts = {doubt.row: doubt for doubt in _typos(data)}
+    for at in sorted(np.flatnonzero(is_suspect), key=lambda at: -confidence[at]):
+        row = int(evidence.rows[at])
+        doubts.setdefault(row, Doubt(row, int(likely[at]), False))
+    return list(doubts.values())
+
+
+def _typos(data: Dataset) -> list[Doubt]:
+    counts = np.bincount(data.y[data.y >= 0])
+    doubts = []
+    for rare in np.flatnonzero(counts <= TYPO_LABELS):
+        common = np.flatnonzero(counts >= TYPO_RATIO * counts[rare])
+        if similar := [c for c in common if is_misspelling(data.classes[rare], data.classes[c])]:
+            likely = int(max(similar, key=lambda code: counts[code]))
+            doubts += [Doubt(int(row), likely, True) for row in np.flatnonzero(data.y == rare)]
+    return doubts
+
+
+def is_misspelling(name: str, other: str) -> bool:
+    """Whether two names differ only in case and spacing, or by one edit in one word.
+
+    The length of the text that they share does not count, so "Home > Cables" is not a misspelling
+    of "Home > Cases". Short words, digits and signs tell classes apart, as in "grade II" or "B+".
+    """
+    words, other_words = _words(name), _words(other)
+    if "".join(words) == "".join(other_words):
+        return True
+    different = [pair for pair in zip(words, other_words, strict=False) if pair[0] != pair[1]]
+    if len(words) != len(other_words) or len(different) != 1:
+        return False
+    word, other_word = different[0]
+    # In a script without case, such as Chinese, one character can be a whole word.
+    is_long = word.islower() and max(len(word), len(other_word)) >= TYPO_LETTERS
+    return is_long and _is_one_edit_apart(word, other_word)
+
+
+def _words(name: str) -> list[str]:
+    """Runs of letters, also within camelCase, and every other character but spacing."""
+    spaced = re.sub(r"(?<=[a-z])(-?(?=[A-Z])|-(?=[a-z]))", " ", name)
+    return re.findall(r"[^\W\d_]+|[^\s_]", spaced.casefold())
+
+
+def _is_one_edit_apart(word: str, other: str) -> bool:
+    """Damerau-Levenshtein distance 1: one insertion, deletion, substitution or transposition."""
+    start = next(at for at, (x, y) in enumerate(zip_longest(word, other)) if x != y)
+    a, b = word[start:], other[start:]
+    return a[1:] in (b, b[1:]) or a == b[1:] or a == b[1::-1] + b[2:]
+
+
+AUTO = "auto"
+MAX_SEED = 2**32 - 1
+
+#: For each option: the types that it accepts, the plain type that is stored, and how to say so.
+_TYPES: dict[str, tuple[Any, type, str]] = {
+    "algorithm": (str, str, "the name of an algorithm"),
+    "classifier": (str | None, str, "the name of a classifier"),
+    "seed": (Integral, int, "an integer"),
+    "min_confidence": (Real, float, "a number from 0 to 1"),
+    "suggest": (Integral, int, "a whole number of rows"),
+    "audit": (Integral, int, "a whole number of rows"),
+    "balanced": (bool | np.bool_, bool, "True or False"),
+    "text_model": (str | Path | None, str, "the name or the folder of a model"),
+    "sampling": (str, str, " or ".join(map(repr, SAMPLINGS))),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `stsemi label`. A wrong type or value raises `InputError`."""
+
+    algorithm: str = AUTO
+    classifier: str | None = None
+    seed: int = 0
+    min_confidence: float = 0.0
+    suggest: int = 0
+    audit: int = 0
+    balanced: bool = False
+    text_model: str | Path | None = None
+    sampling: str = "unknown"
+
+    def __post_init__(self) -> None:
+        self._check_types()
+        self._check_values()
+        self._check_algorithm()
+
+    def _check_types(self) -> None:
+        for name, (accepted, plain, expected) in _TYPES.items():
+            value = getattr(self, name)
+            # To Python, True is also an integer.
+            if not isinstance(value, accepted) or (isinstance(value, bool) and plain is not bool):
+                raise InputError(f"`{name}` must be {expected}, not {type(value).__name__}")
+            if value is not None:  # The report holds the settings, and JSON has no NumPy types.
+                object.__setattr__(self, name, plain(value))
+
+    def _check_values(self) -> None:
+        if self.sampling not in SAMPLINGS:
+            raise InputError(f"`sampling` must be {_TYPES['sampling'][2]}, not {self.sampling!r}")
+        if not 0 <= self.seed <= MAX_SEED:
+            raise InputError(f"`seed` must be an integer from 0 to {MAX_SEED}")
+        if not 0 <= self.min_confidence <= 1:
+            raise InputError("`min_confidence` must be a number from 0 to 1")
+        if self.audit < 0:
+            raise InputError("`audit` is a number of rows, and cannot be negative")
+        if not 0 <= self.suggest <= MAX_SUGGESTIONS:
+            raise InputError(f"`suggest` takes at least 0 and at most {MAX_SUGGESTIONS:,} rows")
+
+    def _check_algorithm(self) -> None:
+        name = self.algorithm
+        if name == ALL_LABELS:
+            raise InputError(f"{name} needs the labels that are missing; try supervised or auto")
+        built_in("algorithm", name)
+        if self.classifier is not None:
+            built_in("classifier", self.classifier)
+            if "estimator" not in make_algorithm(name, self.classifier).get_params():
+                raise InputError(
+                    f"{name} takes no classifier; leave out `classifier`, or choose another "
+                    "`algorithm`"
+                )
+        if self.balanced and name != AUTO:
+            raise InputError(f"`balanced` works only with {AUTO}; leave out `algorithm`")
+        if self.text_model is not None and name != AUTO:
+            raise InputError(f"`text_model` works only with {AUTO}; leave out `algorithm`")
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A class and a confidence for every row. A given label has confidence 1."""
+
+    labels: Ints
+    confidence: Floats
+    #: The estimated accuracy and the figures for each class, or the reason why there are none.
+    assessment: Assessment
+    #: How many unlabeled rows the algorithm was given to learn from.
+    unlabeled_used: int
+
 
 Report = dict[str, Any]
 #: The size of the audit to recommend. It gives an interval of about ten points either way.

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from stsemi.algorithms.trust.selection_bias import MIN_LABELS
-from stsemi.labeling.report import Report
-from stsemi.labeling.settings import AUTO
+from stsemi.labeling.report import AUTO, Report
 
 WIDTH = 100
 #: Longer lists are cut short. The JSON report has them in full.

@@ -9,12 +9,11 @@ from typing import IO
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import delimited, keel
+from stsemi.data.read.added_columns import SOURCES
 from stsemi.data.read.delimited import escape_formula
 from stsemi.data.read.features import usual_mark
-from stsemi.data.read.provenance import SOURCES
-from stsemi.data.read.text import read_text, split_end
-from stsemi.labeling.cell_values import check_encodable
-from stsemi.labeling.filling import BLANK, Filling
+from stsemi.data.read.text_file import read_text, split_end
+from stsemi.labeling.new_columns import BLANK, Filling, check_encodable
 
 _log = logging.getLogger(__name__)
 

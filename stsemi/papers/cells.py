@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stsemi.arrays import Floats
-from stsemi.experiment.results import ResultFiles
+from stsemi.experiment.result_files import ResultFiles
 from stsemi.papers.claims import average, estimate, paired_difference
 from stsemi.papers.published import (
     ABSENT,

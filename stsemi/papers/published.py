@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from stsemi.arrays import Floats
-from stsemi.experiment.results import ResultFiles
+from stsemi.experiment.result_files import ResultFiles
+from stsemi.files import PUBLISHED
 from stsemi.report.experiment import (
     Experiment,
     Published,
@@ -17,7 +18,6 @@ from stsemi.report.experiment import (
     is_transductive,
     sweep_axes,
 )
-from stsemi.shipped import PUBLISHED
 
 NOT_ASSESSABLE, ABSENT = "not assessable", "no results"
 #: The shipped config of each of Liu's tables, by classifier.

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import pandas as pd
 
-from stsemi.experiment.results import ResultFiles, find_results, read_result_files, write_csv
+from stsemi.experiment.result_files import ResultFiles, find_results, read_result_files, write_csv
 from stsemi.files import Writer, write_text
 from stsemi.papers.cells import (
     CELL_RULE,

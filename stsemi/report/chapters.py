@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.encoding import Scale
-from stsemi.experiment.results import TIME
+from stsemi.experiment.result_files import TIME
 from stsemi.report.data_figures import Layout, map_figure, project
 from stsemi.report.document import Section, TextTable
 from stsemi.report.experiment import (

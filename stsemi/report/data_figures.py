@@ -22,11 +22,10 @@ from sklearn.manifold import smacof
 
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.dataset import Dataset
-from stsemi.data.splits import draw_labeled
+from stsemi.data.protocol import draw_labeled
 from stsemi.encoding import Encoder, Scale
 from stsemi.errors import InputError
-from stsemi.geometry.density import Percent, density_peaks
-from stsemi.geometry.waves import waves
+from stsemi.geometry.density import Percent, density_peaks, waves
 from stsemi.report.figure_style import (
     COLOURS,
     figure_labels,

@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.results import (
+from stsemi.experiment.result_files import (
     CELL,
     NO_CLASSIFIER,
     SETTINGS,

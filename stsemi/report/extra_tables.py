@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from stsemi.experiment.results import TIME, ResultFiles
+from stsemi.experiment.result_files import TIME, ResultFiles
 from stsemi.report.document import Section, TextTable, group_starts
 from stsemi.report.experiment import (
     Comparison,

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from stsemi.arrays import Floats
-from stsemi.experiment.results import TIME, ResultFiles
+from stsemi.experiment.result_files import TIME, ResultFiles
 from stsemi.report.experiment import (
     Comparison,
     by_classifier,

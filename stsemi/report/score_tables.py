@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from stsemi.experiment.results import NO_CLASSIFIER, SETTINGS, TIME
+from stsemi.experiment.result_files import NO_CLASSIFIER, SETTINGS, TIME
 from stsemi.report.document import TextTable, side_by_side
 from stsemi.report.experiment import (
     Comparison,

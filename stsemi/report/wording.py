@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.results import METRICS, SETTINGS, TIME, ResultFiles
+from stsemi.experiment.result_files import METRICS, SETTINGS, TIME, ResultFiles
 from stsemi.report import PARTS
 from stsemi.report.experiment import Comparison, is_transductive, value_label
 

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from stsemi.algorithms import auto
 from stsemi.algorithms.auto import AutoSelfTraining
-from stsemi.algorithms.blend.candidates import SEMI_SUPERVISED, SUPERVISED
+from stsemi.algorithms.ensemble.members import SEMI_SUPERVISED, SUPERVISED
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning:stsemi")
 

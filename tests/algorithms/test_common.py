@@ -20,7 +20,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import stsemi
 from stsemi.algorithms.base import Wrapper
-from stsemi.experiment.registry import algorithms
+from stsemi.experiment.methods import algorithms
 
 CLASSES = {entry.recipe.load() for name, entry in algorithms().items() if name != "auto"}
 # Methods around any base classifier, and methods that bring their own.

@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from stsemi import KNN, Supervised, TriTraining, load_dataset
-from stsemi.experiment.registry import make_algorithm
+from stsemi.experiment.methods import make_algorithm
 
 
 @parametrize_with_checks([KNN()])

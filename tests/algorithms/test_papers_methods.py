@@ -27,9 +27,9 @@ from stsemi import (
     TriTraining,
     density_peaks,
 )
+from stsemi.algorithms.st_fcm import memberships
 from stsemi.algorithms.tri_training import Lesson
 from stsemi.geometry.cut_edges import cut_edge_statistic
-from stsemi.geometry.fuzzy import memberships
 
 
 class Spy(NearestCentroid):

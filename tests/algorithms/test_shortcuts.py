@@ -9,9 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from stsemi import KNN, SETRED, STDE, STDP, Supervised, TriTraining
-from stsemi.algorithms._fast import learner_for, svm
-from stsemi.algorithms._fast.kernel_matrix import fill
-from stsemi.algorithms._fast.solution import Solution
+from stsemi.algorithms import _fast as svm
+from stsemi.algorithms._fast import Solution, fill, learner_for
 from stsemi.algorithms.learner import Learner
 
 

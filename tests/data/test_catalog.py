@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stsemi.data import generators
+from stsemi.data import catalog as generators
 from stsemi.data.catalog import GENERATED, NAMES, describe, load_dataset
 from stsemi.errors import InputError
-from stsemi.shipped import DATASETS
+from stsemi.files import DATASETS
 
 WAVEFORM = Path(__file__).parents[3] / "shared/files/waveform-uci.csv"
 # Rows, features, nominal features and classes.

@@ -8,9 +8,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stsemi.data.dataset import Dataset
-from stsemi.data.groups import twin_codes, with_copies_together, with_twins_together
-from stsemi.data.protocol import Protocol
-from stsemi.data.splits import stratified_folds
+from stsemi.data.duplicates import twin_codes, with_copies_together, with_twins_together
+from stsemi.data.protocol import Protocol, stratified_folds
 from stsemi.errors import InputError
 
 DATA = Dataset.of_numbers(np.arange(240.0).reshape(120, 2), np.arange(120) % 3, "abc")

@@ -9,10 +9,10 @@ import pytest
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.data.read.frame import frame_table, read_in_memory
-from stsemi.encoding.columns import Columns
+from stsemi.data.read.frames import frame_table, read_in_memory
+from stsemi.encoding.encoder import Columns
 from stsemi.errors import InputError
-from stsemi.labeling.joining import join
+from stsemi.labeling.learn_from import join
 
 DAYS = pd.Series(pd.date_range("2020-01-13", periods=40, freq="13D"))
 

@@ -11,8 +11,9 @@ import pytest
 from scipy.io import savemat
 
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import limits, read_dataset
-from stsemi.data.read.text import read_text
+from stsemi.data.read import read_dataset
+from stsemi.data.read import table as limits
+from stsemi.data.read.text_file import read_text
 from stsemi.errors import InputError
 
 FRAME = pd.DataFrame(

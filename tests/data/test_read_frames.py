@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.data.read.frame import frame_table, read_in_memory
+from stsemi.data.read.frames import frame_table, read_in_memory
 from stsemi.data.read.interpret import interpret
 from stsemi.errors import InputError
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.data.read.frame import read_in_memory
+from stsemi.data.read.frames import read_in_memory
 from stsemi.encoding import Encoder
 from stsemi.encoding.dates import GapLimiter, parse_dates
 from stsemi.errors import InputError
-from stsemi.experiment.inputs import checksum
+from stsemi.experiment.plan import checksum
 
 N = 120
 RNG = np.random.default_rng(0)

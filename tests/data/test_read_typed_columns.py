@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import frame as frame_module
+from stsemi.data.read import frames as frame_module
 from stsemi.data.read import read_dataset
-from stsemi.data.read.frame import read_in_memory
-from stsemi.data.read.parquet import read_arrow
+from stsemi.data.read.frames import read_arrow, read_in_memory
 from stsemi.encoding import Encoder
 from stsemi.encoding.dates import parse_durations
 from stsemi.errors import InputError

@@ -10,7 +10,8 @@ from scipy.io import savemat
 
 from stsemi.cli import main
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import limits, read_dataset
+from stsemi.data.read import read_dataset
+from stsemi.data.read import table as limits
 from stsemi.errors import InputError
 
 # The first column counts the rows and the second is constant, as a table's features must not.

@@ -72,7 +72,7 @@ def test_no_process_outlives_a_killed_driver_or_scheduler(lab, cluster):
 
 
 def test_an_unreachable_scheduler_is_named(lab, monkeypatch):
-    monkeypatch.setattr("stsemi.experiment._workers.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("stsemi.experiment.workers.dask._CONNECT_SECONDS", 0.2)
     lab.config()
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

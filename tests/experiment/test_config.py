@@ -1,9 +1,9 @@
 import pytest
 
 from stsemi.errors import InputError
-from stsemi.experiment.config_file import load_config, shipped_configs
+from stsemi.experiment.load_config import load_config, shipped_configs
 from stsemi.experiment.plan import make_plan
-from stsemi.experiment.results import read_result_files
+from stsemi.experiment.result_files import read_result_files
 
 GOOD = "datasets: [iris]\nclassifiers: [knn]\nalgorithms: [st-dp]\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

@@ -13,9 +13,9 @@ from stsemi import Supervised
 from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import Protocol, make_splits
 from stsemi.experiment.evaluate import PreparedFold
-from stsemi.experiment.method import Method, Recipe
-from stsemi.experiment.outputs import scores
+from stsemi.experiment.methods import Method, Recipe
 from stsemi.experiment.task import FitResult, Fold
+from stsemi.experiment.write_results import scores
 
 Y = np.arange(100) % 2
 (SPLIT, *_) = make_splits(Y, folds=5)

@@ -9,12 +9,12 @@ import pytest
 from click.testing import CliRunner
 
 from stsemi import __version__
+from stsemi.api import figure_paths
 from stsemi.cli import main
-from stsemi.experiment.config_file import load_config
-from stsemi.experiment.folder import ResultFolder
+from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
+from stsemi.experiment.result_folder import ResultFolder
 from stsemi.files import checksum
-from stsemi.running import figure_paths
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/released/4b72e8f"

@@ -5,8 +5,8 @@ import pytest
 from sklearn.semi_supervised import LabelSpreading
 
 from stsemi.data.dataset import Dataset
-from stsemi.experiment._workers import memory
-from stsemi.experiment.method import Method, Recipe
+from stsemi.experiment.methods import Method, Recipe
+from stsemi.experiment.workers import memory
 
 Y = np.arange(100) % 2
 

@@ -3,8 +3,8 @@ import sys
 import pandas as pd
 import pytest
 
-from stsemi.experiment import plugins
-from stsemi.experiment.config_file import load_config
+from stsemi.experiment import cache_key as plugins
+from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
 
 METHOD = """

@@ -12,9 +12,9 @@ from sklearn.datasets import load_iris
 import stsemi
 from stsemi.cli import main
 from stsemi.errors import InputError
-from stsemi.experiment.config_file import load_config
+from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
-from stsemi.experiment.results import CELL, read_result_files
+from stsemi.experiment.result_files import CELL, read_result_files
 
 BASE = {"datasets": ["iris"], "classifiers": ["knn"], "algorithms": ["supervised", "st-dp"]}
 X, Y = load_iris(return_X_y=True)

@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import stsemi
 from stsemi import STDE, STDP, InputError, Supervised
-from stsemi.experiment.config_file import load_config
+from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
 
 BASE = {"datasets": ["iris"], "classifiers": ["knn"], "algorithms": ["supervised"], "folds": 2}

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import stsemi
-from stsemi.experiment import run
+from stsemi.experiment import runner as run
 
 METHOD = """
 import importlib, importlib.util, json, os, pathlib, runpy, subprocess, sys, tempfile

@@ -10,8 +10,8 @@ import pandas as pd
 import psutil
 import pytest
 
-from stsemi.experiment._workers import launch
-from stsemi.experiment._workers.scratch import Scratch
+from stsemi.experiment.workers import process as launch
+from stsemi.experiment.workers.process import Scratch
 
 pytestmark = pytest.mark.real_workers
 

@@ -12,11 +12,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import STDP
 from stsemi.cli import main
-from stsemi.experiment import run
-from stsemi.experiment.config_file import load_config
-from stsemi.experiment.outputs import planned_results
+from stsemi.experiment import runner as run
+from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
-from stsemi.experiment.results import read_result_files
+from stsemi.experiment.result_files import read_result_files
+from stsemi.experiment.write_results import planned_results
 
 
 @pytest.mark.real_workers
@@ -136,7 +136,7 @@ def test_the_manifest_is_not_replaced_without_its_folds(lab, monkeypatch):
     lab.run()
     before = lab.files()
     lab.config(algorithms=[{"name": "renamed", "use": "st-dp"}])
-    monkeypatch.setattr("stsemi.experiment.outputs.write_csv", full_disk)
+    monkeypatch.setattr("stsemi.experiment.write_results.write_csv", full_disk)
     assert lab.run().exit_code == 1
     assert lab.files() == before
 

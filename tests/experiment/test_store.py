@@ -9,8 +9,8 @@ import pytest
 
 from stsemi.errors import InputError
 from stsemi.experiment import store
-from stsemi.experiment.outputs import scores
-from stsemi.experiment.results import read_result_files
+from stsemi.experiment.result_files import read_result_files
+from stsemi.experiment.write_results import scores
 
 RELEASED = Path(__file__).parent.parent / "released/4b72e8f"
 

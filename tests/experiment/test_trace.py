@@ -17,9 +17,9 @@ from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import Protocol
 from stsemi.experiment import evaluate
 from stsemi.experiment.evaluate import PreparedFold
-from stsemi.experiment.method import Method, Recipe
-from stsemi.experiment.outputs import scores
+from stsemi.experiment.methods import Method, Recipe
 from stsemi.experiment.task import Fold
+from stsemi.experiment.write_results import scores
 
 BLOBS = Dataset.of_numbers(*make_blobs(150, 4, cluster_std=5, random_state=0), "abc")
 INDUCTIVE = Protocol(folds=3, labeled_ratio=0.2)

@@ -7,15 +7,14 @@ import pytest
 from sklearn.base import BaseEstimator
 
 from stsemi.data.dataset import Dataset
-from stsemi.data.protocol import Protocol
+from stsemi.data.protocol import Protocol, rows_to_hide
 from stsemi.errors import InputError
 from stsemi.experiment import evaluate
-from stsemi.experiment.config_file import load_config
 from stsemi.experiment.evaluate import MethodError, PreparedFold
-from stsemi.experiment.method import Method, Recipe
+from stsemi.experiment.load_config import load_config
+from stsemi.experiment.methods import Method, Recipe
 from stsemi.experiment.plan import make_plan
 from stsemi.experiment.task import Fold
-from stsemi.experiment.tuning import rows_to_hide
 
 ROWS = np.arange(100)
 DATA = Dataset.of_numbers(ROWS[:, None] * 1.0, ROWS % 2, "ab")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from stsemi import InputError
-from stsemi.geometry.balls import count_in_balls, in_stable_balls
+from stsemi.geometry.neighbors import count_in_balls, in_stable_balls
 
 SCALES = np.array([1.25, 1, 0.75])
 

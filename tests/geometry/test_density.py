@@ -13,7 +13,11 @@ from scipy.spatial.distance import cdist, pdist
 from threadpoolctl import threadpool_limits
 
 from stsemi import density_peaks
-from stsemi.geometry import cutoff, density, parents, threads, tiles
+from stsemi.geometry import density
+from stsemi.geometry import density as cutoff
+from stsemi.geometry import density as parents
+from stsemi.geometry import distances as threads
+from stsemi.geometry import distances as tiles
 
 
 def brute_cutoff(X, percent):

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from stsemi.geometry import graph
-from stsemi.geometry.cut_edges import cut_edge_statistic
-from stsemi.geometry.graph import distinct_neighbours
+from stsemi.geometry import cut_edges as graph
+from stsemi.geometry.cut_edges import cut_edge_statistic, distinct_neighbours
 
 
 def brute_edges(X, rows):

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from scipy.stats import rankdata
 
 from stsemi import STDP, density_peaks
-from stsemi.geometry.kernel_density import kernel_ranks
+from stsemi.geometry.density import kernel_ranks
 
 
 def log_density(X):

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from stsemi.geometry import natural_neighbours as module
-from stsemi.geometry.natural_neighbours import natural_neighbours
+from stsemi.algorithms import st_dp_nf as module
+from stsemi.algorithms.st_dp_nf import natural_neighbours
 
 # A small grid, so that ties and duplicates are the rule.
 GRIDS = arrays(

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from stsemi.errors import InputError
-from stsemi.geometry import nearest
-from stsemi.geometry.nearest import nearest_rows
+from stsemi.geometry import neighbors as nearest
+from stsemi.geometry.neighbors import nearest_rows
 
 
 def test_equal_distances_go_by_row_order_and_a_row_is_not_its_own_neighbour():

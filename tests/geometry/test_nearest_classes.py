@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from stsemi.geometry.nearest_classes import ClassDistances, joins_another_class
+from stsemi.algorithms.snnrce import ClassDistances, joins_another_class
 
 cases = given(seed=st.integers(0, 10**6), n_features=st.sampled_from([1, 2, 3, 12]))
 

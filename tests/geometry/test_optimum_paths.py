@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist
 
-from stsemi.geometry import optimum_paths
-from stsemi.geometry.optimum_paths import optimum_path_forest
+from stsemi.algorithms import st_opf as optimum_paths
+from stsemi.algorithms.st_opf import optimum_path_forest
 
 
 @st.composite

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from stsemi.geometry.natural_neighbours import natural_neighbours
-from stsemi.geometry.optimum_paths import optimum_path_forest
-from stsemi.geometry.threads import THREADS_FROM, map_blocks
+from stsemi.algorithms.st_dp_nf import natural_neighbours
+from stsemi.algorithms.st_opf import optimum_path_forest
+from stsemi.geometry.distances import THREADS_FROM, map_blocks
 
 
 def blas_threads():
@@ -40,8 +40,8 @@ def test_the_blas_lends_its_threads_and_gets_them_back_even_after_an_error():
 
 
 def test_the_quadratic_searches_report_progress(monkeypatch, caplog):
-    monkeypatch.setattr("stsemi.geometry.threads.PROGRESS_FROM", 0)
-    monkeypatch.setattr("stsemi.geometry.nearest.DIRECT_WORK", 0)
+    monkeypatch.setattr("stsemi.geometry.distances.PROGRESS_FROM", 0)
+    monkeypatch.setattr("stsemi.geometry.neighbors.DIRECT_WORK", 0)
     X = np.arange(30.0)[:, None]
     with caplog.at_level(logging.INFO):
         optimum_path_forest(X, X[:, 0] == 0)

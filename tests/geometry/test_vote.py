@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 from stsemi import KNN
-from stsemi.geometry.vote import nearest_vote
+from stsemi.geometry.neighbors import nearest_vote
 
 
 def test_nearest_vote_is_knns():

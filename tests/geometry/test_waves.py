@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stsemi.geometry.waves import waves
+from stsemi.geometry.density import waves
 
 
 def as_lists(parent, visited):

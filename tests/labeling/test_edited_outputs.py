@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset, read_table
+from stsemi.data.read.added_columns import Origin, origins
 from stsemi.data.read.interpret import interpret
-from stsemi.data.read.provenance import Origin, origins
 from stsemi.data.read.target import find_target
 from stsemi.errors import InputError
-from stsemi.labeling.copy import check_added_columns, write_copy
-from stsemi.labeling.filling import Filling
+from stsemi.labeling.new_columns import Filling
+from stsemi.labeling.write import check_added_columns, write_copy
 
 RELEASED = Path(__file__).parents[1] / "released/4b72e8f/labeled.csv"
 GIVEN, AUDIT, SUGGESTED, CORRECTED = Origin

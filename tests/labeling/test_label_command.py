@@ -10,8 +10,9 @@ from click.testing import CliRunner
 from stsemi.algorithms.auto import MAX_CLASSES, SAMPLINGS
 from stsemi.cli import main
 from stsemi.data.catalog import load_dataset
-from stsemi.labeling import label_table, predict
-from stsemi.labeling.label_dataset import label_dataset
+from stsemi.labeling import pipeline as label_table
+from stsemi.labeling import pipeline as predict
+from stsemi.labeling.pipeline import label_dataset
 
 EXAMPLE = Path(__file__).parents[2] / "examples/tumours.csv"
 TRUTH = np.repeat(["-1", "pos"], 40)

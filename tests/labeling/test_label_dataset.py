@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from stsemi.data.dataset import Dataset
-from stsemi.data.read.provenance import Origin
-from stsemi.labeling.doubts import is_misspelling
-from stsemi.labeling.label_dataset import label_dataset
-from stsemi.labeling.settings import Settings
+from stsemi.data.read.added_columns import Origin
+from stsemi.labeling.pipeline import label_dataset
+from stsemi.labeling.report import Settings, is_misspelling
 from stsemi.labeling.summary import summarize
 
 ROWS = np.arange(1200)

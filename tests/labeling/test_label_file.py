@@ -14,7 +14,8 @@ from openpyxl.worksheet.formula import ArrayFormula
 from stsemi.cli import main
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.labeling import copy, label_table
+from stsemi.labeling import pipeline as label_table
+from stsemi.labeling import write as copy
 
 TRUTH = np.array(["+ve", "-ve"] * 30)
 FRAME = pd.DataFrame(

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import stsemi
-from stsemi.encoding.sentences import SentenceModel
+from stsemi.encoding.sentence_model import SentenceModel
 from stsemi.errors import InputError
 
 pytestmark = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs the extra `text`")
@@ -189,7 +189,7 @@ def test_a_fitted_classifier_survives_pickling(tmp_path):
 def test_telemetry_is_off_before_onnxruntime_is_imported(tmp_path):
     stub = b"import os, sys; sys.exit(os.environ.get('ORT_DISABLE_TELEMETRY', 'unset'))"
     write(tmp_path, {"onnxruntime.py": stub})
-    code = "from stsemi.encoding.sentences import SentenceModel; SentenceModel('.')"
+    code = "from stsemi.encoding.sentence_model import SentenceModel; SentenceModel('.')"
     env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True)
     assert done.stderr.strip() == b"1"

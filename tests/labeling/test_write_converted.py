@@ -14,13 +14,12 @@ from hypothesis import strategies as st
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_table
+from stsemi.data.read.added_columns import origins
 from stsemi.data.read.delimited import escape_formula, unescape_formula
-from stsemi.data.read.provenance import origins
 from stsemi.data.read.target import read_target
 from stsemi.errors import InputError
-from stsemi.labeling.cell_values import as_numbers
-from stsemi.labeling.copy import output_numbers, write_copy
-from stsemi.labeling.filling import Filling
+from stsemi.labeling.new_columns import Filling, as_numbers
+from stsemi.labeling.write import output_numbers, write_copy
 
 OPTIONS = ReadOptions(target="kind")
 TEXT = """Export of May

@@ -23,11 +23,11 @@ from openpyxl.worksheet.table import Table
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset, read_table
-from stsemi.data.read.provenance import origins
+from stsemi.data.read.added_columns import origins
 from stsemi.data.read.target import find_target, read_target
 from stsemi.errors import InputError
-from stsemi.labeling.copy import check_added_columns, write_copy
-from stsemi.labeling.filling import Filling
+from stsemi.labeling.new_columns import Filling
+from stsemi.labeling.write import check_added_columns, write_copy
 
 
 def fill(path, answers, out=None, **keys):

@@ -142,7 +142,7 @@ def test_a_folder_without_results_is_bad_input(tmp_path):
 
 
 def test_progress_leaves_out_the_reading_of_shipped_data(experiment, monkeypatch):
-    monkeypatch.setattr("stsemi.cli.log._LINE_SECONDS", 0)
+    monkeypatch.setattr("stsemi.cli.options._LINE_SECONDS", 0)
     result = report(experiment(datasets=["glass"]).folder)
     assert result.exit_code == 0, result.output
     assert "reading" not in result.stderr

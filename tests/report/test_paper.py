@@ -14,7 +14,7 @@ from scipy import stats
 import stsemi
 from stsemi.cli import main
 from stsemi.errors import InputError
-from stsemi.experiment.results import CELL
+from stsemi.experiment.result_files import CELL
 from stsemi.report.extra_tables import tuning_tables
 from stsemi.report.score_tables import score_tables, time_tables
 from stsemi.report.trace import filter_tables

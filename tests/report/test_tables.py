@@ -4,11 +4,11 @@ import sys
 import pytest
 from rich.cells import cell_len
 
-from stsemi.experiment.results import read_result_files
+from stsemi.api import write_tables_and_figures
+from stsemi.experiment.result_files import read_result_files
 from stsemi.report.score_tables import score_tables
 from stsemi.report.wording import View
 from stsemi.results import Results
-from stsemi.running import write_tables_and_figures
 
 WU = {"datasets": ["gauss50"], "classifiers": ["svm", "knn"], "blocks": "folds"}
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from stsemi.shipped import PUBLISHED
+from stsemi.files import PUBLISHED
 from stsemi.stats import friedman as friedman_module
 from stsemi.stats.friedman import friedman, friedman_permutation, nemenyi_distance
 from stsemi.stats.ties import mean, rank_blocks

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, check_random_state
 
 from stsemi.algorithms.base import Seed
-from stsemi.algorithms.blend.views import FeatureTransformer
+from stsemi.algorithms.ensemble.features import FeatureTransformer
 from stsemi.algorithms.trust.intervals import (
     Estimate,
     Intervals,

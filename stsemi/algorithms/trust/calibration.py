@@ -7,7 +7,7 @@ from scipy.special import expit, log_softmax, logit, softmax
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
-from stsemi.algorithms.blend.weighting import in_non_singleton_class
+from stsemi.algorithms.ensemble.stacking import in_non_singleton_class
 from stsemi.arrays import Floats, Ints
 
 LOG_INVERSE_TEMPERATURES = np.linspace(-2, 2, 81)

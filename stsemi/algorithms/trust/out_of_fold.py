@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
-from stsemi.algorithms.blend.weighting import in_non_singleton_class
+from stsemi.algorithms.ensemble.stacking import in_non_singleton_class
 from stsemi.algorithms.trust.calibration import (
     TopLabelCalibration,
     correct_prior,

@@ -15,11 +15,11 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
-from stsemi.algorithms.blend.kernels import leave_one_out
-from stsemi.algorithms.blend.views import FeatureTransformer
+from stsemi.algorithms.ensemble.features import FeatureTransformer
+from stsemi.algorithms.ensemble.kernels import leave_one_out
 from stsemi.arrays import Bools, Floats, Ints, Rows, taken
 from stsemi.encoding import MAX_CATEGORIES, Columns
-from stsemi.encoding.columns import strings
+from stsemi.encoding.encoder import strings
 from stsemi.encoding.text import WORD
 from stsemi.labels import UNLABELED
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import workbook
+from stsemi.data.read import excel as workbook
+from stsemi.data.read.array_files import HOW_TO_SAVE, read_variables
 from stsemi.data.read.delimited import read_delimited
 from stsemi.data.read.interpret import interpret
 from stsemi.data.read.keel import looks_like_keel, read_keel
-from stsemi.data.read.partitions import read_partitions
+from stsemi.data.read.keel_folds import read_partitions
 from stsemi.data.read.table import Table, error_at
-from stsemi.data.read.text import SAVE_AS, is_packed, read_text
-from stsemi.data.read.variables import HOW_TO_SAVE, read_variables
+from stsemi.data.read.text_file import SAVE_AS, is_packed, read_text
 
 _DEFAULTS = ReadOptions()
 # In data.parquet.gzip, the last suffix names the compression inside the file.
@@ -49,7 +49,7 @@ def is_parquet(path: Path) -> bool:
 def read_table(path: Path, options: ReadOptions) -> Table:
     """Read the table in a file, or in a folder of Parquet parts."""
     if is_parquet(path):
-        from stsemi.data.read.parquet import read_parquet  # pyarrow is slow to import
+        from stsemi.data.read.frames import read_parquet  # pyarrow is slow to import
 
         return read_parquet(path, options)
     if not path.is_file():

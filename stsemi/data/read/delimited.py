@@ -12,11 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from stsemi.data.options import ReadOptions
+from stsemi.data.read.added_columns import is_labeled_output
+from stsemi.data.read.cells import MISSING_NUMBER, is_number, unit_of
 from stsemi.data.read.layout import find_table
-from stsemi.data.read.limits import MOST_BYTES, check_size
-from stsemi.data.read.numerals import MISSING_NUMBER, is_number, unit_of
-from stsemi.data.read.provenance import is_labeled_output
-from stsemi.data.read.table import Cells, Record, Table, error_at
+from stsemi.data.read.table import MOST_BYTES, Cells, Record, Table, check_size, error_at
 from stsemi.errors import InputError
 
 # In order of preference: decimal commas can make the comma fit as well as the true separator.

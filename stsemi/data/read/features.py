@@ -2,82 +2,38 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import dates, identifiers, keel
-from stsemi.data.read.categories import categories, category_key, look_alikes
-from stsemi.data.read.numerals import (
+from stsemi.data.read import cells as dates
+from stsemi.data.read import keel
+from stsemi.data.read import leakage as identifiers
+from stsemi.data.read.cells import (
     MISSING,
     MISSING_NUMBER,
+    Feature,
+    categories,
+    category_key,
     decimal_mark,
+    look_alikes,
     number,
     numbers,
     unit_of,
 )
 from stsemi.data.read.table import FEW_LEVELS, SAMPLE_ROWS, Cells, Table, distinct, quoted, tidy
-from stsemi.encoding import Kind
-from stsemi.encoding.columns import seconds, vectors
 from stsemi.encoding.dates import Times, are_durations, parse_dates, parse_durations
+from stsemi.encoding.encoder import seconds, vectors
 from stsemi.encoding.text import are_text
 from stsemi.errors import InputError
 
 #: scikit-learn's trees compute in single precision.
 LARGEST = float(np.finfo(np.float32).max)
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-
-
-@dataclass(frozen=True)
-class Feature:
-    """A column as `Dataset.X` holds it."""
-
-    #: One value for each row or, for a column of vectors, a row of numbers.
-    values: Floats
-    kind: Kind
-    note: str | None = None
-    levels: tuple[str, ...] = ()
-    #: Whether the numbers are seconds, which are never ids although they may be whole and distinct.
-    is_duration: bool = False
-
-    @property
-    def nominal(self) -> bool:
-        return self.kind != "number"
-
-    @property
-    def contents(self) -> str:
-        """What a column of numbers or dates holds, in words."""
-        if self.values.ndim > 1:
-            return f"lists of {self.values.shape[1]} numbers"
-        return "durations" if self.is_duration else f"{self.kind}s"
-
-    @classmethod
-    def of_dates(cls, times: Times, note: str | None = None) -> Self:
-        """The levels are in the order of time."""
-        places, levels = pd.factorize(times, sort=True)
-        values = np.where(places < 0, np.nan, places)
-        return cls(values, "date", note, tuple(np.datetime_as_string(levels, "s").tolist()))
-
-    @property
-    def times(self) -> Times:
-        """Each row's time, if these are dates."""
-        return np.array([*self.levels, ""], "M8[s]")[np.nan_to_num(self.values, nan=-1).astype(int)]
-
-    @classmethod
-    def of_levels(cls, levels: list[str], codes: Ints, kind: Kind, note: str | None = None) -> Self:
-        """Categories or texts. The code of a missing value is -1."""
-        return cls(np.where(codes < 0, np.nan, codes), kind, note, tuple(levels))
-
-    def components(self, name: str) -> dict[str, Self]:
-        """This feature under its name or, for vectors, name[0], name[1] and so on."""
-        if self.values.ndim == 1:
-            return {name: self}
-        return {f"{name}[{i}]": replace(self, values=v) for i, v in enumerate(self.values.T)}
 
 
 def usual_mark(table: Table) -> str | None:

@@ -9,12 +9,17 @@ import numpy as np
 from stsemi.arrays import Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.read.categories import categories, category_key
-from stsemi.data.read.features import Feature, read_feature, usual_mark
-from stsemi.data.read.identifiers import could_be_ids, named_as_individual
-from stsemi.data.read.leaks import quotes_the_class, tells_the_class, why_leaking, within_reach
-from stsemi.data.read.numerals import MISSING
-from stsemi.data.read.provenance import added_columns
+from stsemi.data.read.added_columns import added_columns
+from stsemi.data.read.cells import MISSING, Feature, categories, category_key
+from stsemi.data.read.features import read_feature, usual_mark
+from stsemi.data.read.leakage import (
+    could_be_ids,
+    named_as_individual,
+    quotes_the_class,
+    tells_the_class,
+    why_leaking,
+    within_reach,
+)
 from stsemi.data.read.table import FEW_LEVELS, Table, distinct
 from stsemi.data.read.target import find_target, read_target
 

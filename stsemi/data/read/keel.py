@@ -8,10 +8,9 @@ from typing import Literal
 
 import pandas as pd
 
-from stsemi.data.read.categories import key_among
-from stsemi.data.read.dates import from_declared
+from stsemi.data.read.cells import from_declared, key_among
 from stsemi.data.read.table import Record, Table, collect, distinct, error_at, tidy
-from stsemi.data.read.text import split_end
+from stsemi.data.read.text_file import split_end
 
 #: What these formats write for a value that is missing. In quotes, a header may declare it.
 MISSING = ("", "?", "<null>")

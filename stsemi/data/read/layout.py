@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 
 from stsemi.data.options import ReadOptions
-from stsemi.data.read.identifiers import named_as_id
-from stsemi.data.read.numerals import MISSING_NUMBER, is_number
+from stsemi.data.read.cells import MISSING_NUMBER, is_number
+from stsemi.data.read.leakage import named_as_id
 from stsemi.data.read.table import (
     SAMPLE_ROWS,
     TARGET_NAMES,

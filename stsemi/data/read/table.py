@@ -1,6 +1,10 @@
-"""The table that every format is read into, before the target and the features are chosen."""
+"""The table that every format is read into, before the target and the features are chosen.
+
+How large a table may be. Each reader checks before it unpacks anything.
+"""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +21,12 @@ from numpy.typing import NDArray
 from stsemi.arrays import Ints
 from stsemi.data.options import Column
 from stsemi.errors import InputError, unknown_name
+
+
+def name_words(name: str) -> list[str]:
+    """Split patient_id, PatientID or Patient No. into words."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) or [""]
+
 
 #: One column as numpy's `StringDType`, whose strings take a quarter of the memory of Python's.
 Cells = NDArray[Any]
@@ -182,3 +192,16 @@ def quoted(values: Sequence[str], most: int = 5) -> str:
     """List a few values for a message."""
     shown = ", ".join(repr(value[:60]) for value in values[:most])
     return shown + (", ..." if len(values) > most else "")
+
+
+MOST_BYTES = 2 * 10**9
+MOST_CELLS = 10**8
+
+
+def check_size(path: Path, *, size: int = 0, cells: int = 0) -> None:
+    """Refuse a file that unpacks to `size` bytes, or holds `cells` cells, if that is too much."""
+    if size > MOST_BYTES or cells > MOST_CELLS:
+        limit = (
+            f"{MOST_BYTES / 1e9:g} GB, unpacked" if size > MOST_BYTES else f"{MOST_CELLS:,} cells"
+        )
+        raise InputError(f"{path}: this is over the limit of {limit}; save fewer rows or columns")

@@ -7,10 +7,17 @@ import numpy as np
 
 from stsemi.arrays import Ints
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import keel, provenance
-from stsemi.data.read.categories import categories, category_key, look_alikes
-from stsemi.data.read.identifiers import SAVED_INDEX
-from stsemi.data.read.numerals import MISSING_NUMBER, is_number, number
+from stsemi.data.read import added_columns as provenance
+from stsemi.data.read import keel
+from stsemi.data.read.cells import (
+    MISSING_NUMBER,
+    categories,
+    category_key,
+    is_number,
+    look_alikes,
+    number,
+)
+from stsemi.data.read.leakage import SAVED_INDEX
 from stsemi.data.read.table import SAMPLE_ROWS, TARGET_NAMES, Table, quoted, tidy
 
 _FEW_CLASSES = 20

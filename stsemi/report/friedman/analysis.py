@@ -14,7 +14,7 @@ import pandas as pd
 
 from stsemi.arrays import Floats
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.results import CELL, METRICS, TIME, ResultFiles
+from stsemi.experiment.result_files import CELL, METRICS, TIME, ResultFiles
 from stsemi.report.experiment import Comparison, comparisons, display_names, is_transductive
 from stsemi.report.wording import METRIC_NAMES
 from stsemi.stats import ties

@@ -19,11 +19,11 @@ import pandas as pd
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_table
-from stsemi.data.read.numerals import MISSING_NUMBER, decimal_mark, is_number, number
+from stsemi.data.read.cells import MISSING_NUMBER, decimal_mark, is_number, number
 from stsemi.data.read.table import Table, quoted, tidy
-from stsemi.data.read.text import read_text
+from stsemi.data.read.text_file import read_text
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.results import (
+from stsemi.experiment.result_files import (
     NO_CLASSIFIER,
     SETTINGS,
     TIME,

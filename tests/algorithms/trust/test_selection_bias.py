@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stsemi.algorithms.blend.views import FeatureTransformer
+from stsemi.algorithms.ensemble.features import FeatureTransformer
 from stsemi.algorithms.trust.selection_bias import (
     LabelSources,
     SelectionBiasTest,

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stsemi.cli import main
-from stsemi.shipped import PUBLISHED
+from stsemi.files import PUBLISHED
 
 GARCIA = Path(__file__).parents[4] / "shared/files/stats/garcia2010.csv"
 WIDE = "dataset,a,b,c\nx,0.9,0.8,0.7\ny,0.5,0.6,0.4\nz,0.75,0.25,0.25\n"

@@ -1,0 +1,154 @@
+"""KEEL's partition folders, which bring their own folds.
+
+Each fold has a training file (`tra`) and a test file (`tst`). In a semi-supervised partition most
+labels of `tra` are hidden, and `trs` holds its rows with their true labels, in another order.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from stsemi.arrays import Ints
+from stsemi.data.dataset import Dataset, Split
+from stsemi.data.options import ReadOptions
+from stsemi.data.read.interpret import interpret
+from stsemi.data.read.keel import read_keel
+from stsemi.data.read.table import Table, check_size, error_at, locate_in, quoted
+from stsemi.data.read.text_file import read_text
+
+_FILE = re.compile(r"(?P<stem>[^.].*?)(?P<fold>\d+)(?P<part>tra|trs|tst)\.dat", re.IGNORECASE)
+
+
+def read_partitions(folder: Path, options: ReadOptions) -> Dataset:
+    """Read every fold. The data set's rows are those of each `tra` and `tst` file in turn."""
+    stem, folds, notes = _find_files(folder)
+    check_size(folder, size=sum(path.stat().st_size for fold in folds for path in fold.values()))
+    tables = [
+        {part: read_keel(path, read_text(path, options.encoding).lines) for part, path in fold}
+        for fold in (sorted(fold.items()) for fold in folds)
+    ]
+    parts = [table for fold in tables for table in fold.values()]
+    whole = _interpret_together(folder, parts, options)
+    ends = np.cumsum([len(table.lines) for table in parts])
+    rows = {
+        table.path: np.arange(end - len(table.lines), end)
+        for table, end in zip(parts, ends, strict=True)
+    }
+
+    y = whole.y.copy()
+    used, splits, start = [], [], 0
+    for fold in tables:
+        train, test = rows[fold["tra"].path], rows[fold["tst"].path]
+        labeled = whole.y[train] >= 0
+        if (whole.y[test] < 0).any():
+            raise fold["tst"].error("a test row has no label", int(whole.y[test].argmin()))
+        if not labeled.any():
+            raise fold["tra"].error("no row has a label")
+        if "trs" in fold:
+            y[train] = _true_labels(whole, fold, train, rows[fold["trs"].path])
+        middle, end = start + len(train), start + len(train) + len(test)
+        splits.append(Split(np.arange(start, middle), np.arange(middle, end), labeled))
+        used += [train, test]
+        start = end
+
+    share = float(np.mean(np.concatenate([whole.y[train] >= 0 for train in used[::2]])))
+    ratio = None
+    if share == 1:
+        splits = [replace(split, labeled=None) for split in splits]
+    else:
+        named = re.search(r"ssl(\d\d?)\b", stem, re.IGNORECASE)
+        ratio = int(named[1]) / 100 if named else round(share, 3)
+    kept = np.concatenate(used)
+    groups = None if whole.groups is None else whole.groups[kept]
+    whole = replace(whole, notes=(*notes, *whole.notes), groups=groups)
+    return replace(whole, X=whole.X[kept], y=y[kept], splits=tuple(splits), labeled_ratio=ratio)
+
+
+def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]], list[str]]:
+    """Return what the files' names start with, each fold's files by part, and notes."""
+    found = [match for path in sorted(folder.iterdir()) if (match := _FILE.fullmatch(path.name))]
+    stems = sorted({match["stem"] for match in found})
+    if not stems:
+        message = (
+            "a folder must hold KEEL partitions, such as iris-10-1tra.dat and iris-10-1tst.dat, "
+            "or Parquet files"
+        )
+        raise error_at(folder, None, message)
+    notes = []
+    if len(stems) > 1:
+        # KEEL ships iris-10-, iris-5- and iris-5x2- together.
+        stem = next((stem for stem in stems if stem.endswith("-10-")), "")
+        scheme = re.escape(stem.removesuffix("10-")) + r"\d[^-]*-(\d+-)?"
+        if not stem or not all(re.fullmatch(scheme, other) for other in stems):
+            message = f"this folder mixes the partitions {quoted(stems)}; separate them"
+            raise error_at(folder, None, message)
+        notes.append(f"of the partitions {quoted(stems)}, the 10-fold one, {stem!r}, is read")
+        stems, found = [stem], [match for match in found if match["stem"] == stem]
+    folds: dict[int, dict[str, Path]] = defaultdict(dict)
+    for match in found:
+        folds[int(match["fold"])][match["part"].lower()] = folder / match[0]
+
+    # The 10 of iris-10-1tra.dat is the number of folds, so a missing last fold shows too.
+    promised = re.search(r"-(\d{1,3})-$", stems[0])
+    count = max(*folds, int(promised[1]) if promised else 1)
+    needed = {"tra", "tst"}.union(*folds.values())
+    for number in range(min(1, *folds), count + (0 not in folds or not promised)):
+        for part in sorted(needed - set(folds[number])):
+            raise error_at(folder, None, f"{stems[0]}{number}{part}.dat is missing")
+    return stems[0], [folds[number] for number in sorted(folds)], notes
+
+
+def _interpret_together(folder: Path, parts: list[Table], options: ReadOptions) -> Dataset:
+    """Interpret all files as one, so that classes and categories get the same codes in each."""
+    first = parts[0]
+    for table in parts:
+        if _attributes(table) != _attributes(first):
+            raise table.error(f"its attributes differ from those of {first.path.name}")
+    typed = set(first.typed).intersection(*(table.typed for table in parts))
+    joined = replace(
+        first,
+        path=folder,
+        columns=[np.concatenate(c) for c in zip(*(t.columns for t in parts), strict=True)],
+        lines=np.concatenate([table.lines for table in parts]),
+        typed={index: pd.concat([t.typed[index] for t in parts]) for index in typed},
+        locate=locate_in(parts),
+    )
+    # Published results use every declared input, so none is left out for looking like an id.
+    inputs = first.inputs or range(len(first.header))
+    keep = (*options.keep, *(first.name(column) for column in inputs))
+    return interpret(joined, options.model_copy(update={"keep": keep}))
+
+
+def _attributes(table: Table) -> list[tuple[str | None, str | None]]:
+    """Each column's name and kind. KEEL's own files do not always give the output one name."""
+    outputs = table.outputs or (len(table.header) - 1,)
+    return [
+        (None if place in outputs else name, table.declared.get(place))
+        for place, name in enumerate(table.header)
+    ]
+
+
+def _true_labels(whole: Dataset, fold: dict[str, Table], train: Ints, truth: Ints) -> Ints:
+    """Give each training row the label that `trs` has for a row with the same features."""
+    labels: dict[bytes, list[int]] = defaultdict(list)
+    for row in truth[whole.y[truth] >= 0]:
+        labels[whole.X[row].tobytes()].append(whole.y[row])
+    unclaimed = {key: list(found) for key, found in labels.items()}
+    y = whole.y[train]
+    # Equal rows may differ in class, so the labeled ones claim their labels first.
+    for place in np.argsort(y < 0, kind="stable"):
+        key = whole.X[train[place]].tobytes()
+        if key not in labels or (y[place] >= 0 and y[place] not in labels[key]):
+            what = "features" if key not in labels else "features and label"
+            message = f"no labeled row of {fold['trs'].path.name} has this row's {what}"
+            raise fold["tra"].error(message, int(place))
+        if y[place] < 0:
+            # KEEL repeats a row in `tra` to give a rare class a label, so none may be left.
+            y[place] = (unclaimed[key] or labels[key])[0]
+        if y[place] in unclaimed[key]:
+            unclaimed[key].remove(y[place])
+    return y

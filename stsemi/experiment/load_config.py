@@ -1,0 +1,253 @@
+"""Loading a config, with errors that name the key, and for a file also the line.
+
+Reading a config's YAML safely. What an unquoted value means depends on its key's type.
+
+YAML 1.1 would decide by the value alone: 010 is 8, 1:30 is 90, and a column called No is False.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from types import NoneType
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from stsemi.errors import ConfigError, InputError, unknown_name
+from stsemi.experiment.config import Config
+from stsemi.files import CONFIGS
+
+MAX_BYTES = 100_000
+#: Keys and values, with every alias counted as often as it is used.
+MAX_NODES = 100_000
+MAX_DEPTH = 50
+
+#: The way to a value, such as ("algorithms", 2, "params").
+Where = tuple[str | int, ...]
+
+_DIGITS = r"[0-9]+(_[0-9]+)*"
+_MEANINGS: list[tuple[str, Any]] = [
+    ("|~|null|Null|NULL", lambda _: None),
+    ("true|True|TRUE|yes|Yes|YES|on|On|ON", lambda _: True),
+    ("false|False|FALSE|no|No|NO|off|Off|OFF", lambda _: False),
+    (rf"[-+]?{_DIGITS}", int),
+    ("0x[0-9a-fA-F]+", lambda text: int(text, 16)),
+    (rf"[-+]?({_DIGITS}\.?|({_DIGITS})?\.{_DIGITS})([eE][-+]?[0-9]+)?", float),
+    (r"[-+]?\.(inf|Inf|INF|nan|NaN|NAN)", lambda text: float(text.replace(".", ""))),
+]
+
+
+class _Unquoted(str):
+    """A value as it was typed."""
+
+
+class _Loader(yaml.SafeLoader):
+    """Safe YAML that leaves unquoted values for `_interpreted`."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+    def construct_unquoted(self, node: Any) -> _Unquoted:
+        return _Unquoted(self.construct_scalar(node))
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        tag = node.tag.replace("tag:yaml.org,2002:", "!!")
+        if node.tag not in self.yaml_constructors:
+            problem = f"unknown tag {tag!r}; remove it, or put the value in quotes if it is text"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+        try:
+            return super().construct_object(node, deep)
+        except (AttributeError, LookupError, ValueError):  # PyYAML does not check tagged values
+            problem = f"{node.value!r:.60} is not a valid value for the tag {tag!r}; remove the tag"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from None
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"])
+_Loader.add_implicit_resolver("!unquoted", re.compile(""), None)
+_Loader.add_constructor("!unquoted", _Loader.construct_unquoted)
+
+
+def _interpreted(value: Any, annotation: Any) -> Any:
+    """What `_Loader` read, with numbers, booleans and nulls where `annotation` means them."""
+    if isinstance(value, list):  # a config may give one item for a list, so the two share a type
+        return [_interpreted(item, annotation) for item in value]
+    kinds = list(_kinds(annotation))
+    if isinstance(value, dict):
+        return dict(_entry(key, item, kinds) for key, item in value.items())
+    if not isinstance(value, _Unquoted):
+        return value
+    text = str(value)
+    meant = next((read(text) for form, read in _MEANINGS if re.fullmatch(form, text)), text)
+    if str not in kinds or not text:
+        return meant
+    if meant is None:  # only in a list of words is null a word
+        return text if tuple in kinds and NoneType not in kinds else None
+    is_padded = type(meant) is int and str(meant) != text  # 007 is a name, and no position
+    return meant if type(meant) in kinds and not is_padded else text
+
+
+def _entry(key: Any, value: Any, kinds: list[Any]) -> tuple[Any, Any]:
+    for kind in kinds:
+        if get_origin(kind) is dict:
+            return str(key), _interpreted(value, get_args(kind)[1])
+        if field := getattr(kind, "model_fields", {}).get(key):
+            return str(key), _interpreted(value, field.annotation)
+    if Any in kinds:  # inside a parameter's value, as in class_weight: {0: 1, 1: 5}
+        return _interpreted(key, list[int | str]), _interpreted(value, Any)
+    return str(key), _interpreted(value, Any)
+
+
+def _kinds(annotation: Any) -> Iterator[Any]:
+    """The types that `annotation` allows, for a value or its items."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        yield from map(type, parts)
+    elif origin in (None, dict):
+        yield annotation
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            yield str  # a section may be just its name
+    else:
+        yield tuple if origin is list else origin
+        for part in parts[:1] if origin is Annotated else parts:
+            yield from _kinds(part)
+
+
+def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Where, int]]:
+    """The file's keys and values, and the line of each."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"the file is larger than a config's limit of {MAX_BYTES:,} bytes")
+        loader = _Loader(path.read_bytes())
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.MappingNode):
+            raise ValueError("a config needs the keys datasets, classifiers and algorithms")
+        _check_nodes(root)
+        return _interpreted(loader.construct_document(root), Config), dict(_lines(root, ()))
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise InputError(f"{path}{line}: not valid YAML: {problem}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML; save it as UTF-8 text ({error})") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested past the limit of {MAX_DEPTH} levels") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _check_nodes(root: yaml.Node) -> None:
+    """Refuse duplicate keys, and aliases that expand past the limits, before anything is built."""
+    waiting, seen = [(root, 1)], 1
+    while waiting:
+        node, depth = waiting.pop()
+        if isinstance(node, yaml.ScalarNode):
+            continue
+        children = node.value
+        if isinstance(node, yaml.MappingNode):
+            _check_keys([key for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
+            children = [child for pair in node.value for child in pair]
+        seen += len(children)
+        if seen > MAX_NODES:
+            raise ValueError(f"its aliases expand past the limit of {MAX_NODES:,} values")
+        if depth > MAX_DEPTH:
+            raise ValueError(f"nested past the limit of {MAX_DEPTH} levels")
+        waiting += [(child, depth + 1) for child in children]
+
+
+def _check_keys(keys: list[yaml.ScalarNode]) -> None:
+    seen = set()
+    for key in keys:
+        if key.value in seen:
+            raise yaml.MarkedYAMLError(
+                problem=f"duplicate key {key.value!r}", problem_mark=key.start_mark
+            )
+        seen.add(key.value)
+
+
+def _lines(node: yaml.Node, where: Where) -> Iterator[tuple[Where, int]]:
+    for at, item in enumerate(() if isinstance(node, yaml.ScalarNode) else node.value):
+        step, start, child = (item[0].value, *item) if isinstance(item, tuple) else (at, item, item)
+        yield (*where, step), start.start_mark.line + 1
+        yield from _lines(child, (*where, step))
+
+
+class LoadedConfig(NamedTuple):
+    config: Config
+    #: Its file, unless it was given as a dict.
+    path: Path | None
+    #: Makes the error for a mistake at a key.
+    error: Callable[[Where, object], ConfigError]
+
+    @property
+    def folder(self) -> Path:
+        """Where its relative paths start."""
+        return self.path.parent if self.path else Path()
+
+
+def shipped_configs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(CONFIGS.glob("*.yaml"))}
+
+
+def load_config(
+    given: str | os.PathLike[str] | Mapping[str, Any],
+    repeats: int | None = None,
+    name: str = "experiment",
+) -> LoadedConfig:
+    """Check a file, else the shipped config of that name, or a dict, by default called `name`."""
+    lines: dict[Where, int] = {}
+    if isinstance(given, Mapping):
+        path, document = None, {"name": name, **given}
+    elif isinstance(given, str | os.PathLike):
+        document, lines = read_yaml(path := _find(os.fspath(given)))
+        document = {"name": path.stem} | document
+    else:
+        raise InputError(f"`config` must be a name, a path or a dict, not {type(given).__name__}")
+    error = partial(_located, path, document, lines)
+    try:
+        config = Config.model_validate(document | ({} if repeats is None else {"repeats": repeats}))
+    except ValidationError as invalid:
+        problems = [str(error(*_explain(problem))) for problem in invalid.errors()[:10]]
+        raise ConfigError("\n".join(problems)) from None
+    return LoadedConfig(config, path, error)
+
+
+def _find(path_or_name: str) -> Path:
+    path, shipped = Path(path_or_name), shipped_configs()
+    if path.is_file():
+        return path
+    if path_or_name in shipped:
+        return shipped[path_or_name]
+    hint = f"the shipped config runs as {path.stem!r}"
+    if path.stem not in shipped:
+        hint = unknown_name("shipped config", path.stem, shipped)
+    raise InputError(f"{path}: no such file; {hint}")
+
+
+def _located(
+    path: Path | None, value: Any, lines: dict[Where, int], where: Where, message: object
+) -> ConfigError:
+    key, line = "", ""
+    for depth, step in enumerate(where, start=1):
+        if not isinstance(value, dict | list):
+            break
+        key += f"[{step}]" if isinstance(step, int) else f".{step}"
+        line = f", line {lines[where[:depth]]}" if where[:depth] in lines else line
+        value = (value if isinstance(value, dict) else dict(enumerate(value))).get(step, value)
+    place = f"{path}{line}" if path else ""
+    return ConfigError(": ".join(filter(None, [place, key.lstrip("."), str(message)])))
+
+
+def _explain(problem: Any) -> tuple[Where, str]:
+    where, context = problem["loc"], problem.get("ctx", {})
+    if problem["type"] == "value_error":
+        message = str(context["error"])
+        unknown_key = re.match(r"unknown key '(.*?)'", message)
+        return (*where, *(unknown_key.groups() if unknown_key else ())), message
+    if problem["type"] == "literal_error":
+        valid = re.findall(r"'(.*?)'", context["expected"])
+        return where, unknown_name("value", problem["input"], valid)
+    if problem["type"] == "missing":
+        return where, "this key is required"
+    return where, f"{problem['msg']}; got {problem['input']!r:.60}"

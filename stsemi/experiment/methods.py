@@ -1,0 +1,150 @@
+"""How to make a method's estimator, in any process.
+
+The built-in names of classifiers and algorithms.
+"""
+
+import inspect
+import re
+from copy import deepcopy
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import iter_modules, resolve_name
+from typing import Any, NamedTuple
+
+from sklearn.base import clone
+
+import stsemi.algorithms
+from stsemi.algorithms.base import SemiSupervisedClassifier
+from stsemi.algorithms.learner import seed_unset
+from stsemi.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A class, its name as "module:Class" or an object to clone, and the parameters to set."""
+
+    use: Any
+    params: dict[str, Any]
+
+    @property
+    def is_object(self) -> bool:
+        return not isinstance(self.use, str | type)
+
+    def load(self) -> Any:
+        """The class."""
+        if self.is_object:
+            return type(self.use)
+        return resolve_name(self.use) if isinstance(self.use, str) else self.use
+
+    def own_params(self) -> dict[str, Any]:
+        """The parameters that an object comes with, nested ones included."""
+        return parameters_of(self.use) if self.is_object else {}
+
+    def build(self, seed: int, **further: Any) -> Any:
+        cls = self.load()
+        # Stored parameters are shared between fits, so a method must get its own copy.
+        arguments = deepcopy(self.params) | further
+        seeding = inspect.signature(cls).parameters.get("random_state")
+        if seeding and self.own_params().get("random_state") in (None, seeding.default):
+            arguments.setdefault("random_state", seed)
+        if not self.is_object:
+            estimator = cls(**arguments)
+        elif hasattr(estimator := clone(self.use, safe=False), "set_params"):
+            estimator.set_params(**arguments)
+        else:
+            vars(estimator).update(arguments)
+        if hasattr(estimator, "get_params"):
+            seed_unset(estimator, seed)
+        return estimator
+
+
+@dataclass(frozen=True)
+class Method:
+    """An algorithm, and the classifier that it takes through `estimator_param`, if any."""
+
+    algorithm: Recipe
+    classifier: Recipe | None = None
+    estimator_param: str | None = None
+    sees_all_labels: bool = False
+    #: Whether it picks columns by name, and so gets its rows as a DataFrame.
+    takes_frames: bool = False
+    #: What tuning chooses from, if anything: each method with its tuned values as JSON.
+    candidates: tuple[tuple[str, "Method"], ...] = ()
+
+    def build(self, seed: int) -> Any:
+        if self.classifier is None or self.estimator_param is None:
+            return self.algorithm.build(seed)
+        return self.algorithm.build(seed, **{self.estimator_param: self.classifier.build(seed)})
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    return estimator.get_params() if hasattr(estimator, "get_params") else vars(estimator)
+
+
+def base_parameter(cls: type) -> str | None:
+    """The parameter through which `cls` takes its base classifier, by convention."""
+    parameters = inspect.signature(cls).parameters
+    return next((name for name in ("estimator", "base_estimator") if name in parameters), None)
+
+
+class BuiltIn(NamedTuple):
+    recipe: Recipe
+    description: str
+
+
+#: The one algorithm that is shown every training label.
+ALL_LABELS = "all-labels"
+
+CLASSIFIERS = {
+    "svm": BuiltIn(Recipe("sklearn.svm:SVC", {"gamma": "auto"}), "RBF SVM with LIBSVM's defaults"),
+    "knn": BuiltIn(Recipe("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}), "3 nearest neighbours"),
+    "cart": BuiltIn(
+        Recipe("sklearn.tree:DecisionTreeClassifier", {"min_samples_split": 10}),
+        "decision tree with MATLAB's defaults",
+    ),
+}
+
+
+def algorithms() -> dict[str, BuiltIn]:
+    """Each module of `stsemi.algorithms` that defines a method: `st_dp` is "st-dp"."""
+    names = [module.name.replace("_", "-") for module in iter_modules(stsemi.algorithms.__path__)]
+    return {name: found for name in sorted([*names, ALL_LABELS]) if (found := _algorithm(name))}
+
+
+def _algorithm(name: str) -> BuiltIn | None:
+    if name == ALL_LABELS:
+        recipe = built_in("algorithm", "supervised")
+        return BuiltIn(recipe, "The classifier with every label: a reference")
+    home = f"stsemi.algorithms.{name.replace('-', '_')}"
+    if not re.fullmatch(r"[a-z][a-z-]*", name) or not find_spec(home):
+        return None
+    module = import_module(home)
+    for class_name, cls in inspect.getmembers(module, inspect.isclass):
+        is_method = issubclass(cls, SemiSupervisedClassifier) and not inspect.isabstract(cls)
+        if is_method and cls.__module__ == home:
+            summary = str(module.__doc__).partition("\n")[0].rstrip(".")
+            return BuiltIn(Recipe(f"{home}:{class_name}", {}), summary)
+    return None
+
+
+def built_in(kind: str, name: str) -> Recipe:
+    """The "classifier" or "algorithm" of this name."""
+    is_classifier = kind == "classifier"
+    if found := CLASSIFIERS.get(name) if is_classifier else _algorithm(name):
+        return found.recipe
+    raise InputError(unknown_name(kind, name, CLASSIFIERS if is_classifier else algorithms()))
+
+
+def use_of(cls: type) -> str:
+    """What a config file would say for this class."""
+    use, name = f"{cls.__module__}:{cls.__qualname__}", cls.__module__.rpartition(".")[2]
+    found = _algorithm(name := name.replace("_", "-"))
+    return name if found and found.recipe.use == use else use
+
+
+def make_algorithm(name: str, classifier: str | None = None, seed: int = 0) -> Any:
+    """A built-in algorithm, unfitted, around a built-in classifier or its own default."""
+    algorithm = built_in("algorithm", name)
+    base = built_in("classifier", classifier) if classifier else None
+    return Method(algorithm, base, base_parameter(algorithm.load())).build(seed)

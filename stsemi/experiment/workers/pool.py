@@ -1,0 +1,192 @@
+"""A pool of worker processes on one machine. One can time out or die without harming the others."""
+
+import pickle
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+
+import joblib
+
+from stsemi.data.dataset import Dataset
+from stsemi.experiment.plan import Plan
+from stsemi.experiment.task import Event, Outcome, Status, Task
+from stsemi.experiment.user_code import Snapshot
+from stsemi.experiment.workers.memory import jobs_that_fit
+from stsemi.experiment.workers.process import (
+    Process,
+    Scratch,
+    end_worker,
+    send,
+    start_guard,
+    start_worker,
+)
+
+#: A batch is one transaction in the store, which can cost as much as a small fit.
+_LONGEST_BATCH_SECONDS = 0.25
+#: The last batch delays the end of a run by at most this share.
+_DELAY = 0.01
+
+
+class PoolInputs(NamedTuple):
+    """What a worker pool needs in order to run some tasks."""
+
+    data: dict[str, Dataset]
+    snapshot: Snapshot
+    timeout: float | None
+    needs: set[int]
+
+    @classmethod
+    def of(cls, plan: Plan, tasks: list[Task]) -> "PoolInputs":
+        data = {task.fold.data: plan.data[task.fold.data] for task in tasks}
+        needs = {fit.need.size for task in tasks for fit in task.fits}
+        return cls(data, plan.snapshot, plan.config.timeout, needs)
+
+
+class _Worker:
+    def __init__(self, process: Process, folder: Path):
+        self.timed_out = False
+        self._process = process
+        send(process, pickle.dumps(folder))
+
+    def work(self, task: Task, timeout: float | None, emit: Callable[[Event], None]) -> int:
+        """Emit the task's events. Return how many fits were finished: all, unless it died."""
+        assert self._process.stdout
+        finished, clock = 0, None
+        send(self._process, pickle.dumps(task))
+        with suppress(EOFError, pickle.UnpicklingError):
+            while finished < len(task.fits):
+                event = pickle.load(self._process.stdout)
+                if isinstance(event, Outcome):
+                    if clock:
+                        clock.cancel()
+                    if self.timed_out:
+                        break
+                    finished, clock = finished + 1, None
+                elif timeout and not clock:
+                    clock = threading.Timer(timeout, self._time_out)
+                    clock.start()
+                emit(event)
+        if clock:
+            clock.cancel()
+        return finished
+
+    def _time_out(self) -> None:
+        self.timed_out = True
+        self.kill()
+
+    def kill(self) -> int:
+        return end_worker(self._process)
+
+
+class WorkerPool:
+    """Starts workers as they are needed. `run` may be called from several threads at once."""
+
+    def __init__(self, inputs: PoolInputs, first: Process | None = None):
+        self._data, self._timeout = inputs.data, inputs.timeout
+        # A process that was started early serves one pool, which ends it.
+        self._first = first if first and first.poll() is None else None
+        self._max_jobs = jobs_that_fit(inputs.needs)
+        self._free_slots = threading.Semaphore(self._max_jobs)
+        self._has_waited = False
+        self._scratch = Scratch()
+        self._folder = self._scratch.folder
+        self._guard = start_guard(self._folder)
+        joblib.dump(inputs.snapshot, self._folder / "snapshot")
+        self._lock = threading.Lock()
+        self._workers: set[_Worker] = set()
+        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        self._shared: set[str] = set()
+        self._closed = False
+
+    def run(self, task: Task, emit: Callable[[Event], None]) -> None:
+        """Emit an `Outcome` for each fit, until closed. One whose worker dies is tried again."""
+        if not self._free_slots.acquire(blocking=False):
+            if not self._has_waited:
+                self._has_waited = True
+                emit(Status("", f"there is memory for only {self._max_jobs} of the jobs at a time"))
+            self._free_slots.acquire()
+        try:
+            self._run(task, emit)
+        finally:
+            self._free_slots.release()
+
+    def _run(self, task: Task, emit: Callable[[Event], None]) -> None:
+        waiting, tried = task.fits, set()
+        while waiting and (worker := self._acquire_worker(task.fold.data)):
+            waiting = waiting[worker.work(Task(task.fold, waiting), self._timeout, emit) :]
+            if not waiting:
+                self._idle.put(worker)
+                return
+            status, key = worker.kill(), waiting[0].key
+            with self._lock:
+                self._workers.discard(worker)
+                if self._closed:
+                    return
+            if worker.timed_out:
+                error = f"it passed the timeout of {self._timeout:g} s"
+            elif key in tried:
+                error = f"its worker died twice (status {status}), from a crash or lack of memory"
+            else:
+                tried.add(key)
+                continue
+            emit(Outcome(key, error=error))
+            waiting = waiting[1:]
+
+    def _acquire_worker(self, key: str) -> _Worker | None:
+        with self._lock:
+            if self._closed:
+                return None
+            if key not in self._shared:
+                joblib.dump(self._data[key], self._folder / key)
+                self._shared.add(key)
+            with suppress(Empty):
+                return self._idle.get_nowait()
+            process, self._first = self._first or start_worker(), None
+            send(self._guard, b"%d\n" % process.pid)
+            worker = _Worker(process, self._folder)
+            self._workers.add(worker)
+            return worker
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for worker in self._workers:
+                worker.kill()
+        self._scratch.close()
+        end_worker(self._guard)
+
+
+def gather(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
+    """Yield whatever has arrived: events, and each task's future, which may hold more events."""
+    started = time.monotonic()
+    while n_tasks:
+        arrived = [inbox.get()]
+        time.sleep(min(_LONGEST_BATCH_SECONDS, _DELAY * (time.monotonic() - started)))
+        arrived += [inbox.get() for _ in range(inbox.qsize())]
+        events = [item for item in arrived if isinstance(item, Event)]
+        futures = [item for item in arrived if not isinstance(item, Event)]
+        yield events
+        for future in futures:
+            yield future.result() or []
+        n_tasks -= len(futures)
+
+
+def run_in_pool(
+    plan: Plan, tasks: list[Task], jobs: int, first: Process | None
+) -> Generator[list[Event]]:
+    """Do the tasks on `jobs` worker processes. Closing the generator ends them at once."""
+    inbox: SimpleQueue[Event | Future] = SimpleQueue()
+    pool = WorkerPool(PoolInputs.of(plan, tasks), first)
+    threads = ThreadPoolExecutor(jobs)
+    try:
+        for task in tasks:
+            threads.submit(pool.run, task, inbox.put).add_done_callback(inbox.put)
+        yield from gather(inbox, len(tasks))
+    finally:
+        pool.close()
+        threads.shutdown(cancel_futures=True)

@@ -1,0 +1,126 @@
+"""Starting and ending worker processes. This imports little, so that one can start early.
+
+A run's temporary folder, which the next run removes if this one could not.
+"""
+
+import os
+import platform
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+
+Process = subprocess.Popen[bytes]
+
+# One thread each: workers would otherwise fight over the cores, and a sum's last digit could
+# depend on the number of jobs.
+_THREAD_LIMITS = ["OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA"]
+_ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS} | {
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # Threads for a method's n_jobs: another process could not import the user's file.
+    "JOBLIB_MULTIPROCESSING": "0",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUNBUFFERED": "1",
+    # glibc would hand each refit's memory back to the system, only to fault it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**28),
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+}
+_WORKER = """
+from stsemi.imports import importing
+with importing():
+    from stsemi.experiment.workers.worker import serve
+serve()
+"""
+_GUARD = "from stsemi.experiment.workers.process import guard; guard()"
+
+
+def start_worker() -> Process:
+    """A process that imports what a fit needs, and then waits to be told its folder."""
+    return _start(_WORKER)
+
+
+def start_guard(folder: Path) -> Process:
+    """A process that is told each worker's id, a line each, and cleans up if the driver dies."""
+    return _start(_GUARD, str(folder))
+
+
+def guard() -> None:
+    # A worker cannot do this itself: no thread of it runs while a C call holds the GIL.
+    workers = []
+    for line in sys.stdin:
+        with suppress(psutil.NoSuchProcess):
+            workers.append(psutil.Process(int(line)))
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            if worker.is_running():  # and its id has not passed to another process
+                kill_descendants(worker.pid)
+                worker.kill()
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+
+
+def _start(program: str, *arguments: str) -> Process:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", program, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        # Ctrl-C is for the driver, which then ends the workers. Windows heeds only the flag.
+        process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+def send(process: Process, message: bytes) -> None:
+    """Write to a process that may have died, which is EPIPE, or on Windows EINVAL."""
+    assert process.stdin
+    with suppress(OSError):
+        process.stdin.write(message)
+        process.stdin.flush()
+
+
+def end_worker(process: Process) -> int:
+    """End the worker and whatever it started, and return its exit status."""
+    if process.poll() is None:
+        kill_descendants(process.pid)
+        process.kill()
+    return process.wait()
+
+
+def kill_descendants(pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+
+# A lock may not reach another machine that shares the temporary folder.
+_PREFIX = f"stsemi-{platform.node().encode().hex()[:64]}-"
+
+
+class Scratch:
+    """Its owner holds a lock, which ends with the process. SQLite's works on every system."""
+
+    def __init__(self) -> None:
+        for mark in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/locked"):
+            with suppress(sqlite3.Error):
+                with closing(_connect(mark.parent)) as lock:
+                    lock.execute("BEGIN EXCLUSIVE")
+                shutil.rmtree(mark.parent, ignore_errors=True)
+        self.folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        self._lock = _connect(self.folder)
+        with suppress(sqlite3.Error):  # a file system without locks
+            self._lock.execute("BEGIN EXCLUSIVE")
+            (self.folder / "locked").touch()
+
+    def close(self) -> None:
+        self._lock.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _connect(folder: Path) -> sqlite3.Connection:
+    return sqlite3.connect(folder / "lock", timeout=0, check_same_thread=False)

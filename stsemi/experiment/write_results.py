@@ -1,0 +1,186 @@
+"""Writing an experiment's result files from its records."""
+
+import inspect
+import json
+import os
+import re
+from math import nan
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stsemi.experiment.cache_key import VERSIONS, digest
+from stsemi.experiment.config import IN_MEMORY, described
+from stsemi.experiment.methods import Recipe, use_of
+from stsemi.experiment.plan import Plan
+from stsemi.experiment.result_files import (
+    CELL,
+    FOLD_COLUMNS,
+    FORMAT_VERSION,
+    MANIFEST,
+    ROUND_COLUMNS,
+    ResultFiles,
+    read_result_files,
+    write_csv,
+)
+from stsemi.experiment.task import FitResult
+from stsemi.files import write_text
+
+#: The folders of an absolute path in a message. Only after a quote can their names hold spaces.
+_FOLDERS = re.compile(
+    r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]"""
+    r"""|(?<![^\s(\[{<=:,;`])(?:[A-Za-z]:\\|/(?!/))[^\s,;]*[/\\]"""
+)
+
+
+def planned_results(folder: Path, plan: Plan) -> ResultFiles:
+    """The cells that the plan will fill, without scores."""
+    cells = [slot.names() for slot in plan.slots if slot.fold.repeat == slot.fold.fold == 1]
+    return ResultFiles(folder, _manifest(plan, []), pd.DataFrame(cells, columns=FOLD_COLUMNS))
+
+
+def write_results(
+    folder: Path, plan: Plan, records: dict[str, FitResult], errors: dict[str, str]
+) -> ResultFiles:
+    """Write the manifest and the CSV files into an empty folder."""
+    rows, shares, rounds, failed = [], [], [], []
+    for slot in plan.slots:
+        names, record = slot.names(), records.get(slot.fit.key)
+        if record is None:
+            failed.append(names | {"error": _FOLDERS.sub("", errors[slot.fit.key])})
+            continue
+        rows.append(names | scores(record) | {"tuned": record.tuned})
+        if plan.config.trace:
+            rounds += [names | _round(r, slot.source.dataset.classes) for r in record.rounds or ()]
+        if record.n_joined is not None and record.n_unlabeled:
+            shares += [
+                names | {"class": name, "share": 100 * count / record.n_unlabeled}
+                for name, count in zip(slot.source.dataset.classes, record.n_joined, strict=True)
+            ]
+    write_text(folder / MANIFEST, manifest_text(_manifest(plan, failed)))
+    folds = pd.DataFrame(rows, columns=FOLD_COLUMNS)
+    write_csv(folder / "folds.csv", folds.sort_values([*CELL, "repeat", "fold"]))
+    if plan.config.trace:
+        table = pd.DataFrame(rounds, columns=ROUND_COLUMNS).astype({"accuracy": float})
+        write_csv(folder / "rounds.csv", table.sort_values([*CELL, "repeat", "fold", "round"]))
+
+    # Read back, so that what follows is the same from a run and from a fresh clone.
+    results = read_result_files(folder)
+    summary = results.summary()
+    write_csv(folder / "summary.csv", summary)
+    by_class = pd.DataFrame(shares, columns=[*CELL, "class", "share"])
+    means = by_class.groupby([*CELL, "class"], as_index=False)["share"].mean()
+    complete = set(summary.dropna(subset="mar")[CELL].itertuples(index=False, name=None))
+    write_csv(folder / "pseudo_labels.csv", means[means.set_index(CELL).index.isin(complete)])
+    return results
+
+
+def manifest_text(manifest: dict[str, Any]) -> str:
+    return json.dumps(manifest, indent=1, ensure_ascii=False) + "\n"
+
+
+def _round(record: dict[str, Any], classes: tuple[str, ...]) -> dict[str, Any]:
+    balance = json.dumps(dict(zip(classes, record["balance"], strict=True)), ensure_ascii=False)
+    return record | {"labeled": sum(record["balance"]), "balance": balance}
+
+
+def scores(record: FitResult) -> dict[str, float]:
+    """A fit's scores, in percent, from its stored counts."""
+    confusion = np.array(record.confusion)
+    right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    n_test, n_correct, by_chance = int(actual.sum()), int(right.sum()), int(actual @ predicted)
+    # As in scikit-learn, a class counts for recall if it occurs, and for F1 also if predicted.
+    occurs, mentioned = actual > 0, actual + predicted > 0
+    recalls = right[occurs] / actual[occurs]
+    joined = nan if record.n_joined is None else sum(record.n_joined)
+    return {
+        "n_labeled": record.n_labeled,
+        "n_test": n_test,
+        "n_correct": n_correct,
+        "accuracy": 100 * n_correct / n_test,
+        "balanced_accuracy": 100 * recalls.mean(),
+        "macro_f1": 100 * (2 * right[mentioned] / (actual + predicted)[mentioned]).mean(),
+        # Where chance alone is always right, there is no agreement beyond it: 0, not 0/0.
+        "kappa": 100 * (n_test * n_correct - by_chance) / max(1, n_test**2 - by_chance),
+        "transductive_accuracy": 100 * record.n_recovered / (record.n_hidden or nan),
+        "pseudo_labeled": 100 * joined / (record.n_unlabeled or nan),
+        "pseudo_accuracy": 100 * record.n_pseudo_right / (record.n_pseudo or nan),
+        "g_mean": 100 * np.exp(np.log(recalls).mean()) if recalls.all() else 0.0,
+    }
+
+
+def fit_times(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:
+    rows = [s.names() | vars(records[s.fit.key]) for s in plan.slots if s.fit.key in records]
+    return pd.DataFrame(rows, columns=[*CELL, "seconds"]).groupby(CELL, as_index=False).mean()
+
+
+def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
+    data = {}
+    for source in plan.inputs:
+        first, *later = dict(source.draws)
+        data[source.entry.name] = {
+            "sha256": digest(first, *later) if later else first,
+            "rows": len(source.dataset.distinct_rows),
+            "features": len(source.dataset.feature_names),
+            "classes": source.dataset.classes,
+            "folds": source.folds,
+        } | ({"duplicates": "together"} if source.keeps_duplicates_together else {})
+    return {
+        "format_version": FORMAT_VERSION,
+        "config": _resolved_config(plan),
+        "data": data,
+        "versions": VERSIONS,
+        "failed": failed,
+    }
+
+
+def _resolved_config(plan: Plan) -> dict[str, Any]:
+    config = plan.config.model_dump()  # JSON mode would write an infinite parameter as null
+    config["datasets"] = [
+        entry.model_dump(exclude_defaults=True)
+        | ({} if entry.data is None else {"path": IN_MEMORY})
+        for entry in plan.config.datasets
+    ]
+    for section in ("classifiers", "algorithms"):
+        for entry, written in zip(getattr(plan.config, section), config[section], strict=True):
+            if not isinstance(entry.use, str):
+                written |= _as_written(Recipe(entry.use, written["params"]))
+    config["blocks"] = config["blocks"] or ("datasets" if len(plan.inputs) > 1 else "folds")
+    if config["duplicates"] == "auto" and not any(s.keeps_duplicates_together for s in plan.inputs):
+        config["duplicates"] = "anywhere"
+    for entry in (*config["datasets"], *config["classifiers"], *config["algorithms"]):
+        entry |= {key: _without_folders(entry[key]) for key in entry.keys() & {"path", "use"}}
+        if "params" in entry:
+            entry["params"] = _without_local_folders(entry["params"])
+    return config
+
+
+def _without_local_folders(value: Any) -> Any:
+    """A parameter with each path of this machine reduced to its name, at any depth."""
+    # Swept and tuned values stay as they are, since they must match those in folds.csv.
+    if isinstance(value, dict) and value.keys() not in ({"sweep"}, {"tune"}):
+        return {key: _without_local_folders(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_local_folders(item) for item in value]
+    # The file may not exist yet, but other text that starts with "/" names no top-level folder.
+    if isinstance(value, str) and len(parts := PurePath(value).parts) > 1:
+        return _without_folders(value) if os.path.lexists(PurePath(*parts[:2])) else value
+    return value
+
+
+def _without_folders(path: str) -> str:
+    """A manifest names no folder of the user's machine."""
+    return PurePath(path).name if PurePath(path).is_absolute() else path
+
+
+def _as_written(recipe: Recipe) -> dict[str, Any]:
+    """A class or object as a config file would give it, so that reports know what it is."""
+    own, parameters = recipe.own_params(), inspect.signature(recipe.load()).parameters
+    changed = {
+        name: described(own[name])
+        for name, parameter in parameters.items()
+        if name in own and described(own[name]) != described(parameter.default)
+    }
+    return {"use": use_of(recipe.load()), "params": changed | recipe.params}
