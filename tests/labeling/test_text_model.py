@@ -196,7 +196,7 @@ def test_telemetry_is_off_before_onnxruntime_is_imported(tmp_path):
 
 
 def test_a_text_model_that_cannot_be_used_says_what_to_do(hub, monkeypatch):
-    with pytest.raises(InputError, match="no column is text"):
+    with pytest.raises(InputError, match="no column holds text"):
         stsemi.label(TICKETS, "team", text_model="x/tiny", drop="message")
     with pytest.raises(InputError, match="leave out `algorithm`"):
         stsemi.label(TICKETS, "team", text_model="x/tiny", algorithm="st-dp")

@@ -94,7 +94,7 @@ def test_no_pair_differs_unless_friedmans_test_rejects():
     assert min(pair.p_holm for pair in test.pairs) < 0.001 < test.omnibus_p
     assert test.groups() == [["a", "c", "b"]]
     assert "no significant difference" in conclusion(test)
-    assert "does not reject" in render(sections(test), "markdown")
+    assert "Friedman's test is not significant" in render(sections(test), "markdown")
     assert "(Friedman," in diagram(test).get_supxlabel()
 
 

@@ -115,7 +115,7 @@ def test_a_data_set_may_have_the_name_of_a_repeat_column(friedman, name):
 def drawn_labels(friedman, monkeypatch, folder, names):
     figures = []
     monkeypatch.setattr(
-        figure_style, "save_figure", lambda figure, stem: figures.append(figure) or []
+        figure_style, "save_figure", lambda figure, stem, writer: figures.append(figure) or []
     )
     friedman(f"dataset,{','.join(names)}\nx,5,4,3\ny,6,5,4\n", "--diagrams", str(folder))
     return [text.get_text().rpartition(" (")[0] for text in figures[0].axes[0].texts]
