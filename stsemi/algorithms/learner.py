@@ -145,7 +145,7 @@ class Learner:
         frame = self._table.take(self._rows).copy()  # taking every row makes no copy
         if np.array_equal(self._positions, self.X[self._rows]):
             return frame
-        moved = self._encoder.moved(frame, self._positions)
+        moved = self._encoder.with_numeric_values(frame, self._positions)
         for column in np.flatnonzero(self._categorical).tolist():
             moved.isetitem(column, frame.iloc[:, column].array)
         return moved

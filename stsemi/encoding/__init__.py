@@ -1,12 +1,12 @@
 """A table's columns as numbers: fitted once, and applied to any rows."""
 
 from stsemi.encoding.encoder import DATE_WIDTH, Columns, Encoder, Kind, Scale
-from stsemi.encoding.text import MAX_CATEGORIES, TEXT_AXES, Texts
+from stsemi.encoding.text import MAX_CATEGORIES, N_SVD_COMPONENTS, Texts
 
 __all__ = [
     "DATE_WIDTH",
     "MAX_CATEGORIES",
-    "TEXT_AXES",
+    "N_SVD_COMPONENTS",
     "Columns",
     "Encoder",
     "Kind",

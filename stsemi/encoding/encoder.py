@@ -302,7 +302,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         rest, texts = self.without_text(table), self.columns_.texts(table)
         if texts is None:
             return rest
-        rows = np.c_[rest, texts.axes]
+        rows = np.c_[rest, texts.svd]
         if self.scale == "standard":
             # An SVM's gamma counts on a variance of 1 a column, and the axes have far less.
             rows *= np.sqrt(rows.shape[1] / (rest.shape[1] + TEXT_LENGTH**2))
@@ -311,7 +311,7 @@ class Encoder(TransformerMixin, BaseEstimator):
     def without_text(self, table: Rows) -> Floats:
         return np.ascontiguousarray(self._parts.transform(self._numbers(table)))
 
-    def moved(self, table: pd.DataFrame, positions: Floats) -> pd.DataFrame:
+    def with_numeric_values(self, table: pd.DataFrame, positions: Floats) -> pd.DataFrame:
         """`table` with the numbers that its rows have at these positions. Blanks stay blank."""
         moved = table.copy()
         for position, at in zip(positions.T, self._numeric, strict=False):

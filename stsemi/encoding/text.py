@@ -15,7 +15,7 @@ from stsemi.encoding.sentence_model import SentenceModel
 
 #: A nominal column's rarer values, and so unseen ones, share one indicator. This bounds the width.
 MAX_CATEGORIES = 64
-TEXT_AXES = 100
+N_SVD_COMPONENTS = 100
 #: The length of a row's axes. Beside standardized columns, the text then counts as several.
 TEXT_LENGTH = 3.0
 #: The rows that terms and axes are learned from, and the terms of each kind, at most.
@@ -65,14 +65,14 @@ class Texts:
     """The text columns of some rows, together. Terms and meaning have unit length, or none."""
 
     #: TF-IDF of words, and of runs of three and four letters.
-    terms: csr_array
+    tfidf: csr_array
     #: The terms along their main singular axes, at `TEXT_LENGTH`.
-    axes: Floats
+    svd: Floats
     #: The pretrained model's vectors, or without one the axes' direction.
-    meaning: Floats
+    embedding: Floats
 
     def __getitem__(self, rows: slice) -> "Texts":
-        return Texts(self.terms[rows], self.axes[rows], self.meaning[rows])
+        return Texts(self.tfidf[rows], self.svd[rows], self.embedding[rows])
 
 
 class TextEncoder:
@@ -89,7 +89,9 @@ class TextEncoder:
         # A message should count for more than the name beside it.
         self._weights = np.array(lengths) ** 0.5
         terms = self._terms([[texts[row] for row in order[:MAX_FITTED]] for texts in columns])
-        self._directions = randomized_svd(terms, TEXT_AXES, n_iter=4, random_state=0)[2].T.copy()
+        self._directions = randomized_svd(terms, N_SVD_COMPONENTS, n_iter=4, random_state=0)[
+            2
+        ].T.copy()
 
     def __call__(self, columns: list[list[str]]) -> Texts:
         terms = self._terms(columns)

@@ -14,10 +14,10 @@ from stsemi.data.options import ReadOptions
 from stsemi.data.read import keel
 from stsemi.data.read.added_columns import SUFFIXES, Origin, check_aligned, origins, predicted_rows
 from stsemi.data.read.cells import Feature
-from stsemi.data.read.features import read_levels, read_like, usual_mark
-from stsemi.data.read.interpret import ParsedColumn, read_columns, to_dataset
+from stsemi.data.read.features import read_levels, read_like, table_decimal_mark
 from stsemi.data.read.table import Cells, Table, distinct, locate_in, quoted, tidy
 from stsemi.data.read.target import read_target
+from stsemi.data.read.to_dataset import ParsedColumn, assemble_dataset, read_columns
 from stsemi.encoding.dates import add_centuries, date_order, two_digit_years
 from stsemi.files import unescape_cell
 from stsemi.labeling.new_columns import usual_rows
@@ -45,7 +45,7 @@ def join(table: Table, other: Table, other_target: int, options: ReadOptions) ->
     name = other.name(other_target)
     classes, y, _ = read_target(other, other_target, options, needs_classes=False)
     parsed = read_columns(other, other_target, options)
-    alone = to_dataset(other, name, parsed, classes, y)
+    alone = assemble_dataset(other, name, parsed, classes, y)
     columns = [column for column in parsed if column.name not in alone.left_out]
     matches = _matches(table, other)
     if lacking := [other.name(c.position) for c in columns if matches[c.position] is None]:
@@ -66,13 +66,13 @@ def join(table: Table, other: Table, other_target: int, options: ReadOptions) ->
     # Each table is spread over the whole, so that only a table's own order can look sorted.
     order = np.argsort(places / np.where(own, len(table.lines), len(other.lines)), kind="stable")
     rows = order[(own | (y >= 0))[order]]
-    mark, joined = usual_mark(table), []
+    mark, joined = table_decimal_mark(table), []
     for column in columns:
         match = matches[column.position]
         assert match is not None
         both = _concatenated(other, column, table, match, options, mark)
         joined.append(column._replace(feature=replace(both, values=both.values[rows])))
-    data = to_dataset(labels, name, joined, classes, y[rows])
+    data = assemble_dataset(labels, name, joined, classes, y[rows])
 
     extra = [name for at, name in enumerate(table.header) if at not in matches and name]
     added = {table.name(target) + suffix for suffix in SUFFIXES}

@@ -25,9 +25,9 @@ from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.dataset import KIND_WORDS, Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.added_columns import SUFFIXES, Origin, origins
-from stsemi.data.read.interpret import interpret
 from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.data.read.target import find_target
+from stsemi.data.read.to_dataset import to_dataset
 from stsemi.encoding import Encoder
 from stsemi.errors import InputError
 from stsemi.experiment.methods import make_algorithm
@@ -262,7 +262,7 @@ def _read(
         table = replace(table, notes=(*table.notes, added))
     places = np.arange(len(table.lines))
     check_added_columns(table, target)
-    data = interpret(table, options, needs_classes=False)
+    data = to_dataset(table, options, needs_classes=False)
     return Joined(table, target, data, origins(table, target), places >= 0, places, ())
 
 

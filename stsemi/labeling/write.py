@@ -38,10 +38,10 @@ from stsemi.data.read import keel
 from stsemi.data.read.added_columns import added_columns, check_aligned, holds_sources
 from stsemi.data.read.cells import category_key, decimal_mark
 from stsemi.data.read.delimited import escape_formula
-from stsemi.data.read.features import usual_mark
+from stsemi.data.read.features import table_decimal_mark
 from stsemi.data.read.frames import parquet_parts, read_arrow
 from stsemi.data.read.table import SAMPLE_ROWS, Table, quoted
-from stsemi.data.read.text_file import is_packed
+from stsemi.data.read.text_file import is_gzipped
 from stsemi.errors import InputError
 from stsemi.files import Writer, replacing
 from stsemi.labeling.new_columns import (
@@ -173,7 +173,7 @@ def write_converted(
 
 def _columns(filling: Filling, options: ReadOptions) -> list[_Column]:
     table, written = filling.table, filling.written
-    mark = options.decimal or (table.format == "delimited" and usual_mark(table)) or "."
+    mark = options.decimal or (table.format == "delimited" and table_decimal_mark(table)) or "."
     if table.format == "parquet":
         content = read_arrow(table.path, exact=True)
         columns = [_from_parquet(table, at, content[at], mark) for at in range(filling.width)]
@@ -381,7 +381,7 @@ def converted_to(table: Table, out: Path) -> str | None:
     if suffix in (".csv", ".tsv"):
         fitting = "\t" if suffix == ".tsv" else ",;|"
         return None if table.format == "delimited" and table.separator in fitting else suffix
-    if suffix in (".xlsx", *_PARQUET) and not is_packed(out):
+    if suffix in (".xlsx", *_PARQUET) and not is_gzipped(out):
         if suffix == ".xlsx":
             return suffix
         return None if table.format == "parquet" else ".parquet"
@@ -448,7 +448,7 @@ def _write(
     if table.format == "workbook" and not suffix:
         return write_workbook_copy(filling, stream)
     with ExitStack() as stack:
-        if is_packed(out):
+        if is_gzipped(out):
             # Without a name or a time in it, the same labels give the same bytes.
             packer = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
             stream = cast(IO[bytes], packer)
@@ -474,4 +474,4 @@ def _check_fits_sheet(filling: Filling, out: Path) -> None:
 
 
 def _suffix(path: Path) -> str:
-    return (path.with_suffix("") if is_packed(path) else path).suffix.lower()
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()

@@ -11,7 +11,7 @@ from stsemi.data.options import ReadOptions
 from stsemi.data.read import delimited, keel
 from stsemi.data.read.added_columns import SOURCES
 from stsemi.data.read.delimited import escape_formula
-from stsemi.data.read.features import usual_mark
+from stsemi.data.read.features import table_decimal_mark
 from stsemi.data.read.text_file import read_text, split_end
 from stsemi.labeling.new_columns import BLANK, Filling, check_encodable
 
@@ -26,7 +26,7 @@ def write_text_copy(filling: Filling, options: ReadOptions, stream: IO[bytes]) -
     if filling.table.format == "keel":
         pieces = _keel(filling, text.lines)
     else:
-        mark = options.decimal or usual_mark(filling.table) or "."
+        mark = options.decimal or table_decimal_mark(filling.table) or "."
         pieces = _delimited(filling, text.lines, mark)
     encode = codecs.getincrementalencoder(text.codec)().encode
     stream.write(encode(text.bom))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
 from stsemi.data.read.frames import frame_table, read_in_memory
-from stsemi.data.read.interpret import interpret
+from stsemi.data.read.to_dataset import to_dataset
 from stsemi.errors import InputError
 
 FRAME = pd.DataFrame(
@@ -26,7 +26,7 @@ FRAME = pd.DataFrame(
 
 def read(frame, **keys):
     options = ReadOptions(**keys)
-    return interpret(frame_table(frame, options), options)
+    return to_dataset(frame_table(frame, options), options)
 
 
 @pytest.mark.parametrize("frame", [FRAME, FRAME.convert_dtypes(), FRAME.astype(object)])

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset, read_table
 from stsemi.data.read.added_columns import Origin, origins
-from stsemi.data.read.interpret import interpret
 from stsemi.data.read.target import find_target
+from stsemi.data.read.to_dataset import to_dataset
 from stsemi.errors import InputError
 from stsemi.labeling.new_columns import Filling
 from stsemi.labeling.write import check_added_columns, write_copy
@@ -28,7 +28,7 @@ def relabel(path, options=OPTIONS, answer=0, audit=(), suggest=(), hold=(), out=
     table, out = read_table(path, options), out or path.with_name(f"next-{path.name}")
     target = find_target(table, options)
     check_added_columns(table, target)
-    y, marks = interpret(table, options).y, origins(table, target)
+    y, marks = to_dataset(table, options).y, origins(table, target)
     marks[list(audit)], marks[list(suggest)] = AUDIT, SUGGESTED
     guess = np.broadcast_to(answer, y.shape)
     predicted = np.where((y < 0) & ~np.isin(np.arange(len(y)), hold), guess, -1)
@@ -40,7 +40,7 @@ def relabel(path, options=OPTIONS, answer=0, audit=(), suggest=(), hold=(), out=
 def read_back(path, options=OPTIONS):
     """Each row's label, or None, with its origin."""
     table = read_table(path, options)
-    data = interpret(table, options)
+    data = to_dataset(table, options)
     assert len(data.feature_names) == 2
     labels = [data.classes[label] if label >= 0 else None for label in data.y]
     return list(zip(labels, origins(table, find_target(table, options)), strict=True))

@@ -154,6 +154,6 @@ def test_splits_spell_out_text_and_dates(tmp_path):
 def test_chinese_words_of_two_characters_are_terms():
     encoder = Encoder().fit(pd.DataFrame({"note": ["我的包裹延误", "请问发票价格", "没有退款"]}))
     rows = pd.DataFrame({"note": ["我的包裹延误", "请问发票价格", "怎么延误了"]})
-    terms = encoder.columns_.texts(rows).terms
+    terms = encoder.columns_.texts(rows).tfidf
     late, invoice, _ = (terms @ terms.T).toarray()[2]
     assert late > invoice == 0

@@ -41,7 +41,7 @@ class Features:
         """These features, with the text's leading SVD components as extra columns."""
         if self.texts is None:
             return self
-        axes = self.texts.axes[:, :N_TEXT_COMPONENTS]
+        axes = self.texts.svd[:, :N_TEXT_COMPONENTS]
         return Features(
             np.c_[self.standard, axes], np.c_[self.ranks, axes], np.c_[self.normal, axes]
         )

@@ -195,7 +195,7 @@ RIDGE = 0.5
 def text_regression(data: TrainingData) -> FittedMember:
     """Ridge regression on the TF-IDF terms, the text embedding and the table's other columns."""
     targets, n_held_out = data.targets, data.n_held_out
-    terms, dense = _texts(data.labeled).terms, _dense(data.labeled)
+    terms, dense = _texts(data.labeled).tfidf, _dense(data.labeled)
     rows = hstack([terms, csr_array(dense)], format="csr")
     if len(targets) <= 2 * n_held_out:
         kernel = (terms @ terms.T).toarray() + dense @ dense.T
@@ -222,7 +222,7 @@ def text_spreading(data: TrainingData) -> FittedMember:
 
 def _regress(term_weights: Floats, dense_weights: Floats, features: Features) -> Floats:
     return regression_scores(
-        _texts(features).terms @ term_weights + _dense(features) @ dense_weights
+        _texts(features).tfidf @ term_weights + _dense(features) @ dense_weights
     )
 
 
@@ -238,12 +238,12 @@ def _texts(features: Features) -> Texts:
 def _dense(features: Features) -> Floats:
     """The text embedding, the other columns scaled to half its norm, and an intercept column."""
     others = features.normal * 0.5 / np.sqrt(features.normal.shape[1])
-    return np.c_[_texts(features).meaning, others, np.full(len(others), 0.3)]
+    return np.c_[_texts(features).embedding, others, np.full(len(others), 0.3)]
 
 
 def _unit_embeddings(features: Features) -> Floats:
     """Unit-length embeddings. Empty texts get their own axis, or they would be near every text."""
-    embedding = _texts(features).meaning
+    embedding = _texts(features).embedding
     return np.c_[embedding, ~embedding.any(axis=1)]
 
 

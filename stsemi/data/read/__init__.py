@@ -9,11 +9,11 @@ from stsemi.data.options import ReadOptions
 from stsemi.data.read import excel as workbook
 from stsemi.data.read.array_files import HOW_TO_SAVE, read_variables
 from stsemi.data.read.delimited import read_delimited
-from stsemi.data.read.interpret import interpret
 from stsemi.data.read.keel import looks_like_keel, read_keel
 from stsemi.data.read.keel_folds import read_partitions
 from stsemi.data.read.table import Table, error_at
-from stsemi.data.read.text_file import SAVE_AS, is_packed, read_text
+from stsemi.data.read.text_file import SAVE_AS, is_gzipped, read_text
+from stsemi.data.read.to_dataset import to_dataset
 
 _DEFAULTS = ReadOptions()
 # In data.parquet.gzip, the last suffix names the compression inside the file.
@@ -36,7 +36,7 @@ def read_dataset(path: Path | str, options: ReadOptions = _DEFAULTS) -> Dataset:
         return read_partitions(path, options)
     if path.is_file() and path.suffix.lower() in HOW_TO_SAVE:
         return read_variables(path, options)
-    return interpret(read_table(path, options), options)
+    return to_dataset(read_table(path, options), options)
 
 
 def is_parquet(path: Path) -> bool:
@@ -54,7 +54,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         return read_parquet(path, options)
     if not path.is_file():
         raise error_at(path, None, "this is no file" if path.exists() else "there is no such file")
-    suffix = (path.with_suffix("") if is_packed(path) else path).suffix.lower()
+    suffix = (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
     if suffix in _OTHER_FORMATS:
         raise error_at(
             path, None, f"this is {_OTHER_FORMATS[suffix]}, which is not read; {SAVE_AS}"

@@ -19,9 +19,9 @@ from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.features import LARGEST
 from stsemi.data.read.frames import frame_table
-from stsemi.data.read.interpret import read_groups
 from stsemi.data.read.table import check_size, error_at, quoted
 from stsemi.data.read.target import read_target
+from stsemi.data.read.to_dataset import read_groups
 from stsemi.errors import InputError
 
 #: By suffix, how to save a file that can be read.

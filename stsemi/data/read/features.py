@@ -36,7 +36,7 @@ LARGEST = float(np.finfo(np.float32).max)
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def usual_mark(table: Table) -> str | None:
+def table_decimal_mark(table: Table) -> str | None:
     """The decimal mark of the table's text as a whole, for columns that do not show their own."""
     texts = (table.columns[i] for i in range(len(table.header)) if i not in table.typed)
     return decimal_mark(cell for column in texts for cell in column[:50])
@@ -45,7 +45,7 @@ def usual_mark(table: Table) -> str | None:
 def read_feature(
     table: Table, column: int, options: ReadOptions, mark: str | None, nominal: bool, keep: bool
 ) -> Feature | str:
-    """Read a column, or return the reason to leave it out. `mark` is the table's `usual_mark`."""
+    """Read a column, or return the reason to leave it out."""
     name, declared = table.header[column], table.declared.get(column)
     keep = keep or nominal
     is_unnamed = not name and table.header_line is not None

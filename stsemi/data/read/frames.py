@@ -19,8 +19,8 @@ from sklearn.utils import check_array, check_consistent_length
 
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.read.interpret import interpret
 from stsemi.data.read.table import Cells, LazyCells, Table, check_size, error_at, tidy
+from stsemi.data.read.to_dataset import to_dataset
 from stsemi.encoding.encoder import typed
 from stsemi.errors import InputError
 from stsemi.labels import encode_labels
@@ -51,7 +51,7 @@ def read_in_memory(data: object, options: ReadOptions) -> Dataset:
             labels = {"target": str(target), "classes": tuple(map(str, classes))}
             options = options.model_copy(update=labels)
     if isinstance(data, pd.DataFrame):
-        return interpret(frame_table(data, options), options)
+        return to_dataset(frame_table(data, options), options)
     if not isinstance(data, Dataset):
         kind = type(data).__name__
         raise InputError(f"data must be a DataFrame, a tuple (X, y) or a Dataset, not {kind}")

@@ -15,10 +15,10 @@ import pandas as pd
 from stsemi.arrays import Ints
 from stsemi.data.dataset import Dataset, Split
 from stsemi.data.options import ReadOptions
-from stsemi.data.read.interpret import interpret
 from stsemi.data.read.keel import read_keel
 from stsemi.data.read.table import Table, check_size, error_at, locate_in, quoted
 from stsemi.data.read.text_file import read_text
+from stsemi.data.read.to_dataset import to_dataset
 
 _FILE = re.compile(r"(?P<stem>[^.].*?)(?P<fold>\d+)(?P<part>tra|trs|tst)\.dat", re.IGNORECASE)
 
@@ -120,7 +120,7 @@ def _interpret_together(folder: Path, parts: list[Table], options: ReadOptions) 
     # Published results use every declared input, so none is left out for looking like an id.
     inputs = first.inputs or range(len(first.header))
     keep = (*options.keep, *(first.name(column) for column in inputs))
-    return interpret(joined, options.model_copy(update={"keep": keep}))
+    return to_dataset(joined, options.model_copy(update={"keep": keep}))
 
 
 def _attributes(table: Table) -> list[tuple[str | None, str | None]]:

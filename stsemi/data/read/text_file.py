@@ -29,7 +29,7 @@ class Text:
     codec: str
 
 
-def is_packed(path: Path) -> bool:
+def is_gzipped(path: Path) -> bool:
     """Whether a file's name says that gzip has packed it."""
     return path.suffix.lower() == ".gz"
 
@@ -86,7 +86,7 @@ def _other_than(failed: str, *encodings: str) -> str:
 def _read_bytes(path: Path) -> bytes:
     try:
         limits.check_size(path, size=path.stat().st_size)
-        if not is_packed(path):
+        if not is_gzipped(path):
             return path.read_bytes()
         with gzip.open(path) as file:
             # Seeking unpacks without keeping anything, and stops at the end.

@@ -9,7 +9,7 @@ import psutil
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading
 
 from stsemi.data.dataset import Dataset
-from stsemi.encoding import DATE_WIDTH, MAX_CATEGORIES, TEXT_AXES
+from stsemi.encoding import DATE_WIDTH, MAX_CATEGORIES, N_SVD_COMPONENTS
 from stsemi.experiment.methods import Method
 from stsemi.experiment.task import Need
 
@@ -70,7 +70,7 @@ def memory_need(dataset: Dataset, train_share: float, method: Method) -> Need:
     categories = np.nan_to_num(dataset.X[:, np.equal(kinds, "category")]).max(axis=0) + 1
     width = kinds.count("number") + int(np.minimum(categories, MAX_CATEGORIES).sum())
     # A short text's terms take about as much room as its axes.
-    width += DATE_WIDTH * kinds.count("date") + 2 * TEXT_AXES * kinds.count("text")
+    width += DATE_WIDTH * kinds.count("date") + 2 * N_SVD_COMPONENTS * kinds.count("text")
     needed, way_out = 8 * _COPIES * rows * width, "Use fewer rows or columns ('drop')"
     is_graph = issubclass(method.algorithm.load(), LabelPropagation | LabelSpreading)
     if (

@@ -11,7 +11,7 @@ from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.added_columns import added_columns
 from stsemi.data.read.cells import MISSING, Feature, categories, category_key
-from stsemi.data.read.features import read_feature, usual_mark
+from stsemi.data.read.features import read_feature, table_decimal_mark
 from stsemi.data.read.leakage import (
     could_be_ids,
     named_as_individual,
@@ -37,7 +37,7 @@ class ParsedColumn(NamedTuple):
     is_kept: bool
 
 
-def interpret(table: Table, options: ReadOptions, needs_classes: bool = True) -> Dataset:
+def to_dataset(table: Table, options: ReadOptions, needs_classes: bool = True) -> Dataset:
     """Make a data set with one row for each row of `table`.
 
     Fewer than two classes are an error, unless `needs_classes` is false.
@@ -50,7 +50,7 @@ def interpret(table: Table, options: ReadOptions, needs_classes: bool = True) ->
     if options.target is None and not table.outputs:
         notes.append(f"{table.name(target)!r} is taken as the target; `target` names another")
     columns = read_columns(table, target, options)
-    data = to_dataset(table, table.name(target), columns, classes, y)
+    data = assemble_dataset(table, table.name(target), columns, classes, y)
     groups = None
     if options.groups is not None:
         groups = read_groups(table, table.find(options.groups, "groups"), options)
@@ -100,7 +100,7 @@ def read_columns(table: Table, target: int, options: ReadOptions) -> list[Parsed
     if grouping is not None:
         excluded[grouping] = "it gives the groups"
 
-    mark, parsed = usual_mark(table), []
+    mark, parsed = table_decimal_mark(table), []
     for column, name in enumerate(_unique_names(table)):
         _log.info("reading columns: %d%%", 100 * column / len(table.header))
         if column == target:
@@ -118,7 +118,7 @@ def read_columns(table: Table, target: int, options: ReadOptions) -> list[Parsed
     return parsed
 
 
-def to_dataset(
+def assemble_dataset(
     table: Table, target_name: str, columns: list[ParsedColumn], classes: tuple[str, ...], y: Ints
 ) -> Dataset:
     """Make a data set of the columns that do not leak the labels."""
