@@ -17,9 +17,9 @@ from stsemi.experiment.result_files import SETTINGS, ResultFiles
 from stsemi.experiment.result_folder import ResultFolder
 from stsemi.experiment.runner import Run, open_executor, say
 from stsemi.experiment.store import Store
-from stsemi.experiment.workers.process import Process, Scratch
+from stsemi.experiment.workers.process import Process
 from stsemi.experiment.write_results import fit_times, write_results
-from stsemi.files import write_text
+from stsemi.files import temporary_folder, write_text
 from stsemi.papers.published import with_published
 from stsemi.report.experiment import Experiment
 from stsemi.report.latex import document
@@ -101,7 +101,7 @@ def run(
         raise InputError(f"`jobs` must be a whole number from 1, or -1 for all cores, not {jobs!r}")
     with ExitStack() as stack:
         if out is None:
-            folder = stack.enter_context(closing(Scratch())).folder / "experiment"
+            folder = stack.enter_context(temporary_folder()) / "experiment"
         else:
             folder = Path(out).expanduser().absolute()
         plan = make_plan(load_config(config, repeats, name=folder.resolve().name))
@@ -146,8 +146,8 @@ def run_plan(
             done = Run(plan, store, fresh)
             done.compute(executor, verbose)
             store.save_times(fit_times(plan, done.records))
-            with closing(Scratch()) as scratch:
-                staged = scratch.folder / "results"
+            with temporary_folder() as scratch:
+                staged = scratch / "results"
                 files = write_results(staged, plan, done.records, done.errors)
                 if with_tables:
                     write_tables_and_figures(files)

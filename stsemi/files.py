@@ -10,7 +10,9 @@ import hashlib
 import os
 import platform
 import re
+import shutil
 import stat
+import tempfile
 import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator
@@ -180,7 +182,7 @@ def replacing(path: Path, writer: Writer | None = None) -> Iterator[Path]:
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned(path.parent)
-    scratch = path.with_name(f".stsemi-{uuid.uuid4().hex}-{_HOST}-{os.getpid()}{path.suffix}")
+    scratch = path.with_name(_temporary_name() + path.suffix)
     inputs = writer.inputs if writer else ()
     try:
         scratch.touch(0o600)
@@ -199,6 +201,18 @@ def replacing(path: Path, writer: Writer | None = None) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """Yield a private temporary folder. If this process is killed, a later call removes it."""
+    folder = Path(tempfile.gettempdir(), _temporary_name())
+    _remove_abandoned(folder.parent)
+    folder.mkdir(0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def write_text(path: Path, text: str, writer: Writer | None = None) -> None:
@@ -265,16 +279,22 @@ def _add_to_record(path: Path, content: Path, writer: Writer) -> None:
             record.write(line + b"\n")
 
 
+def _temporary_name() -> str:
+    return f".stsemi-{uuid.uuid4().hex}-{_HOST}-{os.getpid()}"
+
+
 def _remove_abandoned(folder: Path) -> None:
     for path in folder.glob(".stsemi-*"):
         with suppress(OSError):
             if (name := _SCRATCH.fullmatch(path.name)) and not _may_be_in_use(path, name):
-                path.unlink()
+                (shutil.rmtree if path.is_dir() else os.remove)(path)
 
 
 def _may_be_in_use(scratch: Path, name: re.Match[str]) -> bool:
     if name["host"] == _HOST and not psutil.pid_exists(int(name["pid"])):
         return False
+    if scratch.is_dir():  # a run may take any time
+        return True
     return bool(name["pid"]) and time.time() - scratch.stat().st_mtime < _LONGEST_WRITE_SECONDS
 
 

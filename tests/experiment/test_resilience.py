@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from stsemi.experiment.workers import process as launch
-from stsemi.experiment.workers.process import Scratch
+from stsemi.files import temporary_folder
 
 pytestmark = pytest.mark.real_workers
 
@@ -60,7 +60,8 @@ def test_all_ends_with_the_driver_even_inside_a_c_call(lab, how):
 def test_the_next_run_removes_the_folder_of_a_killed_run_but_not_of_a_live_one(lab, monkeypatch):
     driver, others, temporary = start_stuck(lab, HANG)
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
-    Scratch().close()
+    with temporary_folder():
+        pass
     driver.send_signal(signal.SIGSTOP)
     for process in [*others, driver]:  # as a batch system does
         process.kill()

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
@@ -19,12 +19,12 @@ from stsemi.experiment.user_code import Snapshot
 from stsemi.experiment.workers.memory import jobs_that_fit
 from stsemi.experiment.workers.process import (
     Process,
-    Scratch,
     end_worker,
     send,
     start_guard,
     start_worker,
 )
+from stsemi.files import temporary_folder
 
 #: A batch is one transaction in the store, which can cost as much as a small fit.
 _LONGEST_BATCH_SECONDS = 0.25
@@ -93,8 +93,8 @@ class WorkerPool:
         self._max_jobs = jobs_that_fit(inputs.needs)
         self._free_slots = threading.Semaphore(self._max_jobs)
         self._has_waited = False
-        self._scratch = Scratch()
-        self._folder = self._scratch.folder
+        self._cleanup = ExitStack()
+        self._folder = self._cleanup.enter_context(temporary_folder())
         self._guard = start_guard(self._folder)
         joblib.dump(inputs.snapshot, self._folder / "snapshot")
         self._lock = threading.Lock()
@@ -157,7 +157,7 @@ class WorkerPool:
             self._closed = True
             for worker in self._workers:
                 worker.kill()
-        self._scratch.close()
+        self._cleanup.close()
         end_worker(self._guard)
 
 
