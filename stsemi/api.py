@@ -21,7 +21,6 @@ from stsemi.experiment.workers.process import Process
 from stsemi.experiment.write_results import fit_times, write_results
 from stsemi.files import temporary_folder, write_text
 from stsemi.papers.published import with_published
-from stsemi.report.experiment import Experiment
 from stsemi.report.latex import document
 from stsemi.report.render import render
 from stsemi.report.score_tables import score_tables
@@ -163,7 +162,7 @@ def run_plan(
 
 def write_tables_and_figures(files: ResultFiles) -> None:
     """Write table.md, table.tex and any sweep's figures into the folder of a run."""
-    tables = score_tables(with_published(Experiment(**vars(files))))
+    tables = score_tables(with_published(files))
     write_text(files.folder / "table.md", render(tables, "markdown"))
     write_text(files.folder / "table.tex", document(render(tables, "latex")))
     if any(files.folds[column].nunique() > 1 for column in (*SETTINGS, "params")):

@@ -1,8 +1,7 @@
 """Building a report: a chapter for each experiment, and the papers' verdicts and figures."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,12 +9,12 @@ from matplotlib.figure import Figure
 
 from stsemi.data.catalog import load_dataset
 from stsemi.errors import InputError
-from stsemi.experiment.result_files import find_results
+from stsemi.experiment.result_files import ResultFiles, find_results
 from stsemi.papers.published import CONFIGS, WU_TABLES, with_published
 from stsemi.papers.verdicts import verdict_sections
 from stsemi.report.chapters import MapGroup, experiment_chapter, map_plots
 from stsemi.report.data_figures import project, tree_figure
-from stsemi.report.experiment import Experiment, read_experiment, refusing_malformed
+from stsemi.report.experiment import read_experiment
 from stsemi.report.figure_style import Plot
 from stsemi.report.page import Chapter, ChapterPart, Details, Report
 from stsemi.report.score_tables import has_fold_layout
@@ -26,7 +25,7 @@ WU_FIGURE_4 = MapGroup("wu figure 4", list(WU_TABLES), "As Wu's Figure 4. ", "st
 _TREE_ROWS, _TREE_SEED = 30, 1709
 
 
-def verdict_chapters(experiments: Sequence[Experiment]) -> list[Chapter]:
+def verdict_chapters(experiments: Sequence[ResultFiles]) -> list[Chapter]:
     # One config of the papers says too little for a verdict; its tables show the published values.
     if len(experiments) < 2 or not (found := verdict_sections(experiments)):
         return []
@@ -39,7 +38,7 @@ def verdict_chapters(experiments: Sequence[Experiment]) -> list[Chapter]:
     return [Chapter("Verdicts", summary.heading, parts)]
 
 
-def tree_parts(experiments: Sequence[Experiment]) -> list[ChapterPart]:
+def tree_parts(experiments: Sequence[ResultFiles]) -> list[ChapterPart]:
     """The example tree, which goes with Wu's tables."""
     if not any(r.config["published"] == "wu2018" and has_fold_layout(r) for r in experiments):
         return []
@@ -66,25 +65,21 @@ def build_report(path: Path, view: View) -> Report:
     if not folders:
         raise InputError(f"{path}: there is no folds.csv here or below; `stsemi run` writes one")
     read, found, problems = [], [], []
-
-    @contextmanager
-    def leaving_out(folder: Path) -> Iterator[None]:
+    for folder in folders:
         try:
-            with refusing_malformed(folder):
-                yield
+            read.append(with_published(read_experiment(folder)))
         except InputError as error:
             problems.append(str(error))
-
-    for folder in folders:
-        with leaving_out(folder):
-            read.append(with_published(read_experiment(folder)))
     view = view.of(read) if read else view
     for done, results in enumerate(read):
         if done and done % 5 == 0:
             _log.info("tables and tests: %d%%", 100 * done // len(read))
-        with leaving_out(folder := results.folder):
-            name = folder.relative_to(path).as_posix() if folder != path else results.name
+        folder = results.folder
+        name = folder.relative_to(path).as_posix() if folder != path else results.name
+        try:
             found.append((results, experiment_chapter(results, name, view)))
+        except InputError as error:
+            problems.append(str(error))
     if not found:
         raise InputError("\n".join(problems))
     found.sort(key=lambda pair: _ORDER.get(pair[0].name, len(_ORDER)))
@@ -94,13 +89,13 @@ def build_report(path: Path, view: View) -> Report:
     return Report(title, [*verdicts, *chapters, *_data_chapters(experiments, view)], problems)
 
 
-def build_single_report(results: Experiment, view: View) -> Report:
+def build_single_report(results: ResultFiles, view: View) -> Report:
     """The same report on one experiment that is in memory."""
     chapter = experiment_chapter(results, results.name, view)
     return Report(chapter.title, [chapter, *_data_chapters([results], view)])
 
 
-def _data_chapters(experiments: Sequence[Experiment], view: View) -> list[Chapter]:
+def _data_chapters(experiments: Sequence[ResultFiles], view: View) -> list[Chapter]:
     if not view.shows("data"):
         return []
     parts = tree_parts(experiments)

@@ -12,16 +12,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsemi.errors import InputError
-from stsemi.experiment.result_files import CELL, METRICS, find_results
+from stsemi.experiment.result_files import CELL, METRICS, ResultFiles, find_results
 from stsemi.files import InputFile
 from stsemi.papers.published import with_published
 from stsemi.report.document import Section
 from stsemi.report.experiment import (
-    Experiment,
     algorithms_using,
     comparisons,
     read_experiment,
-    refusing_malformed,
     sweep_axes,
     value_label,
     with_metrics,
@@ -79,7 +77,7 @@ class Results:
     ```
     """
 
-    def __init__(self, experiment: Experiment, inputs: Collection[InputFile] = ()) -> None:
+    def __init__(self, experiment: ResultFiles, inputs: Collection[InputFile] = ()) -> None:
         self._experiment, self._inputs = experiment, inputs
         self.name = experiment.name
         self.manifest = experiment.manifest
@@ -221,7 +219,6 @@ class Results:
             tie_correction=tie_correction,
             drop_incomplete=drop_incomplete,
             include_all_labels=include_all_labels,
-            in_python=True,
         )
         analysis = analyse(self._measured(metric), options)
         if analysis.refused or not analysis.tests:
@@ -378,7 +375,7 @@ class Results:
         metrics, parts = ([one] if isinstance(one, str) else list(one) for one in (metric, parts))
         return View(metrics, control, parts).of([self._experiment])
 
-    def _measured(self, metric: str) -> Experiment:
+    def _measured(self, metric: str) -> ResultFiles:
         return with_metrics(self._experiment, self._view(metric).metric)
 
     def _baseline(self) -> str:
@@ -421,5 +418,4 @@ def read_results(folder: str | Path) -> Results:
         below = ", ".join(path.relative_to(folder).as_posix() for path in find_results(folder))
         hint = f"; choose one of the experiments in it: {below}" * bool(below)
         raise InputError(f"`folder`: there is no folds.csv in {folder}{hint}")
-    with refusing_malformed(folder):
-        return Results(with_published(read_experiment(folder)), files_behind([folder]))
+    return Results(with_published(read_experiment(folder)), files_behind([folder]))

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import settings
 
 from stsemi.experiment import runner as run
-from stsemi.experiment.result_files import CELL, FOLD_COLUMNS, METRICS, write_csv
+from stsemi.experiment.result_files import CELL, FOLD_COLUMNS, METRICS, read_result_files, write_csv
 from stsemi.experiment.workers import process as launch
 from stsemi.papers.published import with_published
-from stsemi.report.experiment import Experiment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -107,7 +106,7 @@ def write_experiment(
         "failed": failed,
     }
     (folder / "manifest.json").write_text(json.dumps(manifest))
-    return with_published(Experiment(folder, manifest, folds))
+    return with_published(read_result_files(folder))
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ def test_names_stay_text_in_a_notebook(experiment):
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda results: results.tests(), "`drop_incomplete` leaves out"),
+        (lambda results: results.tests(), "`drop_incomplete=True` leaves out"),
         (lambda results: results.tests(control="st-dq"), "did you mean 'st-dp'"),
         (lambda results: results.tests(blocks="fold"), "did you mean 'folds'"),
         (lambda results: results.scores("f1"), "macro_f1"),

@@ -1,19 +1,21 @@
 """An experiment's result files: their format, and reading them back."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
+from pydantic import BaseModel, PositiveInt, ValidationError
 
 from stsemi.errors import InputError
 from stsemi.files import Writer, escape_cell, unescape_cell, write_text
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-#: What a run writes, beside its store. The last is there only with `trace`.
+#: The files that a run writes beside its store. rounds.csv is written only with `trace`.
 FILES = [MANIFEST, "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
 FILES += ["rounds.csv"]
 #: The metric that comes from the store, in milliseconds. The lowest value is the best.
@@ -26,7 +28,8 @@ SETTINGS = ["labeled_ratio", "labels_per_class", "noise"]
 #: The columns that name one cell of a table. `params` holds the swept parameters as a JSON
 #: object, a classifier's as "classifier.NAME", and is empty where the cell has none.
 CELL = ["dataset", "classifier", "algorithm", *SETTINGS, "params"]
-#: In percent. Those about U are blank where it is empty or the method does not tell.
+#: In percent. A metric of the unlabeled rows is blank if there are none, or if the method does
+#: not report its pseudo-labels.
 METRICS = [
     "accuracy",
     "balanced_accuracy",
@@ -42,39 +45,94 @@ FOLD_COLUMNS = [*CELL, "repeat", "fold", "n_labeled", "n_test", "n_correct", *ME
 #: The four counts of pseudo-labels leave out rows whose true class is unknown, so that their
 #: ratios are error rates. `labeled` and `balance`, a JSON object by class, count all of L.
 ROUND_COLUMNS = [*CELL, "repeat", "fold", "round", "proposed", "proposed_wrong", "admitted"]
-ROUND_COLUMNS += [
-    "admitted_wrong",
-    "withdrawn",
-    "withdrawn_wrong",
-    "labeled",
-    "balance",
-    "accuracy",
-]
-_TEXT_COLUMNS = ["dataset", "classifier", "algorithm", "params", "tuned", "balance"]
-#: What format 2 added, with the values that hold for results of format 1.
-_NEW_COLUMNS: dict[str, Any] = {
-    "labels_per_class": "",
-    "tuned": "",
-    "pseudo_accuracy": nan,
-    "g_mean": nan,
-}
-_NEW_KEYS = {
-    "protocol": "inductive",
-    "labels_per_class": None,
-    "noise_rows": "training",
-    "duplicates": "anywhere",
-    "trace": False,
-}
+ROUND_COLUMNS += ["admitted_wrong", "withdrawn", "withdrawn_wrong", "labeled", "balance"]
+ROUND_COLUMNS += ["accuracy"]
+_JSON_COLUMNS = ["params", "tuned", "balance"]
+_TEXT_COLUMNS = ["dataset", "classifier", "algorithm", "class", *_JSON_COLUMNS]
+#: The columns that format 2 added, with the values that hold for results of format 1.
+_NEW_COLUMNS = {"labels_per_class": "", "tuned": "", "pseudo_accuracy": nan, "g_mean": nan}
+
+
+# The parts of a manifest that the reports rely on. The defaults are those of format 1.
+class _Dataset(BaseModel, extra="allow", strict=True):
+    name: str
+
+
+class _Method(_Dataset):
+    use: str
+    params: dict[str, Any]
+    display: str | None = None
+    latex: str | None = None
+
+
+_Setting = int | float | dict[Literal["sweep"], list[int | float]] | None
+
+
+class _Config(BaseModel, extra="allow", strict=True):
+    name: str
+    title: str | None
+    published: Literal["wu2018", "liu2020"] | None
+    datasets: list[_Dataset]
+    classifiers: list[_Method]
+    algorithms: list[_Method]
+    protocol: Literal["inductive", "transductive"] = "inductive"
+    folds: int | None
+    repeats: PositiveInt
+    labels_per_class: _Setting = None
+    labeled_ratio: _Setting
+    noise: _Setting
+    noise_kind: str
+    noise_rows: str = "training"
+    duplicates: str = "anywhere"
+    scale: Literal["none", "standard", "minmax"]
+    seed: int
+    blocks: Literal["datasets", "folds"]
+    trace: bool = False
+
+
+class _Data(BaseModel, extra="allow", strict=True):
+    sha256: str
+    rows: int
+    features: int
+    classes: list[str]
+    folds: int
+
+
+class _Manifest(BaseModel, extra="allow", strict=True):
+    format_version: PositiveInt
+    config: _Config
+    data: dict[str, _Data]
+    versions: dict[str, str]
+    failed: list[dict[str, str | int | float]]
+
+
+@dataclass(frozen=True)
+class Published:
+    """A paper's accuracies, to be shown beside those of an experiment."""
+
+    source: str
+    citation: str
+    #: In percent, by the experiment's own names of data set, classifier and algorithm.
+    accuracies: Mapping[tuple[str, str, str], float]
+    #: The settings and parameters at which they were measured. They are shown only for these.
+    point: Mapping[str, Any]
+    #: The paper's name for a data set, where it differs from ours.
+    aliases: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class ResultFiles:
-    """`manifest.json`, `folds.csv` and any `rounds.csv`: all that tests and reports need."""
+    """The content of a result folder, from which all tables, tests and figures are made."""
 
     folder: Path
     manifest: dict[str, Any]
     folds: pd.DataFrame
     rounds: pd.DataFrame | None = None
+    pseudo_labels: pd.DataFrame | None = None
+    #: Set by `read_experiment`: the mean fit times, or the reason why the store cannot be read.
+    times: pd.DataFrame | str | None = None
+    #: Set by `with_published`.
+    published: Published | None = None
 
     @property
     def config(self) -> dict[str, Any]:
@@ -89,7 +147,7 @@ class ResultFiles:
         return [entry["name"] for entry in self.config[section]]
 
     def summary(self, metric: str = "accuracy") -> pd.DataFrame:
-        """One row a cell. A cell with a failed fit has blank scores, not a mean of the rest."""
+        """One row per cell. A cell with a failed fit has blank scores, not a mean of the rest."""
         by_repeat = self.folds.groupby([*CELL, "repeat"])[metric].agg(
             mar=lambda scores: scores.to_numpy().mean(), sd_ar="std"
         )
@@ -99,7 +157,7 @@ class ResultFiles:
             sd_ar=("sd_ar", "mean"),
             sd_between_repeats=("mar", "std"),
         )
-        if self.config.get("protocol") == "transductive":  # a repeat is one draw, without folds
+        if self.config["protocol"] == "transductive":  # a repeat is one draw, without folds
             cells["sd_ar"] = cells["sd_between_repeats"]
         failed = {tuple(fit[column] for column in CELL) for fit in self.manifest["failed"]}
         complete = cells[~cells.index.isin(failed)]
@@ -130,41 +188,81 @@ def find_results(path: Path) -> list[Path]:
 
 
 def read_result_files(folder: Path) -> ResultFiles:
-    """Read an experiment's folder, or raise `InputError`."""
+    """Read and validate an experiment's folder, of any format up to the current one."""
+    manifest = _read_manifest(folder / MANIFEST)
+    defaults = _NEW_COLUMNS if manifest["format_version"] == 1 else {}
+
+    def read(name: str, columns: list[str]) -> pd.DataFrame:
+        try:
+            table = _read_csv(folder / name, columns, defaults)
+            _check_cells(table, manifest["config"])
+        except (OSError, ValueError) as error:
+            raise _unreadable(folder / name, error) from error
+        return table
+
+    folds, rounds, pseudo_labels = read("folds.csv", FOLD_COLUMNS), None, None
+    if manifest["config"]["trace"] and (folder / "rounds.csv").is_file():
+        rounds = read("rounds.csv", ROUND_COLUMNS)
+    if (folder / "pseudo_labels.csv").is_file():
+        pseudo_labels = read("pseudo_labels.csv", [*CELL, "class", "share"])
+    fit = [*CELL, "repeat", "fold"]
+    failed = pd.DataFrame(manifest["failed"], columns=fit)
+    if pd.concat([folds[fit].astype(object), failed.astype(object)]).duplicated().any():
+        raise _unreadable(folder / "folds.csv", "it lists a fit twice, or one that failed")
+    return ResultFiles(folder, manifest, folds, rounds, pseudo_labels)
+
+
+def _unreadable(path: Path, cause: object) -> InputError:
+    return InputError(f"{path.parent}: cannot read {path.name}: {cause}")
+
+
+def _read_manifest(path: Path) -> dict[str, Any]:
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        version = manifest["format_version"]
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"they have format {version}, from a newer stsemi; upgrade to read them"
-            )
-        folds = _read_csv(folder / "folds.csv")
-        if version == 1:
-            folds = folds.assign(**{k: v for k, v in _NEW_COLUMNS.items() if k not in folds})
-            manifest["config"] |= {
-                k: v for k, v in _NEW_KEYS.items() if k not in manifest["config"]
-            }
-            manifest["failed"] = [{"labels_per_class": ""} | fit for fit in manifest["failed"]]
-        path = folder / "rounds.csv"
-        is_traced = manifest["config"]["trace"] and path.is_file()
-        rounds = _read_csv(path)[ROUND_COLUMNS] if is_traced else None
-        return ResultFiles(folder, manifest, folds[FOLD_COLUMNS], rounds)
-    except KeyError as error:
-        raise InputError(f"{folder}: cannot read the results: missing {error}") from error
-    except (OSError, TypeError, ValueError) as error:
-        raise InputError(f"{folder}: cannot read the results: {error}") from error
+        match content := json.loads(path.read_bytes()):
+            case {"format_version": int(version)} if version > FORMAT_VERSION:
+                raise ValueError(f"it has format {version}, from a newer stsemi; please upgrade")
+        manifest = _Manifest.model_validate(content).model_dump()
+        if manifest["data"].keys() != {entry["name"] for entry in manifest["config"]["datasets"]}:
+            raise ValueError("'data' and 'config' name different data sets")
+        manifest["failed"] = [{"labels_per_class": ""} | fit for fit in manifest["failed"]]
+        failed = pd.DataFrame(manifest["failed"], columns=[*CELL, "repeat", "fold", "error"])
+        if failed.isna().any(axis=None):
+            raise ValueError(f"each entry of 'failed' must have the keys {', '.join(failed)}")
+        _check_cells(failed, manifest["config"])
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _unreadable(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    except (OSError, ValueError) as error:
+        raise _unreadable(path, error) from error
+    return manifest
 
 
-def _read_csv(path: Path) -> pd.DataFrame:
+def _read_csv(path: Path, columns: list[str], defaults: Mapping[str, Any]) -> pd.DataFrame:
+    types = dict.fromkeys(columns, "int") | dict.fromkeys([*METRICS, "share"], "float")
     table = pd.read_csv(
         path,
-        dtype=dict.fromkeys(METRICS, "float") | dict.fromkeys([*SETTINGS, *_TEXT_COLUMNS], "str"),
+        dtype=types | dict.fromkeys([*SETTINGS, *_TEXT_COLUMNS], "str"),
         keep_default_na=False,  # "NA" and "None" can be names
         na_values={metric: [""] for metric in METRICS},
     )
-    for name in table.columns.intersection(SETTINGS):
-        if (table[name] != "").any():  # by Python, to match the manifest's to the last bit
+    table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
+    if missing := [name for name in columns if name not in table]:
+        raise ValueError(f"these columns are missing: {', '.join(missing)}")
+    for name in SETTINGS:
+        if (table[name] != "").any():  # Python's parser gives exactly the manifest's floats
             table[name] = table[name].map(int if name == "labels_per_class" else float)
     for name in table.columns.intersection(_TEXT_COLUMNS):
         table[name] = table[name].map(unescape_cell)
-    return table
+    return table[columns]
+
+
+def _check_cells(table: pd.DataFrame, config: dict[str, Any]) -> None:
+    """Raise `ValueError` for a name that the config lacks, or a cell that is not a JSON object."""
+    for column in ("dataset", "classifier", "algorithm"):
+        known = {NO_CLASSIFIER, *(entry["name"] for entry in config[f"{column}s"])}
+        if unknown := set(table[column].unique()) - known:
+            raise ValueError(f"the {column} {unknown.pop()!r} is not in the manifest's config")
+    for column in table.columns.intersection(_JSON_COLUMNS):
+        for cell in table[column].unique():
+            if not isinstance(json.loads(str(cell) or "{}"), dict):
+                raise ValueError(f"{cell!r} in the column {column} is not a JSON object")

@@ -8,11 +8,9 @@ from typing import Any
 import pandas as pd
 
 from stsemi.arrays import Floats
-from stsemi.experiment.result_files import ResultFiles
+from stsemi.experiment.result_files import Published, ResultFiles
 from stsemi.files import PUBLISHED
 from stsemi.report.experiment import (
-    Experiment,
-    Published,
     catalog_datasets,
     comparisons,
     is_transductive,
@@ -56,7 +54,7 @@ def wu_table7() -> pd.DataFrame:
     return pd.read_csv(PUBLISHED / "wu2018_table7.csv")
 
 
-def with_published(results: Experiment) -> Experiment:
+def with_published(results: ResultFiles) -> ResultFiles:
     """Add the published values of the paper that the config names, if it names one.
 
     A variant of a method or data set gets the original's value. A user's own file gets none.
@@ -163,8 +161,8 @@ def _follows_protocol(results: ResultFiles) -> bool:
     expected = _PROTOCOL | CONFIGS[results.name]
     config = results.config
     has_user_files = catalog_datasets(results) != results.names("datasets")
-    has_other_splits = config.get("labels_per_class") or config.get("noise_rows") == "labeled"
-    has_other_splits = has_other_splits or config.get("duplicates") == "together"
+    has_other_splits = config["labels_per_class"] or config["noise_rows"] == "labeled"
+    has_other_splits = has_other_splits or config["duplicates"] == "together"
     return not (has_user_files or has_other_splits or is_transductive(results)) and all(
         value is None or config[key] == value for key, value in expected.items()
     )

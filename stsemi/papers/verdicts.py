@@ -45,7 +45,6 @@ from stsemi.papers.published import (
 )
 from stsemi.report import latex
 from stsemi.report.document import Section, TextTable, group_starts
-from stsemi.report.experiment import refusing_malformed
 from stsemi.report.render import render
 from stsemi.report.wording import listed
 from stsemi.stats.ttest import Estimate
@@ -218,12 +217,7 @@ def assess(all_results: Iterable[ResultFiles]) -> Assessment:
 
 def assess_folder(path: Path) -> Assessment:
     """Assess the results of the papers' configs at or under `path`."""
-    found = []
-    for folder in find_results(path):
-        with refusing_malformed(folder):
-            if (results := read_result_files(folder)).name in CONFIGS:
-                found.append(results)
-    return assess(found)
+    return assess(map(read_result_files, find_results(path)))
 
 
 def verdict_sections(all_results: Iterable[ResultFiles]) -> list[Section]:

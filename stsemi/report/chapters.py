@@ -10,12 +10,11 @@ from matplotlib.figure import Figure
 
 from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.encoding import Scale
-from stsemi.experiment.result_files import TIME
+from stsemi.experiment.result_files import TIME, ResultFiles
 from stsemi.report.data_figures import Layout, map_figure, project
 from stsemi.report.document import Section, TextTable
 from stsemi.report.experiment import (
     Comparison,
-    Experiment,
     by_classifier,
     catalog_datasets,
     sweep_axes,
@@ -135,7 +134,7 @@ class MapGroup(NamedTuple):
     layout: Layout = "classical"
 
 
-def experiment_chapter(results: Experiment, name: str, view: View) -> Chapter:
+def experiment_chapter(results: ResultFiles, name: str, view: View) -> Chapter:
     """An experiment's chapter. Its tables and figures are named after `name`."""
     config = results.config | {"name": name}
     results = replace(results, manifest=results.manifest | {"config": config})
@@ -172,7 +171,7 @@ def _collapsed(summary: str, items: Sequence[Section | Plot]) -> list[Item]:
     return [Details(summary, items)] if items else []
 
 
-def _findings(results: Experiment, view: View, tests: list[Ranking]) -> list[Item]:
+def _findings(results: ResultFiles, view: View, tests: list[Ranking]) -> list[Item]:
     items: list[Item] = []
     overall = {} if sweep_axes(results) else {t.scores.label: t for t in tests if not t.over_folds}
     for points in by_classifier(results):
@@ -185,7 +184,7 @@ def _findings(results: Experiment, view: View, tests: list[Ranking]) -> list[Ite
     return items
 
 
-def _scores(results: Experiment, view: View) -> list[Item]:
+def _scores(results: ResultFiles, view: View) -> list[Item]:
     tables, plots = _tables(score_tables(results, view)), list(sweep_plots(results, view))
     return [
         *plots,
@@ -195,7 +194,7 @@ def _scores(results: Experiment, view: View) -> list[Item]:
     ]
 
 
-def _tests(results: Experiment, view: View, analysis: Analysis) -> list[Item]:
+def _tests(results: ResultFiles, view: View, analysis: Analysis) -> list[Item]:
     untested = [f"No test of {reason}" for reason in [*analysis.refused, *analysis.skipped]]
     remarks = [Section("", untested)] if untested else []
     if sweep_axes(results):
@@ -214,7 +213,7 @@ def _tests(results: Experiment, view: View, analysis: Analysis) -> list[Item]:
     return [*items, *remarks]
 
 
-def _gains(results: Experiment, view: View) -> list[Item]:
+def _gains(results: ResultFiles, view: View) -> list[Item]:
     tables = _tables(gain_tables(results, view.metric))
     drawn = tables and len(results.names("datasets")) > 1 and not sweep_axes(results)
     return [
@@ -223,7 +222,7 @@ def _gains(results: Experiment, view: View) -> list[Item]:
     ]
 
 
-def _trace(results: Experiment, view: View) -> list[Item]:
+def _trace(results: ResultFiles, view: View) -> list[Item]:
     def items(by_dataset: bool) -> list[Section | Plot]:
         return [
             *trace_plots(results, view, by_dataset),
@@ -233,13 +232,13 @@ def _trace(results: Experiment, view: View) -> list[Item]:
     return [*items(by_dataset=False), *_collapsed("By data set", items(by_dataset=True))]
 
 
-def _times(results: Experiment, view: View) -> Sequence[Item]:
+def _times(results: ResultFiles, view: View) -> Sequence[Item]:
     if isinstance(results.times, str):
         return [Section("", [results.times])]
     return _tables(time_tables(results, view))
 
 
-def map_plots(experiments: Sequence[Experiment], first: MapGroup) -> list[Plot]:
+def map_plots(experiments: Sequence[ResultFiles], first: MapGroup) -> list[Plot]:
     """A map of each catalog data set, once. The group `first` is used if all its sets ran."""
     settings: dict[str, tuple[Scale, int]] = {}
     for results in sorted(experiments, key=lambda results: results.config["scale"] != "none"):

@@ -4,8 +4,7 @@ A cell is one method on one data set at one sweep point, over all its folds and 
 """
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby, product
 from pathlib import Path
@@ -22,7 +21,6 @@ from stsemi.experiment.result_files import (
     ResultFiles,
     read_result_files,
 )
-from stsemi.files import unescape_cell
 from stsemi.report.document import Name
 
 
@@ -120,7 +118,7 @@ def display_names(results: ResultFiles, section: str) -> dict[str, Name]:
 
 def is_transductive(results: ResultFiles) -> bool:
     """Whether the unlabeled rows are scored after random draws of the labels, without folds."""
-    return results.config.get("protocol") == "transductive"
+    return results.config["protocol"] == "transductive"
 
 
 def catalog_datasets(results: ResultFiles) -> list[str]:
@@ -136,7 +134,7 @@ def algorithms_using(results: ResultFiles, use: str) -> list[str]:
 def sweep_axes(results: ResultFiles) -> dict[str, list[Any]]:
     """The values of each swept name, in the config's order. A classifier's is "classifier.NAME"."""
     config = results.config
-    settings: list[tuple[str, Any]] = [(name, config.get(name)) for name in SETTINGS]
+    settings: list[tuple[str, Any]] = [(name, config[name]) for name in SETTINGS]
     for section, prefix in [("classifiers", "classifier."), ("algorithms", "")]:
         for entry in config[section]:
             settings += [(prefix + name, value) for name, value in entry["params"].items()]
@@ -236,54 +234,23 @@ def _settings(cell: tuple[Any, ...]) -> dict[str, Any]:
     return {name: named[name] for name in SETTINGS} | json.loads(named["params"] or "{}")
 
 
-@dataclass(frozen=True)
-class Published:
-    """Accuracies from elsewhere, to be shown beside an experiment's own."""
-
-    source: str
-    citation: str
-    #: In percent, by the experiment's own names of data set, classifier and algorithm.
-    accuracies: Mapping[tuple[str, str, str], float]
-    #: The settings and parameters at which they were measured. They are shown at no others.
-    point: Mapping[str, Any]
-    #: The source's name for a data set, where that is another.
-    aliases: Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class Experiment(ResultFiles):
-    """The result files, with the published values, pseudo-labels and fit times if known."""
-
-    published: Published | None = None
-    pseudo_labels: pd.DataFrame | None = None
-    #: As from `read_fit_times`, or why the store does not give them.
-    times: pd.DataFrame | str | None = None
-
-
-def read_experiment(folder: Path) -> Experiment:
-    """Read all that the folder holds, or raise `InputError`."""
+def read_experiment(folder: Path) -> ResultFiles:
+    """Read the result files, and the fit times from the store if it is there."""
     from stsemi.experiment.store import read_fit_times  # slow to import
 
-    files, shares = read_result_files(folder), None
-    if (path := folder / "pseudo_labels.csv").is_file():
-        with refusing_malformed(folder, path.name):
-            shares = pd.read_csv(path, dtype=str, keep_default_na=False).map(unescape_cell)
-            used = [name for name in (*SETTINGS, "share") if name in shares and all(shares[name])]
-            shares = shares.astype(dict.fromkeys(used, float))
-    times: pd.DataFrame | str | None
+    results = read_result_files(folder)
     try:
-        times = read_fit_times(folder)
-    except InputError as error:
-        times = str(error)
-    return Experiment(**vars(files), pseudo_labels=shares, times=times)
+        return replace(results, times=read_fit_times(folder))
+    except InputError as error:  # only an error for those who ask for the times
+        return replace(results, times=str(error))
 
 
-def with_metrics(results: Experiment, *metrics: str) -> Experiment:
+def with_metrics(results: ResultFiles, *metrics: str) -> ResultFiles:
     """The experiment with a column of `folds` for each of `metrics`."""
     return with_times(results, bool(sweep_axes(results))) if TIME in metrics else results
 
 
-def with_times(results: Experiment, by_point: bool) -> Experiment:
+def with_times(results: ResultFiles, by_point: bool) -> ResultFiles:
     """Give each fit the mean time of its cell, or of all its sweep's points."""
     times, keys = results.times, CELL if by_point else ["dataset", "classifier", "algorithm"]
     if not isinstance(times, pd.DataFrame):
@@ -298,14 +265,3 @@ def with_times(results: Experiment, by_point: bool) -> Experiment:
     means = times.groupby(keys).seconds.mean().mul(1000).rename(TIME).reset_index()
     folds = results.folds.drop(columns=TIME, errors="ignore")
     return replace(results, folds=folds.merge(means, "left", keys))
-
-
-@contextmanager
-def refusing_malformed(folder: Path, files: str = "folds.csv or manifest.json") -> Iterator[None]:
-    """Within this, files that parse but lack what a run writes give an `InputError`."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{folder}: {files} is damaged: {error!r}") from error

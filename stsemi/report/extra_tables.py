@@ -10,7 +10,6 @@ from stsemi.experiment.result_files import TIME, ResultFiles
 from stsemi.report.document import Section, TextTable, group_starts
 from stsemi.report.experiment import (
     Comparison,
-    Experiment,
     algorithms_using,
     by_classifier,
     comparisons,
@@ -131,7 +130,7 @@ def tuning_tables(results: ResultFiles) -> list[TextTable]:
     return tables
 
 
-def admitted_tables(results: Experiment) -> list[TextTable]:
+def admitted_tables(results: ResultFiles) -> list[TextTable]:
     """For each classifier, the labels that the cut-edge test kept. It favours rare classes."""
     cells, algorithms = results.pseudo_labels, algorithms_using(results, "st-dp-cew")
     if not algorithms or sweep_axes(results) or cells is None:
@@ -160,7 +159,7 @@ def admitted_tables(results: Experiment) -> list[TextTable]:
 _MAX_ERROR_LENGTH = 300
 
 
-def provenance(results: Experiment) -> Section:
+def provenance(results: ResultFiles) -> Section:
     config, manifest = results.config, results.manifest
     versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
     paragraphs = [f"{protocol(results)}, seed {config['seed']}. Computed with {versions}."]

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from stsemi.experiment.result_files import NO_CLASSIFIER, SETTINGS, TIME
+from stsemi.experiment.result_files import NO_CLASSIFIER, SETTINGS, TIME, ResultFiles
 from stsemi.report.document import TextTable, side_by_side
 from stsemi.report.experiment import (
     Comparison,
-    Experiment,
     algorithms_using,
     by_classifier,
     is_transductive,
@@ -163,7 +162,7 @@ class CellScores:
 
 
 def cell_scores(
-    results: Experiment, comparison: Comparison, metric: str, control: str | None = None
+    results: ResultFiles, comparison: Comparison, metric: str, control: str | None = None
 ) -> CellScores:
     means, control_tests = comparison.means(metric), None
     missing = [[(d, a) in comparison.failed for a in means.columns] for d in means.index]
@@ -186,10 +185,10 @@ def cell_scores(
     )
 
 
-def _published_values(results: Experiment, comparison: Comparison, metric: str) -> pd.DataFrame:
+def _published_values(results: ResultFiles, comparison: Comparison, metric: str) -> pd.DataFrame:
     """The published value of each cell, or NaN."""
     published, datasets, algorithms = results.published, comparison.datasets, comparison.algorithms
-    point = {name: value for name in SETTINGS if (value := results.config.get(name)) is not None}
+    point = {name: value for name in SETTINGS if (value := results.config[name]) is not None}
     point |= comparison.point
     cells = None
     as_published = metric == "accuracy" and not is_transductive(results)
@@ -284,7 +283,7 @@ def reference_notes(comparison: Comparison) -> list[str]:
     ]
 
 
-def published_notes(results: Experiment, rows: Rows, datasets: Sequence[str]) -> list[str]:
+def published_notes(results: ResultFiles, rows: Rows, datasets: Sequence[str]) -> list[str]:
     if not (rows.minor and results.published):
         return []
     source, aliases = results.published.source, results.published.aliases
@@ -294,14 +293,14 @@ def published_notes(results: Experiment, rows: Rows, datasets: Sequence[str]) ->
     return [f"published: the MAR in {source}. difference = ours − published.", *alias_notes]
 
 
-def has_fold_layout(results: Experiment) -> bool:
+def has_fold_layout(results: ResultFiles) -> bool:
     """Whether the tables give each fold a row, as Wu's do."""
     config = results.config
     one_pass = config["repeats"] == 1 and not is_transductive(results)
     return config["blocks"] == "folds" and one_pass and not sweep_axes(results)
 
 
-def score_tables(results: Experiment, view: View | None = None) -> list[TextTable]:
+def score_tables(results: ResultFiles, view: View | None = None) -> list[TextTable]:
     view = view or View()
     results, datasets = with_metrics(results, *view.metrics), results.names("datasets")
     if view.control is not None or len(view.metrics) > 1 or view.metric == TIME:
@@ -312,7 +311,7 @@ def score_tables(results: Experiment, view: View | None = None) -> list[TextTabl
     return [t for points in by_classifier(results) for t in _tables(results, points, view)]
 
 
-def time_tables(results: Experiment, view: View) -> list[TextTable]:
+def time_tables(results: ResultFiles, view: View) -> list[TextTable]:
     """A table by data set for each classifier, if the store gives the times."""
     if not isinstance(results.times, pd.DataFrame):
         return []
@@ -327,7 +326,7 @@ def time_tables(results: Experiment, view: View) -> list[TextTable]:
 
 
 def _tables(
-    results: Experiment, points: list[Comparison], view: View, kind: str = "scores"
+    results: ResultFiles, points: list[Comparison], view: View, kind: str = "scores"
 ) -> list[TextTable]:
     """One classifier's table. A sweep has one for each data set, and one for their mean."""
     first, tables = points[0], []
@@ -348,7 +347,7 @@ def _tables(
     return tables
 
 
-def _caption(results: Experiment, metrics: Sequence[str], scope: str) -> str:
+def _caption(results: ResultFiles, metrics: Sequence[str], scope: str) -> str:
     title = results.config["title"] or results.name
     return f"{title}: {listed(list(map(measure, metrics)))}{scope}; {protocol(results)}."
 
@@ -357,7 +356,7 @@ def _statistic_names(metric: str) -> tuple[str, str]:
     return ("MAR", "SD-AR") if metric == "accuracy" else ("Mean", "SD")
 
 
-def _spread_note(results: Experiment, metric: str) -> str:
+def _spread_note(results: ResultFiles, metric: str) -> str:
     if metric == TIME:
         return "The times are of one fit, as measured during the run: they depend on the machine."
     if is_transductive(results):
@@ -366,7 +365,7 @@ def _spread_note(results: Experiment, metric: str) -> str:
     return f"Mean ± SD: the mean and SD of the folds{averaged}."
 
 
-def _fold_table(results: Experiment, grids: list[CellScores], dataset: str) -> TextTable:
+def _fold_table(results: ResultFiles, grids: list[CellScores], dataset: str) -> TextTable:
     """One row per fold, and a group of columns for each classifier."""
     first, metric = grids[0].comparison, grids[0].metric
     columns = [(grid.comparison.classifier, name) for grid in grids for name in grid.means.columns]
@@ -409,7 +408,7 @@ def _fold_table(results: Experiment, grids: list[CellScores], dataset: str) -> T
     )
 
 
-def _dataset_table(results: Experiment, grid: CellScores) -> TextTable:
+def _dataset_table(results: ResultFiles, grid: CellScores) -> TextTable:
     """One row per data set, then their mean and any tests against the control."""
     comparison, rows = grid.comparison, Rows()
     notes = [_spread_note(results, grid.metric)]
@@ -427,7 +426,7 @@ def _dataset_table(results: Experiment, grid: CellScores) -> TextTable:
     return rows.table(["Data set", *map(comparison.display_name, comparison.algorithms)], notes)
 
 
-def _sweep_table(results: Experiment, points: list[CellScores], dataset: str | None) -> TextTable:
+def _sweep_table(results: ResultFiles, points: list[CellScores], dataset: str | None) -> TextTable:
     """One row per sweep point, on one data set or on average."""
     first, rows = points[0].comparison, Rows()
     labels = [format_point(grid.comparison.point) for grid in points]

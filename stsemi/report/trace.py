@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from stsemi.experiment.result_files import ResultFiles
 from stsemi.report.document import TextTable, group_starts
 from stsemi.report.experiment import (
     Comparison,
-    Experiment,
     comparisons,
     is_transductive,
     point_label,
@@ -32,7 +32,7 @@ _CURVES = {
 }
 
 
-def _traced(results: Experiment, by_dataset: bool) -> Iterator[tuple[Comparison, pd.DataFrame]]:
+def _traced(results: ResultFiles, by_dataset: bool) -> Iterator[tuple[Comparison, pd.DataFrame]]:
     """Each comparison's rounds. With `by_dataset`, only those with several sets and no sweep."""
     if results.rounds is None:
         return
@@ -51,7 +51,7 @@ def _net_of_withdrawals(rounds: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def filter_tables(results: Experiment, by_dataset: bool = False) -> list[TextTable]:
+def filter_tables(results: ResultFiles, by_dataset: bool = False) -> list[TextTable]:
     """For each comparison, the mean counts per fit, over all data sets or for each."""
     tables = []
     for comparison, rounds in _traced(results, by_dataset):
@@ -145,7 +145,7 @@ def curves(rounds: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(found, names=["algorithm"])
 
 
-def trace_plots(results: Experiment, view: View, by_dataset: bool = False) -> Iterator["Plot"]:
+def trace_plots(results: ResultFiles, view: View, by_dataset: bool = False) -> Iterator["Plot"]:
     """For each comparison the four mean curves, or each curve with a panel per data set."""
     from stsemi.report.figure_style import Plot  # matplotlib is slow to import
 

@@ -129,12 +129,12 @@ def protocol(results: ResultFiles) -> str:
         some = len(grouped) < len(config["datasets"])
         parts.append(f"split by group in {listed(grouped)}" if some else "split by group")
     together = [name for name, data in results.manifest["data"].items() if data.get("duplicates")]
-    if config.get("duplicates") == "together" or 0 < len(together) == len(config["datasets"]):
+    if config["duplicates"] == "together" or 0 < len(together) == len(config["datasets"]):
         parts.append("duplicates kept together")
     elif together:
         parts.append(f"duplicates kept together in {listed(together)}")
     for name in SETTINGS:
-        if not (value := config.get(name)):
+        if not (value := config[name]):
             continue
         phrase = _PHRASES.get(name) or _noise(config)
         if isinstance(value, dict):
@@ -148,7 +148,7 @@ def protocol(results: ResultFiles) -> str:
 
 
 def _noise(config: Mapping[str, Any]) -> str:
-    if config.get("noise_rows") == "labeled":
+    if config["noise_rows"] == "labeled":
         return f"{config['noise_kind'].removesuffix('s')} noise in L"
     return f"noise in the {config['noise_kind']}"
 

@@ -50,11 +50,6 @@ class Options:
     drop_incomplete: bool = False
     #: Also rank the reference algorithms, which see every label.
     include_all_labels: bool = False
-    #: Whether advice names a Python argument, and not a flag of `stsemi friedman`.
-    in_python: bool = False
-
-    def option_name(self, name: str) -> str:
-        return f"`{name}`" if self.in_python else "--" + name.replace("_", "-")
 
     def __post_init__(self) -> None:
         if not 0 < self.alpha < 1:
@@ -142,8 +137,6 @@ def comparison_scores(comparison: Comparison, metric: str) -> Scores:
         rows = rows.assign(repeat=1, fold=1)
     elif is_transductive(results):
         rows = rows.assign(fold=rows["repeat"], repeat=1)
-    if rows.duplicated([*KEYS, "method"]).any():
-        raise InputError(f"{results.folder}: folds.csv lists a fit twice")
     return Scores(
         results.name,
         comparison.label,
@@ -194,7 +187,7 @@ def complete_blocks(scores: Scores, options: Options) -> Blocks:
         raise NothingToTest(f"there are no values of {scores.metric}")
     missing = table.isna() if scores.over_folds else _by_dataset(table.isna()).any()
     if missing.any(axis=None) and not options.drop_incomplete:
-        raise InputError(_missing_message(missing, scores, options.option_name("drop_incomplete")))
+        raise InputError(_missing_message(missing, scores))
     incomplete = missing.index[missing.any(axis=1)]
     dropped = [_block_name(key, missing.index) for key in incomplete]
     if scores.over_folds:
@@ -238,7 +231,7 @@ def _block_name(key: object, index: pd.Index) -> str:
     return f"fold {fold}" + (f" of repeat {repeat}" if len(index.unique("repeat")) > 1 else "")
 
 
-def _missing_message(missing: pd.DataFrame, scores: Scores, option: str) -> str:
+def _missing_message(missing: pd.DataFrame, scores: Scores) -> str:
     cells = [
         f"{missing.columns[column]!r} on {_block_name(missing.index[row], missing.index)!r}"
         for row, column in np.argwhere(missing.to_numpy())
@@ -246,7 +239,7 @@ def _missing_message(missing: pd.DataFrame, scores: Scores, option: str) -> str:
     more = f" and {len(cells) - _MAX_LISTED} more" if len(cells) > _MAX_LISTED else ""
     return (
         f"missing {scores.metric} for {', '.join(cells[:_MAX_LISTED])}{more}; "
-        f"{option} leaves out such {'folds' if scores.over_folds else 'data sets'}"
+        f"`drop_incomplete=True` leaves out such {'folds' if scores.over_folds else 'data sets'}"
     )
 
 

@@ -32,7 +32,7 @@ from stsemi.experiment.result_files import (
     read_result_files,
 )
 from stsemi.files import unescape_cell
-from stsemi.report.experiment import read_experiment, refusing_malformed, value_label, with_metrics
+from stsemi.report.experiment import read_experiment, value_label, with_metrics
 from stsemi.report.friedman.analysis import (
     KEYS,
     Analysis,
@@ -528,14 +528,11 @@ def analyse_paths(
             if not source.is_dir():
                 found[source] = file_scores(source, options, named, reading)
             elif (source / "folds.csv").exists():
-                with refusing_malformed(source):
-                    timed = options.metric == TIME
-                    results = (
-                        with_metrics(read_experiment(source), TIME)
-                        if timed
-                        else read_result_files(source)
-                    )
-                    found[source] = experiment_scores(results, options)
+                if options.metric == TIME:
+                    results = with_metrics(read_experiment(source), TIME)
+                else:
+                    results = read_result_files(source)
+                found[source] = experiment_scores(results, options)
                 experiments.append(results)
             else:
                 raise InputError(f"{source}: there is no folds.csv in or under this folder")
