@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stsemi.data.catalog import NAMES, load_dataset
-from stsemi.data.protocol import make_splits
+from stsemi.data.protocol import Protocol
 from stsemi.encoding import Encoder
 
 WIDER_SUITE = NAMES[NAMES.index("australian") :]
@@ -25,7 +25,7 @@ def prepared_folds(name: str, folds: int, ratio: float, repeats: int) -> Iterato
     """The runner's folds for seed 0, standardized as the runner does it."""
     for repeat in range(1, repeats + 1):
         data = load_dataset(name, repeat=repeat)
-        for split in make_splits(data.y, folds, ratio, repeat=repeat):
+        for split in Protocol(folds, labeled_ratio=ratio).splits(data, repeat):
             prepare = Encoder("standard", data.nominal)
             X, truth = prepare.fit_transform(data.X[split.train]), data.y[split.train]
             test = prepare.transform(data.X[split.test]), data.y[split.test]

@@ -27,7 +27,7 @@ from stsemi import CoForest, Democratic, SelfTraining, TriTraining
 from stsemi.algorithms.democratic import DEFAULT_MEMBERS, majority
 from stsemi.algorithms.learner import seeded
 from stsemi.data.catalog import load_dataset
-from stsemi.data.protocol import make_splits
+from stsemi.data.protocol import Protocol
 
 DATASETS = ("iris", "wdbc", "ionosphere", "dermatology")
 # Bootstrap samples of so few labels are noisy.
@@ -122,7 +122,7 @@ def folds(name, repeats):
     """Standardized training rows, their visible labels, test rows and test labels."""
     data = load_dataset(name)
     for repeat in range(1, repeats + 1):
-        for split in make_splits(data.y, repeat=repeat):
+        for split in Protocol().splits(data, repeat):
             X = StandardScaler().fit(data.X[split.train]).transform(data.X)
             visible = np.where(split.labeled, data.y[split.train], -1)
             yield X[split.train], visible, X[split.test], data.y[split.test]

@@ -221,7 +221,7 @@ def write_text(path: Path, text: str, writer: Writer | None = None) -> None:
         scratch.write_bytes(text.encode())
 
 
-def restrict(path: Path, writer: Writer) -> None:
+def limit_permissions(path: Path, writer: Writer) -> None:
     """For a file that is written in place: create it, and limit its permissions to the inputs'."""
     with suppress(OSError):  # whoever writes the file reports that
         if not path.exists():
@@ -274,7 +274,7 @@ def _add_to_record(path: Path, content: Path, writer: Writer) -> None:
     """Only appends, so that neither a kill nor a second writer can make it forget a file."""
     line = _record_line(path.name, content, writer.name)
     if line not in _record(path.parent):
-        restrict(path.parent / RECORD, writer)
+        limit_permissions(path.parent / RECORD, writer)
         with (path.parent / RECORD).open("ab") as record:
             record.write(line + b"\n")
 

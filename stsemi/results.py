@@ -411,11 +411,11 @@ def read_results(folder: str | Path) -> Results:
     -------
     Results
     """
-    from stsemi.experiment.result_folder import files_behind
+    from stsemi.experiment.result_folder import protected_files
 
     folder = Path(folder).absolute()
     if not (folder / "folds.csv").exists():
         below = ", ".join(path.relative_to(folder).as_posix() for path in find_results(folder))
         hint = f"; choose one of the experiments in it: {below}" * bool(below)
         raise InputError(f"`folder`: there is no folds.csv in {folder}{hint}")
-    return Results(with_published(read_experiment(folder)), files_behind([folder]))
+    return Results(with_published(read_experiment(folder)), protected_files([folder]))

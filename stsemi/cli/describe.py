@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.data.dataset import KIND_WORDS, Dataset
-from stsemi.data.duplicates import twin_codes
+from stsemi.data.duplicates import unique_row_codes
 from stsemi.experiment.load_config import load_config, shipped_configs
 from stsemi.experiment.methods import CLASSIFIERS, algorithms
 from stsemi.experiment.plan import Input, Plan
@@ -70,7 +70,7 @@ def describe_plan(plan: Plan) -> str:
 
 def _twins(source: Input) -> str:
     """How many test rows have the features of a training row, in the first repeat."""
-    protocol, codes = source.protocols[0], twin_codes(source.dataset.X)
+    protocol, codes = source.protocols[0], unique_row_codes(source.dataset.X)
     side = "L" if protocol.is_transductive else "training"
     has_twin = np.concatenate(
         [

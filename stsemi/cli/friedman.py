@@ -133,10 +133,10 @@ def command(
             parts.append(Section("Wu's Table 7", tables=[wu_table7]))
         click.echo(render(parts, format), nl=False)
     if diagrams:
-        from stsemi.experiment.result_folder import files_behind
+        from stsemi.experiment.result_folder import protected_files
         from stsemi.report.friedman.diagram import save_diagrams
 
-        inputs = [*paths, *files_behind(results.folder for results in experiments)]
+        inputs = [*paths, *protected_files(results.folder for results in experiments)]
         for path in save_diagrams(analysis.tests, diagrams, inputs, force, classic, titles):
             click.echo(f"Wrote {path}", err=True)
     for reason in analysis.skipped:

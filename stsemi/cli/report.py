@@ -74,7 +74,7 @@ def command(
     with importing():
         from stsemi.build_report import build_report
         from stsemi.experiment.result_files import find_results
-        from stsemi.experiment.result_folder import files_behind
+        from stsemi.experiment.result_folder import protected_files
         from stsemi.files import check_outputs, write_text
         from stsemi.report.document import one_line
         from stsemi.report.latex import document
@@ -85,7 +85,7 @@ def command(
     width = page_width(width, wide=format == "paper" or control is not None)
     if format in ("html", "paper"):
         out = out or path / ("paper" if format == "paper" else "report.html")
-    inputs = files_behind(find_results(path))
+    inputs = protected_files(find_results(path))
     outputs = [out] if out and format != "paper" else []
     writer = check_outputs(outputs, inputs, writer="report", force=force)
     click.get_current_context().with_resource(showing_progress("stsemi.report.chapters"))

@@ -27,13 +27,13 @@ def command(path: Path, out: Path | None, force: bool) -> None:
       stsemi verdicts results --out build/verdicts
     """
     from stsemi.experiment.result_files import find_results
-    from stsemi.experiment.result_folder import files_behind
+    from stsemi.experiment.result_folder import protected_files
     from stsemi.files import check_outputs
     from stsemi.papers.published import CONFIGS
     from stsemi.papers.verdicts import assess_folder, summary, verdict_paths, write_verdicts
     from stsemi.report.render import render
 
-    inputs = files_behind(find_results(path))
+    inputs = protected_files(find_results(path))
     writer = check_outputs(
         verdict_paths(out) if out else [], inputs, writer="verdicts", force=force
     )

@@ -22,7 +22,7 @@ _MARGIN, _LEVEL = 2, 0.001
 _REPEATED_SHARE = 0.02
 
 
-def twin_codes(X: Floats) -> Ints:
+def unique_row_codes(X: Floats) -> Ints:
     """A number for each row, which equal rows share. A missing value equals a missing value."""
     codes = np.zeros(len(X), np.intp)
     for column in X.T:
@@ -32,14 +32,14 @@ def twin_codes(X: Floats) -> Ints:
     return codes
 
 
-def with_twins_together(dataset: Dataset) -> Dataset:
+def group_duplicates(dataset: Dataset) -> Dataset:
     """The data set with duplicate rows in one group. Groups that share a row become one."""
-    return replace(dataset, groups=_merged(twin_codes(dataset.X), dataset.groups))
+    return replace(dataset, groups=_merged(unique_row_codes(dataset.X), dataset.groups))
 
 
-def with_copies_together(dataset: Dataset) -> Dataset:
-    """Like `with_twins_together` if chance cannot explain the duplicates, else `dataset` itself."""
-    codes = twin_codes(dataset.X)
+def group_excess_duplicates(dataset: Dataset) -> Dataset:
+    """Like `group_duplicates` if chance cannot explain the duplicates, else `dataset` itself."""
+    codes = unique_row_codes(dataset.X)
     counts = np.bincount(codes)
     # One row that is far more common than any other, such as a row of zeros, is a usual value and
     # would not fit into a fold. Several such rows may be those of an oversampled class.
@@ -68,7 +68,7 @@ def pairs_by_chance(X: Floats, kinds: list[str]) -> float:
     It is the larger of two estimates: one for independent columns, and one from the pairs of rows
     that are nearly equal, which allows for correlated columns.
     """
-    distinct = np.unique(twin_codes(X), return_index=True)[1]
+    distinct = np.unique(unique_row_codes(X), return_index=True)[1]
     columns = []
     for values, kind in zip(X.T, kinds, strict=True):
         codes, is_continuous = _codes(values), _is_continuous(values, kind)

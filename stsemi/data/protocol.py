@@ -236,18 +236,10 @@ class Protocol:
         return int(stream(Purpose.MODEL, self.seed, repeat, fold).integers(2**31 - 1))
 
 
-def make_splits(
-    y: Ints, folds: int = 10, ratio: float = 0.1, seed: int = 0, repeat: int = 1
-) -> list[Split]:
-    """The runner's splits for these labels."""
-    protocol, parts = Protocol(folds, seed, ratio), stratified_folds(y, folds, seed, repeat)
-    return [protocol._drawn(y, None, part, repeat, fold) for fold, part in enumerate(parts, 1)]
-
-
 INNER_FOLDS = 5
 
 
-def rows_to_hide(y: Ints, groups: Ints | None, seed: int) -> list[Ints]:
+def inner_validation_rows(y: Ints, groups: Ints | None, seed: int) -> list[Ints]:
     """Each inner fold's labeled rows, or no folds if there are too few to choose on.
 
     A class's only labeled row, or only labeled group, is never hidden.

@@ -13,7 +13,7 @@ import pandas as pd
 from stsemi.algorithms.base import SemiSupervisedClassifier, observe
 from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.data.dataset import Dataset
-from stsemi.data.protocol import INNER_FOLDS, rows_to_hide
+from stsemi.data.protocol import INNER_FOLDS, inner_validation_rows
 from stsemi.encoding import Encoder
 from stsemi.experiment.methods import Method
 from stsemi.experiment.task import FitResult, Fold
@@ -129,7 +129,9 @@ class PreparedFold:
     def _choose(self, method: Method, y: Ints) -> tuple[str, Method]:
         """The first candidate that recovers most of `y`, hidden from it a fold at a time."""
         groups = self._dataset.groups
-        folds = rows_to_hide(y, None if groups is None else groups[self._split.train], self._seed)
+        folds = inner_validation_rows(
+            y, None if groups is None else groups[self._split.train], self._seed
+        )
         if not folds:
             unit = "row" if groups is None else "group"
             raise MethodError(

@@ -17,8 +17,8 @@ import numpy as np
 
 from stsemi.data.catalog import GENERATED, NAMES, load_dataset
 from stsemi.data.dataset import Dataset
-from stsemi.data.duplicates import check_ids, with_copies_together, with_twins_together
-from stsemi.data.protocol import Protocol, rows_to_hide
+from stsemi.data.duplicates import check_ids, group_duplicates, group_excess_duplicates
+from stsemi.data.protocol import Protocol, inner_validation_rows
 from stsemi.data.read import read_dataset
 from stsemi.data.read.frames import read_in_memory
 from stsemi.errors import InputError
@@ -82,9 +82,9 @@ def _grouped(dataset: Dataset, entry: DatasetEntry, config: Config) -> Dataset:
     """The data set with the groups that the config's `duplicates` asks for."""
     is_ours_to_split = entry.is_users and not dataset.splits
     if config.duplicates == "together":
-        dataset = with_twins_together(dataset)
+        dataset = group_duplicates(dataset)
     elif config.duplicates == "auto" and is_ours_to_split:
-        grouped = with_copies_together(dataset)
+        grouped = group_excess_duplicates(dataset)
         if grouped is not dataset and not _is_from_catalog(entry.data):
             dataset = grouped
     if is_ours_to_split:
@@ -264,7 +264,9 @@ def _can_tune(dataset: Dataset, protocol: Protocol) -> bool:
     split = protocol.split(dataset, 1, 1)
     _, shown = protocol.training_rows(dataset, split, 1, 1)
     groups = None if dataset.groups is None else dataset.groups[split.train]
-    return bool(rows_to_hide(np.where(np.asarray(split.labeled), shown, UNLABELED), groups, seed=0))
+    return bool(
+        inner_validation_rows(np.where(np.asarray(split.labeled), shown, UNLABELED), groups, seed=0)
+    )
 
 
 def _slots(

@@ -34,9 +34,9 @@ from stsemi.files import (
     check_outputs,
     checksum,
     files_of,
+    limit_permissions,
     path_checksum,
     replacing,
-    restrict,
     write_text,
     writers,
 )
@@ -55,7 +55,7 @@ def files_read(plan: Plan) -> list[Path]:
     return [file for path in (plan.path, *data, *code) if path for file in files_of(path)]
 
 
-def files_behind(folders: Iterable[Path]) -> list[InputFile]:
+def protected_files(folders: Iterable[Path]) -> list[InputFile]:
     """These experiments' result files, and the files that their runs read."""
     files: list[InputFile] = []
     for folder in folders:
@@ -83,7 +83,7 @@ class ResultFolder:
             names += [path.name for path in self._figures(self._planned)]
         writer = self._check(_read_manifest(self._path), names)
         self._path.mkdir(parents=True, exist_ok=True)
-        restrict(self._path / STORE, writer)
+        limit_permissions(self._path / STORE, writer)
 
     def publish(self, staged: Path) -> list[Path]:
         """Replace the results with the files in the folder `staged`, and add their checksums.

@@ -8,7 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stsemi.data.dataset import Dataset
-from stsemi.data.duplicates import twin_codes, with_copies_together, with_twins_together
+from stsemi.data.duplicates import group_duplicates, group_excess_duplicates, unique_row_codes
 from stsemi.data.protocol import Protocol, stratified_folds
 from stsemi.errors import InputError
 
@@ -98,29 +98,31 @@ def of_rows(X):
 @pytest.mark.parametrize("name", HONEST)
 def test_duplicates_by_chance_are_not_grouped(name):
     dataset = of_rows(HONEST[name])
-    assert twin_codes(dataset.X).max() < 350
-    assert with_copies_together(dataset) is dataset
+    assert unique_row_codes(dataset.X).max() < 350
+    assert group_excess_duplicates(dataset) is dataset
 
 
 @pytest.mark.parametrize("name", COPIED)
 def test_copies_are_grouped(name):
-    groups = with_copies_together(of_rows(np.r_[COPIED[name], COPIED[name][:40]])).groups
+    groups = group_excess_duplicates(of_rows(np.r_[COPIED[name], COPIED[name][:40]])).groups
     assert (groups[100:] == groups[:40]).all()
     assert len(set(groups)) > 95
 
 
 def test_the_copies_of_an_oversampled_class_are_grouped():
     X = COPIED["continuous"]
-    groups = with_copies_together(of_rows(np.r_[X, np.tile(X[:4], (25, 1))])).groups
+    groups = group_excess_duplicates(of_rows(np.r_[X, np.tile(X[:4], (25, 1))])).groups
     assert (groups[100:] == np.tile(groups[:4], 25)).all()
 
 
 def test_twins_join_their_groups():
     X = np.array([[0, np.nan], [1, 1], [-0.0, np.nan], [2, 2], [3, 3]])
     dataset = Dataset.of_numbers(X, np.arange(5) % 2, "ab")
-    assert twin_codes(X).tolist() == with_twins_together(dataset).groups.tolist() == [0, 1, 0, 2, 3]
+    assert (
+        unique_row_codes(X).tolist() == group_duplicates(dataset).groups.tolist() == [0, 1, 0, 2, 3]
+    )
     grouped = replace(dataset, groups=np.array([0, 0, 1, 1, 2]))
-    assert with_twins_together(grouped).groups.tolist() == [0, 0, 0, 0, 1]
+    assert group_duplicates(grouped).groups.tolist() == [0, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize("kind", ["labels", "features"])
@@ -152,7 +154,7 @@ PARTITION = replace(DATA, splits=tuple(stratified_folds(DATA.y, 10, 0, 1)), labe
         (Protocol(noise=0.01, noise_rows="labeled"), DATA, "none of the 12 labeled rows"),
         (DRAWS, PARTITION, "must be inductive"),
         (per_class(Protocol(), 2), PARTITION, "in place of 'labels_per_class'"),
-        (Protocol(), with_twins_together(PARTITION), "'groups' and 'duplicates'"),
+        (Protocol(), group_duplicates(PARTITION), "'groups' and 'duplicates'"),
     ],
 )
 def test_what_cannot_be_followed_is_refused(protocol, dataset, message):

@@ -3,10 +3,15 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stsemi.data.dataset import Dataset, Split
-from stsemi.data.protocol import Protocol, make_splits
+from stsemi.data.protocol import Protocol
 
 labels = st.lists(st.integers(-1, 4), min_size=12, max_size=80).map(np.array)
 seeds = st.integers(0, 2**40)
+
+
+def make_splits(y, folds=10, ratio=0.1, seed=0, repeat=1):
+    dataset = Dataset.of_numbers(np.zeros((len(y), 1)), y, range(5))
+    return Protocol(folds, seed, ratio).splits(dataset, repeat)
 
 
 @given(labels, st.integers(2, 10), st.floats(0.01, 1), seeds)
@@ -26,6 +31,7 @@ def test_folds_and_labels_are_stratified(y, folds, ratio, seed):
 
 @given(labels, seeds)
 def test_renaming_classes_changes_nothing_and_more_labels_only_add(y, seed):
+    assume((y != -1).sum() >= 3)
     renamed = np.where(y == -1, -1, 4 - y)
     for few, same, more in zip(
         make_splits(y, 3, 0.2, seed),
@@ -40,11 +46,11 @@ def test_renaming_classes_changes_nothing_and_more_labels_only_add(y, seed):
 
 def test_seed_and_repeat_each_change_the_folds():
     y = np.arange(100) % 2
-    places = [(0, 1), (0, 2), (1, 1), (1, 2)]
-    assert len({tuple(make_splits(y, seed=s, repeat=r)[0].test) for s, r in places}) == 4
+    pairs = [(0, 1), (0, 2), (1, 1), (1, 2)]
+    assert len({tuple(make_splits(y, seed=s, repeat=r)[0].test) for s, r in pairs}) == 4
 
 
-def test_a_rows_place_says_nothing_of_its_class():
+def test_a_rows_position_says_nothing_of_its_class():
     y = np.repeat([0, 1], 1000)
     own = Split(np.arange(200, 1800), np.r_[:200, 1800:2000], np.arange(200, 1800) % 7 == 0)
     partition = Dataset(

@@ -11,14 +11,14 @@ from sklearn import metrics
 
 from stsemi import Supervised
 from stsemi.data.dataset import Dataset
-from stsemi.data.protocol import Protocol, make_splits
+from stsemi.data.protocol import Protocol
 from stsemi.experiment.evaluate import PreparedFold
 from stsemi.experiment.methods import Method, Recipe
 from stsemi.experiment.task import FitResult, Fold
 from stsemi.experiment.write_results import scores
 
 Y = np.arange(100) % 2
-(SPLIT, *_) = make_splits(Y, folds=5)
+SPLIT = Protocol(folds=5).split(Dataset.of_numbers(Y[:, None], Y, "ab"), repeat=1, fold=1)
 
 
 def first_fold(scale="none", **noise):
@@ -124,7 +124,7 @@ class Scripted:
 @pytest.mark.parametrize("noise", [{}, {"noise": 0.5, "noise_kind": "labels"}])
 def test_a_fit_is_scored_against_the_true_labels(noise):
     y = np.where(np.arange(100) < 90, np.arange(100) % 4 > 0, -1)
-    (split, *_) = make_splits(y, folds=5)
+    split = Protocol(folds=5).split(Dataset.of_numbers(y[:, None], y, np.unique(y)), 1, 1)
     fold = PreparedFold(numbered(y), first_fold(**noise))
     record = fold.evaluate(Method(Recipe(Scripted, {})))
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 from stsemi.data.dataset import Dataset
-from stsemi.data.protocol import Protocol, rows_to_hide
+from stsemi.data.protocol import Protocol, inner_validation_rows
 from stsemi.errors import InputError
 from stsemi.experiment import evaluate
 from stsemi.experiment.evaluate import MethodError, PreparedFold
@@ -82,9 +82,9 @@ def test_a_group_is_hidden_whole():
 
 
 def test_a_class_keeps_its_only_label():
-    folds = rows_to_hide(np.array([0, 0, 0, 1, 1, 1, 2, -1]), None, seed=0)
+    folds = inner_validation_rows(np.array([0, 0, 0, 1, 1, 1, 2, -1]), None, seed=0)
     assert sorted(np.concatenate(folds)) == [0, 1, 2, 3, 4, 5]
-    assert rows_to_hide(np.array([0] * 9 + [1]), None, seed=0) == []
+    assert inner_validation_rows(np.array([0] * 9 + [1]), None, seed=0) == []
 
 
 @pytest.mark.parametrize("count", [1, 2])
