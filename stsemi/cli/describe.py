@@ -10,7 +10,7 @@ from stsemi.data.dataset import KIND_WORDS, Dataset
 from stsemi.data.duplicates import unique_row_codes
 from stsemi.experiment.load_config import load_config, shipped_configs
 from stsemi.experiment.methods import CLASSIFIERS, algorithms
-from stsemi.experiment.plan import Input, Plan
+from stsemi.experiment.plan import DataSource, Plan
 from stsemi.labels import UNLABELED
 
 
@@ -63,12 +63,12 @@ def describe_dataset(name: str, dataset: Dataset, *further: str) -> str:
 
 
 def describe_plan(plan: Plan) -> str:
-    datasets = [describe_dataset(s.entry.name, s.dataset, _twins(s)) for s in plan.inputs]
+    datasets = [describe_dataset(s.entry.name, s.dataset, _twins(s)) for s in plan.sources]
     tuning = f", and up to {plan.tuning_fits} more to tune" * bool(plan.tuning_fits)
-    return "\n".join([*datasets, f"{plan.config.name}: {len(plan.slots)} fits{tuning}"])
+    return "\n".join([*datasets, f"{plan.config.name}: {len(plan.fits)} fits{tuning}"])
 
 
-def _twins(source: Input) -> str:
+def _twins(source: DataSource) -> str:
     """How many test rows have the features of a training row, in the first repeat."""
     protocol, codes = source.protocols[0], unique_row_codes(source.dataset.X)
     side = "L" if protocol.is_transductive else "training"

@@ -28,9 +28,16 @@ import sklearn
 
 from stsemi import __version__
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.methods import Method, Recipe
+from stsemi.experiment.methods import EstimatorSpec, MethodSpec
 from stsemi.experiment.task import PackedMethod
-from stsemi.experiment.user_code import Snapshot, Source, explain, is_local, is_ours, reachable
+from stsemi.experiment.user_code import (
+    Snapshot,
+    Source,
+    explain,
+    is_local,
+    is_stsemi_module,
+    reachable,
+)
 
 _Cached = type(cache(len))
 #: They have no importable name, and yet are not sent by value.
@@ -206,21 +213,21 @@ VERSIONS = {"stsemi": __version__, **LIBRARIES}
 _distributions = cache(metadata.packages_distributions)
 
 
-def own_fingerprint(module: str) -> str:
+def package_fingerprint(module: str) -> str:
     """Changes with the code that one of stsemi's modules runs, and with the libraries."""
     return digest(LIBRARIES, _codes(reachable({}, [module])[0]))
 
 
-class Plugins:
+class MethodLoader:
     """The classes that one config uses. Loading a user's class runs its file."""
 
     def __init__(self, folder: Path):
         self._folder = folder.resolve()
         self.snapshot = Snapshot(self._folder)
         self._fingerprints: dict[str, str] = {}
-        self._own = cache(own_fingerprint)
+        self._own = cache(package_fingerprint)
 
-    def load(self, use: str) -> Recipe:
+    def load(self, use: str) -> EstimatorSpec:
         """Load "package.module:Class" or "file.py:Class"."""
         module, _, attribute = use.rpartition(":")
         start, folders = {}, [self._folder]
@@ -230,9 +237,9 @@ class Plugins:
                 # Its own name keeps v1/method.py apart from v2/method.py, and from any library.
                 module = f"stsemi_file_{digest(module)[:12]}"
                 start, folders = {module: Source(path, path.read_bytes())}, [path.parent, *folders]
-            recipe = Recipe(f"{module}:{attribute}", {})
+            recipe = EstimatorSpec(f"{module}:{attribute}", {})
             self._remember(reachable(start, [module], folders)[0], folders)
-            cls = _class_in(Recipe(f"{module}:", {}).load(), attribute)
+            cls = _class_in(EstimatorSpec(f"{module}:", {}).load(), attribute)
             # Running the file may have put more of its imports within reach.
             sources, libraries = reachable(start, [module], folders)
             self._remember(sources, folders)
@@ -245,7 +252,7 @@ class Plugins:
         self._fingerprints[recipe.use] = digest(_codes(ran), _installed_code(libraries, homes))
         return recipe
 
-    def pack(self, method: Method) -> PackedMethod:
+    def pack(self, method: MethodSpec) -> PackedMethod:
         """The method for the workers, with a fingerprint of its parameters and all its code."""
         packed = pack(method)
         recipes = filter(None, [method.algorithm, method.classifier])
@@ -257,7 +264,7 @@ class Plugins:
         libraries -= {"", "stsemi", *sys.stdlib_module_names}
         homes = {name for name in packed.homes if name.partition(".")[0] in libraries}
         code = (
-            [self._own(name) for name in sorted({*built_in, *filter(is_ours, modules)})],
+            [self._own(name) for name in sorted({*built_in, *filter(is_stsemi_module, modules)})],
             [self._fingerprints[use] for use in plugins],
             _installed_code(libraries, homes),
         )
@@ -266,7 +273,7 @@ class Plugins:
 
     def _remember(self, sources: dict[str, Source], folders: list[Path]) -> None:
         for name, source in sources.items():
-            if is_ours(name):
+            if is_stsemi_module(name):
                 continue
             known = self.snapshot.sources.setdefault(name, source)
             if known.path.resolve() != source.path.resolve():

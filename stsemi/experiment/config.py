@@ -53,13 +53,13 @@ def sweep_values(value: Any) -> list[Any]:
     return value["sweep"] if is_sweep(value) else [value]
 
 
-def described(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     """A value for the result files: JSON, with any other object as a line of text."""
     value = _plain(value)
     if isinstance(value, dict):
-        return {str(key): described(item) for key, item in value.items()}
+        return {str(key): json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [described(item) for item in value]
+        return [json_value(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
     text = getattr(value, "__qualname__", None) or repr(value)
@@ -84,7 +84,9 @@ def _valid_values(value: Any) -> Any:
     is_list = isinstance(points, list) and not any(is_sweep(p) or is_tuned(p) for p in points)
     if len(value) > 1 or not is_list or len(points) < least:
         raise ValueError(f"write it as {{{key}: [value, value, ...]}}")
-    if len({repr(p) if isinstance(p, list | dict) else p for p in described(points)}) < len(points):
+    if len({repr(p) if isinstance(p, list | dict) else p for p in json_value(points)}) < len(
+        points
+    ):
         raise ValueError(f"a value appears twice in {key!r}")
     return {key: [point.item() if isinstance(point, np.generic) else point for point in points]}
 
@@ -153,12 +155,12 @@ def _keyed(entry: Any) -> Any:
 def _names(entry: dict[str, Any]) -> tuple[str, ...]:
     """The name of the entry's object, if it has one, and a longer one that may tell two apart."""
     if not isinstance(use := entry.get("use", ""), str):
-        return (use if isinstance(use, type) else type(use)).__name__, str(described(use))
+        return (use if isinstance(use, type) else type(use)).__name__, str(json_value(use))
     return ("data", "data") if "data" in entry else ()
 
 
 Name = Annotated[str, AfterValidator(_printable)]
-Sweepable = Annotated[Any, AfterValidator(_valid_values), PlainSerializer(described)]
+Sweepable = Annotated[Any, AfterValidator(_valid_values), PlainSerializer(json_value)]
 
 
 class _Section(BaseModel):
@@ -192,7 +194,7 @@ class DatasetEntry(_Section, ReadOptions):
     data: Any = Field(None, exclude=True, repr=False)
 
     @property
-    def is_users(self) -> bool:
+    def is_user_data(self) -> bool:
         return self.path is not None or self.data is not None
 
     @classmethod
@@ -221,7 +223,7 @@ class DatasetEntry(_Section, ReadOptions):
             raise ValueError("'groups' must name one column; a value for each row needs 'data'")
         if self.path is not None and self.data is not None:
             raise ValueError("give either 'path' or 'data'")
-        if not self.is_users and (extra := sorted(self.model_fields_set - {"name", "path"})):
+        if not self.is_user_data and (extra := sorted(self.model_fields_set - {"name", "path"})):
             raise ValueError(f"{extra[0]!r} applies only to a data set with a 'path'")
         return self
 
@@ -230,7 +232,7 @@ class ClassifierEntry(_Section):
     """`use` is a built-in name, `package.module:Class`, `file.py:Class`, a class or an object."""
 
     name: Name
-    use: Annotated[Any, PlainSerializer(described)]
+    use: Annotated[Any, PlainSerializer(json_value)]
     params: dict[str, Sweepable] = {}
     #: What tables and figures call it: as plain text, and as LaTeX that is used as written.
     display: Name | None = None

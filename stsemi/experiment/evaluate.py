@@ -15,7 +15,7 @@ from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import INNER_FOLDS, inner_validation_rows
 from stsemi.encoding import Encoder
-from stsemi.experiment.methods import Method
+from stsemi.experiment.methods import MethodSpec
 from stsemi.experiment.task import FitResult, Fold
 from stsemi.experiment.trace import Recorder, count_right, scored_rounds
 from stsemi.labels import UNLABELED
@@ -60,11 +60,11 @@ class PreparedFold:
             frames.append(self._dataset.spelled_out(rows))
         return frames
 
-    def rows(self, method: Method) -> Sequence[Rows]:
+    def rows(self, method: MethodSpec) -> Sequence[Rows]:
         """The training rows and the test rows, in the form that the method takes."""
         return self._frames if method.takes_frames else self._matrices
 
-    def evaluate(self, method: Method, trace: bool = False) -> FitResult:
+    def evaluate(self, method: MethodSpec, trace: bool = False) -> FitResult:
         split = self._split
         assert split.labeled is not None
         y = np.where(method.sees_all_labels or split.labeled, self._shown, UNLABELED)
@@ -109,7 +109,7 @@ class PreparedFold:
         )
 
     def _fit(
-        self, method: Method, train: Rows, y: Ints, recorder: Recorder | None = None
+        self, method: MethodSpec, train: Rows, y: Ints, recorder: Recorder | None = None
     ) -> tuple[Any, float]:
         """The fitted model, and the seconds that it took."""
         # For methods that draw from the global generators.
@@ -126,7 +126,7 @@ class PreparedFold:
         _refuse_minus_one(getattr(model, "classes_", ()))
         return model, seconds
 
-    def _choose(self, method: Method, y: Ints) -> tuple[str, Method]:
+    def _choose(self, method: MethodSpec, y: Ints) -> tuple[str, MethodSpec]:
         """The first candidate that recovers most of `y`, hidden from it a fold at a time."""
         groups = self._dataset.groups
         folds = inner_validation_rows(
@@ -140,7 +140,7 @@ class PreparedFold:
                 "value in place of 'tune'."
             )
 
-        def recovered(candidate: Method, hidden: Bools) -> int:
+        def recovered(candidate: MethodSpec, hidden: Bools) -> int:
             train, _ = self.rows(candidate)
             model, _ = self._fit(candidate, train, np.where(hidden, UNLABELED, y))
             if self._places is None:

@@ -20,12 +20,12 @@ from stsemi.labels import UNLABELED
 def export_splits(plan: Plan, folder: Path, force: bool = False) -> list[Path]:
     """Write each data set's rows, classes, splits and any noise, and return the files."""
     tables, stems = {}, set()
-    for source in plan.inputs:
+    for source in plan.sources:
         stem = re.sub(r"[^\w-]+", "_", source.entry.name)[:50]
         while stem.casefold() in stems:
             stem += "_"
         stems.add(stem.casefold())
-        draws = [dataset for _, dataset in source.draws]
+        draws = [dataset for _, dataset in source.by_repeat]
         for repeat, dataset in enumerate(draws if source.is_generated else draws[:1], start=1):
             suffix = f"-r{repeat}" if source.is_generated else ""
             tables[f"{stem}.data{suffix}.csv"] = _rows(dataset)

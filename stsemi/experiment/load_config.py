@@ -26,7 +26,7 @@ MAX_NODES = 100_000
 MAX_DEPTH = 50
 
 #: The way to a value, such as ("algorithms", 2, "params").
-Where = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 _DIGITS = r"[0-9]+(_[0-9]+)*"
 _MEANINGS: list[tuple[str, Any]] = [
@@ -114,7 +114,7 @@ def _kinds(annotation: Any) -> Iterator[Any]:
             yield from _kinds(part)
 
 
-def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Where, int]]:
+def read_yaml(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
     """The file's keys and values, and the line of each."""
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -166,7 +166,7 @@ def _check_keys(keys: list[yaml.ScalarNode]) -> None:
         seen.add(key.value)
 
 
-def _lines(node: yaml.Node, where: Where) -> Iterator[tuple[Where, int]]:
+def _lines(node: yaml.Node, where: KeyPath) -> Iterator[tuple[KeyPath, int]]:
     for at, item in enumerate(() if isinstance(node, yaml.ScalarNode) else node.value):
         step, start, child = (item[0].value, *item) if isinstance(item, tuple) else (at, item, item)
         yield (*where, step), start.start_mark.line + 1
@@ -178,7 +178,7 @@ class LoadedConfig(NamedTuple):
     #: Its file, unless it was given as a dict.
     path: Path | None
     #: Makes the error for a mistake at a key.
-    error: Callable[[Where, object], ConfigError]
+    error: Callable[[KeyPath, object], ConfigError]
 
     @property
     def folder(self) -> Path:
@@ -196,7 +196,7 @@ def load_config(
     name: str = "experiment",
 ) -> LoadedConfig:
     """Check a file, else the shipped config of that name, or a dict, by default called `name`."""
-    lines: dict[Where, int] = {}
+    lines: dict[KeyPath, int] = {}
     if isinstance(given, Mapping):
         path, document = None, {"name": name, **given}
     elif isinstance(given, str | os.PathLike):
@@ -226,7 +226,7 @@ def _find(path_or_name: str) -> Path:
 
 
 def _located(
-    path: Path | None, value: Any, lines: dict[Where, int], where: Where, message: object
+    path: Path | None, value: Any, lines: dict[KeyPath, int], where: KeyPath, message: object
 ) -> ConfigError:
     key, line = "", ""
     for depth, step in enumerate(where, start=1):
@@ -239,7 +239,7 @@ def _located(
     return ConfigError(": ".join(filter(None, [place, key.lstrip("."), str(message)])))
 
 
-def _explain(problem: Any) -> tuple[Where, str]:
+def _explain(problem: Any) -> tuple[KeyPath, str]:
     where, context = problem["loc"], problem.get("ctx", {})
     if problem["type"] == "value_error":
         message = str(context["error"])

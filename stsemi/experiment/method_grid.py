@@ -14,26 +14,26 @@ from sklearn.compose import ColumnTransformer
 from stsemi.algorithms.base import SemiSupervisedClassifier
 from stsemi.data.protocol import INNER_FOLDS
 from stsemi.errors import InputError, unknown_name
-from stsemi.experiment.cache_key import Plugins, check_estimator
+from stsemi.experiment.cache_key import MethodLoader, check_estimator
 from stsemi.experiment.config import (
     AlgorithmEntry,
     ClassifierEntry,
-    described,
     is_tuned,
+    json_value,
     sweep_values,
 )
-from stsemi.experiment.load_config import LoadedConfig, Where
+from stsemi.experiment.load_config import KeyPath, LoadedConfig
 from stsemi.experiment.methods import (
     ALL_LABELS,
-    Method,
-    Recipe,
+    EstimatorSpec,
+    MethodSpec,
     base_parameter,
     built_in,
     parameters_of,
 )
 from stsemi.experiment.result_files import NO_CLASSIFIER
 from stsemi.experiment.task import PackedMethod
-from stsemi.experiment.user_code import is_ours
+from stsemi.experiment.user_code import is_stsemi_module
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class NamedMethod:
     classifier: str
     algorithm: str
     params: str
-    method: Method
+    method: MethodSpec
     packed: PackedMethod
 
 
@@ -58,8 +58,8 @@ class _Point(NamedTuple):
 @dataclass(frozen=True)
 class _Loaded:
     entry: ClassifierEntry
-    where: Where
-    recipe: Recipe
+    where: KeyPath
+    recipe: EstimatorSpec
     estimator_param: str | None = None
 
     @property
@@ -89,10 +89,10 @@ class _Loaded:
         return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
 
 
-class ComparedMethods:
+class MethodGrid:
     """Loads and checks a config's classes. It can be counted before it is listed."""
 
-    def __init__(self, loaded: LoadedConfig, plugins: Plugins):
+    def __init__(self, loaded: LoadedConfig, plugins: MethodLoader):
         self._error, self._plugins = loaded.error, plugins
         self.notes: list[str] = []
         self._classifiers = self._load_all("classifier", loaded.config.classifiers)
@@ -120,13 +120,13 @@ class ComparedMethods:
         bases, no_base = [], (NO_CLASSIFIER, _Point({}, [(None, {})]))
         for classifier in self._classifiers:
             for point in classifier.points("classifier."):
-                self._packed(classifier, [("", Method(recipe)) for recipe, _ in point.options])
+                self._packed(classifier, [("", MethodSpec(recipe)) for recipe, _ in point.options])
                 bases.append((classifier.entry.name, point))
         for algorithm in self._algorithms:
             param, sees_all = algorithm.estimator_param, algorithm.entry.use == ALL_LABELS
             for point, (name, base) in product(algorithm.points(), bases if param else [no_base]):
                 candidates = [
-                    (_as_json(tuned | base_tuned), Method(recipe, base_recipe, param, sees_all))
+                    (_as_json(tuned | base_tuned), MethodSpec(recipe, base_recipe, param, sees_all))
                     for recipe, tuned in point.options
                     for base_recipe, base_tuned in base.options
                 ]
@@ -138,7 +138,7 @@ class ComparedMethods:
     def _load_all(self, kind: str, entries: list[Any]) -> list[_Loaded]:
         return [self._load(kind, entry, (f"{kind}s", at)) for at, entry in enumerate(entries)]
 
-    def _load(self, kind: str, entry: ClassifierEntry, where: Where) -> _Loaded:
+    def _load(self, kind: str, entry: ClassifierEntry, where: KeyPath) -> _Loaded:
         try:
             recipe = self._recipe(kind, entry.use)
         except InputError as error:
@@ -154,11 +154,11 @@ class ComparedMethods:
             raise self._error(where, message)
         return _Loaded(entry, where, recipe)
 
-    def _recipe(self, kind: str, use: Any) -> Recipe:
+    def _recipe(self, kind: str, use: Any) -> EstimatorSpec:
         if not isinstance(use, str):
-            check_estimator(use, described(use))
+            check_estimator(use, json_value(use))
             try:  # what an object has learned is no part of the method
-                return Recipe(clone(use, safe=False), {})
+                return EstimatorSpec(clone(use, safe=False), {})
             except Exception as error:
                 raise InputError(f"it cannot be cloned: {error}") from error
         if ":" in use:
@@ -170,10 +170,12 @@ class ComparedMethods:
             )
         return built_in(kind, use)
 
-    def _estimator_param(self, entry: AlgorithmEntry, recipe: Recipe, where: Where) -> str | None:
+    def _estimator_param(
+        self, entry: AlgorithmEntry, recipe: EstimatorSpec, where: KeyPath
+    ) -> str | None:
         name = entry.estimator_param or base_parameter(recipe.load())
         if name is None:
-            if not is_ours(recipe.load().__module__):
+            if not is_stsemi_module(recipe.load().__module__):
                 self.notes.append(
                     f"{entry.name} has no parameter 'estimator' or 'base_estimator', so it runs "
                     "without a base classifier. If it takes one, name it with 'estimator_param'."
@@ -183,21 +185,21 @@ class ComparedMethods:
         if name in entry.params:
             message = "the base classifier comes from 'classifiers', not from 'params'"
             raise self._error((*where, "params", name), message)
-        if (own := recipe.own_params().get(name)) is not None:
+        if (own := recipe.object_params().get(name)) is not None:
             self.notes.append(
-                f"{entry.name} keeps its own {name}, {described(own)}, so it runs once, under the "
+                f"{entry.name} keeps its own {name}, {json_value(own)}, so it runs once, under the "
                 f"classifier {NO_CLASSIFIER!r}. With {name}=None it takes each of 'classifiers'."
             )
             return None
         return name
 
-    def _check_parameter(self, recipe: Recipe, name: str, where: Where) -> None:
+    def _check_parameter(self, recipe: EstimatorSpec, name: str, where: KeyPath) -> None:
         parameters = inspect.signature(recipe.load()).parameters
         takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-        if name not in (valid := [*parameters, *recipe.own_params()]) and not takes_any:
+        if name not in (valid := [*parameters, *recipe.object_params()]) and not takes_any:
             raise self._error(where, unknown_name("parameter", name, valid))
 
-    def _tried(self, loaded: _Loaded, method: Method) -> Method:
+    def _tried(self, loaded: _Loaded, method: MethodSpec) -> MethodSpec:
         """Build the method once, so that a mistake shows before any fit."""
         try:
             estimator = method.build(seed=0)
@@ -213,8 +215,8 @@ class ComparedMethods:
         return replace(method, takes_frames=any(isinstance(v, ColumnTransformer) for v in held))
 
     def _packed(
-        self, loaded: _Loaded, candidates: list[tuple[str, Method]]
-    ) -> tuple[Method, PackedMethod]:
+        self, loaded: _Loaded, candidates: list[tuple[str, MethodSpec]]
+    ) -> tuple[MethodSpec, PackedMethod]:
         """The only candidate, or a method that chooses among them."""
         tried = tuple((tuned, self._tried(loaded, method)) for tuned, method in candidates)
         method = tried[0][1]
@@ -232,4 +234,4 @@ class ComparedMethods:
 
 
 def _as_json(values: dict[str, Any]) -> str:
-    return json.dumps(described(values), sort_keys=True, ensure_ascii=False) if values else ""
+    return json.dumps(json_value(values), sort_keys=True, ensure_ascii=False) if values else ""

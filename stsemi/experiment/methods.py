@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pkgutil import iter_modules, resolve_name
-from typing import Any, NamedTuple
+from typing import Any
 
 from sklearn.base import clone
 
@@ -21,11 +21,12 @@ from stsemi.errors import InputError, unknown_name
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EstimatorSpec:
     """A class, its name as "module:Class" or an object to clone, and the parameters to set."""
 
     use: Any
     params: dict[str, Any]
+    description: str = ""
 
     @property
     def is_object(self) -> bool:
@@ -37,7 +38,7 @@ class Recipe:
             return type(self.use)
         return resolve_name(self.use) if isinstance(self.use, str) else self.use
 
-    def own_params(self) -> dict[str, Any]:
+    def object_params(self) -> dict[str, Any]:
         """The parameters that an object comes with, nested ones included."""
         return parameters_of(self.use) if self.is_object else {}
 
@@ -46,7 +47,7 @@ class Recipe:
         # Stored parameters are shared between fits, so a method must get its own copy.
         arguments = deepcopy(self.params) | further
         seeding = inspect.signature(cls).parameters.get("random_state")
-        if seeding and self.own_params().get("random_state") in (None, seeding.default):
+        if seeding and self.object_params().get("random_state") in (None, seeding.default):
             arguments.setdefault("random_state", seed)
         if not self.is_object:
             estimator = cls(**arguments)
@@ -60,17 +61,17 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodSpec:
     """An algorithm, and the classifier that it takes through `estimator_param`, if any."""
 
-    algorithm: Recipe
-    classifier: Recipe | None = None
+    algorithm: EstimatorSpec
+    classifier: EstimatorSpec | None = None
     estimator_param: str | None = None
     sees_all_labels: bool = False
     #: Whether it picks columns by name, and so gets its rows as a DataFrame.
     takes_frames: bool = False
     #: What tuning chooses from, if anything: each method with its tuned values as JSON.
-    candidates: tuple[tuple[str, "Method"], ...] = ()
+    candidates: tuple[tuple[str, "MethodSpec"], ...] = ()
 
     def build(self, seed: int) -> Any:
         if self.classifier is None or self.estimator_param is None:
@@ -88,34 +89,30 @@ def base_parameter(cls: type) -> str | None:
     return next((name for name in ("estimator", "base_estimator") if name in parameters), None)
 
 
-class BuiltIn(NamedTuple):
-    recipe: Recipe
-    description: str
-
-
 #: The one algorithm that is shown every training label.
 ALL_LABELS = "all-labels"
 
 CLASSIFIERS = {
-    "svm": BuiltIn(Recipe("sklearn.svm:SVC", {"gamma": "auto"}), "RBF SVM with LIBSVM's defaults"),
-    "knn": BuiltIn(Recipe("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}), "3 nearest neighbours"),
-    "cart": BuiltIn(
-        Recipe("sklearn.tree:DecisionTreeClassifier", {"min_samples_split": 10}),
+    "svm": EstimatorSpec("sklearn.svm:SVC", {"gamma": "auto"}, "RBF SVM with LIBSVM's defaults"),
+    "knn": EstimatorSpec("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}, "3 nearest neighbours"),
+    "cart": EstimatorSpec(
+        "sklearn.tree:DecisionTreeClassifier",
+        {"min_samples_split": 10},
         "decision tree with MATLAB's defaults",
     ),
 }
 
 
-def algorithms() -> dict[str, BuiltIn]:
+def algorithms() -> dict[str, EstimatorSpec]:
     """Each module of `stsemi.algorithms` that defines a method: `st_dp` is "st-dp"."""
     names = [module.name.replace("_", "-") for module in iter_modules(stsemi.algorithms.__path__)]
     return {name: found for name in sorted([*names, ALL_LABELS]) if (found := _algorithm(name))}
 
 
-def _algorithm(name: str) -> BuiltIn | None:
+def _algorithm(name: str) -> EstimatorSpec | None:
     if name == ALL_LABELS:
         recipe = built_in("algorithm", "supervised")
-        return BuiltIn(recipe, "The classifier with every label: a reference")
+        return EstimatorSpec(recipe.use, {}, "The classifier with every label: a reference")
     home = f"stsemi.algorithms.{name.replace('-', '_')}"
     if not re.fullmatch(r"[a-z][a-z-]*", name) or not find_spec(home):
         return None
@@ -124,15 +121,15 @@ def _algorithm(name: str) -> BuiltIn | None:
         is_method = issubclass(cls, SemiSupervisedClassifier) and not inspect.isabstract(cls)
         if is_method and cls.__module__ == home:
             summary = str(module.__doc__).partition("\n")[0].rstrip(".")
-            return BuiltIn(Recipe(f"{home}:{class_name}", {}), summary)
+            return EstimatorSpec(f"{home}:{class_name}", {}, summary)
     return None
 
 
-def built_in(kind: str, name: str) -> Recipe:
+def built_in(kind: str, name: str) -> EstimatorSpec:
     """The "classifier" or "algorithm" of this name."""
     is_classifier = kind == "classifier"
     if found := CLASSIFIERS.get(name) if is_classifier else _algorithm(name):
-        return found.recipe
+        return found
     raise InputError(unknown_name(kind, name, CLASSIFIERS if is_classifier else algorithms()))
 
 
@@ -140,11 +137,11 @@ def use_of(cls: type) -> str:
     """What a config file would say for this class."""
     use, name = f"{cls.__module__}:{cls.__qualname__}", cls.__module__.rpartition(".")[2]
     found = _algorithm(name := name.replace("_", "-"))
-    return name if found and found.recipe.use == use else use
+    return name if found and found.use == use else use
 
 
 def make_algorithm(name: str, classifier: str | None = None, seed: int = 0) -> Any:
     """A built-in algorithm, unfitted, around a built-in classifier or its own default."""
     algorithm = built_in("algorithm", name)
     base = built_in("classifier", classifier) if classifier else None
-    return Method(algorithm, base, base_parameter(algorithm.load())).build(seed)
+    return MethodSpec(algorithm, base, base_parameter(algorithm.load())).build(seed)

@@ -22,10 +22,15 @@ from stsemi.data.protocol import Protocol, inner_validation_rows
 from stsemi.data.read import read_dataset
 from stsemi.data.read.frames import read_in_memory
 from stsemi.errors import InputError
-from stsemi.experiment.cache_key import Plugins, digest, local_modules_by_value, own_fingerprint
+from stsemi.experiment.cache_key import (
+    MethodLoader,
+    digest,
+    local_modules_by_value,
+    package_fingerprint,
+)
 from stsemi.experiment.config import MAX_FITS, Config, DatasetEntry, sweep_values
 from stsemi.experiment.load_config import LoadedConfig
-from stsemi.experiment.method_grid import ComparedMethods, NamedMethod
+from stsemi.experiment.method_grid import MethodGrid, NamedMethod
 from stsemi.experiment.result_files import settings_of
 from stsemi.experiment.task import Fit, Fold, Task
 from stsemi.experiment.user_code import Snapshot
@@ -34,7 +39,7 @@ from stsemi.labels import UNLABELED
 
 
 @dataclass(frozen=True)
-class Input:
+class DataSource:
     """A data set as it is in the first repeat, with the protocol at each point of the sweeps."""
 
     entry: DatasetEntry
@@ -50,10 +55,10 @@ class Input:
 
     @property
     def is_generated(self) -> bool:
-        return not self.entry.is_users and self.entry.name in GENERATED
+        return not self.entry.is_user_data and self.entry.name in GENERATED
 
     @cached_property
-    def draws(self) -> list[tuple[str, Dataset]]:
+    def by_repeat(self) -> list[tuple[str, Dataset]]:
         """Each repeat's data with its checksum."""
         first = (checksum(self.dataset), self.dataset)
         if not self.is_generated:
@@ -63,7 +68,7 @@ class Input:
         return [first, *((checksum(dataset), dataset) for dataset in later)]
 
 
-def load_inputs(loaded: LoadedConfig) -> list[Input]:
+def load_inputs(loaded: LoadedConfig) -> list[DataSource]:
     config, inputs = loaded.config, []
     for number, entry in enumerate(config.datasets):
         try:
@@ -74,13 +79,13 @@ def load_inputs(loaded: LoadedConfig) -> list[Input]:
                 protocol.check(dataset, config.repeats)
         except InputError as error:
             raise loaded.error(("datasets", number), error) from None
-        inputs.append(Input(entry, dataset, protocols, config.repeats, dataset is not as_read))
+        inputs.append(DataSource(entry, dataset, protocols, config.repeats, dataset is not as_read))
     return inputs
 
 
 def _grouped(dataset: Dataset, entry: DatasetEntry, config: Config) -> Dataset:
     """The data set with the groups that the config's `duplicates` asks for."""
-    is_ours_to_split = entry.is_users and not dataset.splits
+    is_ours_to_split = entry.is_user_data and not dataset.splits
     if config.duplicates == "together":
         dataset = group_duplicates(dataset)
     elif config.duplicates == "auto" and is_ours_to_split:
@@ -143,7 +148,7 @@ EVALUATION = "stsemi.experiment.evaluate"
 class Slot(NamedTuple):
     """One row of `folds.csv`."""
 
-    source: Input
+    source: DataSource
     named: NamedMethod
     fold: Fold
     fit: Fit
@@ -174,11 +179,11 @@ class Plan:
     config: Config
     #: The config's file, if it has one.
     path: Path | None
-    inputs: list[Input]
+    sources: list[DataSource]
     #: Every repeat's data, by a digest of its values and names.
     data: dict[str, Dataset]
     snapshot: Snapshot
-    slots: list[Slot]
+    fits: list[Slot]
     #: The most fits that tuning makes, beside those of the slots.
     tuning_fits: int
     notes: list[str]
@@ -186,7 +191,7 @@ class Plan:
     def tasks(self, keys: Container[str], jobs: int) -> list[Task]:
         """The fits with these keys, grouped by fold, the longest first."""
         by_fold: dict[Fold, dict[str, Fit]] = defaultdict(dict)
-        for slot in self.slots:
+        for slot in self.fits:
             if slot.fit.key in keys:
                 by_fold[slot.fold][slot.fit.key] = slot.fit
         tasks = []
@@ -199,14 +204,14 @@ class Plan:
 
 def make_plan(loaded: LoadedConfig) -> Plan:
     """Load and check everything that the config names. Nothing is fitted."""
-    config, plugins = loaded.config, Plugins(loaded.folder)
+    config, plugins = loaded.config, MethodLoader(loaded.folder)
     with local_modules_by_value(), plugins.snapshot.temporarily():
-        compared = ComparedMethods(loaded, plugins)
+        compared = MethodGrid(loaded, plugins)
         # Loading a data set checks it at every point of the sweeps, so count these first.
         _check_size(loaded, compared, [_fewest_folds(loaded, entry) for entry in config.datasets])
         inputs = load_inputs(loaded)
         n_fits = _check_size(loaded, compared, [source.folds for source in inputs])
-        methods, code = list(compared), own_fingerprint(EVALUATION)
+        methods, code = list(compared), package_fingerprint(EVALUATION)
         data: dict[str, Dataset] = {}
         slots = [slot for source in inputs for slot in _slots(source, methods, config, code, data)]
 
@@ -220,7 +225,7 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         ]
     for source in inputs:
         left_out = [f"left out {name!r}: {why}" for name, why in source.dataset.left_out.items()]
-        if source.entry.is_users:
+        if source.entry.is_user_data:
             notes += [f"{source.entry.name}: {note}" for note in (*left_out, *source.dataset.notes)]
     tuning_fits = n_fits - len(slots)
     return Plan(config, loaded.path, inputs, data, plugins.snapshot, slots, tuning_fits, notes)
@@ -233,7 +238,7 @@ def _fewest_folds(loaded: LoadedConfig, entry: DatasetEntry) -> int:
     return 1 if is_partition else loaded.config.folds
 
 
-def _check_size(loaded: LoadedConfig, compared: ComparedMethods, folds: list[int]) -> int:
+def _check_size(loaded: LoadedConfig, compared: MethodGrid, folds: list[int]) -> int:
     """Refuse too large an experiment, given each data set's folds. Return its number of fits."""
     config = loaded.config
     factors = {
@@ -270,13 +275,17 @@ def _can_tune(dataset: Dataset, protocol: Protocol) -> bool:
 
 
 def _slots(
-    source: Input, methods: list[NamedMethod], config: Config, code: str, data: dict[str, Dataset]
+    source: DataSource,
+    methods: list[NamedMethod],
+    config: Config,
+    code: str,
+    data: dict[str, Dataset],
 ) -> Iterator[Slot]:
     """One data set's fits. Its repeats' data are added to `data`."""
     fold_key = cache(partial(digest, code))
     train_share = max(protocol.train_share for protocol in source.protocols)
     needs = [memory_need(source.dataset, train_share, named.method) for named in methods]
-    for repeat, (checksum, dataset) in enumerate(source.draws, start=1):
+    for repeat, (checksum, dataset) in enumerate(source.by_repeat, start=1):
         with_names = digest(checksum, dataset.feature_names, dataset.levels)
         data[with_names] = dataset
         for number, protocol in product(range(1, source.folds + 1), source.protocols):

@@ -181,7 +181,7 @@ class ResultFolder:
         return all(
             new["data"][entry.name]["sha256"] == old["data"][entry.name].get("sha256")
             for entry in self._plan.config.datasets
-            if entry.is_users and entry.name in old["data"]
+            if entry.is_user_data and entry.name in old["data"]
         )
 
 

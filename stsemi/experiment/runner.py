@@ -43,7 +43,7 @@ class RunProgress:
     """Counts fits. The time left weighs each by its data's size, as the large ones run first."""
 
     def __init__(self, plan: Plan, tasks: list[Task]):
-        self._slots = {slot.fit.key: slot for slot in plan.slots}
+        self._slots = {slot.fit.key: slot for slot in plan.fits}
         self._weights = {f.key: plan.data[t.fold.data].X.size ** 0.5 for t in tasks for f in t.fits}
         self._total, self._weight_done, self._done = sum(self._weights.values()), 0.0, 0
         self._started = self._last_shown = time.monotonic()
@@ -135,7 +135,7 @@ def run_in_process(plan: Plan, tasks: list[Task]) -> Generator[list[Event]]:
     There is no timeout, and no protection against a fit that crashes the interpreter.
     """
     # The live objects, since unpickling a class here would replace its methods with copies.
-    methods = {slot.fit.key: slot.named.method for slot in plan.slots}
+    methods = {slot.fit.key: slot.named.method for slot in plan.fits}
     tracker = FileTracker(plan.snapshot)
     with ExitStack() as stack:
         stack.enter_context(plan.snapshot.temporarily())
@@ -157,7 +157,7 @@ class Run:
 
     def __init__(self, plan: Plan, store: Store, fresh: bool):
         self._plan, self._store, self._id = plan, store, uuid.uuid4().hex
-        self._slots = {slot.fit.key: slot for slot in plan.slots}
+        self._slots = {slot.fit.key: slot for slot in plan.fits}
         if fresh:
             store.forget(self._slots)
         files_are_unchanged = unchanged_files_check(plan.snapshot.root)
@@ -219,7 +219,7 @@ class Run:
         self.records |= records
 
     def _user_code(self, key: str) -> tuple[str, ...]:
-        return self._slots[key].fit.method.foreign_code
+        return self._slots[key].fit.method.user_code
 
     def _verify(self, executor: Executor, verbose: bool) -> None:
         """Spot-check the stored fits of users' methods, and discard those that are outdated.
@@ -282,7 +282,7 @@ class Run:
     def _once_each(self, messages: Mapping[str, tuple[str, ...]]) -> list[str]:
         """A line for each distinct message, with the first fit that gave it."""
         slots_of: dict[str, list[Slot]] = defaultdict(list)
-        for slot in self._plan.slots:
+        for slot in self._plan.fits:
             for message in messages.get(slot.fit.key, ()):
                 slots_of[message].append(slot)
         lines = [

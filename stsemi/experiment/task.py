@@ -19,15 +19,15 @@ class Fold(NamedTuple):
 
 
 class PackedMethod(NamedTuple):
-    #: The `Method`, which only a worker unpickles.
+    #: The `MethodSpec`, which only a worker unpickles.
     pickled: bytes
     #: Changes with anything in the method that a result depends on.
     fingerprint: str
     #: Names the code in it that is not built in. If there is any, it is a user's method.
-    foreign_code: tuple[str, ...]
+    user_code: tuple[str, ...]
 
 
-class Need(NamedTuple):
+class MemoryNeed(NamedTuple):
     """The memory that a fit is known to allocate, and how to need less."""
 
     size: int
@@ -37,7 +37,7 @@ class Need(NamedTuple):
 class Fit(NamedTuple):
     key: str
     method: PackedMethod
-    need: Need
+    need: MemoryNeed
     #: It is no part of the key, as it changes no result.
     trace: bool = False
 

@@ -109,7 +109,7 @@ def is_local(place: str) -> bool:
     return path.is_absolute() and not (in_library(path) or any(map(path.is_relative_to, _SYSTEM)))
 
 
-def is_ours(module: str) -> bool:
+def is_stsemi_module(module: str) -> bool:
     return module.partition(".")[0] == "stsemi"
 
 
@@ -133,7 +133,7 @@ def reachable(
             if name == "stsemi":  # whose __init__ offers every estimator but imports none
                 algorithms = iter_modules([str(_PACKAGE / "algorithms")], "stsemi.algorithms.")
                 waiting += [module.name for module in algorithms]
-            elif "." in name and not is_ours(name):
+            elif "." in name and not is_stsemi_module(name):
                 waiting.append(name.rpartition(".")[0])
         else:
             libraries.add(name.partition(".")[0])
@@ -142,11 +142,11 @@ def reachable(
 
 def _locate(name: str, folders: Sequence[Path]) -> Source | None:
     top, *below = name.split(".")
-    spec = None if is_ours(name) else PathFinder.find_spec(top, [str(f) for f in folders])
+    spec = None if is_stsemi_module(name) else PathFinder.find_spec(top, [str(f) for f in folders])
     if spec is None or spec.origin is None:  # a plain folder does not hide an installed package
         elsewhere = _importable(top)
         if elsewhere is not None and (spec is None or elsewhere.origin):
-            if not is_ours(name) and _is_installed(elsewhere):
+            if not is_stsemi_module(name) and _is_installed(elsewhere):
                 return None
             spec = elsewhere
     if spec is None:

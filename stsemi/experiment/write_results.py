@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from stsemi.experiment.cache_key import VERSIONS, digest
-from stsemi.experiment.config import IN_MEMORY, described
-from stsemi.experiment.methods import Recipe, use_of
+from stsemi.experiment.config import IN_MEMORY, json_value
+from stsemi.experiment.methods import EstimatorSpec, use_of
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.result_files import (
     CELL,
@@ -37,7 +37,7 @@ _FOLDERS = re.compile(
 
 def planned_results(folder: Path, plan: Plan) -> ResultFiles:
     """The cells that the plan will fill, without scores."""
-    cells = [slot.names() for slot in plan.slots if slot.fold.repeat == slot.fold.fold == 1]
+    cells = [slot.names() for slot in plan.fits if slot.fold.repeat == slot.fold.fold == 1]
     return ResultFiles(folder, _manifest(plan, []), pd.DataFrame(cells, columns=FOLD_COLUMNS))
 
 
@@ -46,7 +46,7 @@ def write_results(
 ) -> ResultFiles:
     """Write the manifest and the CSV files into an empty folder."""
     rows, shares, rounds, failed = [], [], [], []
-    for slot in plan.slots:
+    for slot in plan.fits:
         names, record = slot.names(), records.get(slot.fit.key)
         if record is None:
             failed.append(names | {"error": _FOLDERS.sub("", errors[slot.fit.key])})
@@ -112,14 +112,14 @@ def scores(record: FitResult) -> dict[str, float]:
 
 
 def fit_times(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:
-    rows = [s.names() | vars(records[s.fit.key]) for s in plan.slots if s.fit.key in records]
+    rows = [s.names() | vars(records[s.fit.key]) for s in plan.fits if s.fit.key in records]
     return pd.DataFrame(rows, columns=[*CELL, "seconds"]).groupby(CELL, as_index=False).mean()
 
 
 def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
     data = {}
-    for source in plan.inputs:
-        first, *later = dict(source.draws)
+    for source in plan.sources:
+        first, *later = dict(source.by_repeat)
         data[source.entry.name] = {
             "sha256": digest(first, *later) if later else first,
             "rows": len(source.dataset.distinct_rows),
@@ -146,9 +146,11 @@ def _resolved_config(plan: Plan) -> dict[str, Any]:
     for section in ("classifiers", "algorithms"):
         for entry, written in zip(getattr(plan.config, section), config[section], strict=True):
             if not isinstance(entry.use, str):
-                written |= _as_written(Recipe(entry.use, written["params"]))
-    config["blocks"] = config["blocks"] or ("datasets" if len(plan.inputs) > 1 else "folds")
-    if config["duplicates"] == "auto" and not any(s.keeps_duplicates_together for s in plan.inputs):
+                written |= _as_written(EstimatorSpec(entry.use, written["params"]))
+    config["blocks"] = config["blocks"] or ("datasets" if len(plan.sources) > 1 else "folds")
+    if config["duplicates"] == "auto" and not any(
+        s.keeps_duplicates_together for s in plan.sources
+    ):
         config["duplicates"] = "anywhere"
     for entry in (*config["datasets"], *config["classifiers"], *config["algorithms"]):
         entry |= {key: _without_folders(entry[key]) for key in entry.keys() & {"path", "use"}}
@@ -175,12 +177,12 @@ def _without_folders(path: str) -> str:
     return PurePath(path).name if PurePath(path).is_absolute() else path
 
 
-def _as_written(recipe: Recipe) -> dict[str, Any]:
+def _as_written(recipe: EstimatorSpec) -> dict[str, Any]:
     """A class or object as a config file would give it, so that reports know what it is."""
-    own, parameters = recipe.own_params(), inspect.signature(recipe.load()).parameters
+    own, parameters = recipe.object_params(), inspect.signature(recipe.load()).parameters
     changed = {
-        name: described(own[name])
+        name: json_value(own[name])
         for name, parameter in parameters.items()
-        if name in own and described(own[name]) != described(parameter.default)
+        if name in own and json_value(own[name]) != json_value(parameter.default)
     }
     return {"use": use_of(recipe.load()), "params": changed | recipe.params}

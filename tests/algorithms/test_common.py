@@ -22,7 +22,7 @@ import stsemi
 from stsemi.algorithms.base import Wrapper
 from stsemi.experiment.methods import algorithms
 
-CLASSES = {entry.recipe.load() for name, entry in algorithms().items() if name != "auto"}
+CLASSES = {entry.load() for name, entry in algorithms().items() if name != "auto"}
 # Methods around any base classifier, and methods that bring their own.
 WRAPPERS = sorted(cls.__name__ for cls in CLASSES if issubclass(cls, Wrapper))
 STANDALONE = sorted(cls.__name__ for cls in CLASSES if not issubclass(cls, Wrapper))

@@ -13,7 +13,7 @@ from stsemi import Supervised
 from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import Protocol
 from stsemi.experiment.evaluate import PreparedFold
-from stsemi.experiment.methods import Method, Recipe
+from stsemi.experiment.methods import EstimatorSpec, MethodSpec
 from stsemi.experiment.task import FitResult, Fold
 from stsemi.experiment.write_results import scores
 
@@ -40,7 +40,7 @@ def shown(monkeypatch):
     )
 
     def evaluate(dataset, all_labels=False, **fold):
-        method = Method(Recipe("stsemi:Supervised", {}), sees_all_labels=all_labels)
+        method = MethodSpec(EstimatorSpec("stsemi:Supervised", {}), sees_all_labels=all_labels)
         record = PreparedFold(dataset, first_fold(**fold)).evaluate(method)
         return record, *seen[-1]
 
@@ -126,7 +126,7 @@ def test_a_fit_is_scored_against_the_true_labels(noise):
     y = np.where(np.arange(100) < 90, np.arange(100) % 4 > 0, -1)
     split = Protocol(folds=5).split(Dataset.of_numbers(y[:, None], y, np.unique(y)), 1, 1)
     fold = PreparedFold(numbered(y), first_fold(**noise))
-    record = fold.evaluate(Method(Recipe(Scripted, {})))
+    record = fold.evaluate(MethodSpec(EstimatorSpec(Scripted, {})))
 
     unlabeled = split.train[~split.labeled]
     answers = {row: 0 if row < 40 else row % 2 if row < 70 else 1 for row in unlabeled}

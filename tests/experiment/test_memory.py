@@ -5,7 +5,7 @@ import pytest
 from sklearn.semi_supervised import LabelSpreading
 
 from stsemi.data.dataset import Dataset
-from stsemi.experiment.methods import Method, Recipe
+from stsemi.experiment.methods import EstimatorSpec, MethodSpec
 from stsemi.experiment.workers import memory
 
 Y = np.arange(100) % 2
@@ -14,11 +14,14 @@ Y = np.arange(100) % 2
 def test_a_fit_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
     big = Dataset(np.zeros((20_000, 1)), np.tile(Y, 200), ("a", "b"), ("x",), np.array([False]))
-    spreading = Recipe("sklearn.semi_supervised:LabelSpreading", {})
+    spreading = EstimatorSpec("sklearn.semi_supervised:LabelSpreading", {})
     with pytest.raises(MemoryError, match=r"6\.4 GB.*1\.0 GB.*kernel: knn"):
-        memory.check_memory(memory.memory_need(big, 1, Method(spreading)))
-    for sparse in replace(spreading, params={"kernel": "knn"}), Recipe(LabelSpreading("knn"), {}):
-        memory.check_memory(memory.memory_need(big, 1, Method(sparse)))
+        memory.check_memory(memory.memory_need(big, 1, MethodSpec(spreading)))
+    for sparse in (
+        replace(spreading, params={"kernel": "knn"}),
+        EstimatorSpec(LabelSpreading("knn"), {}),
+    ):
+        memory.check_memory(memory.memory_need(big, 1, MethodSpec(sparse)))
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_a_users_own_rounds_file_is_kept(lab):
 
 def test_all_labels_has_the_share_of_noise_in_all_its_labels():
     keys = {"algorithms": ["supervised", "all-labels"], "noise": 0.2, "noise_rows": "labeled"}
-    few, every = make_plan(load_config(BASE | keys)).slots[:2]
+    few, every = make_plan(load_config(BASE | keys)).fits[:2]
     assert (few.fold.protocol.noise_rows, every.fold.protocol.noise_rows) == ("labeled", "training")
     assert every.names()["noise"] == 0.2
 

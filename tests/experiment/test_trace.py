@@ -17,7 +17,7 @@ from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import Protocol
 from stsemi.experiment import evaluate
 from stsemi.experiment.evaluate import PreparedFold
-from stsemi.experiment.methods import Method, Recipe
+from stsemi.experiment.methods import EstimatorSpec, MethodSpec
 from stsemi.experiment.task import Fold
 from stsemi.experiment.write_results import scores
 
@@ -28,7 +28,7 @@ DRAWS = Protocol(folds=1, labeled_ratio=0.2, protocol="transductive")
 
 def fit(model, protocol=INDUCTIVE, dataset=BLOBS, trace=True):
     fold = PreparedFold(dataset, Fold("", protocol, 1, 1, "none"))
-    return fold.evaluate(Method(Recipe(model, {})), trace)
+    return fold.evaluate(MethodSpec(EstimatorSpec(model, {})), trace)
 
 
 class Scripted(SelfLabeling):

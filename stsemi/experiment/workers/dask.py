@@ -22,7 +22,7 @@ from distributed import (
 )
 
 from stsemi.errors import InputError
-from stsemi.experiment.cache_key import VERSIONS, own_fingerprint
+from stsemi.experiment.cache_key import VERSIONS, package_fingerprint
 from stsemi.experiment.plan import EVALUATION, Plan
 from stsemi.experiment.task import Event, Outcome, Status, Task
 from stsemi.experiment.workers.pool import PoolInputs, WorkerPool, gather
@@ -33,7 +33,7 @@ _CONNECT_SECONDS = 5
 def _installation() -> tuple[dict[str, str], list[str]]:
     # Classes travel as bytecode, which differs between versions of Python.
     versions = VERSIONS | {"python": sysconfig.get_python_version()}
-    return versions, [own_fingerprint(EVALUATION), own_fingerprint("stsemi")]
+    return versions, [package_fingerprint(EVALUATION), package_fingerprint("stsemi")]
 
 
 class _PoolPlugin(WorkerPlugin):

@@ -91,17 +91,17 @@ class FileTracker:
         self._thread = threading.local()
 
     @contextmanager
-    def tracking(self, foreign_code: tuple[str, ...]) -> Iterator[Reads]:
+    def tracking(self, user_code: tuple[str, ...]) -> Iterator[Reads]:
         """Yield a dict that, after the block, holds all that this code has read in this process.
 
         Each method imports its own copy of the local modules. Otherwise only the first to use a
         module would be seen to read it, or the files that it caches.
         """
-        if not foreign_code:
+        if not user_code:
             yield {}
             return
         _install_audit_hook()
-        history = self._histories[foreign_code]
+        history = self._histories[user_code]
         search_path, shared_modules = list(sys.path), set(sys.modules)
         sys.modules.update(history.modules)
         sys.path[:] = history.search_path

@@ -10,8 +10,8 @@ from sklearn.semi_supervised import LabelPropagation, LabelSpreading
 
 from stsemi.data.dataset import Dataset
 from stsemi.encoding import DATE_WIDTH, MAX_CATEGORIES, N_SVD_COMPONENTS
-from stsemi.experiment.methods import Method
-from stsemi.experiment.task import Need
+from stsemi.experiment.methods import MethodSpec
+from stsemi.experiment.task import MemoryNeed
 
 #: The fold, its preparation, the method's input, L, and the classifier's own copy.
 _COPIES = 6
@@ -62,7 +62,7 @@ def available_bytes() -> int:
     return min(limits)
 
 
-def memory_need(dataset: Dataset, train_share: float, method: Method) -> Need:
+def memory_need(dataset: Dataset, train_share: float, method: MethodSpec) -> MemoryNeed:
     if method.candidates:
         return max(memory_need(dataset, train_share, one) for _, one in method.candidates)
     rows = round(len(dataset.distinct_rows) * train_share)
@@ -75,11 +75,12 @@ def memory_need(dataset: Dataset, train_share: float, method: Method) -> Need:
     is_graph = issubclass(method.algorithm.load(), LabelPropagation | LabelSpreading)
     if (
         is_graph
-        and (method.algorithm.own_params() | method.algorithm.params).get("kernel", "rbf") == "rbf"
+        and (method.algorithm.object_params() | method.algorithm.params).get("kernel", "rbf")
+        == "rbf"
     ):
         needed += 2 * 8 * rows**2
         way_out = "Its RBF kernel is an n×n matrix: use params {kernel: knn} or label-spreading"
-    return Need(needed, way_out)
+    return MemoryNeed(needed, way_out)
 
 
 def jobs_that_fit(needs: set[int]) -> int:
@@ -89,7 +90,7 @@ def jobs_that_fit(needs: set[int]) -> int:
     return max(1, room // (largest + _WORKER_BYTES))
 
 
-def check_memory(need: Need) -> None:
+def check_memory(need: MemoryNeed) -> None:
     """Refuse a fit if what the method is known to allocate exceeds what is available."""
     if need.size > _NEGLIGIBLE and need.size > (available := available_bytes()):
         raise TooLargeError(

@@ -20,7 +20,7 @@ import joblib
 
 from stsemi.data.dataset import Dataset
 from stsemi.experiment.evaluate import MethodError, PreparedFold
-from stsemi.experiment.methods import Method
+from stsemi.experiment.methods import MethodSpec
 from stsemi.experiment.task import Event, Fit, Outcome, Status, Task
 from stsemi.experiment.user_code import explain
 from stsemi.experiment.workers.file_deps import FileTracker
@@ -53,7 +53,7 @@ class _Reporter(logging.Handler):
 def run_task(
     task: Task,
     load_data: Callable[[], Dataset],
-    load_method: Callable[[Fit], Method],
+    load_method: Callable[[Fit], MethodSpec],
     tracker: FileTracker,
     on_start: Callable[[Status], None] = lambda status: None,
 ) -> Iterator[Outcome]:
@@ -72,7 +72,7 @@ def run_task(
             return Outcome(fit.key, error=_explain(error, method))
 
     for fit in task.fits:
-        tracking = tracker.tracking(fit.method.foreign_code)
+        tracking = tracker.tracking(fit.method.user_code)
         with warnings.catch_warnings(record=True) as caught, tracking as reads:
             outcome = attempt(fit)
         if outcome.record:
@@ -81,11 +81,11 @@ def run_task(
         yield outcome._replace(warnings=tuple(sorted(messages)))
 
 
-def _unpickle_method(fit: Fit) -> Method:
+def _unpickle_method(fit: Fit) -> MethodSpec:
     return pickle.loads(fit.method.pickled)
 
 
-def _explain(error: BaseException, method: Method | None) -> str:
+def _explain(error: BaseException, method: MethodSpec | None) -> str:
     if isinstance(error, MethodError | TooLargeError):
         return str(error)
     if isinstance(error, MemoryError):
