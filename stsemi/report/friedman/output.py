@@ -143,7 +143,7 @@ def _lack_of_power(test: Ranking) -> str:
     pairs = f"any of {len(test.pairs)} pairs" if len(test.pairs) > 1 else "them"
     hint = ""
     if test.can_be_significant(len(test.mean_ranks) - 1):
-        hint = f"; {test.options.option_name('control')} tests fewer pairs"
+        hint = "; with a control, fewer pairs are tested"
     return f" {test.n_blocks} data sets are too few to separate {pairs}, whatever the scores{hint}."
 
 
