@@ -1,4 +1,4 @@
-"""`stsemi label`."""
+"""The command `stsemi label`: its options, and the next commands that its summary recommends."""
 
 import json
 import re
@@ -116,16 +116,16 @@ def command(
     Example:
       stsemi label examples/tumours.csv --target diagnosis --out labeled.csv --audit 50
     """
-    from stsemi.labeling.api import label_file
+    from stsemi.labeling.pipeline import label_table
     from stsemi.labeling.report import Settings
     from stsemi.labeling.summary import summarize
+    from stsemi.labeling.write import OutputFile
 
     settings = Settings(**{field.name: given.pop(field.name) for field in fields(Settings)})
     options = read_options(given)
+    output = OutputFile(out, file, learn_from, options, force)
     with showing_progress():
-        report = label_file(
-            file, out, options, settings, learn_from=learn_from, force=force, note=_note
-        )
+        _, report, _ = label_table(file, learn_from, options, settings, _note, output)
     report["commands"] = _next_commands(out, report)
     click.echo(
         json.dumps(report, indent=2) if output_format == "json" else in_options(summarize(report))

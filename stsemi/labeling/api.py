@@ -1,12 +1,6 @@
-"""Labeling a file from start to end: read, predict, write a copy.
+"""`stsemi.label`: filling in the blank labels of a DataFrame."""
 
-`stsemi.label`: labeling a DataFrame.
-"""
-
-import logging
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from functools import partial
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,73 +8,11 @@ import numpy as np
 import pandas as pd
 
 from stsemi.data.options import ReadOptions, checked_options
-from stsemi.data.read import is_parquet, read_table
-from stsemi.data.read.frames import frame_table
 from stsemi.errors import InputError, unknown_name
-from stsemi.files import check_outputs
-from stsemi.labeling.new_columns import Filling
-from stsemi.labeling.pipeline import Numbered, label_table, target_of
+from stsemi.labeling.new_columns import NewColumns
+from stsemi.labeling.pipeline import label_table
 from stsemi.labeling.report import AUTO, Report, Settings
 from stsemi.labeling.summary import summarize
-from stsemi.labeling.write import check_writable, converted_to, output_numbers, write_copy
-
-_log = logging.getLogger(__name__)
-
-
-def label_file(
-    path: Path,
-    out: Path,
-    options: ReadOptions,
-    settings: Settings,
-    *,
-    learn_from: Path | None = None,
-    force: bool = False,
-    note: Callable[[str], None] = _log.info,
-) -> Report:
-    """Write a copy of `path` to `out` with its blank labels filled in, and return the report."""
-    inputs = [path, learn_from] if learn_from else [path]
-    for folder in filter(Path.is_dir, list(inputs)):
-        if not is_parquet(folder):
-            raise InputError(f"{folder} is a folder; name one file, such as a partition's tra.dat")
-        if out.resolve().is_relative_to(folder.resolve()):
-            raise InputError(f"`out` would become a part of the input {folder}; write it elsewhere")
-        inputs += _files(folder)
-    check_outputs([out], inputs, writer="label", source=path, force=force)
-    version = _version(path)
-    table, learned = read_table(path, options), None
-    numbers, converted = output_numbers(table, out), converted_to(table, out)
-    if learn_from:
-        other = read_table(learn_from, options)
-        if learn_from.samefile(path):
-            raise InputError("`learn_from` names the file that is to be filled; leave it out")
-        learned = Numbered(other, other.row_numbers(other.lines))
-    check = partial(check_writable, options=options, out=out)
-    filling, report = label_table(Numbered(table, numbers), options, settings, note, learned, check)
-    if converted and table.format == "workbook":
-        note(f"Note: {out} gets the values of the sheet {table.sheet!r}, and no other sheet")
-    if converted == ".parquet" and table.format == "delimited" and table.notes:
-        note(f"Note: {out} gets only the column names and the data rows")
-
-    # Either file may have changed during the fit.
-    writer = check_outputs([out], inputs, writer="label", source=path, force=force)
-    if _version(path) != version:
-        raise table.error("the file changed while it was being labeled; run the command again")
-    write_copy(filling, options, out, writer)
-    return report | {"converted": converted}
-
-
-def _files(path: Path) -> list[Path]:
-    """The file, or the parts in a Parquet folder."""
-    if not path.is_dir():
-        return [path] if path.exists() else []
-    from stsemi.data.read.frames import parquet_parts  # pyarrow is slow to import
-
-    return parquet_parts(path)
-
-
-def _version(path: Path) -> list[tuple[int, int]]:
-    return [(status.st_mtime_ns, status.st_size) for status in map(Path.stat, _files(path))]
-
 
 #: Reading options that have no meaning for a DataFrame.
 _FILE_OPTIONS = {"features", "header", "separator", "encoding", "sheet"}
@@ -187,23 +119,14 @@ def label(
         algorithm, classifier, seed, min_confidence, suggest, audit, balanced, text_model, sampling
     )
     options = _read_options(labeled, target, reading)
-    to_fill, learned = Numbered(frame_table(frame, options), np.arange(len(frame))), None
-    if learn_from is not None:
-        other = replace(frame_table(learn_from, options), path=Path("learn_from"))
-        learned = Numbered(other, np.arange(len(learn_from)))
     notes: list[str] = []
-    filling, report = label_table(to_fill, options, settings, notes.append, learned)
-    column = None if filling.is_target_new else frame.iloc[:, filling.target]
-    if learned:
-        at = target_of(learned.table, options)
-        rows = {cell: row for row, cell in enumerate(learned.table.columns[at].tolist())}
-        # A class that only `frame` has is never copied from here.
-        column = _extended(
-            column, labeled.iloc[[rows.get(c, 0) for c in filling.borrowed], at], frame
-        )
-    if column is None or _is_untyped(column):
-        column = pd.Series([None] * len(frame), dtype=object)
-    return Labeled(_filled(frame, filling, column), report, notes)
+    columns, report, training = label_table(frame, learn_from, options, settings, notes.append)
+    training_values = None
+    if training:
+        rows = {label: row for row, label in enumerate(training.labels.tolist())}
+        # A class that only `frame` has is never copied from here, so any row will do for it.
+        training_values = labeled.iloc[[rows.get(c, 0) for c in training.classes], training.target]
+    return Labeled(_labeled_copy(frame, columns, training_values), report, notes)
 
 
 def _read_options(frame: pd.DataFrame, target: object, reading: dict[str, Any]) -> ReadOptions:
@@ -230,31 +153,34 @@ def _read_options(frame: pd.DataFrame, target: object, reading: dict[str, Any]) 
     return checked_options(reading | {"target": target if isinstance(target, str) else int(target)})
 
 
-def _is_untyped(column: pd.Series) -> bool:
-    """Whether an empty column has a default type, which would reject the user's class names."""
+def _labeled_copy(
+    frame: pd.DataFrame, columns: NewColumns, training_values: pd.Series | None
+) -> pd.DataFrame:
+    """A copy of `frame` with the new columns. `training_values` has one value for each class."""
+    copy = frame.copy()
+    for name in columns.new_names.values():
+        copy[name] = None
+    # `values` becomes `columns.cells`, but with the user's dtype.
+    values = copy.iloc[:, columns.target]
+    if training_values is not None:
+        if training_values.dtype.kind in "iub":
+            training_values = training_values.convert_dtypes()  # a blank must not turn 1 into 1.0
+        if values.isna().all():  # an empty target takes the dtype of the training labels
+            values = training_values.iloc[:0].reset_index(drop=True).reindex(range(len(frame)))
+        values = pd.concat([values, training_values])
+    if _has_default_dtype(values):
+        values = pd.Series([None] * len(frame), dtype=object)
+
+    target, source, confidence, guess = columns.positions
+    copy.isetitem(target, values.array.take(columns.labels, allow_fill=True))
+    copy.isetitem(source, np.array([text or None for text in columns.sources], dtype=object))
+    copy.isetitem(confidence, columns.confidences)
+    copy.isetitem(guess, values.array.take(columns.guesses, allow_fill=True))
+    return copy
+
+
+def _has_default_dtype(column: pd.Series) -> bool:
+    """Whether a column is empty and has a dtype that would reject the user's class names."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.categories.empty
     return column.dtype.kind == "f" and bool(column.isna().all())
-
-
-def _extended(own: pd.Series | None, borrowed: pd.Series, frame: pd.DataFrame) -> pd.Series:
-    """The target's values and then the `borrowed` ones, whose type a target without any takes."""
-    if borrowed.dtype.kind in "iub":
-        borrowed = borrowed.convert_dtypes()  # so that a blank does not turn 1 into 1.0
-    if own is not None and own.notna().any():
-        return pd.concat([own, borrowed])
-    places = np.r_[np.full(len(frame), -1), np.arange(len(borrowed))]
-    return borrowed.reset_index(drop=True).reindex(places)
-
-
-def _filled(frame: pd.DataFrame, filling: Filling, column: pd.Series) -> pd.DataFrame:
-    labels, sources, confidences, guesses = filling.written
-    values, copy = column.array, frame.copy()
-    for name in filling.new_names.values():
-        copy[name] = None
-    _, source_at, confidence_at, guess_at = filling.positions
-    copy.isetitem(filling.target, values.take(labels, allow_fill=True))
-    copy.isetitem(source_at, np.array([source or None for source in sources], dtype=object))
-    copy.isetitem(confidence_at, confidences)
-    copy.isetitem(guess_at, values.take(guesses, allow_fill=True))
-    return copy

@@ -9,10 +9,11 @@ import pytest
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
+from stsemi.data.read.added_columns import read_added_columns
 from stsemi.data.read.frames import frame_table, read_in_memory
 from stsemi.encoding.encoder import Columns
 from stsemi.errors import InputError
-from stsemi.labeling.learn_from import join
+from stsemi.labeling.learn_from import TrainingTable
 
 DAYS = pd.Series(pd.date_range("2020-01-13", periods=40, freq="13D"))
 
@@ -29,12 +30,10 @@ def read(values, n_labeled=None, **options):
 
 def joined(learned, new):
     options = ReadOptions(target="y")
-    tables = (
-        frame_table(frame(new).drop(columns="y"), options),
-        frame_table(frame(learned), options),
-    )
-    both = join(*tables, 2, options)
-    return both.data.X[both.own, 0].tolist()
+    training = TrainingTable(frame_table(frame(learned), options), 2, options)
+    table, target = training.find_or_add_target(frame_table(frame(new).drop(columns="y"), options))
+    data, rows, _ = training.join(table, target, read_added_columns(table, target))
+    return data.X[rows >= 0, 0].tolist()
 
 
 @pytest.mark.parametrize(

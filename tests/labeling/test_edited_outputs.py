@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset, read_table
-from stsemi.data.read.added_columns import Origin, origins
+from stsemi.data.read.added_columns import Origin, read_added_columns
 from stsemi.data.read.target import find_target
 from stsemi.data.read.to_dataset import to_dataset
 from stsemi.errors import InputError
-from stsemi.labeling.new_columns import Filling
-from stsemi.labeling.write import check_added_columns, write_copy
+from stsemi.labeling.new_columns import NewColumns
+from stsemi.labeling.pipeline import check_added_columns
+from stsemi.labeling.write import OutputFile
 
 RELEASED = Path(__file__).parents[1] / "released/4b72e8f/labeled.csv"
 GIVEN, AUDIT, SUGGESTED, CORRECTED = Origin
@@ -27,14 +28,17 @@ def relabel(path, options=OPTIONS, answer=0, audit=(), suggest=(), hold=(), out=
     """Answer every blank row of `path` with `answer`. Return the output and what was written."""
     table, out = read_table(path, options), out or path.with_name(f"next-{path.name}")
     target = find_target(table, options)
-    check_added_columns(table, target)
-    y, marks = to_dataset(table, options).y, origins(table, target)
+    earlier = read_added_columns(table, target)
+    check_added_columns(table, target, earlier)
+    y, marks = to_dataset(table, options).y, earlier.origins.copy()
     marks[list(audit)], marks[list(suggest)] = AUDIT, SUGGESTED
     guess = np.broadcast_to(answer, y.shape)
     predicted = np.where((y < 0) & ~np.isin(np.arange(len(y)), hold), guess, -1)
-    filling = Filling(table, target, y, marks, predicted, guess, np.full(len(y), 0.75))
-    write_copy(filling, options, out)
-    return out, filling
+    predicted[np.isin(marks, [AUDIT, SUGGESTED])] = -1
+    columns = NewColumns(table, target, earlier, y)
+    columns.fill(marks, predicted, guess, np.full(len(y), 0.75))
+    OutputFile(out, path, None, options, force=True).write(columns, print)
+    return out, columns
 
 
 def read_back(path, options=OPTIONS):
@@ -43,7 +47,9 @@ def read_back(path, options=OPTIONS):
     data = to_dataset(table, options)
     assert len(data.feature_names) == 2
     labels = [data.classes[label] if label >= 0 else None for label in data.y]
-    return list(zip(labels, origins(table, find_target(table, options)), strict=True))
+    return list(
+        zip(labels, read_added_columns(table, find_target(table, options)).origins, strict=True)
+    )
 
 
 def cells(path):
@@ -145,17 +151,17 @@ def test_renaming_a_class_turns_no_prediction_into_a_label(tmp_path):
 def test_without_guesses_the_labels_that_are_replaced_are_reported(tmp_path):
     table, marks = edited_output(tmp_path)
     table.drop(columns="kind_guess").to_csv(tmp_path / "e.csv", index=False)
-    out, filling = relabel(tmp_path / "e.csv")
-    assert filling.replaced_rows().tolist() == [3]
+    out, columns = relabel(tmp_path / "e.csv")
+    assert columns.replaced_rows().tolist() == [3]
     assert [mark for _, mark in read_back(out)] == [*marks[:3], GIVEN, *marks[4:]]
 
 
 def test_a_deleted_confidence_column_comes_back(tmp_path):
     table, marks = edited_output(tmp_path)
     table.drop(columns="kind_confidence").to_csv(tmp_path / "e.csv", index=False)
-    out, filling = relabel(tmp_path / "e.csv")
+    out, columns = relabel(tmp_path / "e.csv")
     assert list(cells(out))[3:] == ["kind_source", "kind_guess", "kind_confidence"]
-    assert ([mark for _, mark in read_back(out)], len(filling.replaced_rows())) == (marks, 0)
+    assert ([mark for _, mark in read_back(out)], len(columns.replaced_rows())) == (marks, 0)
 
 
 @pytest.mark.parametrize("own", [{"kind_guess": "a"}, {"kind_source": "lab", "kind_confidence": 1}])
@@ -194,10 +200,10 @@ def test_an_output_of_the_release_keeps_its_labels_and_its_way_to_confirm(tmp_pa
     assert np.array_equal(read_dataset(RELEASED).y >= 0, was_given)
     table.loc[[0, 1], "diagnosis_source"] = "", "given"
     table.to_csv(tmp_path / "e.csv", index=False)
-    out, filling = relabel(tmp_path / "e.csv", options)
+    out, columns = relabel(tmp_path / "e.csv", options)
 
     lost = table.index[(table.diagnosis_source == "predicted") & (table.diagnosis != "benign")]
-    assert filling.replaced_rows().tolist() == lost.tolist()
+    assert columns.replaced_rows().tolist() == lost.tolist()
     assert list(cells(out)) == [*table, "diagnosis_guess"]
     _, later = relabel(out, options)
     assert np.flatnonzero(later.origins).tolist() == [0, 1]

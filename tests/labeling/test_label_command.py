@@ -10,8 +10,7 @@ from click.testing import CliRunner
 from stsemi.algorithms.auto import MAX_CLASSES, SAMPLINGS
 from stsemi.cli import main
 from stsemi.data.catalog import load_dataset
-from stsemi.labeling import pipeline as label_table
-from stsemi.labeling import pipeline as predict
+from stsemi.labeling import pipeline
 from stsemi.labeling.pipeline import label_dataset
 
 EXAMPLE = Path(__file__).parents[2] / "examples/tumours.csv"
@@ -203,7 +202,7 @@ def test_too_many_classes_are_refused_before_the_fit():
 
 
 def test_a_sample_of_unlabeled_rows_is_stated(monkeypatch):
-    monkeypatch.setattr(predict, "MAX_UNLABELED", 25)
+    monkeypatch.setattr(pipeline, "MAX_UNLABELED", 25)
     assert "sample of 25 unlabeled rows" in label("--algorithm", "st-dp").stdout
     assert (written().kind != "").all()
 
@@ -276,6 +275,6 @@ def test_an_input_that_changes_meanwhile_is_not_mixed_with_old_predictions(table
         table[1:].to_csv("in.csv", index=False)
         return label_dataset(*arguments)
 
-    monkeypatch.setattr(label_table, "label_dataset", predict_and_edit)
+    monkeypatch.setattr(pipeline, "label_dataset", predict_and_edit)
     assert "changed while" in label().stderr
     assert not Path("out.csv").exists()

@@ -14,8 +14,7 @@ from openpyxl.worksheet.formula import ArrayFormula
 from stsemi.cli import main
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.labeling import pipeline as label_table
-from stsemi.labeling import write as copy
+from stsemi.labeling import pipeline, write_excel
 
 TRUTH = np.array(["+ve", "-ve"] * 30)
 FRAME = pd.DataFrame(
@@ -89,7 +88,7 @@ def test_an_output_is_as_private_as_its_input_and_can_be_written_again():
 class TestBeforeTheFit:
     @pytest.fixture(autouse=True)
     def no_fit(self, monkeypatch):
-        monkeypatch.setattr(label_table, "label_dataset", lambda *_: pytest.fail("fitted"))
+        monkeypatch.setattr(pipeline, "label_dataset", lambda *_: pytest.fail("fitted"))
 
     def refusal(self, *words):
         before = set(Path().iterdir())
@@ -130,5 +129,5 @@ class TestBeforeTheFit:
     @pytest.mark.parametrize(("limit", "size"), [("SHEET_ROWS", 61), ("SHEET_COLUMNS", 5)])
     def test_too_large_a_sheet(self, monkeypatch, limit, size):
         FRAME.to_csv("in.csv", index=False)
-        monkeypatch.setattr(copy, limit, size - 1)
+        monkeypatch.setattr(write_excel, limit, size - 1)
         assert f"the output has {size} " in self.refusal("in.csv", "out.xlsx")

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_table
-from stsemi.data.read.added_columns import origins
+from stsemi.data.read.added_columns import read_added_columns
 from stsemi.data.read.delimited import escape_formula, unescape_formula
 from stsemi.data.read.target import read_target
 from stsemi.errors import InputError
-from stsemi.labeling.new_columns import Filling, as_numbers
-from stsemi.labeling.write import output_numbers, write_copy
+from stsemi.labeling.new_columns import NewColumns, as_numbers
+from stsemi.labeling.write import OutputFile
 
 OPTIONS = ReadOptions(target="kind")
 TEXT = """Export of May
@@ -37,11 +37,12 @@ Source: the ward
 def convert(path, name):
     table, out = read_table(path, OPTIONS), path.with_name(name)
     target = table.find("kind", "target")
-    numbers, y = output_numbers(table, out), read_target(table, target, OPTIONS)[1]
-    guess, confidence = np.zeros_like(y), np.full(len(y), 0.75)
-    filling = Filling(table, target, y, origins(table, target), guess, guess, confidence)
-    write_copy(filling, OPTIONS, out)
-    return out, numbers.tolist()
+    earlier, y = read_added_columns(table, target), read_target(table, target, OPTIONS)[1]
+    columns, guess = NewColumns(table, target, earlier, y), np.zeros_like(y)
+    columns.fill(earlier.origins, np.where(y < 0, guess, -1), guess, np.full(len(y), 0.75))
+    output = OutputFile(out, path, None, OPTIONS, force=True)
+    output.write(columns, print)
+    return out, output.row_numbers(table).tolist()
 
 
 @pytest.fixture

@@ -23,11 +23,12 @@ from openpyxl.worksheet.table import Table
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset, read_table
-from stsemi.data.read.added_columns import origins
+from stsemi.data.read.added_columns import read_added_columns
 from stsemi.data.read.target import find_target, read_target
 from stsemi.errors import InputError
-from stsemi.labeling.new_columns import Filling
-from stsemi.labeling.write import check_added_columns, write_copy
+from stsemi.labeling.new_columns import NewColumns
+from stsemi.labeling.pipeline import check_added_columns
+from stsemi.labeling.write import OutputFile
 
 
 def fill(path, answers, out=None, **keys):
@@ -35,13 +36,15 @@ def fill(path, answers, out=None, **keys):
     options, out = ReadOptions(**keys), path.with_name(out or "out" + "".join(path.suffixes))
     table = read_table(path, options)
     target = find_target(table, options)
-    check_added_columns(table, target)
+    earlier = read_added_columns(table, target)
+    check_added_columns(table, target, earlier)
     _, y, _ = read_target(table, target, options)
     predicted = np.full(len(y), -1)
     predicted[y < 0] = answers
     guess, confidence = np.maximum(predicted, 0), np.full(len(y), 0.75)
-    filling = Filling(table, target, y, origins(table, target), predicted, guess, confidence)
-    write_copy(filling, options, out)
+    columns = NewColumns(table, target, earlier, y)
+    columns.fill(earlier.origins, predicted, guess, confidence)
+    OutputFile(out, path, None, options, force=True).write(columns, print)
     return out
 
 
