@@ -137,8 +137,6 @@ def _exact_number(cell: str, mark: str | None) -> int | float | None:
     exact, number = Decimal(cell), float(cell)
     if cell.lstrip("-").isdigit():
         return int(cell) if exact.adjusted() < _INTEGER_DIGITS else None
-    is_exact = exact in (
-        Decimal(repr(number)),
-        Decimal(f"{number:.{len(exact.as_tuple().digits)}g}"),
-    )
+    n_digits = len(exact.as_tuple().digits)
+    is_exact = exact in (Decimal(repr(number)), Decimal(f"{number:.{n_digits}g}"))
     return number if is_exact and (mark or repr(number) == cell) else None

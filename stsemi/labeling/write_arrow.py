@@ -21,6 +21,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import keel
@@ -83,9 +85,8 @@ def _typed_cells(columns: NewColumns, target: Any) -> Any:
             return target
         with suppress(pa.ArrowException):
             classes = _text_array(columns.training_classes).cast(target.type)
-            pairs = zip(
-                classes.cast(pa.string()).to_pylist(), columns.training_classes, strict=True
-            )
+            texts = classes.cast(pa.string()).to_pylist()
+            pairs = zip(texts, columns.training_classes, strict=True)
             if all(category_key(a.lower()) == category_key(b.lower()) for a, b in pairs):
                 return pa.chunked_array([*target.chunks, classes])
     cells = columns.cells.tolist()
@@ -217,10 +218,8 @@ def _text_type(dtype: Any) -> Any:
         return pa.large_list(_text_type(dtype.value_type))
     if isinstance(dtype, pa.BaseExtensionType):
         return dtype if dtype.extension_name == "arrow.uuid" else _text_type(dtype.storage_type)
-    is_json = (
-        pa.types.is_boolean(dtype) or pa.types.is_integer(dtype) or pa.types.is_floating(dtype)
-    )
-    return dtype if is_json or pa.types.is_duration(dtype) else pa.large_string()
+    kept = pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating, pa.types.is_duration
+    return dtype if any(is_kept(dtype) for is_kept in kept) else pa.large_string()
 
 
 def _as_text(value: Any) -> str:
@@ -285,9 +284,6 @@ def _rows(table: Table, names: list[str], columns: list[Sequence[Any]]) -> Itera
 
 
 def _write_workbook(rows: Iterator[Sequence[Any]], title: str, stream: IO[bytes]) -> None:
-    from openpyxl import Workbook  # slow to import
-    from openpyxl.cell import WriteOnlyCell
-
     book = Workbook(write_only=True)
     sheet = book.create_sheet(re.sub(r"[][\\*?:/]", "_", title)[:31])
 
@@ -296,9 +292,8 @@ def _write_workbook(rows: Iterator[Sequence[Any]], title: str, stream: IO[bytes]
             return value
         # By default, openpyxl makes a formula of "=1", and rounds a number to 16 digits.
         is_text = isinstance(value, str)
-        result = WriteOnlyCell(
-            sheet, sheet_text(value) if is_text else str(value).removesuffix(".0")
-        )
+        text = sheet_text(value) if is_text else str(value).removesuffix(".0")
+        result = WriteOnlyCell(sheet, text)
         result.data_type = "s" if is_text else "n"
         return result
 

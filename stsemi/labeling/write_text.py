@@ -115,9 +115,10 @@ def _delimited_lines(columns: NewColumns, lines: list[str], mark: str) -> Iterat
 def _keel_lines(columns: NewColumns, lines: list[str]) -> Iterator[str]:
     table, width = columns.table, columns.width
     target, source_column, confidence_column, guess_column = columns.positions
-    labels = {BLANK: "?"} | {row: _keel_name(name) for row, name in columns.classes.items()}
-    for index in columns.classes:
-        if index < len(table.lines):
+    labels = {BLANK: "?"}
+    for index, name in columns.classes.items():
+        labels[index] = _keel_name(name)
+        if index < len(table.lines):  # copy the user's cell, with its quotes
             cells, _ = keel.raw_cells(split_end(lines[table.lines[index] - 1])[0], width)
             labels[index] = cells[target].strip()
     new_cells = columns.by_line()

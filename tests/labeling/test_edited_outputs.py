@@ -47,9 +47,8 @@ def read_back(path, options=OPTIONS):
     data = to_dataset(table, options)
     assert len(data.feature_names) == 2
     labels = [data.classes[label] if label >= 0 else None for label in data.y]
-    return list(
-        zip(labels, read_added_columns(table, find_target(table, options)).origins, strict=True)
-    )
+    origins = read_added_columns(table, find_target(table, options)).origins
+    return list(zip(labels, origins, strict=True))
 
 
 def cells(path):
@@ -191,7 +190,7 @@ def test_rows_sorted_without_the_added_columns_are_refused(tmp_path, long_output
 def test_many_corrections_are_accepted(tmp_path, long_output):
     long_output.loc[4:43, "kind"] = long_output.kind_guess[4:44].map({"a": "b", "b": "a"})
     long_output.to_csv(tmp_path / "e.csv", index=False)
-    assert (relabel(tmp_path / "e.csv")[1].origins == CORRECTED).sum() == 40
+    assert (relabel(tmp_path / "e.csv")[1].earlier.origins == CORRECTED).sum() == 40
 
 
 def test_an_output_of_the_release_keeps_its_labels_and_its_way_to_confirm(tmp_path):
@@ -206,8 +205,8 @@ def test_an_output_of_the_release_keeps_its_labels_and_its_way_to_confirm(tmp_pa
     assert columns.replaced_rows().tolist() == lost.tolist()
     assert list(cells(out)) == [*table, "diagnosis_guess"]
     _, later = relabel(out, options)
-    assert np.flatnonzero(later.origins).tolist() == [0, 1]
-    assert np.array_equal(later.given >= 0, was_given | (later.origins == CORRECTED))
+    assert np.flatnonzero(later.earlier.origins).tolist() == [0, 1]
+    assert np.array_equal(later.given >= 0, was_given | (later.earlier.origins == CORRECTED))
     assert read_dataset(out).feature_names == read_dataset(RELEASED).feature_names
 
 
