@@ -54,6 +54,12 @@ def _accuracy(report: Report) -> Iterator[str]:
         yield _wrap(report["withheld"])
         if report["withheld_code"] == "audit_bias":
             yield "Change their source to 'given', so that a new audit is scored alone."
+        single = [name for name, entry in report["classes"].items() if entry["given"] == 1]
+        if single and report["withheld_code"] == "unknown_shares":
+            yield _wrap(
+                f"A class with only one label can cause this: {_names(single)}. Correct that label "
+                "if it is a typo, or label more rows of the class."
+            )
         if not report["basis"]:
             yield "The confidences could not be checked. Use them only to rank the rows."
         return

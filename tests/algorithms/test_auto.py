@@ -275,3 +275,16 @@ def test_large_input_is_sampled_and_predicted_in_chunks(monkeypatch, caplog):
 def test_bad_parameter():
     with pytest.raises(TypeError, match="semi_supervised"):
         fit(*blobs()[:2], semi_supervised="no")
+
+
+def test_confidence_allows_for_labels_that_are_mostly_of_one_class():
+    gaps = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        truth = np.arange(900) % 3
+        X = rng.normal(size=(900, 3)) + 1.8 * np.eye(3)[truth]
+        y = np.where(rng.random(900) < np.where(truth == 0, 0.45, 0.025), truth, -1)
+        model = fit(X, y)
+        rows = (y == -1) & (model.transduction_ == 0)
+        gaps.append(model.confidence_[rows].mean() - np.mean(truth[rows] == 0))
+    assert np.mean(gaps) < 0.15, gaps

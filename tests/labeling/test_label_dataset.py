@@ -212,3 +212,16 @@ def test_many_classes_fit_one_screen():
     assert len(done.report["classes"]) == 40
     assert len(lines) <= 40
     assert max(map(len, lines)) <= 100
+
+
+def test_the_summary_names_a_single_label_that_leaves_the_shares_uncertain():
+    truth = np.where(ROWS == 0, 2, TRUTH)
+    done = label(ROWS < 40, truth=truth, classes=("no", "yes", "yse"))
+    assert done.report["withheld_code"] == "unknown_shares"
+    assert "only one label can cause this: 'yse'" in summarize(done.report)
+
+
+def test_without_an_estimate_recall_counts_the_rows_below_the_minimum_as_missed():
+    report = label(ROWS < 60, X=X * [0, 1, 1], min_confidence=0.76).report
+    assert (report["withheld_code"], report["counts"]["filled"]) == ("unknown_shares", 0)
+    assert report["classes"]["no"]["recall"]["value"] == 0

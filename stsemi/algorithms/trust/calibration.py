@@ -14,7 +14,7 @@ LOG_INVERSE_TEMPERATURES = np.linspace(-2, 2, 81)
 #: Prior standard deviations for the class offsets, from no correction to a complete one.
 OFFSET_PRIORS = (0.01, 0.1, 0.5, 1.0, 2.0, 4.0)
 #: Prior standard deviations of top-label calibration: for all classes, and for each one.
-INTERCEPT, SLOPE, CLASS_INTERCEPT, CLASS_SLOPE = 0.2, 0.1, 0.3, 0.1
+INTERCEPT, SLOPE, CLASS_INTERCEPT, CLASS_SLOPE = 0.2, 0.1, 0.3, 0.25
 #: A class's log-odds start out multiplied by this power of its size relative to an equal share,
 RARITY_POWER = 0.6
 #: and halved if it has this many labels.

@@ -174,8 +174,8 @@ class Evidence:
         self.probabilities = np.empty_like(corrected)
         for fold in np.unique(self._folds):
             test = self._folds == fold
-            self.probabilities[test] = self._calibration(corrected, shift, ~test)(corrected[test])
-        self._calibrate = self._calibration(corrected, shift, self._fitted)
+            self.probabilities[test] = self._calibration(corrected, ~test)(corrected[test])
+        self._calibrate = self._calibration(corrected, self._fitted)
 
         calibrated = self.calibrate(unlabeled)
         self.class_shares = calibrated.mean(axis=0)
@@ -200,8 +200,9 @@ class Evidence:
         if (withheld := self.assessment.withheld) is None:
             return 0.0
         # By Laplace's rule of succession, n labels support (n + 1) / (n + 2) between two classes.
-        is_small = withheld.code == "too_few_labels"
-        return min(0.5, 2 / (len(self.sample.rows) + 2)) if is_small else 0.5
+        if withheld.code == "too_few_labels":
+            return min(0.5, 2 / (len(self.sample.rows) + 2))
+        return 0.5 if withheld.code == "unknown_shares" else 2 / 3
 
     def assess(self, predictions: OutOfFold | None = None, min_confidence: float = 0) -> Assessment:
         """Assess the ensemble, or another learner's `predictions` for the sample.
@@ -211,13 +212,11 @@ class Evidence:
         if self._intervals is None:
             missing: list[Interval | None] = [None] * len(self._n_labels)
             return Assessment(self.sample.withheld, missing, missing, missing)
-        if predictions and self.assessment.withheld:
-            # The class shares are the ensemble's, so no other learner gets an estimate either.
-            recall = assess(self.sample, self._intervals, predictions).recall
-            return replace(self.assessment, recall=recall)
         predictions = predictions or self._predictions
         codes = predictions.model.codes
         confidence = self.probabilities[self._scored][np.arange(len(codes)), codes]
+        if min_confidence:
+            confidence += self.shrinkage * (1 / len(self._n_labels) - confidence)
         return assess(self.sample, self._intervals, predictions, confidence >= min_confidence)
 
     def _correct(
@@ -243,10 +242,12 @@ class Evidence:
         codes = (corrected / costs).argmax(axis=1)
         return offsets, costs, corrected, Predictions(codes[self._scored], optimistic[self._scored])
 
-    def _calibration(self, corrected: Floats, shift: Floats, among: Bools) -> TopLabelCalibration:
+    def _calibration(self, corrected: Floats, among: Bools) -> TopLabelCalibration:
         used = among & self._fitted & in_non_singleton_class(self.y)
         # Importance weights for the shifted classes, scaled to their effective sample size.
-        weights = np.exp(shift[self.y[used]])
+        weights = (
+            self._intervals.weights[used[self._scored]] if self._intervals else used[used] * 1.0
+        )
         weights *= weights.sum() / max(weights @ weights, 1e-12)
         return TopLabelCalibration(corrected[used], self.y[used], weights, self._n_labels)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 from scipy.sparse import csr_array
-from scipy.stats import fisher_exact, rankdata
+from scipy.stats import fisher_exact, kruskal, ks_2samp, rankdata
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
@@ -34,6 +34,9 @@ OVERWHELMING = 1.5
 N_NEIGHBORS, N_COMPONENTS = 3, 40
 #: So many of a text column's most frequent words are searched for one that differs.
 MAX_WORDS = 300
+#: The significance level of the tests on the rows' positions.
+POSITION_LEVEL = 0.002
+NOT_REPRESENTATIVE = "The labeled rows are not representative of the unlabeled rows."
 
 
 @dataclass(frozen=True)
@@ -195,7 +198,10 @@ class SelectionBiasTest:
         # Suggestions remove hard rows from the unlabeled ones, which only lowers an estimate.
         # Once they outnumber the unlabeled rows, they would hide any other difference.
         if bias and not are_easier and 0 < suggested.sum() < unlabeled.sum():
-            return self._compare(rows, unlabeled | suggested, is_random)[0]
+            bias = self._compare(rows, unlabeled | suggested, is_random)[0]
+        if not bias and not is_random and _is_block_of_sorted_table(rows, self.codes):
+            detail = "They are one block of rows, and the table's order depends on the class."
+            return Withheld("selection_bias", f"{NOT_REPRESENTATIVE} {detail}", detail)
         return bias
 
     def _compare(self, rows: Ints, others: Bools, is_random: bool) -> tuple[Withheld | None, bool]:
@@ -218,8 +224,22 @@ class SelectionBiasTest:
             detail = "They have a different mix of classes."
         elif clear & {"classes", "margin"}:
             detail = f"They are {'easier' if are_easier else 'harder'} to classify."
-        message = f"The labeled rows are not representative of the unlabeled rows. {detail}"
+        message = f"{NOT_REPRESENTATIVE} {detail}"
         return Withheld("selection_bias", message, detail, column), are_easier
+
+
+def _is_block_of_sorted_table(rows: Ints, codes: Ints) -> bool:
+    """Whether the labeled `rows` lie together, and their class depends on their position.
+
+    The rest of such a table can hold other classes, even if its features look the same. Hardly any
+    row of a block was skipped, so the user's choice cannot have caused the order of the classes.
+    """
+    y, is_labeled = codes[rows], codes != UNLABELED
+    if np.ptp(y) == 0 or is_labeled[rows - 1].mean() < 0.8:
+        return False
+    by_position = ks_2samp(rows, np.flatnonzero(~is_labeled), method="asymp")
+    by_class = kruskal(*(rows[y == label] for label in np.unique(y)))
+    return bool(by_position.pvalue < POSITION_LEVEL and by_class.pvalue < POSITION_LEVEL)
 
 
 def _class_scores(features: Floats, y: Ints) -> Floats:

@@ -174,3 +174,18 @@ def test_many_corrected_rows_do_not_hide_the_drift_of_a_few_blank_ones():
     X[-25:, 2] += 3
     sample, _ = examine(X, truth, ROWS < N - 25, suggested=(ROWS >= 60) & (ROWS < N - 25))
     assert sample.withheld
+
+
+@pytest.mark.parametrize("skipped", [(), (7, 30, 55, 71)])
+def test_the_top_of_a_table_that_is_sorted_by_class_fails(skipped):
+    X, truth = table(gap=0)[0], ROWS // 70
+    assert "one block of rows" in examine(X, truth, (ROWS < 80) & ~np.isin(ROWS, skipped))[1]
+
+
+def test_positions_alone_do_not_fail_the_test():
+    X, truth = table(0.15)
+    first_of_each_class = np.isin(ROWS, [ROWS[truth == code][:40] for code in (0, 1)])
+    assert not examine(X, truth, first_of_each_class)[1]
+    order = np.argsort(truth, kind="stable")
+    for rate in (0.1, 0.9):
+        assert not examine(X[order], truth[order], np.random.default_rng(0).random(N) < rate)[1]
