@@ -127,7 +127,7 @@ def test_edits_are_known_in_later_rounds_however_the_file_was_saved(tmp_path, na
         ("a", "b", lambda cell: cell or "NA"),
     ],
 )
-def test_a_guess_that_was_respelled_is_no_correction(tmp_path, a, b, saved):
+def test_a_guess_that_a_spreadsheet_reformatted_is_not_a_correction(tmp_path, a, b, saved):
     table, marks = edited_output(tmp_path, a, b)
     table.assign(kind_guess=table.kind_guess.map(saved)).to_csv(tmp_path / "e.csv", index=False)
     labels, found = zip(*read_back(tmp_path / "e.csv"), strict=True)
@@ -206,7 +206,7 @@ def test_an_output_of_the_release_keeps_its_labels_and_its_way_to_confirm(tmp_pa
     assert list(cells(out)) == [*table, "diagnosis_guess"]
     _, later = relabel(out, options)
     assert np.flatnonzero(later.earlier.origins).tolist() == [0, 1]
-    assert np.array_equal(later.given >= 0, was_given | (later.earlier.origins == CORRECTED))
+    assert np.array_equal(later.y >= 0, was_given | (later.earlier.origins == CORRECTED))
     assert read_dataset(out).feature_names == read_dataset(RELEASED).feature_names
 
 

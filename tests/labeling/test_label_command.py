@@ -89,7 +89,7 @@ def test_an_id_cannot_give_the_class_away(table):
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "st-dp"])
-def test_a_row_far_from_every_label_is_doubted(table, algorithm):
+def test_a_row_far_from_every_label_has_low_confidence(table, algorithm):
     table.loc[1, "x"] = "5000"
     table.to_csv("in.csv", index=False)
     label("--algorithm", algorithm)
@@ -97,7 +97,7 @@ def test_a_row_far_from_every_label_is_doubted(table, algorithm):
     assert written().confidence[1] < 0.6
 
 
-def test_doubtful_rows_stay_blank():
+def test_rows_with_low_confidence_stay_blank():
     label()
     everything = written()
     minimum = everything.confidence[everything.source == "predicted"].quantile(0.5, "lower")
@@ -109,7 +109,7 @@ def test_doubtful_rows_stay_blank():
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "self-training"])
-def test_one_label_a_class_works_but_gives_no_estimate(table, algorithm):
+def test_one_label_per_class_works_but_gives_no_estimate(table, algorithm):
     table.assign(kind=["a", *[""] * 78, "b"]).to_csv("in.csv", index=False)
     assert "Too few labels to estimate" in label("--algorithm", algorithm).stdout
     assert set(written().kind) == {"a", "b"}
@@ -163,7 +163,7 @@ def paste(command):
     return result.stdout
 
 
-def test_a_weak_model_gives_no_figure_and_two_ways_on(table):
+def test_a_weak_model_gives_no_estimate_and_two_next_steps(table):
     table.assign(x=np.random.default_rng(1).normal(size=80)).to_csv("in.csv", index=False)
     summary = label("--drop", "z").stdout
     assert "No accuracy can be stated.\nThe accuracy depends on how common each class" in summary

@@ -115,7 +115,7 @@ def test_a_few_rows_are_filled_without_an_estimate():
     assert "Too few rows are blank" in done.report["withheld"]
 
 
-def test_predictions_are_not_learned_from_and_doubts_name_their_file():
+def test_predictions_are_not_learned_from_and_suspect_labels_name_their_file():
     is_predicted = OLD.index % 2 == 1
     old = OLD.assign(
         kind=OLD.kind.mask(is_predicted, "wrong").mask(OLD.index == 4, "loww"),
@@ -176,7 +176,7 @@ def test_learn_from_must_be_a_frame():
     ("name", "old", "new"),
     [("Jahr", [2010, 2011], 2012), ("week", [1, 2], 3), ("t", ["2024-Q1", "2024-Q2"], "2024-Q3")],
 )
-def test_a_column_that_only_dates_the_rows_is_named_and_left_out(name, old, new):
+def test_a_column_that_only_tracks_time_is_named_and_left_out(name, old, new):
     learned = OLD.assign(**{name: old * 60})
     done = stsemi.label(BARE.assign(**{name: new}), "kind", learn_from=learned)
     assert "dates the rows" in done.report["left_out"][name]

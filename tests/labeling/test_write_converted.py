@@ -73,7 +73,7 @@ def test_parquet_gets_a_type_for_each_column(source):
     assert frame["count"].isna().tolist() == [False, True, False]
 
 
-def test_text_from_a_workbook_is_no_formula_in_csv(source):
+def test_text_from_a_workbook_is_not_a_formula_in_csv(source):
     out, _ = convert(convert(source, "out.xlsx")[0], "back.csv")
     with out.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.reader(file))
@@ -187,7 +187,7 @@ def test_a_workbooks_types_are_kept_in_parquet(tmp_path):
     assert list(rows[2].values()) == [None] * 6 + [1.5, 1, "predicted", 0.75, 1]
 
 
-def test_a_row_of_totals_keeps_its_place(tmp_path):
+def test_a_row_of_totals_keeps_its_position(tmp_path):
     (tmp_path / "in.csv").write_text("sep=,\nn,x,kind\np,1,a\nq,2,b\n\nr,3,\nTotal,6,\n")
     out, numbers = convert(tmp_path / "in.csv", "out.tsv")
     assert numbers == [2, 3, 5]
@@ -219,7 +219,7 @@ def test_escaping_can_be_undone(cell):
 @pytest.mark.parametrize(
     "values", [["1.1", "1.10"], ["+4930123"], ["12E3"], ["0.1234567890123456789012"], ["1e+999"]]
 )
-def test_codes_are_no_numbers(values):
+def test_codes_are_not_converted_to_numbers(values):
     assert as_numbers(values, ".") == {}
 
 

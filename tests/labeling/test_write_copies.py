@@ -1,4 +1,4 @@
-"""Whatever was given comes out as it went in."""
+"""A copy in the input's format changes only the target and the added columns."""
 
 import csv
 import gzip
@@ -77,7 +77,7 @@ def test_unicode_text_keeps_its_byte_order(tmp_path, codec):
     assert fill(tmp_path / "in.txt", 1).read_bytes() == f"\ufeff{SMALL_FILLED}".encode(codec)
 
 
-def test_the_outputs_name_says_whether_it_is_packed(tmp_path):
+def test_the_outputs_name_says_whether_it_is_compressed(tmp_path):
     path = tmp_path / "in.tsv.gz"
     path.write_bytes(gzip.compress(SMALL.encode()))
     packed = fill(path, 1).read_bytes()
@@ -288,7 +288,7 @@ def test_filling_an_output_again_is_like_filling_the_original(tmp_path, name, te
     assert read_dataset(earlier, ReadOptions(**keys)).X.shape == (4, 2)
 
 
-def test_new_names_and_guesses_are_no_formulas(tmp_path):
+def test_new_names_and_guesses_are_not_formulas(tmp_path):
     path = tmp_path / "in.csv"
     path.write_text("x,=y\n1,-1\n2,=b\n3,\n4,\n")
     assert fill(path, [0, 1], target="=y").read_text().splitlines() == [
@@ -393,7 +393,7 @@ def rewritten(path, member, pattern, new):
 
 
 @pytest.mark.parametrize("settings", [b"", b'<calcPr calcId="1" fullCalcOnLoad="0"/>'])
-def test_formulas_are_computed_anew_on_load(tmp_path, book, settings):
+def test_formulas_are_recalculated_on_load(tmp_path, book, settings):
     book["R&D"].print_area = "A1:C8"
     book.save(tmp_path / "in.xlsx")
     path = rewritten(tmp_path / "in.xlsx", "xl/workbook.xml", b"<calcPr.*?>", settings)
@@ -433,7 +433,7 @@ def test_an_excel_table_grows_over_the_added_columns(tmp_path, sheet, earlier):
             assert b'<tableColumns count="6">' in archive.read("xl/tables/table1.xml")
 
 
-def test_a_table_does_not_swallow_a_column_beside_it(tmp_path, sheet):
+def test_an_excel_table_is_not_extended_over_a_users_column(tmp_path, sheet):
     sheet["D2"] = "remark"
     sheet.add_table(Table(displayName="Rows", ref="A2:C5"))
     assert load_workbook(fill_sheet(sheet, tmp_path)).active.tables["Rows"].ref == "A2:C5"
