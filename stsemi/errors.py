@@ -1,6 +1,6 @@
 """The error for bad input, which the command line shows without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher, get_close_matches
 
 
@@ -16,16 +16,21 @@ class ConfigError(InputError):
     """A mistake in a config. The names in its message are the config's keys, never options."""
 
 
+def check_choice(kind: str, name: object, valid: Collection[str]) -> None:
+    if name not in valid:
+        raise InputError(unknown_name(kind, name, valid))
+
+
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
-    """Say that `name` is no `kind`, and which valid name is nearest."""
-    by_folded = {choice.casefold(): choice for choice in valid}
+    """The message for an unknown name, with the most similar valid name as a suggestion."""
+    by_lowercase = {choice.casefold(): choice for choice in valid}
     message = f"unknown {kind} {name!r}"
     typed = str(name).casefold()
-    if close := get_close_matches(typed, by_folded, n=5, cutoff=0.4):
+    if close := get_close_matches(typed, by_lowercase, n=5, cutoff=0.4):
         # quick_ratio ignores order, so it favours a name whose letters were only swapped.
         matchers = {choice: SequenceMatcher(None, choice, typed) for choice in close}
         nearest = max(close, key=lambda c: matchers[c].ratio() + matchers[c].quick_ratio())
-        message += f"; did you mean {by_folded[nearest]!r}?"
-    choices = list(by_folded.values())
+        message += f"; did you mean {by_lowercase[nearest]!r}?"
+    choices = list(by_lowercase.values())
     listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
     return f"{message} (valid: {listed or 'none'})"

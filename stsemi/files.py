@@ -1,9 +1,7 @@
-"""Writing output files atomically, never over a user's work, and as privately as their inputs.
+"""Writing output files atomically, never over a user's work, and as private as their inputs.
 
 A command calls `check_outputs` before its work, and again just before it writes. It passes the
 `Writer` that it gets to `replacing` or `write_text`.
-
-Where the shipped configs and data sets are: in the wheel, or at the top of a checkout.
 """
 
 import hashlib
@@ -26,6 +24,7 @@ import psutil
 from stsemi.errors import InputError
 
 _PACKAGE = Path(__file__).parent
+#: The shipped configs and data sets are in the wheel, or at the top of a checkout.
 _ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
 
 CONFIGS = _ROOT / "configs"
@@ -37,7 +36,9 @@ PUBLISHED = DATASETS / "published"
 #: replacement, so a folder that is copied without it loses no protection.
 RECORD = ".written-by-stsemi"
 _HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:8]
-_SCRATCH = re.compile(r"\.stsemi-[0-9a-f]{32}(-(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9}))?(\..*)?")
+_TEMPORARY_NAME = re.compile(
+    r"\.stsemi-[0-9a-f]{32}(-(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9}))?(\..*)?"
+)
 _LONGEST_WRITE_SECONDS = 24 * 3600
 _ESCAPED_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -75,9 +76,8 @@ def check_outputs(
 
     An output may never be one of `inputs`, under any name or link, nor anything but a regular
     file in a folder that can be written to. Without `force`, an existing one must be as the
-    command `writer` wrote it, from the same file `source` if one is given, or among `own`: those
-    that the caller has recognised in another way. Messages name `option` as the way to choose
-    another place.
+    command `writer` wrote it, from the same file `source` if one is given, or among `own`, which
+    the caller knows to be its own. Messages name `option` as the way to choose another path.
     """
     inputs = list(inputs)
     recorded = [file for file in inputs if isinstance(file, RecordedInput)]
@@ -106,7 +106,7 @@ def check_outputs(
                 )
             if not is_own and any(fnmatchcase(path.name, file.pattern) for file in recorded):
                 raise InputError(
-                    f"to judge by its name, {out} may be an input of the experiment, so it is "
+                    f"judging by its name, {out} may be an input of the experiment, so it is "
                     f"never overwritten; choose another {option}"
                 )
         if not (force or is_own):
@@ -129,8 +129,8 @@ def _source_name(source: Path, folder: Path) -> str:
     source = source.resolve()
     if source.parent == folder:
         return source.name
-    is_fixed = _is_shipped(source) or source.drive != folder.drive
-    return path_checksum(source if is_fixed else Path(os.path.relpath(source, folder)))
+    is_absolute = _is_shipped(source) or source.drive != folder.drive
+    return path_checksum(source if is_absolute else Path(os.path.relpath(source, folder)))
 
 
 def _is_shipped(path: Path) -> bool:
@@ -165,7 +165,7 @@ def path_checksum(path: Path) -> str:
 
 
 def writers(path: Path) -> list[str]:
-    """Who wrote this file, according to `RECORD`. There is none if it has been changed since."""
+    """The commands that wrote this file, according to `RECORD`; none if it was changed since."""
     with suppress(OSError):
         if path.is_file() and (lines := _record(path.parent)):
             start = _record_line(path.name, path, "")
@@ -175,32 +175,32 @@ def writers(path: Path) -> list[str]:
 
 @contextmanager
 def replacing(path: Path, writer: Writer | None = None) -> Iterator[Path]:
-    """Yield a scratch path with `path`'s suffix, which replaces `path` if the block succeeds.
+    """Yield a temporary path with `path`'s suffix, which replaces `path` if the block succeeds.
 
-    The file keeps its permissions, as far as the writer's inputs allow them. Scratch files that
+    The file keeps its permissions, as far as the writer's inputs allow them. Temporary files that
     killed commands left beside it are removed.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned(path.parent)
-    scratch = path.with_name(_temporary_name() + path.suffix)
+    temporary = path.with_name(_temporary_name() + path.suffix)
     inputs = writer.inputs if writer else ()
     try:
-        scratch.touch(0o600)
-        yield scratch
-        with scratch.open("rb+") as written:
+        temporary.touch(0o600)
+        yield temporary
+        with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         if writer:
             with suppress(OSError):  # another user's record costs only a `force` next time
-                _add_to_record(path, scratch, writer)
+                _add_to_record(path, temporary, writer)
         with suppress(OSError):  # the file is new, or its group is not one of ours
             if os.name == "posix":
-                os.chown(scratch, -1, path.stat().st_gid)
+                os.chown(temporary, -1, path.stat().st_gid)
         with suppress(OSError):  # a file system without permissions
-            mode = path.stat().st_mode if path.exists() else _default_mode(scratch)
-            scratch.chmod(mode & _allowed_mode(scratch, inputs))
-        scratch.replace(path)
+            mode = path.stat().st_mode if path.exists() else _default_mode(temporary)
+            temporary.chmod(mode & _allowed_mode(temporary, inputs))
+        temporary.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -217,8 +217,8 @@ def temporary_folder() -> Iterator[Path]:
 
 def write_text(path: Path, text: str, writer: Writer | None = None) -> None:
     """Replace `path` atomically with UTF-8 text."""
-    with replacing(path, writer) as scratch:
-        scratch.write_bytes(text.encode())
+    with replacing(path, writer) as temporary:
+        temporary.write_bytes(text.encode())
 
 
 def limit_permissions(path: Path, writer: Writer) -> None:
@@ -229,9 +229,9 @@ def limit_permissions(path: Path, writer: Writer) -> None:
         path.chmod(path.stat().st_mode & _allowed_mode(path, writer.inputs))
 
 
-def _default_mode(scratch: Path) -> int:
+def _default_mode(temporary: Path) -> int:
     """The mode of a new file in this folder. Reading the umask would change it for all threads."""
-    probe = scratch.with_suffix(".mode")
+    probe = temporary.with_suffix(".mode")
     probe.touch()
     try:
         return probe.stat().st_mode
@@ -286,16 +286,16 @@ def _temporary_name() -> str:
 def _remove_abandoned(folder: Path) -> None:
     for path in folder.glob(".stsemi-*"):
         with suppress(OSError):
-            if (name := _SCRATCH.fullmatch(path.name)) and not _may_be_in_use(path, name):
+            if (name := _TEMPORARY_NAME.fullmatch(path.name)) and not _may_be_in_use(path, name):
                 (shutil.rmtree if path.is_dir() else os.remove)(path)
 
 
-def _may_be_in_use(scratch: Path, name: re.Match[str]) -> bool:
+def _may_be_in_use(temporary: Path, name: re.Match[str]) -> bool:
     if name["host"] == _HOST and not psutil.pid_exists(int(name["pid"])):
         return False
-    if scratch.is_dir():  # a run may take any time
+    if temporary.is_dir():  # a run may take any time
         return True
-    return bool(name["pid"]) and time.time() - scratch.stat().st_mtime < _LONGEST_WRITE_SECONDS
+    return bool(name["pid"]) and time.time() - temporary.stat().st_mtime < _LONGEST_WRITE_SECONDS
 
 
 def escape_cell(text: str) -> str:

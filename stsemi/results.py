@@ -11,38 +11,31 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from stsemi.errors import InputError
+from stsemi.errors import InputError, check_choice
 from stsemi.experiment.result_files import CELL, METRICS, ResultFiles, find_results
 from stsemi.files import InputFile
 from stsemi.papers.published import with_published
 from stsemi.report.document import Section
-from stsemi.report.experiment import (
-    algorithms_using,
-    comparisons,
-    read_experiment,
-    sweep_axes,
-    value_label,
-    with_metrics,
-)
+from stsemi.report.experiment import comparisons, read_experiment, value_label, with_metrics
 from stsemi.report.extra_tables import failures, gain_tables, tuning_tables
 from stsemi.report.render import render
 from stsemi.report.score_tables import score_tables, time_tables
 from stsemi.report.trace import filter_tables, trace_plots
-from stsemi.report.wording import NOT_FOR_A_PAPER, View, check_choice, page_width, protocol
+from stsemi.report.wording import NOT_FOR_A_PAPER, View, page_width, protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from stsemi.report.friedman.output import FriedmanTest
 
-#: A notebook shows at most this many tables of a sweep unasked.
+#: A notebook shows at most this many tables of a sweep by default.
 _SHOWN_TABLES = 6
 
 
 class Results:
     """The results of one experiment, from `stsemi.run` or `stsemi.read_results`.
 
-    Everything is in memory, so the folder that it came from may go. Scores are in percent, and a
+    Everything is in memory, so the result folder may be deleted. Scores are in percent, and a
     `metric` is one of "accuracy", "balanced_accuracy", "macro_f1", "kappa", "g_mean",
     "transductive_accuracy", "pseudo_labeled" and "pseudo_accuracy". If the store was there, it
     may also be "time": the milliseconds of one fit.
@@ -52,7 +45,7 @@ class Results:
     name : str
         The experiment's name.
     folds : DataFrame
-        A row a fit, as in folds.csv.
+        One row per fit, as in folds.csv.
     summary : DataFrame
         The mean accuracy and its spreads for each data set, classifier, algorithm and sweep
         point, as in summary.csv. They are missing where a fit failed.
@@ -77,17 +70,17 @@ class Results:
     ```
     """
 
-    def __init__(self, experiment: ResultFiles, inputs: Collection[InputFile] = ()) -> None:
-        self._experiment, self._inputs = experiment, inputs
-        self.name = experiment.name
-        self.manifest = experiment.manifest
-        self.folds = experiment.folds.copy()  # the user's to change
-        self.summary = experiment.summary()
+    def __init__(self, files: ResultFiles, inputs: Collection[InputFile] = ()) -> None:
+        self._files, self._inputs = files, inputs
+        self.name = files.name
+        self.manifest = files.manifest
+        self.folds = files.folds.copy()  # the user may change it
+        self.summary = files.summary()
         self.failed = pd.DataFrame(
             self.manifest["failed"], columns=[*CELL, "repeat", "fold", "error"]
         )
-        self.pseudo_labels, self.rounds = experiment.pseudo_labels, experiment.rounds
-        self.times = None if isinstance(experiment.times, str) else experiment.times
+        self.pseudo_labels, self.rounds = files.pseudo_labels, files.rounds
+        self.times = None if isinstance(files.times, str) else files.times
 
     def scores(self, metric: str = "accuracy") -> pd.DataFrame:
         """The table of mean scores, as numbers.
@@ -99,14 +92,14 @@ class Results:
         Returns
         -------
         DataFrame
-            A column an algorithm, indexed by data set, classifier and whatever is swept. A cell
+            One column per algorithm, indexed by data set, classifier and whatever is swept. A cell
             with a failed fit is missing.
         """
-        swept, grids = list(sweep_axes(self._experiment)), []
-        for comparison in comparisons(self._measured(metric)):
+        swept, grids = list(self._files.sweep_axes), []
+        for comparison in comparisons(self._with_metric(metric)):
             values = (comparison.point.get(name) for name in swept)
-            at = [value if isinstance(value, Hashable) else value_label(value) for value in values]
-            rows = [(dataset, comparison.classifier, *at) for dataset in comparison.datasets]
+            point = [v if isinstance(v, Hashable) else value_label(v) for v in values]
+            rows = [(dataset, comparison.classifier, *point) for dataset in comparison.datasets]
             index = pd.MultiIndex.from_tuples(rows, names=["dataset", "classifier", *swept])
             grids.append(comparison.means(metric).set_axis(index))
         return pd.concat(grids)
@@ -156,13 +149,13 @@ class Results:
         -------
         str
         """
-        experiment, view = self._experiment, self._view(metric, control)
+        files, view = self._files, self._view(metric, control)
         makers = {
-            "scores": lambda: score_tables(experiment, view),
-            "gains": lambda: self._baseline() and gain_tables(experiment, view.metric),
-            "times": lambda: time_tables(experiment, view),
-            "tuning": lambda: tuning_tables(experiment),
-            "trace": lambda: filter_tables(experiment) + filter_tables(experiment, by_dataset=True),
+            "scores": lambda: score_tables(files, view),
+            "gains": lambda: self._baseline() and gain_tables(files, view.metric),
+            "times": lambda: time_tables(files, view),
+            "tuning": lambda: tuning_tables(files),
+            "trace": lambda: filter_tables(files) + filter_tables(files, by_dataset=True),
         }
         check_choice("part", part, makers)
         if not (tables := makers[part]()):
@@ -191,7 +184,7 @@ class Results:
         alpha : float, default=0.05
             The significance level.
         blocks : {"datasets", "folds"}, optional
-            Test over the data sets, or each one apart over its folds. By default as in the config.
+            Test over the data sets, or each separately over its folds. By default as in the config.
         lower_is_better : bool, optional
             Give rank 1 to the lowest score, as is the default for "time".
         tie_correction : bool, default=True
@@ -220,7 +213,7 @@ class Results:
             drop_incomplete=drop_incomplete,
             include_all_labels=include_all_labels,
         )
-        analysis = analyse(self._measured(metric), options)
+        analysis = analyse(self._with_metric(metric), options)
         if analysis.refused or not analysis.tests:
             raise InputError("\n".join(analysis.refused or analysis.skipped))
         for reason in analysis.skipped:
@@ -251,10 +244,10 @@ class Results:
         from stsemi.report.figure_style import drawn
         from stsemi.report.score_figures import sweep_plots
 
-        return drawn(sweep_plots(self._measured(metric), self._view(metric, control)), titles)
+        return drawn(sweep_plots(self._with_metric(metric), self._view(metric, control)), titles)
 
     def gain_figures(self, metric: str = "accuracy", *, titles: bool = True) -> dict[str, "Figure"]:
-        """Draw `gains`: for each algorithm a dot a data set, and their mean.
+        """Draw `gains`: for each algorithm one dot per data set, and their mean.
 
         Parameters
         ----------
@@ -272,7 +265,7 @@ class Results:
 
         check_choice("metric", metric, METRICS)
         self._baseline()
-        return drawn(gain_plots(self._experiment, metric), titles)
+        return drawn(gain_plots(self._files, metric), titles)
 
     def trace_figures(
         self, *, control: str | None = None, titles: bool = True
@@ -294,7 +287,9 @@ class Results:
         from stsemi.report.figure_style import drawn
 
         view = self._view("accuracy", control)
-        plots = (p for apart in (False, True) for p in trace_plots(self._experiment, view, apart))
+        plots = (
+            p for each in (False, True) for p in trace_plots(self._files, view, by_dataset=each)
+        )
         return drawn(plots, titles)
 
     def report(
@@ -332,7 +327,7 @@ class Results:
         from stsemi.build_report import build_single_report
         from stsemi.report.page import write_page
 
-        report = build_single_report(self._experiment, self._view(metric, control, parts))
+        report = build_single_report(self._files, self._view(metric, control, parts))
         write_page(report, Path(out), self._inputs, force, titles)
         return Path(out)
 
@@ -366,37 +361,35 @@ class Results:
         from stsemi.report.page import write_paper
 
         view = replace(self._view(metric, control, parts), on_request=NOT_FOR_A_PAPER)
-        report, width = build_single_report(self._experiment, view), page_width(width, wide=True)
+        report, width = build_single_report(self._files, view), page_width(width, wide=True)
         return write_paper(report, Path(out), width, self._inputs, force)
 
     def _view(
         self, metric: str | Sequence[str], control: str | None = None, parts: Collection[str] = ()
     ) -> View:
         metrics, parts = ([one] if isinstance(one, str) else list(one) for one in (metric, parts))
-        return View(metrics, control, parts).of([self._experiment])
+        return View(metrics, control, parts).of([self._files])
 
-    def _measured(self, metric: str) -> ResultFiles:
-        return with_metrics(self._experiment, self._view(metric).metric)
+    def _with_metric(self, metric: str) -> ResultFiles:
+        return with_metrics(self._files, self._view(metric).metric)
 
     def _baseline(self) -> str:
-        if not (names := algorithms_using(self._experiment, "supervised")):
+        if not (names := self._files.algorithms_using("supervised")):
             raise InputError(f"{self.name}: gains need supervised among the `algorithms`")
         return names[0]
 
     def __repr__(self) -> str:
         lists = ("datasets", "classifiers", "algorithms")
-        names = "".join(f"\n  {key}: {', '.join(self._experiment.names(key))}" for key in lists)
-        fits = f"{len(self.folds):,} fits" + f", {len(self.failed):,} failed" * bool(
-            len(self.failed)
-        )
-        return f"<Results of {self.name}: {fits}; {protocol(self._experiment)}{names}>"
+        names = "".join(f"\n  {key}: {', '.join(self._files.names(key))}" for key in lists)
+        failed = f", {len(self.failed):,} failed" if len(self.failed) else ""
+        fits = f"{len(self.folds):,} fits{failed}"
+        return f"<Results of {self.name}: {fits}; {protocol(self._files)}{names}>"
 
     def _repr_html_(self) -> str:
-        tables = score_tables(self._experiment)
-        rest = [f"table() gives all {len(tables)} tables."] * (len(tables) > _SHOWN_TABLES)
-        return render(
-            [*tables[:_SHOWN_TABLES], Section("", rest, failures(self._experiment))], "html"
-        )
+        tables = score_tables(self._files)
+        rest = [f"table() gives all {len(tables)} tables."] if len(tables) > _SHOWN_TABLES else []
+        footer = Section("", rest, failures(self._files))
+        return render([*tables[:_SHOWN_TABLES], footer], "html")
 
 
 def read_results(folder: str | Path) -> Results:
@@ -416,6 +409,6 @@ def read_results(folder: str | Path) -> Results:
     folder = Path(folder).absolute()
     if not (folder / "folds.csv").exists():
         below = ", ".join(path.relative_to(folder).as_posix() for path in find_results(folder))
-        hint = f"; choose one of the experiments in it: {below}" * bool(below)
+        hint = f"; choose one of the experiments in it: {below}" if below else ""
         raise InputError(f"`folder`: there is no folds.csv in {folder}{hint}")
     return Results(with_published(read_experiment(folder)), protected_files([folder]))

@@ -72,7 +72,7 @@ from stsemi.errors import InputError
 )
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Score files: rank it as a method.")
 @click.option(
-    "--header", default="yes", metavar="LINES", help="Score files: the headings' lines: 3, 1-2."
+    "--header", default="yes", metavar="LINES", help="Score files: header line(s): 3, 1-2."
 )
 @click.option(
     "--separator",
@@ -109,6 +109,7 @@ def command(
       stsemi friedman scores.csv --control mine --diagrams figures
     """
     from stsemi.papers.cells import table7
+    from stsemi.papers.published import PaperRuns
     from stsemi.report.document import Section, one_line
     from stsemi.report.friedman.analysis import Options
     from stsemi.report.friedman.output import sections, to_json
@@ -129,7 +130,7 @@ def command(
         click.echo(to_json(analysis.tests), nl=False)
     elif analysis.tests:
         parts = [part for test in analysis.tests for part in sections(test)]
-        if options.metric in (None, "accuracy") and (wu_table7 := table7(experiments)):
+        if options.metric in (None, "accuracy") and (wu_table7 := table7(PaperRuns(experiments))):
             parts.append(Section("Wu's Table 7", tables=[wu_table7]))
         click.echo(render(parts, format), nl=False)
     if diagrams:

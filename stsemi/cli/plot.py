@@ -54,7 +54,7 @@ def _data_options(command: Callable[..., None]) -> Callable[..., None]:
             default="standard",
             help="How to scale numeric features. The papers use none.",
         ),
-        click.option("--seed", type=click.IntRange(0), default=0, help="For every random draw."),
+        click.option("--seed", type=click.IntRange(0), default=0, help="The random seed."),
         force_option,
         reading_options,
     ]
@@ -130,9 +130,15 @@ def _plot(
     dataset: str,
     out: Path | None,
     force: bool,
-    **data: Any,
+    rows: int,
+    scale: Any,
+    seed: int,
+    layout: Any = "classical",
+    **reading: Any,
 ) -> None:
     from stsemi.files import check_outputs
+    from stsemi.report.data_figures import project
+    from stsemi.report.document import one_line
     from stsemi.report.figure_style import figure_paths, save_figure
 
     out = out or Path(f"{Path(dataset).stem}-{kind}")
@@ -140,18 +146,10 @@ def _plot(
     stem, formats = (out.with_suffix(""), (suffix,)) if suffix in _FORMATS else (out, _FORMATS)
     outputs = figure_paths(stem, formats=formats)
     writer = check_outputs(outputs, [Path(dataset)], writer="plot", force=force)
-    for path in save_figure(draw(_plane(dataset, **data)), stem, formats, writer):
-        click.echo(path)
-
-
-def _plane(
-    name: str, rows: int, scale: Any, seed: int, layout: Any = "classical", **reading: Any
-) -> "Projection":
-    from stsemi.report.data_figures import project
-    from stsemi.report.document import one_line
-
-    dataset = read_named(name, reading, seed)
-    left_out = [f"Left out {column}: {reason}" for column, reason in dataset.left_out.items()]
-    for note in [*left_out, *dataset.notes]:
+    data = read_named(dataset, reading, seed)
+    left_out = [f"Left out {column}: {reason}" for column, reason in data.left_out.items()]
+    for note in [*left_out, *data.notes]:
         click.echo(one_line(in_options(note)), err=True)
-    return project(dataset, Path(name).name, scale, rows, seed, layout)
+    figure = draw(project(data, Path(dataset).name, scale, rows, seed, layout))
+    for path in save_figure(figure, stem, formats, writer):
+        click.echo(path)

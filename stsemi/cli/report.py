@@ -32,15 +32,15 @@ from stsemi.report import PARTS
     type=click.Choice(["html", "text", "markdown", "latex", "paper"]),
     default="html",
     show_default=True,
-    help="paper is a folder with a LaTeX file for each table and figure. It and html have figures.",
+    help="paper is a folder with a LaTeX file per table and figure. Only it and html have figures.",
 )
 @click.option(
     "--width",
     type=float,
     metavar="POINTS",
-    help="The widest that LaTeX may be.  [default: 505 for a paper or with --control, else 345]",
+    help="The maximum width in LaTeX.  [default: 505 for a paper or with --control, else 345]",
 )
-@click.option("--titles/--no-titles", default=True, help="In the page's figures.")
+@click.option("--titles/--no-titles", default=True, help="Give the page's figures a title.")
 @click.option(
     "--part",
     "parts",
@@ -81,14 +81,14 @@ def command(
         from stsemi.report.page import report_text, write_page, write_paper
         from stsemi.report.wording import NOT_FOR_A_PAPER, View, page_width
 
-    view = View(metrics, control, parts, on_request=NOT_FOR_A_PAPER * (format == "paper"))
+    view = View(metrics, control, parts, on_request=NOT_FOR_A_PAPER if format == "paper" else ())
     width = page_width(width, wide=format == "paper" or control is not None)
     if format in ("html", "paper"):
         out = out or path / ("paper" if format == "paper" else "report.html")
     inputs = protected_files(find_results(path))
     outputs = [out] if out and format != "paper" else []
     writer = check_outputs(outputs, inputs, writer="report", force=force)
-    click.get_current_context().with_resource(showing_progress("stsemi.report.chapters"))
+    click.get_current_context().with_resource(showing_progress("stsemi.report"))
     report = build_report(path, view)
     for problem in report.problems:
         click.echo(f"Left out: {one_line(problem)}", err=True)

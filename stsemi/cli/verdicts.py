@@ -1,4 +1,4 @@
-"""`stsemi verdicts`: which of the papers' numbers and claims the results bear out."""
+"""`stsemi verdicts`: which of the papers' numbers and claims the results confirm."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from stsemi.errors import InputError
 )
 @force_option
 def command(path: Path, out: Path | None, force: bool) -> None:
-    """Judge the two papers' printed numbers and claims.
+    """Check the two papers' published numbers and claims against the results.
 
     The results under PATH are recognised by the names of the shipped configs. Whatever is absent
     is listed as having no results.
@@ -26,24 +26,23 @@ def command(path: Path, out: Path | None, force: bool) -> None:
     Example:
       stsemi verdicts results --out build/verdicts
     """
-    from stsemi.experiment.result_files import find_results
+    from stsemi.experiment.result_files import find_results, read_result_files
     from stsemi.experiment.result_folder import protected_files
     from stsemi.files import check_outputs
-    from stsemi.papers.published import CONFIGS
-    from stsemi.papers.verdicts import assess_folder, summary, verdict_paths, write_verdicts
+    from stsemi.papers.published import CONFIGS, PaperRuns
+    from stsemi.papers.verdicts import Assessment, summary, verdict_paths, write_verdicts
     from stsemi.report.render import render
 
-    inputs = protected_files(find_results(path))
-    writer = check_outputs(
-        verdict_paths(out) if out else [], inputs, writer="verdicts", force=force
-    )
-    assessment = assess_folder(path)
-    for results in assessment.runs.ignored:
-        used = assessment.runs.results.get(results.name)
-        reason = f"{used.folder} stands for it" if used else "its protocol is not the paper's"
+    folders, outputs = find_results(path), verdict_paths(out) if out else []
+    writer = check_outputs(outputs, protected_files(folders), writer="verdicts", force=force)
+    runs = PaperRuns(map(read_result_files, folders))
+    for results in runs.ignored:
+        used = runs.results.get(results.name)
+        reason = f"{used.folder} is used instead" if used else "its protocol is not the paper's"
         click.echo(f"Not used as {results.name}: {results.folder}; {reason}.", err=True)
-    if not assessment.runs.results:
+    if not runs.results:
         raise InputError(f"{path}: no results of the papers' configs ({', '.join(CONFIGS)})")
+    assessment = Assessment(runs)
     click.echo(render([summary(assessment)], "text"), nl=False)
     if out:
         write_verdicts(assessment, out, writer)

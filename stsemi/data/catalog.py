@@ -1,6 +1,6 @@
-"""The data sets that a config can ask for by name alone.
+"""The data sets that come with stsemi: files, scikit-learn's, and generators of synthetic data.
 
-The synthetic data sets. Each function draws features and class numbers from `rng`.
+Each generator draws the features and the class codes from `rng`.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ from stsemi.arrays import Floats, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.errors import InputError, unknown_name
+from stsemi.errors import check_choice
 from stsemi.files import DATASETS
 
 # Formula 7 of Wu et al. 2018: two components, their weights and their means for the first class.
@@ -80,8 +80,8 @@ _GENERATORS = {
 _BUNDLED = {"iris": load_iris, "digits": load_digits, "wine": load_wine}
 _DESCRIPTIONS = {
     "gauss50": "two Gaussians in 50 dimensions",
-    "gauss50x": "a weighted sum of two Gaussians a class",
-    "gauss50x-mixture": "a mixture of two Gaussians a class",
+    "gauss50x": "a weighted sum of two Gaussians per class",
+    "gauss50x-mixture": "a mixture of two Gaussians per class",
     "waveform": "Breiman's noisy blends of triangular waves",
     "moons": "two interleaved half circles",
     "two-bars": "two long, narrow clusters side by side",
@@ -121,8 +121,7 @@ GENERATED = tuple(_GENERATORS)
 
 def describe(name: str) -> str:
     """Say in a few words what a catalog data set holds."""
-    if name not in NAMES:
-        raise InputError(unknown_name("data set", name, NAMES))
+    check_choice("data set", name, NAMES)
     return _DESCRIPTIONS[name] + (" (generated)" if name in GENERATED else "")
 
 
@@ -134,10 +133,9 @@ def load_dataset(name: str, seed: int = 0, repeat: int = 1) -> Dataset:
     name : str
         A name from `stsemi list`.
     seed, repeat : int
-        Which draw of a generated data set to give. They do not matter to the others.
+        Which random sample of a generated data set to return. Other data sets ignore them.
     """
-    if name not in NAMES:
-        raise InputError(unknown_name("data set", name, NAMES))
+    check_choice("data set", name, NAMES)
     if name in GENERATED:
         # The spawn key keeps this stream apart from any other that is seeded by seed and repeat.
         stream = np.random.SeedSequence([seed, repeat], spawn_key=tuple(b"data"))

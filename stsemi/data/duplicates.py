@@ -15,7 +15,7 @@ from stsemi.data.dataset import Dataset
 from stsemi.errors import InputError
 from stsemi.labels import UNLABELED
 
-#: Duplicates are not chance if they are significantly more than this many times those expected.
+#: A Poisson test at this level asks whether there are over this many times the expected pairs.
 #: The margin allows for dependence between columns that the expectation misses.
 _MARGIN, _LEVEL = 2, 0.001
 #: An id that repeats in fewer of the labeled rows than this can hardly change a score.
@@ -72,25 +72,25 @@ def pairs_by_chance(X: Floats, kinds: list[str]) -> float:
     columns = []
     for values, kind in zip(X.T, kinds, strict=True):
         codes, is_continuous = _codes(values), _is_continuous(values, kind)
-        # In a continuous column, most ties would be those of the copies themselves.
-        agreement = _agreement(codes[distinct] if is_continuous else codes)
-        columns.append((agreement, codes, is_continuous))
+        # In a continuous column, most ties would be those of the duplicates themselves.
+        tie_probability = _tie_probability(codes[distinct] if is_continuous else codes)
+        columns.append((tie_probability, codes, is_continuous))
     columns.sort(key=lambda column: column[0])
 
     # A column that follows from others, such as a total or the last one-hot column, is no evidence.
     informative, so_far = [], np.zeros(len(X), np.intp)
-    for agreement, codes, is_continuous in columns:
+    for tie_probability, codes, is_continuous in columns:
         refined = _combined(so_far, codes)
         if is_continuous or refined.max() > so_far.max():
-            informative.append((agreement, codes, is_continuous))
+            informative.append((tie_probability, codes, is_continuous))
         so_far = refined
-    if 4 * len(informative) >= len(columns):  # else they only seem to follow, as rows are few
+    if 4 * len(informative) >= len(columns):  # else they only seem redundant, as rows are few
         columns = informative
-    if_independent = comb(len(X), 2) * prod(agreement for agreement, _, _ in columns)
+    if_independent = comb(len(X), 2) * prod(tie_probability for tie_probability, _, _ in columns)
     return max(if_independent, _pairs_from_near_duplicates([codes for _, codes, _ in columns]))
 
 
-def _pairs_from_near_duplicates(columns: list[Ints], most: int = 6) -> float:
+def _pairs_from_near_duplicates(columns: list[Ints], n_varied: int = 6) -> float:
     """A log-linear estimate, from the pairs that differ in only one or two of the last columns.
 
     Among pairs that agree in the other columns, agreement in columns a and b is taken to be
@@ -98,15 +98,15 @@ def _pairs_from_near_duplicates(columns: list[Ints], most: int = 6) -> float:
     """
     if len(columns) < 2:
         return 0
-    fixed, varied = _combined(np.zeros_like(columns[0]), *columns[:-most]), columns[-most:]
+    fixed, varied = _combined(np.zeros_like(columns[0]), *columns[:-n_varied]), columns[-n_varied:]
 
-    def equal_but_for(*ignored: int) -> float:
+    def equal_except(*ignored: int) -> float:
         return _pairs(_combined(fixed, *(c for i, c in enumerate(varied) if i not in ignored)))
 
-    equal = equal_but_for()
-    one = [equal_but_for(a) - equal for a in range(len(varied))]
+    equal = equal_except()
+    one = [equal_except(a) - equal for a in range(len(varied))]
     pairs = list(combinations(range(len(varied)), 2))
-    two = sum(equal_but_for(a, b) - one[a] - one[b] - equal for a, b in pairs)
+    two = sum(equal_except(a, b) - one[a] - one[b] - equal for a, b in pairs)
     return sum(one[a] * one[b] for a, b in pairs) / max(two, 1)
 
 
@@ -121,11 +121,11 @@ def _is_continuous(values: Floats, kind: str) -> bool:
 def check_ids(dataset: Dataset) -> None:
     """Raise `InputError` if a column of ids has the same id in rows that the folds may separate."""
     has_label = dataset.y != UNLABELED
-    units = np.arange(len(has_label)) if dataset.groups is None else dataset.groups
+    group_ids = np.arange(len(has_label)) if dataset.groups is None else dataset.groups
     for name, ids in dataset.ids.items():
         rows = has_label & (ids >= 0)
         n_ids = len(np.unique(ids[rows]))
-        n_units = len(np.unique(_combined(ids[rows], units[rows])))
+        n_units = len(np.unique(_combined(ids[rows], group_ids[rows])))
         if n_units - n_ids > _REPEATED_SHARE * has_label.sum():
             raise InputError(
                 f"the column {name!r} looks like an id, and has {n_ids} values in {rows.sum()} "
@@ -162,6 +162,6 @@ def _pairs(codes: Ints) -> float:
     return float(counts @ (counts - 1)) / 2
 
 
-def _agreement(codes: Ints) -> float:
+def _tie_probability(codes: Ints) -> float:
     """The probability that two random rows have the same code."""
     return _pairs(codes) / max(1, comb(len(codes), 2))

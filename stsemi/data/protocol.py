@@ -1,8 +1,6 @@
-"""How an experiment splits a data set's rows, hides their labels and adds noise.
+"""The experimental protocol: stratified folds, the rows that keep their label, and noise.
 
-Stratified folds, and the choice of the training rows that keep their label.
-
-The folds on which `{tune: [...]}` chooses. They know only the labels that a method is given.
+It also has the inner folds on which `{tune: [...]}` chooses, which use only the visible labels.
 """
 
 from dataclasses import dataclass, replace
@@ -33,14 +31,15 @@ def draw_labeled(
     count: int | None = None,
     groups: Ints | None = None,
 ) -> Bools:
-    """Choose `count` rows of each class, else max(1, round(ratio × size)). More only adds rows.
+    """Choose the labeled rows: `count` per class, or else max(1, round(ratio × size)).
 
+    With the same `rng`, a larger sample contains a smaller one.
     With `groups`, one group's rows are used up before the next one's, in a random order.
     """
     shuffled = rng.permutation(len(y))
     if groups is not None:
-        turn = rng.permutation(groups.max() + 1)[groups]
-        shuffled = shuffled[np.argsort(turn[shuffled], kind="stable")]
+        group_order = rng.permutation(groups.max() + 1)[groups]
+        shuffled = shuffled[np.argsort(group_order[shuffled], kind="stable")]
     labeled = np.zeros(len(y), dtype=bool)
     for code in np.unique(y[y != UNLABELED]):
         members = shuffled[y[shuffled] == code]
@@ -59,29 +58,29 @@ def stratified_folds(
     rng, has_label = stream(Purpose.FOLDS, seed, repeat), y != UNLABELED
     shuffled = rng.permutation(np.flatnonzero(has_label))
     # Classes go in order of first appearance, so that renaming them changes nothing.
-    _, first, place = np.unique(y[shuffled], return_index=True, return_inverse=True)
+    _, first, codes = np.unique(y[shuffled], return_index=True, return_inverse=True)
     if groups is None:
         fold_of = np.full(len(y), -1)
-        fold_of[shuffled[np.argsort(first[place], kind="stable")]] = np.arange(len(place)) % folds
+        fold_of[shuffled[np.argsort(first[codes], kind="stable")]] = np.arange(len(codes)) % folds
     else:
         counts = np.zeros((groups.max() + 1, len(first)))
-        np.add.at(counts, (groups[shuffled], first.argsort().argsort()[place]), 1)
-        fold_of = _dealt(counts, folds, rng)[groups]
+        np.add.at(counts, (groups[shuffled], first.argsort().argsort()[codes]), 1)
+        fold_of = _assign_groups(counts, folds, rng)[groups]
     return [
         Split(np.flatnonzero(fold_of != k), np.flatnonzero((fold_of == k) & has_label))
         for k in range(folds)
     ]
 
 
-def _dealt(counts: Floats, folds: int, rng: np.random.Generator) -> Ints:
-    """Each group's fold: the one that has least of its classes so far. -1 if it has no label."""
+def _assign_groups(counts: Floats, folds: int, rng: np.random.Generator) -> Ints:
+    """Greedily put each group into the fold with the fewest rows of its classes, or -1."""
     sizes, shares = counts.sum(axis=1), counts / counts.sum(axis=0)
     # Large groups go first, which evens the folds out; but only roughly, so that repeats differ.
     order = np.argsort(-sizes * rng.uniform(1, 3, len(sizes)))[: np.count_nonzero(sizes)]
-    fold_of, held = np.full(len(counts), -1), np.zeros((folds, counts.shape[1]))
+    fold_of, fold_counts = np.full(len(counts), -1), np.zeros((folds, counts.shape[1]))
     for group in order:
-        fold_of[group] = np.lexsort([held.sum(axis=1), held @ shares[group]])[0]
-        held[fold_of[group]] += counts[group]
+        fold_of[group] = np.lexsort([fold_counts.sum(axis=1), fold_counts @ shares[group]])[0]
+        fold_counts[fold_of[group]] += counts[group]
     return fold_of
 
 
@@ -92,9 +91,9 @@ ProtocolKind = Literal["inductive", "transductive"]
 
 @dataclass(frozen=True)
 class Protocol:
-    """The config's keys of these names, at one point of its sweeps. Repeats and folds count from 1.
+    """The config's settings of these names, at one sweep point. Repeats and folds count from 1.
 
-    A stored fit is keyed on every field.
+    Every field is part of a fit's cache key.
     """
 
     folds: int = 10
@@ -114,7 +113,7 @@ class Protocol:
 
     @property
     def is_transductive(self) -> bool:
-        """Whether there is one fold, in which every row is trained on and U is the test."""
+        """Whether there is one fold, which trains on every row and is scored on the unlabeled."""
         return self.protocol == "transductive"
 
     @property
@@ -149,27 +148,27 @@ class Protocol:
         if self.folds != (own := len(dataset.splits)):
             raise InputError(f"{brings} folds, so 'folds' must be {own} or left out")
         if (ratio := dataset.labeled_ratio) and self.labeled_ratio != ratio:
-            instead = ", in place of 'labels_per_class'" * bool(self.labels_per_class)
+            instead = ", in place of 'labels_per_class'" if self.labels_per_class else ""
             raise InputError(f"{brings} labeled rows, so 'labeled_ratio' must be {ratio}{instead}")
 
     def splits(self, dataset: Dataset, repeat: int) -> list[Split]:
-        """Each fold, with `labeled` set. What the data set's own partition fixes is kept."""
-        parts = enumerate(self._parts(dataset, repeat), start=1)
-        return [self._checked(dataset, part, repeat, fold) for fold, part in parts]
+        """Each fold, with `labeled` set. A data set's own folds and labeled rows are kept."""
+        parts = enumerate(self._folds(dataset, repeat), start=1)
+        return [self._checked_split(dataset, part, repeat, fold) for fold, part in parts]
 
     def split(self, dataset: Dataset, repeat: int, fold: int) -> Split:
         """One of `splits`."""
-        return self._checked(dataset, self._parts(dataset, repeat)[fold - 1], repeat, fold)
+        return self._checked_split(dataset, self._folds(dataset, repeat)[fold - 1], repeat, fold)
 
-    def _parts(self, dataset: Dataset, repeat: int) -> list[Split]:
+    def _folds(self, dataset: Dataset, repeat: int) -> list[Split]:
         y = dataset.y
         if self.is_transductive:
             return [Split(np.arange(len(y)), np.flatnonzero(y != UNLABELED))]
         own = list(dataset.splits)
         return own or stratified_folds(y, self.folds, self.seed, repeat, dataset.groups)
 
-    def _checked(self, dataset: Dataset, part: Split, repeat: int, fold: int) -> Split:
-        split = self._drawn(dataset.y, dataset.groups, part, repeat, fold)
+    def _checked_split(self, dataset: Dataset, part: Split, repeat: int, fold: int) -> Split:
+        split = self._with_labeled(dataset, part, repeat, fold)
         sizes = np.bincount(dataset.y[split.train[split.labeled]], minlength=len(dataset.classes))
         if sizes.min() < (self.labels_per_class or 0):
             raise InputError(
@@ -190,18 +189,19 @@ class Protocol:
             )
         return split
 
-    def _drawn(self, y: Ints, groups: Ints | None, split: Split, repeat: int, fold: int) -> Split:
+    def _with_labeled(self, dataset: Dataset, split: Split, repeat: int, fold: int) -> Split:
+        y, groups = dataset.y, dataset.groups
         labeled, test = split.labeled, split.test
         if labeled is None:
             rows, rng = np.sort(split.train), stream(Purpose.LABELS, self.seed, repeat, fold)
             # Labels that were spread over all groups would leave none to score.
-            in_turn = groups if self.is_transductive else None
-            drawn = draw_labeled(y[rows], self.labeled_ratio, rng, self.labels_per_class, in_turn)
+            by_group = groups if self.is_transductive else None
+            drawn = draw_labeled(y[rows], self.labeled_ratio, rng, self.labels_per_class, by_group)
             labeled = np.isin(split.train, rows[drawn])
         if self.is_transductive:
             units = np.arange(len(y)) if groups is None else groups
             test = test[~np.isin(units[test], units[split.train[labeled]])]
-        # In a file that is sorted by class, a row's place would tell its hidden label.
+        # In a file that is sorted by class, a row's position would reveal its hidden label.
         rng = stream(Purpose.ORDER, self.seed, repeat, fold)
         order = rng.permutation(len(split.train))
         return Split(split.train[order], rng.permutation(test), labeled[order])
@@ -209,23 +209,23 @@ class Protocol:
     def training_rows(
         self, dataset: Dataset, split: Split, repeat: int, fold: int
     ) -> tuple[Floats, Ints]:
-        """Their features and labels, with noise. More noise only adds to the rows that it hits."""
+        """The training features and labels, with noise. A higher rate affects the same rows too."""
         X, y = np.asarray(dataset.X[split.train]), dataset.y[split.train]
         if not self.noise:
             return X, y
         rng = stream(Purpose.NOISE, self.seed, repeat, fold)
-        exposed = rng.permutation(len(y))
+        candidates = rng.permutation(len(y))
         if self.noise_rows == "labeled":
-            exposed = exposed[np.asarray(split.labeled)[exposed]]
-        hit = exposed[: round(self.noise * len(exposed))]
+            candidates = candidates[np.asarray(split.labeled)[candidates]]
+        noisy = candidates[: round(self.noise * len(candidates))]
         if self.noise_kind == "features":  # Gaussian, of each numeric feature's own SD
-            spread = np.ma.masked_invalid(X).std(axis=0).filled(0) * ~dataset.nominal
+            sds = np.ma.masked_invalid(X).std(axis=0).filled(0) * ~dataset.nominal
             X = X.copy()
-            X[hit] += rng.standard_normal((len(hit), X.shape[1])) * spread
+            X[noisy] += rng.standard_normal((len(noisy), X.shape[1])) * sds
         else:  # another class, any of them equally likely
             n_classes = len(dataset.classes)
             other = (y + rng.integers(1, n_classes, len(y))) % n_classes
-            y[hit] = np.where(y == UNLABELED, y, other)[hit]
+            y[noisy] = np.where(y == UNLABELED, y, other)[noisy]
         return X, y
 
     def without_noise(self) -> "Protocol":
@@ -240,16 +240,16 @@ INNER_FOLDS = 5
 
 
 def inner_validation_rows(y: Ints, groups: Ints | None, seed: int) -> list[Ints]:
-    """Each inner fold's labeled rows, or no folds if there are too few to choose on.
+    """The validation rows of each inner fold, or no folds if there are too few labels to tune.
 
     A class's only labeled row, or only labeled group, is never hidden.
     """
     units, labeled = np.arange(len(y)) if groups is None else groups, y != UNLABELED
-    classes, their_units = np.unique([y[labeled], units[labeled]], axis=1)
-    needed = their_units[np.bincount(classes)[classes] == 1]
-    spare = labeled & ~np.isin(units, needed)
-    folds = min(INNER_FOLDS, len(np.unique(units[spare])))
-    if spare.sum() < INNER_FOLDS or len(np.unique(y[spare])) < 2:
+    classes, class_units = np.unique([y[labeled], units[labeled]], axis=1)
+    needed = class_units[np.bincount(classes)[classes] == 1]
+    can_hide = labeled & ~np.isin(units, needed)
+    folds = min(INNER_FOLDS, len(np.unique(units[can_hide])))
+    if can_hide.sum() < INNER_FOLDS or len(np.unique(y[can_hide])) < 2:
         return []
-    splits = stratified_folds(np.where(spare, y, UNLABELED), folds, seed, 1, groups)
+    splits = stratified_folds(np.where(can_hide, y, UNLABELED), folds, seed, 1, groups)
     return [split.test for split in splits]

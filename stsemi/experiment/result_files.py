@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
 from stsemi.errors import InputError
 from stsemi.files import Writer, escape_cell, unescape_cell, write_text
@@ -98,12 +98,20 @@ class _Data(BaseModel, extra="allow", strict=True):
     folds: int
 
 
-class _Manifest(BaseModel, extra="allow", strict=True):
+class _Checksums(BaseModel, extra="allow", strict=True):
+    config: str
+    inputs: list[Annotated[dict[Literal["name", "sha256"], str], Field(min_length=2)]]
+    outputs: dict[str, str]
+    manifest: str
+
+
+class Manifest(BaseModel, extra="allow", strict=True):
     format_version: PositiveInt
     config: _Config
     data: dict[str, _Data]
     versions: dict[str, str]
     failed: list[dict[str, str | int | float]]
+    checksums: _Checksums | None = None
 
 
 @dataclass(frozen=True)
@@ -146,9 +154,37 @@ class ResultFiles:
         """The "datasets", "classifiers" or "algorithms", in the config's order."""
         return [entry["name"] for entry in self.config[section]]
 
-    def summary(self, metric: str = "accuracy") -> pd.DataFrame:
+    @property
+    def is_transductive(self) -> bool:
+        """Whether the unlabeled rows are scored after random draws of the labels, without folds."""
+        return self.config["protocol"] == "transductive"
+
+    @property
+    def catalog_datasets(self) -> list[str]:
+        """The shipped data sets. A user's file with the same name is not one of them."""
+        return [entry["name"] for entry in self.config["datasets"] if not entry.get("path")]
+
+    @property
+    def sweep_axes(self) -> dict[str, list[Any]]:
+        """The values of each swept name. A classifier's parameter is named "classifier.NAME"."""
+        settings = [(name, self.config[name]) for name in SETTINGS]
+        for section, prefix in [("classifiers", "classifier."), ("algorithms", "")]:
+            for entry in self.config[section]:
+                settings += [(prefix + name, value) for name, value in entry["params"].items()]
+        axes: dict[str, list[Any]] = {}
+        for name, setting in settings:
+            if is_swept(setting):
+                values = axes.setdefault(name, [])
+                values += [value for value in setting["sweep"] if value not in values]
+        return axes
+
+    def algorithms_using(self, use: str) -> list[str]:
+        """The names that the config gives to the built-in algorithm `use`."""
+        return [entry["name"] for entry in self.config["algorithms"] if entry["use"] == use]
+
+    def summary(self) -> pd.DataFrame:
         """One row per cell. A cell with a failed fit has blank scores, not a mean of the rest."""
-        by_repeat = self.folds.groupby([*CELL, "repeat"])[metric].agg(
+        by_repeat = self.folds.groupby([*CELL, "repeat"])["accuracy"].agg(
             mar=lambda scores: scores.to_numpy().mean(), sd_ar="std"
         )
         cells = by_repeat.groupby(CELL).agg(
@@ -157,13 +193,17 @@ class ResultFiles:
             sd_ar=("sd_ar", "mean"),
             sd_between_repeats=("mar", "std"),
         )
-        if self.config["protocol"] == "transductive":  # a repeat is one draw, without folds
+        if self.is_transductive:  # a repeat is one draw, without folds
             cells["sd_ar"] = cells["sd_between_repeats"]
         failed = {tuple(fit[column] for column in CELL) for fit in self.manifest["failed"]}
         complete = cells[~cells.index.isin(failed)]
         every_cell = pd.MultiIndex.from_tuples(sorted({*cells.index, *failed}), names=CELL)
         summary = complete.reindex(every_cell).reset_index()
         return summary.assign(repeats=self.config["repeats"])
+
+
+def is_swept(setting: Any) -> bool:
+    return isinstance(setting, dict) and "sweep" in setting
 
 
 def settings_of(protocol: object) -> dict[str, Any]:
@@ -221,7 +261,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
         match content := json.loads(path.read_bytes()):
             case {"format_version": int(version)} if version > FORMAT_VERSION:
                 raise ValueError(f"it has format {version}, from a newer stsemi; please upgrade")
-        manifest = _Manifest.model_validate(content).model_dump()
+        manifest = content | {"config": Manifest.model_validate(content).config.model_dump()}
         if manifest["data"].keys() != {entry["name"] for entry in manifest["config"]["datasets"]}:
             raise ValueError("'data' and 'config' name different data sets")
         manifest["failed"] = [{"labels_per_class": ""} | fit for fit in manifest["failed"]]

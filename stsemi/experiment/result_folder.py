@@ -23,7 +23,7 @@ from typing import Any
 from stsemi.errors import InputError
 from stsemi.experiment.config import sweep_values
 from stsemi.experiment.plan import Plan
-from stsemi.experiment.result_files import FILES, FORMAT_VERSION, MANIFEST, ResultFiles
+from stsemi.experiment.result_files import FILES, FORMAT_VERSION, MANIFEST, Manifest, ResultFiles
 from stsemi.experiment.store import FILE_NAME as STORE
 from stsemi.experiment.write_results import manifest_text, planned_results
 from stsemi.files import (
@@ -41,9 +41,9 @@ from stsemi.files import (
     writers,
 )
 
-Manifest = dict[str, Any]
+Content = dict[str, Any]
 #: Where a release before the checksums listed the files that a run read, its config first.
-_OLD_NOTE = ".read-by-stsemi"
+_OLD_INPUT_LIST = ".read-by-stsemi"
 _SECTIONS = ("datasets", "classifiers", "algorithms")
 
 
@@ -74,7 +74,7 @@ class ResultFolder:
         self._planned = planned_results(path, plan)
         self._inputs = files_read(plan)
         self._input_checksums = [{"name": p.name, "sha256": checksum(p)} for p in self._inputs]
-        self._location = _location(plan.path or Path("<dict>"), path)
+        self._location = _config_location(plan.path or Path("<dict>"), path)
 
     def claim(self) -> None:
         """Make the folder, or raise `InputError` if the run would replace what is not its own."""
@@ -116,17 +116,17 @@ class ResultFolder:
             replaced = {name: present[name] for name in present if name in (*new, *outdated)}
             interim = _with_checksums(manifest, checksums | {"replaced": replaced})
             write_text(folder / MANIFEST, interim, writer)
-            for name in (*outdated, _OLD_NOTE):
+            for name in (*outdated, _OLD_INPUT_LIST):
                 (folder / name).unlink(missing_ok=True)
         return backups
 
-    def _check(self, old: Manifest, names: list[str]) -> Writer:
+    def _check(self, old: Content, names: list[str]) -> Writer:
         folder = self._path
         if old and old["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{folder} holds results of a newer stsemi; upgrade, or use another `out`"
             )
-        if old and not (self._force or self._is_same_config(old) or self._loses_nothing(old)):
+        if old and not (self._force or self._is_same_config(old) or self._recomputes_all(old)):
             keys = "`name:` or `out`" if self._plan.path else "`out`"
             raise InputError(
                 f"{folder} holds the results of another config ({old['config']['name']}, on "
@@ -135,17 +135,17 @@ class ResultFolder:
             )
         paths = [folder / name for name in names]
         # Where nothing can tell whether a file was edited, `publish` keeps a backup of it.
-        is_unknown = old and "checksums" not in old and not writers(folder / MANIFEST)
-        own = [path for path in paths if is_unknown or _is_unchanged(path, old)]
+        has_no_checksums = old and "checksums" not in old and not writers(folder / MANIFEST)
+        own = [path for path in paths if has_no_checksums or _is_unchanged(path, old)]
         earlier = [RecordedInput("", file.sha256) for file in _recorded_inputs(old)]
         inputs: list[InputFile] = [*self._inputs, *earlier]
         return check_outputs(paths, inputs, writer="run", force=self._force, own=own)
 
-    def _is_same_config(self, old: Manifest) -> bool:
+    def _is_same_config(self, old: Content) -> bool:
         """Whether the results came from this config file, which may have been edited since."""
         config, folder = self._plan.path, self._path.resolve()
         if "checksums" not in old:
-            return config is not None and _noted_config(folder) == config.resolve()
+            return config is not None and _config_in_old_list(folder) == config.resolve()
         if old["checksums"]["config"] != path_checksum(self._location):
             return False
         shares_data = bool(old["data"].keys() & self._planned.manifest["data"].keys())
@@ -155,22 +155,22 @@ class ResultFolder:
             return False
         # The location is relative, so the unedited config may also be found from another folder.
         others = [root / self._location for root in (folder, *folder.parents, CONFIGS.parent)]
-        then = [file["sha256"] for file in old["checksums"]["inputs"][:1]]
+        old_checksums = [file["sha256"] for file in old["checksums"]["inputs"][:1]]
         return not any(
-            other.is_file() and not other.samefile(config) and checksum(other) in then
+            other.is_file() and not other.samefile(config) and checksum(other) in old_checksums
             for other in others
-        ) or (len(self._inputs) == 1 and checksum(config) in then)
+        ) or (len(self._inputs) == 1 and checksum(config) in old_checksums)
 
-    def _loses_nothing(self, old: Manifest) -> bool:
-        """Whether this config, wherever it now is, computes all the old results again."""
+    def _recomputes_all(self, old: Content) -> bool:
+        """Whether this config, wherever it is now, computes all the old results again."""
         new, config = self._planned.manifest, self._plan.path
         if "checksums" in old:
-            then = [file["sha256"] for file in old["checksums"]["inputs"]]
-            now = [file["sha256"] for file in self._input_checksums]
-            if config and then == now:
-                return new["config"]["repeats"] >= old["config"].get("repeats", 1)
+            old_checksums = [file["sha256"] for file in old["checksums"]["inputs"]]
+            new_checksums = [file["sha256"] for file in self._input_checksums]
+            if config and old_checksums == new_checksums:
+                return new["config"]["repeats"] >= old["config"]["repeats"]
             code = [f for f in old["checksums"]["inputs"] if f["name"].endswith(".py")]
-            if any(file["sha256"] not in now for file in code):
+            if any(file["sha256"] not in new_checksums for file in code):
                 return False
         if not _extends(json.loads(manifest_text(new))["config"], old["config"]):
             return False
@@ -179,13 +179,13 @@ class ResultFolder:
         if "checksums" not in old and self._path.resolve().is_relative_to(start):
             return True
         return all(
-            new["data"][entry.name]["sha256"] == old["data"][entry.name].get("sha256")
+            new["data"][entry.name]["sha256"] == old["data"][entry.name]["sha256"]
             for entry in self._plan.config.datasets
             if entry.is_user_data and entry.name in old["data"]
         )
 
 
-def _location(config: Path, folder: Path) -> Path:
+def _config_location(config: Path, folder: Path) -> Path:
     """The config's path from the nearest folder that also holds the results.
 
     It stays the same when the project is moved or cloned, and for any `out` within the project.
@@ -218,45 +218,32 @@ def _settings(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if value is not None and key not in ignored}
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> Content:
     """The folder's manifest, or {} if it has none that stsemi wrote."""
     with suppress(OSError, ValueError):
-        match manifest := json.loads((folder / MANIFEST).read_bytes()):
-            case {"format_version": int(version), "versions": {"stsemi": str()}} if (
-                version > FORMAT_VERSION
-            ):
-                return {"format_version": version}
-            case {
-                "format_version": int(),
-                "versions": {"stsemi": str()},
-                "config": {"name": str(), "repeats": int(), "datasets": list()},
-                "data": dict(data),
-            } if all(isinstance(entry, dict) for entry in data.values()):
-                return manifest if _has_valid_checksums(manifest) else {}
+        match content := json.loads((folder / MANIFEST).read_bytes()):
+            case {"format_version": int(n), "versions": {"stsemi": str()}} if n > FORMAT_VERSION:
+                return {"format_version": n}
+        if Manifest.model_validate(content).checksums is None:
+            content.pop("checksums", None)
+        return content  # without added defaults, as its checksum covers it
     return {}
 
 
-def _has_valid_checksums(manifest: Manifest) -> bool:
-    match manifest.get("checksums"):
-        case {"config": str(), "inputs": list(inputs), "outputs": dict(), "manifest": str()}:
-            return all(isinstance(f, dict) and {"name", "sha256"} <= f.keys() for f in inputs)
-    return "checksums" not in manifest
-
-
-def _recorded_inputs(manifest: Manifest) -> list[RecordedInput]:
+def _recorded_inputs(manifest: Content) -> list[RecordedInput]:
     if "checksums" in manifest:
         inputs = manifest["checksums"]["inputs"]
         return [RecordedInput(glob.escape(file["name"]), file["sha256"]) for file in inputs]
     # Without checksums, any file of the same type may be the config, the data or a method.
     patterns = {"*.yaml", "*.yml", "*.py"}
     for entry in manifest.get("config", {}).get("datasets", ()):
-        if isinstance(entry, dict) and (path := PurePath(str(entry.get("path", "")))).name:
+        if (path := PurePath(str(entry.get("path", "")))).name:
             own = {f"*{path.suffix}"} if path.suffix else {path.name, "*.dat", "*.parquet"}
             patterns |= own
     return [RecordedInput(pattern) for pattern in sorted(patterns)]
 
 
-def _with_checksums(manifest: Manifest, checksums: dict[str, Any]) -> str:
+def _with_checksums(manifest: Content, checksums: dict[str, Any]) -> str:
     """The text of the manifest, with these checksums and one of all its content."""
     content = json.dumps(manifest | {"checksums": checksums}, sort_keys=True)
     own = {"manifest": hashlib.sha256(content.encode()).hexdigest()}
@@ -269,8 +256,8 @@ def _result_files(folder: Path, names: Iterable[str]) -> list[Path]:
     return sorted(path for path in paths if path.is_file() and path.name != MANIFEST)
 
 
-def _is_unchanged(path: Path, manifest: Manifest) -> bool:
-    """Whether a run wrote this file as it now is."""
+def _is_unchanged(path: Path, manifest: Content) -> bool:
+    """Whether a run wrote this file as it is now."""
     if not path.is_file():
         return False
     if "checksums" in manifest:
@@ -282,7 +269,7 @@ def _is_unchanged(path: Path, manifest: Manifest) -> bool:
         known = [checksums.get(key, {}).get(path.name) for key in ("outputs", "replaced")]
         if checksum(path) in known:
             return True
-    # An earlier release signed a run's first figures "stsemi".
+    # An earlier release recorded "stsemi" as the writer of a run's first figures.
     return bool({"run", "stsemi"} & set(writers(path)))
 
 
@@ -294,9 +281,9 @@ def _back_up(path: Path, writer: Writer) -> Path:
     return backup
 
 
-def _noted_config(folder: Path) -> Path | None:
+def _config_in_old_list(folder: Path) -> Path | None:
     with suppress(OSError, ValueError):
-        match json.loads((folder / _OLD_NOTE).read_bytes()):
+        match json.loads((folder / _OLD_INPUT_LIST).read_bytes()):
             case [str(name), *_] if name.startswith("shipped:"):
                 return (CONFIGS / name.removeprefix("shipped:")).resolve()
             case [str(name), *_]:

@@ -1,7 +1,6 @@
 """Our accuracies beside the published ones: each cell, Liu's tables, and Wu's Table 7."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from stsemi.arrays import Floats
-from stsemi.experiment.result_files import ResultFiles
 from stsemi.papers.claims import average, estimate, paired_difference
 from stsemi.papers.published import (
     ABSENT,
@@ -151,9 +149,8 @@ def _cell(scale: str, dataset: str, classifier: str, algorithm: str) -> Cell:
     return Cell(unscaled if scale == "none" else f"liu-{scale}", dataset, classifier, algorithm)
 
 
-def table7(all_results: Iterable[ResultFiles]) -> TextTable | None:
+def table7(runs: PaperRuns) -> TextTable | None:
     """The columns of whichever of Wu's Tables 3 to 6 are among the results, or None."""
-    runs = PaperRuns(all_results)
     published = wu_table7()
     algorithms = list(published["algorithm"].unique())
     their_folds = dict(iter(wu_folds().groupby(["dataset", "classifier"])))
@@ -177,9 +174,8 @@ def table7(all_results: Iterable[ResultFiles]) -> TextTable | None:
         header.append(str(classifier))
     if not columns:
         return None
-    labels = [label for name in [*algorithms, "p"] for label in (name, "published")] + [
-        "recomputed"
-    ]
+    labels = [label for name in [*algorithms, "p"] for label in (name, "published")]
+    labels.append("recomputed")
     return TextTable(
         "Wu et al. 2018, Table 7: mean ranks and Friedman's p over the folds of Tables 3 to 6",
         header,

@@ -5,9 +5,10 @@ Where a paper names data sets, each is tested. Where it makes a general statemen
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from statistics import fmean
+from typing import Any
 
 import pandas as pd
 
@@ -40,6 +41,11 @@ Contrast = list[tuple[float, Cell]]
 
 def paired_difference(first: Cell, second: Cell) -> Contrast:
     return [(1.0, first), (-1.0, second)]
+
+
+def lead(cell: Cell, **other: Any) -> Contrast:
+    """`cell` minus the cell that differs from it in the fields `other`."""
+    return paired_difference(cell, replace(cell, **other))
 
 
 def minus(first: Contrast, second: Contrast) -> Contrast:
@@ -89,7 +95,7 @@ def _published_cells() -> dict[tuple, float]:
     return {(c["dataset"], c["classifier"], c["algorithm"], ()): c["mar"] for c in cells}
 
 
-#: A change of the cutoff is harmless within this many points, about the gain that Wu reports.
+#: The equivalence margin for the cutoff, in points: about the gain that Wu reports.
 MARGIN = 1.0
 _WU_SETS = list(WU_TABLES)
 _MEAN = "mean of four data sets"
@@ -131,9 +137,7 @@ def claims(runs: PaperRuns) -> list[Claim]:
 
 
 def _st_dp_minus(baseline: str, dataset: str, classifier: str) -> Contrast:
-    return paired_difference(
-        *(Cell("wu-claims", dataset, classifier, name) for name in ("st-dp", baseline))
-    )
+    return lead(Cell("wu-claims", dataset, classifier, "st-dp"), algorithm=baseline)
 
 
 def _contrasts(baselines: list[str], datasets: list[str], classifier: str) -> dict[str, Contrast]:
@@ -185,12 +189,8 @@ def _shape_claim() -> Claim:
                 average([_st_dp_minus(baseline, dataset, classifier) for dataset in spherical]),
             )
         for dataset in curved:
-            cells = (
-                Cell("wu-claims", dataset, classifier, a) for a in ("all-labels", "supervised")
-            )
-            context[f"{dataset}, {classifier}: all-labels over supervised"] = paired_difference(
-                *cells
-            )
+            gap = lead(Cell("wu-claims", dataset, classifier, "all-labels"), algorithm="supervised")
+            context[f"{dataset}, {classifier}: all-labels over supervised"] = gap
     return Claim(
         "non-spherical",
         "wu2018",
@@ -207,19 +207,16 @@ def _svm_claim() -> Claim:
     context: dict[str, Contrast] = {}
     for other in ("knn", "cart"):
         accuracy = {
-            dataset: paired_difference(
-                *(Cell("wu-claims", dataset, c, "st-dp") for c in ("svm", other))
-            )
+            dataset: lead(Cell("wu-claims", dataset, "svm", "st-dp"), classifier=other)
             for dataset in _CLAIMED_SETS
         }
         comparisons[f"svm over {other}"] = average(list(accuracy.values()))
-        context |= {f"{dataset}: svm over {other}": lead for dataset, lead in accuracy.items()}
-        context[f"gain over supervised: svm over {other}"] = average(
-            [
-                minus(*(_st_dp_minus("supervised", d, c) for c in ("svm", other)))
-                for d in _CLAIMED_SETS
-            ]
+        context |= {f"{dataset}: svm over {other}": gap for dataset, gap in accuracy.items()}
+        svm_gain, other_gain = (
+            average([_st_dp_minus("supervised", dataset, classifier) for dataset in _CLAIMED_SETS])
+            for classifier in ("svm", other)
         )
+        context[f"gain over supervised: svm over {other}"] = minus(svm_gain, other_gain)
     return Claim(
         "svm-suits-best",
         "wu2018",
@@ -234,9 +231,7 @@ def _smaller_loss(config: str, name: str, easy: float, hard: float) -> dict[str,
     """By data set: what the supervised SVM loses from `easy` to `hard`, minus ST-DP's loss."""
 
     def loss(dataset: str, algorithm: str) -> Contrast:
-        return paired_difference(
-            *(Cell(config, dataset, "svm", algorithm, ((name, v),)) for v in (easy, hard))
-        )
+        return lead(Cell(config, dataset, "svm", algorithm, ((name, easy),)), point=((name, hard),))
 
     return {d: minus(loss(d, "supervised"), loss(d, "st-dp")) for d in [*_WU_SETS, "iris"]}
 
@@ -267,11 +262,9 @@ def _cutoff_claim(percents: list[float]) -> Claim:
     context: dict[str, Contrast] = {}
     for dataset in [*_WU_SETS, "iris"]:
         for percent in (percent for percent in percents if percent != 2):
-            cells = (Cell("fig6", dataset, "svm", "st-dp", (("percent", p),)) for p in (percent, 2))
-            claimed = dataset in _WU_SETS and 1 <= percent <= 20
-            (comparisons if claimed else context)[f"{dataset}: {percent:g}%"] = paired_difference(
-                *cells
-            )
+            cell = Cell("fig6", dataset, "svm", "st-dp", (("percent", percent),))
+            group = comparisons if dataset in _WU_SETS and 1 <= percent <= 20 else context
+            group[f"{dataset}: {percent:g}%"] = lead(cell, point=(("percent", 2),))
     return Claim(
         "cutoff",
         "wu2018",
@@ -303,10 +296,8 @@ def _noise_claim() -> Claim:
 
 def _cut_edge_claim(classifier: str) -> Claim:
     def over(baseline: str, dataset: str) -> Contrast:
-        config = LIU_TABLES[classifier]
-        return paired_difference(
-            *(Cell(config, dataset, classifier, name) for name in ("st-dp-cew", baseline))
-        )
+        cell = Cell(LIU_TABLES[classifier], dataset, classifier, "st-dp-cew")
+        return lead(cell, algorithm=baseline)
 
     datasets = liu_datasets()
     means = {

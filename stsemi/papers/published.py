@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -10,12 +9,7 @@ import pandas as pd
 from stsemi.arrays import Floats
 from stsemi.experiment.result_files import Published, ResultFiles
 from stsemi.files import PUBLISHED
-from stsemi.report.experiment import (
-    catalog_datasets,
-    comparisons,
-    is_transductive,
-    sweep_axes,
-)
+from stsemi.report.experiment import comparisons
 
 NOT_ASSESSABLE, ABSENT = "not assessable", "no results"
 #: The shipped config of each of Liu's tables, by classifier.
@@ -30,9 +24,9 @@ CITATIONS = {
     "DMSVIVA 2020. doi:10.18293/DMSVIVA20-004.",
 }
 #: Another interpretation of a paper's data set, and the paper's name for that data set.
-DATASET_ALIASES = {"gauss50x-mixture": "gauss50x"}
+_ALIASES = {"gauss50x-mixture": "gauss50x"}
 #: The settings at which both papers' tables were measured.
-_SETTING = {"labeled_ratio": 0.1, "noise": 0, "percent": 2}
+_POINT = {"labeled_ratio": 0.1, "noise": 0, "percent": 2}
 
 
 def published_summary(paper: str) -> pd.DataFrame:
@@ -62,21 +56,15 @@ def with_published(results: ResultFiles) -> ResultFiles:
     config = results.config
     if not (paper := config["published"]):
         return results
-    published_means = published_summary(paper).set_index(["dataset", "classifier", "algorithm"])[
-        "mar"
-    ]
-    datasets = catalog_datasets(results)
+    means = published_summary(paper).set_index(["dataset", "classifier", "algorithm"])["mar"]
     accuracies = {
-        (dataset, classifier["name"], algorithm["name"]): published_means[key]
-        for dataset in datasets
+        (dataset, classifier["name"], algorithm["name"]): means[key]
+        for dataset in results.catalog_datasets
         for classifier in config["classifiers"]
         for algorithm in config["algorithms"]
-        if (key := (DATASET_ALIASES.get(dataset, dataset), classifier["use"], algorithm["use"]))
-        in published_means
+        if (key := (_ALIASES.get(dataset, dataset), classifier["use"], algorithm["use"])) in means
     }
-    published = Published(
-        SHORT_CITATIONS[paper], CITATIONS[paper], accuracies, _SETTING, DATASET_ALIASES
-    )
+    published = Published(SHORT_CITATIONS[paper], CITATIONS[paper], accuracies, _POINT, _ALIASES)
     return replace(results, published=published)
 
 
@@ -120,21 +108,19 @@ class PaperRuns:
     def __init__(self, all_results: Iterable[ResultFiles]) -> None:
         self.results: dict[str, ResultFiles] = {}
         self.ignored: list[ResultFiles] = []
+        self._cells: dict[Cell, Floats] = {}
         for results in sorted(all_results, key=lambda r: (r.folder.name != r.name, r.folder)):
             if results.name in CONFIGS:
                 if results.name in self.results or not _follows_protocol(results):
                     self.ignored.append(results)
                 else:
                     self.results[results.name] = results
-
-    @cached_property
-    def _cells(self) -> dict[Cell, Floats]:
-        return {cell: s for results in self.results.values() for cell, s in _cells(results).items()}
+                    self._cells |= _cells(results)
 
     def swept(self, config: str, name: str) -> list[float]:
         """The values that `config` sweeps `name` over, ascending; none if it is absent."""
         found = self.results.get(config)
-        return sorted(sweep_axes(found).get(name, [])) if found else []
+        return sorted(found.sweep_axes.get(name, [])) if found else []
 
     def accuracies(self, cell: Cell) -> Floats | None:
         """As (repeats, folds), or None if any of the cell's fits is absent."""
@@ -160,9 +146,13 @@ def _cells(results: ResultFiles) -> dict[Cell, Floats]:
 def _follows_protocol(results: ResultFiles) -> bool:
     expected = _PROTOCOL | CONFIGS[results.name]
     config = results.config
-    has_user_files = catalog_datasets(results) != results.names("datasets")
-    has_other_splits = config["labels_per_class"] or config["noise_rows"] == "labeled"
-    has_other_splits = has_other_splits or config["duplicates"] == "together"
-    return not (has_user_files or has_other_splits or is_transductive(results)) and all(
+    has_user_files = results.catalog_datasets != results.names("datasets")
+    has_other_splits = (
+        results.is_transductive
+        or config["labels_per_class"]
+        or config["noise_rows"] == "labeled"
+        or config["duplicates"] == "together"
+    )
+    return not (has_user_files or has_other_splits) and all(
         value is None or config[key] == value for key, value in expected.items()
     )

@@ -1,14 +1,13 @@
 """The verdicts on the papers' numbers and claims, as tables, as a document and as files."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
 import pandas as pd
 
-from stsemi.experiment.result_files import ResultFiles, find_results, read_result_files, write_csv
+from stsemi.experiment.result_files import write_csv
 from stsemi.files import Writer, write_text
 from stsemi.papers.cells import (
     CELL_RULE,
@@ -50,6 +49,19 @@ from stsemi.report.wording import listed
 from stsemi.stats.ttest import Estimate
 
 _OURS = "ours (95%)"
+_DECIMALS = 4
+_NAME_COLUMNS = ["paper", "claim", "statement", "role", "comparison"]
+_NUMERIC_COLUMNS = ["difference", "low", "high", "standard_error", "df", "published"]
+
+
+class Assessment:
+    """Our results compared with each published cell, each claim, and Liu's tables in variants."""
+
+    def __init__(self, runs: PaperRuns) -> None:
+        self.runs = runs
+        self.cells = compare_cells(runs)
+        self.claim_results = [evaluate_claim(claim, runs) for claim in claims(runs)]
+        self.variants = variants(runs)
 
 
 def claims_table(claim_results: Sequence[ClaimResult], paper: str) -> TextTable:
@@ -197,38 +209,9 @@ def _number(value: float | None, sign: str = "") -> str:
     return "" if value is None or math.isnan(value) else f"{round(value, 8):{sign}z.2f}"
 
 
-_DECIMALS = 4
-_NUMERIC_COLUMNS = ["difference", "low", "high", "standard_error", "df", "published"]
-
-
-@dataclass(frozen=True)
-class Assessment:
-    runs: PaperRuns
-    cells: pd.DataFrame
-    claim_results: list[ClaimResult]
-    variants: list[Variant]
-
-
-def assess(all_results: Iterable[ResultFiles]) -> Assessment:
-    runs = PaperRuns(all_results)
-    claim_results = [evaluate_claim(claim, runs) for claim in claims(runs)]
-    return Assessment(runs, compare_cells(runs), claim_results, variants(runs))
-
-
-def assess_folder(path: Path) -> Assessment:
-    """Assess the results of the papers' configs at or under `path`."""
-    return assess(map(read_result_files, find_results(path)))
-
-
-def verdict_sections(all_results: Iterable[ResultFiles]) -> list[Section]:
-    """The whole document, or nothing if none of the papers' configs is among the results."""
-    assessment = assess(all_results)
-    return document(assessment) if assessment.runs.results else []
-
-
 def document(assessment: Assessment) -> list[Section]:
     tested = [found for found in assessment.claim_results if any(f.ours for f in found.comparisons)]
-    friedman = table7(assessment.runs.results.values())
+    friedman = table7(assessment.runs)
     evidence = [
         Section("Each claim's comparisons", tables=list(map(findings_table, tested))),
         Section("Each published cell", tables=cell_tables(assessment.cells)),
@@ -255,7 +238,7 @@ def headline(assessment: Assessment, paper: str) -> str:
         for verdict in (LOWER, HIGHER, NOT_ASSESSABLE, ABSENT)
         if verdict in counts
     ]
-    verdicts = [j.overall.verdict for j in assessment.claim_results if j.claim.paper == paper]
+    verdicts = [r.overall.verdict for r in assessment.claim_results if r.claim.paper == paper]
     if own["ours"].isna().all() and set(verdicts) == {ABSENT}:
         return f"{SHORT_CITATIONS[paper]}: no results."
     claims = [
@@ -277,21 +260,16 @@ def rules(assessment: Assessment) -> Section:
         if results := assessment.runs.results.get(name):
             by_repeats.setdefault(results.config["repeats"], []).append(name)
     repeats = "; ".join(f"{count} in {listed(names)}" for count, names in by_repeats.items())
-    return Section(
-        "Rules",
-        [CELL_RULE, INTERVAL_RULE, VERDICT_RULE, f"Repeats of ten folds: {repeats}."],
-    )
+    paragraphs = [CELL_RULE, INTERVAL_RULE, VERDICT_RULE, f"Repeats of ten folds: {repeats}."]
+    return Section("Rules", paragraphs)
 
 
-def _variants_headline(assessment: Assessment) -> list[str]:
-    """For each classifier, the interpretation and scaling of ST-DP-CEW with the highest mean."""
+def _variants_section(assessment: Assessment) -> Section:
+    """Liu's tables under other interpretations and scalings, and which of these does best."""
+    cut_edges = [variant for variant in assessment.variants if variant.algorithm in CUT_EDGES]
     sentences = []
     for classifier in LIU_TABLES:
-        tried = [
-            variant
-            for variant in assessment.variants
-            if variant.classifier == classifier and variant.algorithm in CUT_EDGES
-        ]
+        tried = [v for v in cut_edges if v.classifier == classifier]
         if not tried:
             continue
         best = max(tried, key=lambda variant: variant.mean)
@@ -304,17 +282,9 @@ def _variants_headline(assessment: Assessment) -> list[str]:
             f"more than {max(r.reproduced or 0 for r in tried)} of the {len(best.ours)} cells, "
             f"and the lead over ST-DP is significant for {ahead or 'none'}."
         )
-    return sentences
-
-
-def _variants_section(assessment: Assessment) -> Section:
-    sentences = _variants_headline(assessment)
     overview = [cut_edge_table(assessment.variants)] if sentences else []
-    return Section(
-        "Liu's tables under other interpretations",
-        sentences,
-        overview + variant_tables(assessment.variants),
-    )
+    tables = overview + variant_tables(assessment.variants)
+    return Section("Liu's tables under other interpretations", sentences, tables)
 
 
 def verdict_paths(folder: Path) -> list[Path]:
@@ -329,7 +299,7 @@ def write_verdicts(assessment: Assessment, folder: Path, writer: Writer | None =
     write_csv(claims, _rounded(_claim_rows(assessment)), writer)
     # Always written, so that an earlier run's table cannot be taken for this one's.
     absent = Section("", ["There are no results for Wu's Tables 3 to 6."])
-    friedman = [table7(assessment.runs.results.values()) or absent]
+    friedman = [table7(assessment.runs) or absent]
     write_text(table7_md, render(friedman, "markdown"), writer)
     write_text(table7_tex, latex.document(render(friedman, "latex")), writer)
 
@@ -353,14 +323,5 @@ def _claim_rows(assessment: Assessment) -> pd.DataFrame:
                 numbers = [ours.mean, *ours.interval(), ours.error, ours.df] if ours else [None] * 5
                 names = [claim.paper, claim.key, claim.statement, role, found.label]
                 rows.append([*names, *numbers, found.published, found.verdict, found.remark])
-    columns = [
-        "paper",
-        "claim",
-        "statement",
-        "role",
-        "comparison",
-        *_NUMERIC_COLUMNS,
-        "verdict",
-        "interval",
-    ]
+    columns = [*_NAME_COLUMNS, *_NUMERIC_COLUMNS, "verdict", "interval"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_NUMERIC_COLUMNS, float))

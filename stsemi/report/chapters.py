@@ -1,25 +1,13 @@
-"""A report's contents: an experiment's chapter with its findings, and maps of the data sets."""
+"""An experiment's chapter in a report: its findings in words, its tables and its figures."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from stsemi.data.catalog import NAMES, describe, load_dataset
-from stsemi.encoding import Scale
 from stsemi.experiment.result_files import TIME, ResultFiles
-from stsemi.report.data_figures import Layout, map_figure, project
 from stsemi.report.document import Section, TextTable
-from stsemi.report.experiment import (
-    Comparison,
-    by_classifier,
-    catalog_datasets,
-    sweep_axes,
-    with_metrics,
-)
+from stsemi.report.experiment import Comparison, by_classifier, with_metrics
 from stsemi.report.extra_tables import (
     admitted_tables,
     failures,
@@ -48,9 +36,11 @@ from stsemi.report.wording import (
     with_classifier,
 )
 
+_PROVENANCE = "Settings, data and versions"
+
 
 def findings(points: list[Comparison], metric: str, test: Ranking | None) -> list[str]:
-    """Which methods lead and which hurt, for one classifier. A sweep has no `test`."""
+    """Sentences on which methods lead and which lose accuracy, for one classifier."""
     first = points[0]
     if metric == NO_DIRECTION or len(first.competitors) < 2:
         return []
@@ -106,10 +96,8 @@ def _worse_than_baseline(points: list[Comparison], metric: str) -> list[str]:
     below = (means < -TIE_TOLERANCE).sum()
     names = [name for name in means.min().sort_values().index if below[name]]
     if first.point:
-        extents, unit = (
-            [f"{below[name]} of {len(points)}" for name in names],
-            "at how many settings",
-        )
+        extents = [f"{below[name]} of {len(points)}" for name in names]
+        unit = "at how many settings"
     else:
         extents, unit = [difference(means[name][0]) for name in names], "by how many points"
     shown = first.display_name(baseline)
@@ -121,19 +109,6 @@ def _worse_than_baseline(points: list[Comparison], metric: str) -> list[str]:
     return [f"Below {shown} on average, significantly or not, and {unit}: {who}."]
 
 
-_MAP_ROWS = {"classical": 2000, "stress": 1000}
-_MAPS_PER_FIGURE = 6
-
-
-class MapGroup(NamedTuple):
-    """The data sets of one figure."""
-
-    name: str
-    datasets: Sequence[str]
-    caption: str = ""
-    layout: Layout = "classical"
-
-
 def experiment_chapter(results: ResultFiles, name: str, view: View) -> Chapter:
     """An experiment's chapter. Its tables and figures are named after `name`."""
     config = results.config | {"name": name}
@@ -143,7 +118,7 @@ def experiment_chapter(results: ResultFiles, name: str, view: View) -> Chapter:
         view = replace(view, control=None)
     # A test at each point of a sweep would be many tests of much the same question.
     asked = "tests" in view.parts
-    tested = asked or ((view.shows("findings") or view.shows("tests")) and not sweep_axes(results))
+    tested = asked or ((view.shows("findings") or view.shows("tests")) and not results.sweep_axes)
     analysis = analyse(results, Options(view.metric, view.control)) if tested else Analysis()
     builders: dict[str, tuple[str, Callable[[], Sequence[Item]]]] = {
         "findings": ("Findings", lambda: _findings(results, view, analysis.tests)),
@@ -153,10 +128,7 @@ def experiment_chapter(results: ResultFiles, name: str, view: View) -> Chapter:
         "tuning": ("Tuning", lambda: _tables(tuning_tables(results))),
         "trace": ("Round by round", lambda: _trace(results, view)),
         "times": ("Fit times", lambda: _times(results, view)),
-        "provenance": (
-            "Provenance",
-            lambda: [Details("Settings, data and versions", [provenance(results)])],
-        ),
+        "provenance": ("Provenance", lambda: [Details(_PROVENANCE, [provenance(results)])]),
     }
     built = [ChapterPart(h, build()) for key, (h, build) in builders.items() if view.shows(key)]
     title = config["title"]
@@ -173,7 +145,7 @@ def _collapsed(summary: str, items: Sequence[Section | Plot]) -> list[Item]:
 
 def _findings(results: ResultFiles, view: View, tests: list[Ranking]) -> list[Item]:
     items: list[Item] = []
-    overall = {} if sweep_axes(results) else {t.scores.label: t for t in tests if not t.over_folds}
+    overall = {} if results.sweep_axes else {t.scores.label: t for t in tests if not t.over_folds}
     for points in by_classifier(results):
         first, test = points[0], overall.get(points[0].label)
         if paragraphs := findings(points, view.metric, test):
@@ -197,7 +169,7 @@ def _scores(results: ResultFiles, view: View) -> list[Item]:
 def _tests(results: ResultFiles, view: View, analysis: Analysis) -> list[Item]:
     untested = [f"No test of {reason}" for reason in [*analysis.refused, *analysis.skipped]]
     remarks = [Section("", untested)] if untested else []
-    if sweep_axes(results):
+    if results.sweep_axes:
         each = [section for test in analysis.tests for section in sections(test)]
         return _collapsed("A test at each point of the sweep", [*each, *remarks])
     items: list[Item] = []
@@ -215,19 +187,15 @@ def _tests(results: ResultFiles, view: View, analysis: Analysis) -> list[Item]:
 
 def _gains(results: ResultFiles, view: View) -> list[Item]:
     tables = _tables(gain_tables(results, view.metric))
-    drawn = tables and len(results.names("datasets")) > 1 and not sweep_axes(results)
-    return [
-        *tables,
-        *_collapsed("As dots", list(gain_plots(results, view.metric)) if drawn else []),
-    ]
+    drawn = tables and len(results.names("datasets")) > 1 and not results.sweep_axes
+    plots = list(gain_plots(results, view.metric)) if drawn else []
+    return [*tables, *_collapsed("As dots", plots)]
 
 
 def _trace(results: ResultFiles, view: View) -> list[Item]:
     def items(by_dataset: bool) -> list[Section | Plot]:
-        return [
-            *trace_plots(results, view, by_dataset),
-            *_tables(filter_tables(results, by_dataset)),
-        ]
+        tables = _tables(filter_tables(results, by_dataset))
+        return [*trace_plots(results, view, by_dataset), *tables]
 
     return [*items(by_dataset=False), *_collapsed("By data set", items(by_dataset=True))]
 
@@ -236,33 +204,3 @@ def _times(results: ResultFiles, view: View) -> Sequence[Item]:
     if isinstance(results.times, str):
         return [Section("", [results.times])]
     return _tables(time_tables(results, view))
-
-
-def map_plots(experiments: Sequence[ResultFiles], first: MapGroup) -> list[Plot]:
-    """A map of each catalog data set, once. The group `first` is used if all its sets ran."""
-    settings: dict[str, tuple[Scale, int]] = {}
-    for results in sorted(experiments, key=lambda results: results.config["scale"] != "none"):
-        config = results.config
-        for name in catalog_datasets(results):
-            settings.setdefault(name, (config["scale"], config["seed"]))
-
-    groups = [first] if all(name in settings for name in first.datasets) else []
-    names = [n for n in NAMES if n in settings and not (groups and n in first.datasets)]
-    for number, start in enumerate(range(0, len(names), _MAPS_PER_FIGURE), 1):
-        groups.append(MapGroup(f"maps {number}", names[start : start + _MAPS_PER_FIGURE]))
-    return [
-        Plot(
-            name,
-            caption + " ".join(f"{dataset}: {describe(dataset)}." for dataset in datasets),
-            partial(_maps, {dataset: settings[dataset] for dataset in datasets}, layout),
-        )
-        for name, datasets, caption, layout in groups
-    ]
-
-
-def _maps(settings: dict[str, tuple[Scale, int]], layout: Layout) -> Figure:
-    projections = [
-        project(load_dataset(name, seed), name, scale, _MAP_ROWS[layout], seed, layout)
-        for name, (scale, seed) in settings.items()
-    ]
-    return map_figure(*projections)

@@ -68,6 +68,8 @@ class Section:
     tables: Sequence[TextTable] = ()
     #: The basis of its file name in `--format paper`. Without one, it gets no file.
     name: str = ""
+    #: How many levels its heading is below the top headings.
+    depth: int = 0
 
 
 def side_by_side(tables: Sequence[TextTable], headings: Sequence[str]) -> TextTable:

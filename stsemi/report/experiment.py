@@ -19,6 +19,7 @@ from stsemi.experiment.result_files import (
     SETTINGS,
     TIME,
     ResultFiles,
+    is_swept,
     read_result_files,
 )
 from stsemi.report.document import Name
@@ -55,19 +56,19 @@ class Comparison:
     @property
     def baseline(self) -> str | None:
         """The algorithm that learns from the labeled rows alone."""
-        names = algorithms_using(self.results, "supervised")
+        names = self.results.algorithms_using("supervised")
         return next((name for name in names if name in self.algorithms), None)
 
     def varies(self, algorithm: str, name: str) -> bool:
-        """Whether the swept `name` acts on `algorithm`."""
+        """Whether the swept setting or parameter `name` affects `algorithm`."""
         config = self.results.config
         if name.startswith("classifier."):
             return not any(cell[1:3] == (NO_CLASSIFIER, algorithm) for cell in self.complete)
         own = next(entry["params"] for entry in config["algorithms"] if entry["name"] == algorithm)
-        return name in SETTINGS or _is_swept(own.get(name))
+        return name in SETTINGS or is_swept(own.get(name))
 
     def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The rows that belong here, of any table with the `CELL` columns."""
+        """The rows of a table with the `CELL` columns that belong to this comparison."""
         return table.loc[[cell in self.complete for cell in _cells(table)]]
 
     @property
@@ -91,7 +92,7 @@ class Comparison:
 
     def fold_sds(self, metric: str = "accuracy") -> pd.DataFrame:
         """Like `means`: the SD between folds, averaged over the repeats, or between draws."""
-        if is_transductive(self.results):
+        if self.results.is_transductive:
             return self.repeat_sds(metric)
         return self._grid(self._by_repeat(metric, "std"), "mean")
 
@@ -114,40 +115,6 @@ def display_names(results: ResultFiles, section: str) -> dict[str, Name]:
         entry["name"]: Name(entry.get("display") or entry["name"], entry.get("latex"))
         for entry in results.config[section]
     }
-
-
-def is_transductive(results: ResultFiles) -> bool:
-    """Whether the unlabeled rows are scored after random draws of the labels, without folds."""
-    return results.config["protocol"] == "transductive"
-
-
-def catalog_datasets(results: ResultFiles) -> list[str]:
-    """The shipped data sets. A user's file with the same name is not one of them."""
-    return [entry["name"] for entry in results.config["datasets"] if not entry.get("path")]
-
-
-def algorithms_using(results: ResultFiles, use: str) -> list[str]:
-    """The names that the config gives to the built-in algorithm `use`."""
-    return [entry["name"] for entry in results.config["algorithms"] if entry["use"] == use]
-
-
-def sweep_axes(results: ResultFiles) -> dict[str, list[Any]]:
-    """The values of each swept name, in the config's order. A classifier's is "classifier.NAME"."""
-    config = results.config
-    settings: list[tuple[str, Any]] = [(name, config[name]) for name in SETTINGS]
-    for section, prefix in [("classifiers", "classifier."), ("algorithms", "")]:
-        for entry in config[section]:
-            settings += [(prefix + name, value) for name, value in entry["params"].items()]
-    axes: dict[str, list[Any]] = {}
-    for name, setting in settings:
-        if _is_swept(setting):
-            values = axes.setdefault(name, [])
-            values += [value for value in setting["sweep"] if value not in values]
-    return axes
-
-
-def _is_swept(setting: Any) -> bool:
-    return isinstance(setting, dict) and "sweep" in setting
 
 
 def value_label(value: Any) -> str:
@@ -173,7 +140,7 @@ def comparisons(results: ResultFiles) -> list[Comparison]:
         rows.setdefault(cell, []).append(row)
     cells = list(rows | failed_cells)
     settings = {cell: _settings(cell) for cell in cells}
-    axes = sweep_axes(results)
+    axes = results.sweep_axes
     used = {cell[1] for cell in cells}
     found = []
     for classifier in [c for c in results.names("classifiers") if c in used] or [NO_CLASSIFIER]:
@@ -199,7 +166,7 @@ def comparisons(results: ResultFiles) -> list[Comparison]:
                     point=point,
                     datasets=results.names("datasets"),
                     algorithms=algorithms,
-                    references=[a for a in algorithms_using(results, "all-labels") if a in present],
+                    references=[a for a in results.algorithms_using("all-labels") if a in present],
                     folds=results.folds.take(
                         sorted(row for cell in complete for row in rows[cell])
                     ),
@@ -246,12 +213,12 @@ def read_experiment(folder: Path) -> ResultFiles:
 
 
 def with_metrics(results: ResultFiles, *metrics: str) -> ResultFiles:
-    """The experiment with a column of `folds` for each of `metrics`."""
-    return with_times(results, bool(sweep_axes(results))) if TIME in metrics else results
+    """Make sure that `folds` has a column for each of `metrics`, by adding the fit times."""
+    return with_times(results, bool(results.sweep_axes)) if TIME in metrics else results
 
 
 def with_times(results: ResultFiles, by_point: bool) -> ResultFiles:
-    """Give each fit the mean time of its cell, or of all its sweep's points."""
+    """Add a `TIME` column to `folds`: the mean of the fit's cell, or of the whole sweep."""
     times, keys = results.times, CELL if by_point else ["dataset", "classifier", "algorithm"]
     if not isinstance(times, pd.DataFrame):
         raise InputError(

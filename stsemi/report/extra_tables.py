@@ -10,12 +10,9 @@ from stsemi.experiment.result_files import TIME, ResultFiles
 from stsemi.report.document import Section, TextTable, group_starts
 from stsemi.report.experiment import (
     Comparison,
-    algorithms_using,
     by_classifier,
     comparisons,
     display_names,
-    is_transductive,
-    sweep_axes,
     value_label,
 )
 from stsemi.report.score_tables import is_best_of, reference_notes
@@ -51,7 +48,7 @@ def _gain_table(points: list[Comparison], baseline: str, metric: str) -> TextTab
     first = points[0]
     swept = [", ".join(setting_name(first, name) for name in first.point)] if first.point else []
     several, shown = len(first.datasets) > 1, first.display_name(baseline)
-    unit = "draws" if is_transductive(first.results) else "folds"
+    unit = "draws" if first.results.is_transductive else "folds"
     by_dataset = ["Worst", "Best", "Data sets hurt", "Hurt by over 1"] if several else []
     header = [*swept, "Algorithm", "Gain", *by_dataset, f"{unit.capitalize()} hurt"]
     rows: list[list[str]] = []
@@ -132,8 +129,8 @@ def tuning_tables(results: ResultFiles) -> list[TextTable]:
 
 def admitted_tables(results: ResultFiles) -> list[TextTable]:
     """For each classifier, the labels that the cut-edge test kept. It favours rare classes."""
-    cells, algorithms = results.pseudo_labels, algorithms_using(results, "st-dp-cew")
-    if not algorithms or sweep_axes(results) or cells is None:
+    cells, algorithms = results.pseudo_labels, results.algorithms_using("st-dp-cew")
+    if not algorithms or results.sweep_axes or cells is None:
         return []
     keys = zip(cells.classifier, cells.dataset, cells["class"], cells.algorithm, strict=True)
     shares = {key: f"{share:.1f}" for key, share in zip(keys, cells.share, strict=True)}

@@ -16,7 +16,7 @@ from stsemi.files import InputFile, check_outputs, write_text
 from stsemi.report import latex
 from stsemi.report.document import Section, TextTable
 from stsemi.report.figure_style import Plot, figure_paths, file_stems, save_figure
-from stsemi.report.render import render, render_outline
+from stsemi.report.render import render
 
 
 @dataclass(frozen=True)
@@ -51,44 +51,39 @@ class Report:
     #: What had to be left out, and why.
     problems: list[str] = field(default_factory=list)
 
-    def leaves(self) -> Iterator[tuple[Chapter, Section | Plot]]:
+    def contents(self) -> Iterator[tuple[Chapter, Section | Plot]]:
+        """Every section and plot, also those within `Details`, with its chapter."""
         for chapter in self.chapters:
-            yield from ((chapter, leaf) for part in chapter.parts for leaf in leaves(part.items))
-
-
-def leaves(items: Sequence[Item]) -> Iterator[Section | Plot]:
-    for item in items:
-        yield from item.items if isinstance(item, Details) else [item]
+            for part in chapter.parts:
+                for item in part.items:
+                    for inner in item.items if isinstance(item, Details) else [item]:
+                        yield chapter, inner
 
 
 def report_text(report: Report, format: str, width: float | None = None) -> str:
     """The report without its figures, as text, Markdown or LaTeX."""
-    outline = []
+    document = []
     for chapter in report.chapters:
-        own = []
+        body = []
         for part in chapter.parts:
-            if sections := [(section, 4) for item in part.items for section in _sections(item)]:
-                own += [(Section(part.heading), 3), *sections]
-        outline += [(Section(chapter.title), 2), *own] if own else []
-    return render_outline(outline, format, width) if outline else ""
+            if sections := list(_sections(part.items)):
+                body += [Section(part.heading, depth=1), *sections]
+        if body:
+            document += [Section(chapter.title), *body]
+    return render(document, format, width=width) if document else ""
 
 
-def _sections(item: Item) -> list[Section]:
-    heading = [Section(item.summary)] if isinstance(item, Details) else []
-    return heading + [leaf for leaf in leaves([item]) if isinstance(leaf, Section)]
+def _sections(items: Sequence[Item]) -> Iterator[Section]:
+    for item in items:
+        if isinstance(item, Details):
+            yield from _sections([Section(item.summary), *item.items])
+        elif isinstance(item, Section):
+            yield replace(item, depth=2)
 
 
 _log = logging.getLogger(__name__)
 #: A figure's size on the page.
 _PIXELS_PER_INCH = 110
-
-
-@dataclass(frozen=True)
-class _Image:
-    source: str
-    width: int
-    #: Where its files are, from the page and without a suffix.
-    link: str
 
 
 def write_page(
@@ -101,7 +96,7 @@ def write_page(
     """Write a self-contained page, and its figures into NAME-figures. Returns their paths."""
     folder = out.with_name(f"{out.stem}-figures")
     plots = [
-        (f"{c.name} {item.name}", item) for c, item in report.leaves() if isinstance(item, Plot)
+        (f"{c.name} {item.name}", item) for c, item in report.contents() if isinstance(item, Plot)
     ]
     stems = file_stems(folder, (name for name, _ in plots))
     paths = figure_paths(*stems)
@@ -112,11 +107,11 @@ def write_page(
             _log.info("figures: %d%%", 100 * done // len(plots))
         figure = plot.figure(titles)
         _, png = save_figure(figure, stem, writer=writer)
-        images[plot] = _Image(
-            source=f"data:image/png;base64,{b64encode(png.read_bytes()).decode()}",
-            width=round(_PIXELS_PER_INCH * figure.get_figwidth()),
-            link=quote(f"{folder.name}/{stem.name}"),
-        )
+        images[plot] = {
+            "source": f"data:image/png;base64,{b64encode(png.read_bytes()).decode()}",
+            "width": round(_PIXELS_PER_INCH * figure.get_figwidth()),
+            "link": quote(f"{folder.name}/{stem.name}"),
+        }
     environment = Environment(
         loader=PackageLoader("stsemi.report", "."),
         autoescape=True,
@@ -141,7 +136,7 @@ def write_paper(
 ) -> list[Path]:
     """Write NAME.tex, labeled tab:NAME or fig:NAME, and a figure's NAME.pdf. Returns the paths."""
     pieces: list[tuple[str, Plot | Section | TextTable]] = []
-    for chapter, item in report.leaves():
+    for chapter, item in report.contents():
         if isinstance(item, Plot):
             pieces.append((f"{chapter.name} {item.name}", item))
         else:

@@ -10,10 +10,10 @@ from markupsafe import Markup
 from rich.cells import cell_len
 from tabulate import tabulate
 
+from stsemi.errors import check_choice
 from stsemi.report import latex
 from stsemi.report.document import Section, TextTable, one_line
 from stsemi.report.table_layout import Layout, lay_out, wrap
-from stsemi.report.wording import check_choice
 
 WIDTH = 80
 #: Between two columns: room for the star, and a space.
@@ -210,24 +210,17 @@ def render(
 ) -> str:
     """`parts` in one of `FORMATS`, ending in a newline.
 
-    `level` is the depth of the headings, and `width` the points that a LaTeX table may take.
+    `level` is the level of the top headings, and `width` the points that a LaTeX table may take.
     """
-    sections = (part if isinstance(part, Section) else Section("", tables=[part]) for part in parts)
-    return render_outline(((section, level) for section in sections), format, width)
-
-
-def render_outline(
-    outline: Iterable[tuple[Section, int]], format: str, width: float | None = None
-) -> str:
-    """Like `render`, for sections that each come with the depth of their heading."""
     check_choice("format", format, FORMATS)
     heading, paragraph, table = FORMATS[format]
     if format == "latex":
         table = partial(table, page=width)
     blocks = []
-    for section, level in outline:
+    for part in parts:
+        section = part if isinstance(part, Section) else Section("", tables=[part])
         if section.heading:
-            blocks.append(heading(section.heading, level))
+            blocks.append(heading(section.heading, level + section.depth))
         blocks += map(paragraph, section.paragraphs)
         blocks += map(table, section.tables)
     body = "\n\n".join(blocks) + "\n"

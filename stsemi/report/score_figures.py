@@ -18,7 +18,6 @@ from stsemi.report.experiment import (
     Comparison,
     by_classifier,
     comparisons,
-    is_transductive,
     point_label,
     value_label,
 )
@@ -38,7 +37,7 @@ from stsemi.report.figure_style import (
 )
 from stsemi.report.wording import (
     METRIC_NAMES,
-    SHARES,
+    PERCENT_SETTINGS,
     View,
     format_point,
     listed,
@@ -67,19 +66,19 @@ def sweep_stems(results: ResultFiles) -> list[Path]:
 def sweep_plots(results: ResultFiles, view: View | None = None) -> Iterator[Plot]:
     """For each classifier, figures of the mean over the data sets and with a panel for each.
 
-    The swept name with the most values runs along the axis, and the next up a heat map. Each
+    The swept name with the most values runs along the axis, and the second one up a heat map. Each
     combination of the others gets figures of its own.
     """
     view = view or View()
     for own in by_classifier(results):
         names = sorted(own[0].point, key=lambda name: -len(_values(own, name)))
         for mean in [True, False] if len(own[0].datasets) > 1 else [False]:
-            for points in _slices(own, names[:2]) if len(names) > 1 else ():
+            for points in _group_by_fixed(own, names[:2]) if len(names) > 1 else ():
                 for name in points[0].algorithms:
                     if all(points[0].varies(name, along) for along in names[:2]):
                         draw = partial(_heat_maps, points, names[:2], name, view.metric, mean)
                         yield Plot(*_name_and_caption(points, names[:2], view, mean, name), draw)
-            for points in _slices(own, names[:1]) if names else ():
+            for points in _group_by_fixed(own, names[:1]) if names else ():
                 draw = partial(_lines, points, names[0], view, mean)
                 yield Plot(*_name_and_caption(points, names[:1], view, mean), draw)
 
@@ -88,15 +87,15 @@ def _values(points: list[Comparison], name: str) -> list[Any]:
     return list({value_label(c.point[name]): c.point[name] for c in points}.values())
 
 
-def _fixed(comparison: Comparison, free: list[str]) -> str:
+def _fixed_label(comparison: Comparison, free: list[str]) -> str:
     return point_label({name: v for name, v in comparison.point.items() if name not in free})
 
 
-def _slices(points: list[Comparison], free: list[str]) -> list[list[Comparison]]:
+def _group_by_fixed(points: list[Comparison], free: list[str]) -> list[list[Comparison]]:
     """The points in sets that differ only in the `free` names."""
     slices: dict[str, list[Comparison]] = {}
     for comparison in points:
-        slices.setdefault(_fixed(comparison, free), []).append(comparison)
+        slices.setdefault(_fixed_label(comparison, free), []).append(comparison)
     return list(slices.values())
 
 
@@ -112,18 +111,18 @@ def _name_and_caption(
         f"Mean {METRIC_NAMES[view.metric]}{whose}{scope(first, *free)} by {axes}{over}; "
         f"{protocol(results)}."
     ]
-    if not algorithm and (spread := _with_sd_band(first, view, mean)):
+    if not algorithm and (with_band := _with_sd_band(first, view, mean)):
         repeats = results.config["repeats"]
         between = f"the means of {repeats} repeats" if repeats > 1 else "the folds"
-        whose = f" of {first.display_name(spread[0])}" if spread != first.algorithms else ""
+        whose = f" of {first.display_name(with_band[0])}" if with_band != first.algorithms else ""
         sentences += [
-            f"Spread{whose}: ± 1 SD between {'the draws' if is_transductive(results) else between}."
+            f"Spread{whose}: ± 1 SD between {'the draws' if results.is_transductive else between}."
         ]
     if any(c.failed for c in points):
         sentences.append("Gaps: a fit failed.")
     sentences += sweep_notes(first)
     kind = ("heat" if algorithm else "sweep") + (" mean" if mean else "")
-    return f"{kind} {first.classifier} {algorithm} {_fixed(first, free)}", " ".join(sentences)
+    return f"{kind} {first.classifier} {algorithm} {_fixed_label(first, free)}", " ".join(sentences)
 
 
 def _with_sd_band(comparison: Comparison, view: View, mean: bool) -> list[str]:
@@ -145,35 +144,35 @@ def _lines(points: list[Comparison], along: str, view: View, mean: bool) -> Figu
     titles, means = _means(points, metric, mean)
     repeated = first.results.config["repeats"] > 1
     sds = np.stack([c.repeat_sds(metric) if repeated else c.fold_sds(metric) for c in points])
-    spread = np.isin(first.algorithms, _with_sd_band(first, view, mean))
-    sds = np.where(spread, sds[:, : len(titles)], np.nan)
-    ends = np.clip([means - sds, means + sds], -100 if metric == "kappa" else 0, 100)
+    with_band = np.isin(first.algorithms, _with_sd_band(first, view, mean))
+    sds = np.where(with_band, sds[:, : len(titles)], np.nan)
+    bounds = np.clip([means - sds, means + sds], -100 if metric == "kappa" else 0, 100)
     styles = method_styles(first, view)
     names = list(map(first.display_name, styles))
     figure = panel_figure(titles, setting_name(first, along), measure(metric), names)
     values = [comparison.point[along] for comparison in points]
     for index, axes in enumerate(figure.axes):
-        _panel(axes, along, values, means[:, index], ends[:, :, index], list(styles.values()))
+        _panel(axes, along, values, means[:, index], bounds[:, :, index], list(styles.values()))
     add_legend(figure, first, styles)
     return figure
 
 
 def _panel(
-    axes: Axes, along: str, values: list[Any], means: Floats, ends: Floats, styles: list[Any]
+    axes: Axes, along: str, values: list[Any], means: Floats, bounds: Floats, styles: list[Any]
 ) -> None:
-    """`means` is `values` by algorithms, and `ends` the low and the high end of their spreads."""
+    """`means` is `values` by algorithms, and `bounds` the lower and upper ends of their bands."""
     if len(values) > 1 and all(type(value) in (int, float) for value in values):
         order = np.argsort(values)
         x = np.asarray(values, float)[order]
         for index, style in enumerate(styles):
-            axes.fill_between(x, *ends[:, order, index], color=style["color"], alpha=0.1, lw=0)
+            axes.fill_between(x, *bounds[:, order, index], color=style["color"], alpha=0.1, lw=0)
             axes.plot(x, means[order, index], **style)
-        _number_axis(axes, x, as_percent=along in SHARES)
+        _number_axis(axes, x, as_percent=along in PERCENT_SETTINGS)
         return
     # Categories have no order, so no line joins them.
     for index, style in enumerate(styles):
         x = np.arange(len(values)) + 0.6 * ((index + 0.5) / len(styles) - 0.5)
-        errors = np.abs(ends[:, :, index] - means[:, index])
+        errors = np.abs(bounds[:, :, index] - means[:, index])
         axes.errorbar(x, means[:, index], errors, **style | {"linestyle": "none"})
     _category_axis(axes, along, values)
 
@@ -231,15 +230,14 @@ def _number_axis(axes: Axes, x: Floats, as_percent: bool) -> None:
 
 
 def gain_plots(results: ResultFiles, metric: str) -> Iterator[Plot]:
-    for c in comparisons(results):
-        if c.baseline and len(c.algorithms) > 1:
-            gains = c.gains(c.baseline, metric)
-            what = f"in {METRIC_NAMES[metric]} over {c.display_name(c.baseline)}"
-            draw = partial(
-                _gain_figure, gains, [*map(c.display_name, gains.columns)], f"gain {what} (points)"
-            )
-            name = f"gain dots {c.classifier} {point_label(c.point)}"
-            yield Plot(name, f"Gain {what}{scope(c)}.", draw)
+    for comparison in comparisons(results):
+        if (baseline := comparison.baseline) and len(comparison.algorithms) > 1:
+            gains = comparison.gains(baseline, metric)
+            what = f"in {METRIC_NAMES[metric]} over {comparison.display_name(baseline)}"
+            names = [comparison.display_name(name) for name in gains.columns]
+            draw = partial(_gain_figure, gains, names, f"gain {what} (points)")
+            name = f"gain dots {comparison.classifier} {point_label(comparison.point)}"
+            yield Plot(name, f"Gain {what}{scope(comparison)}.", draw)
 
 
 @figure_style()

@@ -10,22 +10,13 @@ import pandas as pd
 
 from stsemi.experiment.result_files import NO_CLASSIFIER, SETTINGS, TIME, ResultFiles
 from stsemi.report.document import TextTable, side_by_side
-from stsemi.report.experiment import (
-    Comparison,
-    algorithms_using,
-    by_classifier,
-    is_transductive,
-    sweep_axes,
-    with_metrics,
-    with_times,
-)
+from stsemi.report.experiment import Comparison, by_classifier, with_metrics, with_times
 from stsemi.report.friedman.analysis import (
     NothingToTest,
     Options,
     Ranking,
     Scores,
     comparison_scores,
-    rank,
 )
 from stsemi.report.friedman.output import p_text
 from stsemi.report.wording import (
@@ -66,7 +57,7 @@ class ControlTests:
     def _test(self, scores: Scores) -> Ranking | None:
         complete = replace(scores, table=scores.table.dropna(axis="columns"), unscored=[])
         try:
-            return rank(complete, Options(control=self._control))
+            return Ranking(complete, Options(control=self._control))
         except NothingToTest:
             return None
 
@@ -132,20 +123,26 @@ def admitted_notes(admitted: pd.DataFrame) -> list[str]:
     return notes
 
 
-@dataclass(frozen=True)
 class CellScores:
     """A comparison's statistics, each as a table of data sets by algorithms."""
 
-    comparison: Comparison
-    metric: str
-    means: pd.DataFrame
-    sds: pd.DataFrame
-    failed: pd.DataFrame
-    published_values: pd.DataFrame
-    #: The share of U that each variant of ST-DP-CEW added to L.
-    admitted: pd.DataFrame
-    #: None without a control.
-    control_tests: ControlTests | None
+    def __init__(self, comparison: Comparison, metric: str, control: str | None = None) -> None:
+        self.comparison, self.metric = comparison, metric
+        datasets, algorithms = comparison.datasets, comparison.algorithms
+        is_failed = [[(d, a) in comparison.failed for a in algorithms] for d in datasets]
+        self.failed = pd.DataFrame(is_failed, datasets, algorithms, dtype=bool)
+        self.means = comparison.means(metric).mask(self.failed)
+        self.sds = comparison.fold_sds(metric)
+        self.published_values = _published_values(comparison, metric)
+        has_control = control is not None and control in algorithms
+        self.control_tests = ControlTests(comparison, metric, str(control)) if has_control else None
+        # The share of U that each variant of ST-DP-CEW added to L. A table with a control is
+        # meant for a paper, so it gets no notes on a single baseline.
+        self.admitted = self.means[[]]
+        names = [a for a in comparison.results.algorithms_using("st-dp-cew") if a in algorithms]
+        if names and not (control or metric == TIME):
+            shares = comparison.means("pseudo_labeled")[names]
+            self.admitted = shares.rename(columns=lambda name: str(comparison.display_name(name)))
 
     def best(self, means: pd.Series) -> list[bool]:
         competitors = [] if self.metric == NO_DIRECTION else self.comparison.competitors
@@ -161,37 +158,14 @@ class CellScores:
         return [FAILED if has_failed else cell(mean, sd) for mean, has_failed, sd in each]
 
 
-def cell_scores(
-    results: ResultFiles, comparison: Comparison, metric: str, control: str | None = None
-) -> CellScores:
-    means, control_tests = comparison.means(metric), None
-    missing = [[(d, a) in comparison.failed for a in means.columns] for d in means.index]
-    failed = pd.DataFrame(missing, means.index, means.columns, dtype=bool)
-    # A table with a control is meant for a paper, so it gets no notes on a single baseline.
-    filtering = [] if control or metric == TIME else algorithms_using(results, "st-dp-cew")
-    editing = [name for name in filtering if name in means.columns]
-    admitted = comparison.means("pseudo_labeled")[editing] if editing else means[[]]
-    if control in comparison.algorithms:
-        control_tests = ControlTests(comparison, metric, control)
-    return CellScores(
-        comparison,
-        metric,
-        means.mask(failed),
-        sds=comparison.fold_sds(metric),
-        failed=failed,
-        published_values=_published_values(results, comparison, metric),
-        admitted=admitted.rename(columns=lambda name: str(comparison.display_name(name))),
-        control_tests=control_tests,
-    )
-
-
-def _published_values(results: ResultFiles, comparison: Comparison, metric: str) -> pd.DataFrame:
+def _published_values(comparison: Comparison, metric: str) -> pd.DataFrame:
     """The published value of each cell, or NaN."""
+    results = comparison.results
     published, datasets, algorithms = results.published, comparison.datasets, comparison.algorithms
     point = {name: value for name in SETTINGS if (value := results.config[name]) is not None}
     point |= comparison.point
     cells = None
-    as_published = metric == "accuracy" and not is_transductive(results)
+    as_published = metric == "accuracy" and not results.is_transductive
     if published and as_published and point.items() <= published.point.items():
         value = published.accuracies.get
         cells = [[value((d, comparison.classifier, a)) for a in algorithms] for d in datasets]
@@ -220,17 +194,15 @@ class Rows:
         self.rules.add(len(self.cells))
 
     def add(self, label: str, cells: Sequence[str], best: Sequence[bool] = ()) -> None:
-        self.best |= {
-            (len(self.cells), 1 + position) for position, is_best in enumerate(best) if is_best
-        }
+        row = len(self.cells)
+        self.best |= {(row, column) for column, is_best in enumerate(best, 1) if is_best}
         self.cells.append([label, *cells])
 
     def add_scores(self, label: str, grid: CellScores, dataset: str | None) -> None:
         """The scores on `dataset` or, for None, their mean over all data sets."""
         if dataset is None:
-            means, published_values = (
-                part.mean(skipna=False) for part in (grid.means, grid.published_values)
-            )
+            means = grid.means.mean(skipna=False)
+            published_values = grid.published_values.mean(skipna=False)
             cells = grid.cells(means, grid.failed.any())
         else:
             means, published_values = grid.means.T[dataset], grid.published_values.T[dataset]
@@ -296,8 +268,8 @@ def published_notes(results: ResultFiles, rows: Rows, datasets: Sequence[str]) -
 def has_fold_layout(results: ResultFiles) -> bool:
     """Whether the tables give each fold a row, as Wu's do."""
     config = results.config
-    one_pass = config["repeats"] == 1 and not is_transductive(results)
-    return config["blocks"] == "folds" and one_pass and not sweep_axes(results)
+    one_pass = config["repeats"] == 1 and not results.is_transductive
+    return config["blocks"] == "folds" and one_pass and not results.sweep_axes
 
 
 def score_tables(results: ResultFiles, view: View | None = None) -> list[TextTable]:
@@ -306,7 +278,7 @@ def score_tables(results: ResultFiles, view: View | None = None) -> list[TextTab
     if view.control is not None or len(view.metrics) > 1 or view.metric == TIME:
         results = replace(results, published=None)
     elif has_fold_layout(results):
-        grids = [cell_scores(results, only, view.metric) for (only,) in by_classifier(results)]
+        grids = [CellScores(only, view.metric) for (only,) in by_classifier(results)]
         return [_fold_table(results, grids, dataset) for dataset in datasets]
     return [t for points in by_classifier(results) for t in _tables(results, points, view)]
 
@@ -330,7 +302,7 @@ def _tables(
 ) -> list[TextTable]:
     """One classifier's table. A sweep has one for each data set, and one for their mean."""
     first, tables = points[0], []
-    metrics = [[cell_scores(results, c, m, view.control) for c in points] for m in view.metrics]
+    metrics = [[CellScores(c, m, view.control) for c in points] for m in view.metrics]
     datasets: list[str | None] = [*first.datasets] if first.point else []
     if len(datasets) != 1:
         datasets.append(None)
@@ -352,14 +324,10 @@ def _caption(results: ResultFiles, metrics: Sequence[str], scope: str) -> str:
     return f"{title}: {listed(list(map(measure, metrics)))}{scope}; {protocol(results)}."
 
 
-def _statistic_names(metric: str) -> tuple[str, str]:
-    return ("MAR", "SD-AR") if metric == "accuracy" else ("Mean", "SD")
-
-
 def _spread_note(results: ResultFiles, metric: str) -> str:
     if metric == TIME:
         return "The times are of one fit, as measured during the run: they depend on the machine."
-    if is_transductive(results):
+    if results.is_transductive:
         return "Mean ± SD: the mean and SD of the draws."
     averaged = ", each averaged over the repeats" if results.config["repeats"] > 1 else ""
     return f"Mean ± SD: the mean and SD of the folds{averaged}."
@@ -375,9 +343,8 @@ def _fold_table(results: ResultFiles, grids: list[CellScores], dataset: str) -> 
     rows = Rows()
     for fold in range(1, results.manifest["data"][dataset]["folds"] + 1):
         cells = [
-            finished.get(
-                (classifier, name, fold), finished.get((NO_CLASSIFIER, name, fold), FAILED)
-            )
+            finished.get((classifier, name, fold))
+            or finished.get((NO_CLASSIFIER, name, fold), FAILED)
             for classifier, name in columns
         ]
         rows.add(str(fold), cells)
@@ -386,19 +353,17 @@ def _fold_table(results: ResultFiles, grids: list[CellScores], dataset: str) -> 
         for part in ("means", "sds", "failed", "published_values")
     )
     best = [is_best for grid in grids for is_best in grid.best(grid.means.T[dataset])]
-    mean_name, sd_name = _statistic_names(metric)
+    mean_name, sd_name = ("MAR", "SD-AR") if metric == "accuracy" else ("Mean", "SD")
     rows.rule()
     rows.add(mean_name, grids[0].cells(means, failed), best)
     rows.add(sd_name, grids[0].cells(sds, failed))
     rows.add_published(means, published_values)
-    admitted = pd.DataFrame(
-        {grid.comparison.classifier: grid.admitted.T[dataset] for grid in grids}
-    ).T
+    admitted = {grid.comparison.classifier: grid.admitted.T[dataset] for grid in grids}
     notes = [
         f"{mean_name} and {sd_name}: the mean and SD of the folds.",
         *published_notes(results, rows, [dataset]),
         *reference_notes(first),
-        *admitted_notes(admitted),
+        *admitted_notes(pd.DataFrame(admitted).T),
     ]
     return replace(
         rows.table(["Fold", *(first.display_name(name) for _, name in columns)], notes),

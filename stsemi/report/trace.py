@@ -9,12 +9,7 @@ import pandas as pd
 
 from stsemi.experiment.result_files import ResultFiles
 from stsemi.report.document import TextTable, group_starts
-from stsemi.report.experiment import (
-    Comparison,
-    comparisons,
-    is_transductive,
-    point_label,
-)
+from stsemi.report.experiment import Comparison, comparisons, point_label
 from stsemi.report.wording import BLANK, View, capitalize, protocol, scope
 
 if TYPE_CHECKING:
@@ -121,7 +116,7 @@ def _suffix(comparison: Comparison) -> str:
 
 
 def _fits(comparison: Comparison, pooled: bool) -> str:
-    unit = "draws" if is_transductive(comparison.results) else "folds"
+    unit = "draws" if comparison.results.is_transductive else "folds"
     return f"{unit} and data sets" if pooled and len(comparison.datasets) > 1 else unit
 
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from stsemi.errors import InputError, unknown_name
+from stsemi.errors import InputError, check_choice
 from stsemi.experiment.result_files import METRICS, SETTINGS, TIME, ResultFiles
 from stsemi.report import PARTS
-from stsemi.report.experiment import Comparison, is_transductive, value_label
+from stsemi.report.experiment import Comparison, value_label
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
@@ -30,7 +30,7 @@ NO_DIRECTION = "pseudo_labeled"
 FAILED, BLANK = "failed", "n/a"
 SCALE_NAMES = {"none": "unscaled", "standard": "standardized", "minmax": "min-max scaled"}
 #: Settings that are shown in percent.
-SHARES = {"labeled_ratio", "noise"}
+PERCENT_SETTINGS = {"labeled_ratio", "noise"}
 #: What follows a setting's value in a caption.
 _PHRASES = {"labeled_ratio": "labels", "labels_per_class": "labels per class"}
 _SETTING_NAMES = {"labeled_ratio": "share of labeled rows", "labels_per_class": "labels per class"}
@@ -79,7 +79,7 @@ def parameter_name(comparison: Comparison, name: str) -> str:
 def format_point(point: Mapping[str, Any]) -> str:
     """A sweep point's values without their names, with shares in percent."""
     return ", ".join(
-        f"{100 * value:.4g}%" if name in SHARES else value_label(value)
+        f"{100 * value:.4g}%" if name in PERCENT_SETTINGS else value_label(value)
         for name, value in point.items()
     )
 
@@ -118,7 +118,7 @@ def protocol(results: ResultFiles) -> str:
     """Such as "10 folds, 5 repeats, 10% labels, unscaled". It leaves out whatever is swept."""
     config = results.config
     repeats = config["repeats"]
-    if is_transductive(results):
+    if results.is_transductive:
         parts = [f"{counted(repeats, 'draw')} of labels, scored on the unlabeled rows"]
     else:
         counts = sorted({data["folds"] for data in results.manifest["data"].values()})
@@ -142,7 +142,7 @@ def protocol(results: ResultFiles) -> str:
             continue
         # A partition folder brings its own ratio.
         values = sorted(set(results.folds[name]) - {""}) or [value]
-        shown = [f"{100 * v:.3g}%" if name in SHARES else value_label(v) for v in values]
+        shown = [f"{100 * v:.3g}%" if name in PERCENT_SETTINGS else value_label(v) for v in values]
         parts.append(f"{' or '.join(shown)} {'label per class' if shown == ['1'] else phrase}")
     return ", ".join([*parts, SCALE_NAMES[config["scale"]]])
 
@@ -151,11 +151,6 @@ def _noise(config: Mapping[str, Any]) -> str:
     if config["noise_rows"] == "labeled":
         return f"{config['noise_kind'].removesuffix('s')} noise in L"
     return f"noise in the {config['noise_kind']}"
-
-
-def check_choice(kind: str, name: str, valid: Collection[str]) -> None:
-    if name not in valid:
-        raise InputError(unknown_name(kind, name, valid))
 
 
 #: The text width of most two-column journals, in points.

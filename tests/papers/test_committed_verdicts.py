@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from stsemi import read_results
-from stsemi.papers.verdicts import assess_folder, write_verdicts
+from stsemi.experiment.result_files import find_results, read_result_files
+from stsemi.papers.published import PaperRuns
+from stsemi.papers.verdicts import Assessment, write_verdicts
 
 ROOT = Path(__file__).parents[2]
 COMMITTED = ROOT / "results/verdicts"
@@ -27,7 +29,9 @@ def verdicts():
 
 
 def test_the_committed_verdicts_follow_from_the_committed_results(tmp_path):
-    write_verdicts(assess_folder(ROOT / "results"), tmp_path)
+    write_verdicts(
+        Assessment(PaperRuns(map(read_result_files, find_results(ROOT / "results")))), tmp_path
+    )
     stale = [
         p.name
         for p in tmp_path.glob("[!.]*")

@@ -1,5 +1,5 @@
 from stsemi.papers.cells import table7
-from stsemi.papers.published import wu_folds
+from stsemi.papers.published import PaperRuns, wu_folds
 
 
 def test_table_7_from_wus_own_folds_repeats_the_printed_ranks(experiment):
@@ -9,7 +9,7 @@ def test_table_7_from_wus_own_folds_repeats_the_printed_ranks(experiment):
         algorithms=["supervised", "tri-training", "st-fcm", "st-dp"],
         score=lambda fit: folds[fit["dataset"], fit["classifier"], fit["algorithm"], fit["fold"]],
     )  # fmt: skip
-    table = table7([results])
+    table = table7(PaperRuns([results]))
     assert [row[1:] for row in table.rows[0:8:2]] == [row[1:] for row in table.rows[1:8:2]]
     assert [row[2] for row in table.rows[8:]] == ["0.067", "0.007", "0.067"]
-    assert table7([experiment("mine")]) is None
+    assert table7(PaperRuns([experiment("mine")])) is None

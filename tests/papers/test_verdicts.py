@@ -11,12 +11,16 @@ from stsemi.cli import main
 from stsemi.papers.cells import cell_verdict
 from stsemi.papers.claims import average, estimate, paired_difference, remark, verdict
 from stsemi.papers.published import Cell, PaperRuns, liu_datasets, published_summary
-from stsemi.papers.verdicts import assess, verdict_sections
+from stsemi.papers.verdicts import Assessment, document
 from stsemi.report.render import render
 from stsemi.stats.ttest import Estimate
 
 WU_SETS = ["gauss50", "gauss50x", "banknote", "waveform"]
 WU_ALGORITHMS = ["supervised", "tri-training", "st-fcm", "st-dp"]
+
+
+def assess(results):
+    return Assessment(PaperRuns(results))
 
 
 @pytest.fixture
@@ -196,7 +200,7 @@ def test_lius_own_numbers_are_reproduced_and_a_failed_cell_is_absent(run):
 
 
 def test_a_shipped_name_with_another_protocol_is_not_the_papers_experiment(run):
-    assert verdict_sections([run("table3", lambda fit: 90, scale="standard")]) == []
+    assert PaperRuns([run("table3", lambda fit: 90, scale="standard")]).results == {}
 
 
 def test_the_command_names_what_is_absent_and_repeats_its_bytes(run, tmp_path):
@@ -211,7 +215,7 @@ def test_the_command_names_what_is_absent_and_repeats_its_bytes(run, tmp_path):
     assert "4 of 48 published cells" in outcome.stdout
     assert "no results for table4" in outcome.stdout
     assert len(pd.read_csv(out / "cells.csv")) == 128
-    assert "nan" not in render(verdict_sections([results]), "html")
+    assert "nan" not in render(document(assess([results])), "html")
 
 
 def test_the_command_refuses_a_folder_without_the_papers_results(experiment, tmp_path):

@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from stsemi.arrays import Floats
-from stsemi.errors import InputError, unknown_name
+from stsemi.errors import InputError, check_choice, unknown_name
 from stsemi.experiment.result_files import CELL, METRICS, TIME, ResultFiles
-from stsemi.report.experiment import Comparison, comparisons, display_names, is_transductive
+from stsemi.report.experiment import Comparison, comparisons, display_names
 from stsemi.report.wording import METRIC_NAMES
 from stsemi.stats import ties
 from stsemi.stats.friedman import (
-    ChiSquare,
     Permutation,
     RankTest,
     friedman,
@@ -54,8 +53,7 @@ class Options:
     def __post_init__(self) -> None:
         if not 0 < self.alpha < 1:
             raise InputError(f"alpha must be between 0 and 1, not {self.alpha:g}")
-        if self.blocks not in (None, "datasets", "folds"):
-            raise InputError(unknown_name("`blocks`", self.blocks, ["datasets", "folds"]))
+        check_choice("`blocks`", self.blocks or "datasets", ["datasets", "folds"])
 
 
 KEYS = ["dataset", "repeat", "fold"]
@@ -135,7 +133,7 @@ def comparison_scores(comparison: Comparison, metric: str) -> Scores:
     if metric == TIME:  # one score per cell, or none if a fit failed
         rows = rows.sort_values("score", na_position="first").drop_duplicates(["dataset", "method"])
         rows = rows.assign(repeat=1, fold=1)
-    elif is_transductive(results):
+    elif results.is_transductive:
         rows = rows.assign(fold=rows["repeat"], repeat=1)
     return Scores(
         results.name,
@@ -144,7 +142,7 @@ def comparison_scores(comparison: Comparison, metric: str) -> Scores:
         score_table(rows, comparison.datasets, comparison.algorithms),
         comparison.references,
         over_folds=False,
-        draws=is_transductive(results),
+        draws=results.is_transductive,
         lower_is_better=metric == TIME,
         shown=display_names(results, "algorithms"),
     )
@@ -185,7 +183,9 @@ def complete_blocks(scores: Scores, options: Options) -> Blocks:
         raise NothingToTest(unknown_name("control", options.control, methods))
     if table.isna().all(axis=None):
         raise NothingToTest(f"there are no values of {scores.metric}")
-    missing = table.isna() if scores.over_folds else _by_dataset(table.isna()).any()
+    missing = table.isna()
+    if not scores.over_folds:
+        missing = missing.groupby("dataset", sort=False).any()
     if missing.any(axis=None) and not options.drop_incomplete:
         raise InputError(_missing_message(missing, scores))
     incomplete = missing.index[missing.any(axis=1)]
@@ -199,13 +199,13 @@ def complete_blocks(scores: Scores, options: Options) -> Blocks:
     else:
         means = [
             [ties.mean(column) for column in own.to_numpy().T]
-            for dataset, own in _by_dataset(table)
+            for dataset, own in table.groupby("dataset", sort=False)
             if dataset not in incomplete
         ]
         blocks = Blocks(methods, np.array(means), None, 0, references, dropped)
     if scores.over_folds and blocks.folds == 1 and len(table) > 1:
         raise NothingToTest(
-            "runs on one data set overlap by an unknown share, so they give no sound test; if they "
+            "runs on one data set overlap by an unknown share, so they cannot be tested; if they "
             "are the folds of a cross-validation, call their column fold"
         )
     if len(blocks.scores) < 2:
@@ -218,10 +218,6 @@ def _references(scores: Scores, options: Options) -> list[str]:
     references = [name for name in scores.references if name != options.control]
     too_few = len(set(scores.table) - {*references, *scores.unscored}) < 2
     return [] if options.include_all_labels or too_few else references
-
-
-def _by_dataset(table: pd.DataFrame) -> "pd.api.typing.DataFrameGroupBy":
-    return table.groupby(level="dataset", sort=False)
 
 
 def _block_name(key: object, index: pd.Index) -> str:
@@ -254,33 +250,34 @@ class Pair:
     first: str
     second: str
     signed_ranks: SignedRanks
-    #: Over folds only, where it decides in place of `signed_ranks`.
+    #: Only in a test over folds, where it is used instead of `signed_ranks`.
     corrected_t: CorrectedT | None
     p_holm: float
     #: None where no difference is significant.
     better: str | None
 
 
-@dataclass(frozen=True)
 class Ranking:
-    scores: Scores
-    options: Options
-    blocks: Blocks
-    #: Blocks by methods.
-    ranks: Floats
-    #: Best first.
-    mean_ranks: dict[str, float]
-    corrected: ChiSquare
-    uncorrected: ChiSquare
-    pairs: list[Pair]
+    """Friedman's test of one comparison and its post-hoc tests. May raise `InputError`."""
 
-    @property
-    def title(self) -> str:
-        return self.scores.title
-
-    @property
-    def metric(self) -> str:
-        return self.scores.metric
+    def __init__(self, scores: Scores, options: Options) -> None:
+        if options.lower_is_better is None:
+            options = replace(options, lower_is_better=scores.lower_is_better)
+        self.scores, self.options = scores, options
+        self.title, self.metric = scores.title, scores.metric
+        self.blocks = complete_blocks(scores, options)
+        self.n_blocks = len(self.blocks.scores)
+        self.over_folds = scores.over_folds
+        sign = -1 if options.lower_is_better else 1
+        #: Blocks by methods.
+        self.ranks = rank_blocks(sign * self.blocks.scores)
+        means = zip(self.blocks.methods, self.ranks.mean(axis=0).tolist(), strict=True)
+        #: Best first.
+        self.mean_ranks: dict[str, float] = dict(sorted(means, key=lambda item: item[1]))
+        self.corrected = friedman(self.ranks)
+        self.uncorrected = friedman(self.ranks, tie_correction=False)
+        self.chi_square = self.corrected if options.tie_correction else self.uncorrected
+        self.pairs = _pairs(self, sign)
 
     def display_name(self, method: str) -> str:
         """Its name in sentences, tables and diagrams."""
@@ -300,26 +297,13 @@ class Ranking:
         return "paired t-test" if self.scores.draws else "corrected t-test"
 
     @property
-    def over_folds(self) -> bool:
-        return self.blocks.every_fold is not None
-
-    @property
-    def n_blocks(self) -> int:
-        return len(self.blocks.scores)
-
-    @property
     def n_paired(self) -> int:
-        """How many blocks decide a pair: over folds, those of every repeat."""
+        """The sample size of a pairwise test: over folds, it uses those of every repeat."""
         return self.n_blocks if self.blocks.every_fold is None else len(self.blocks.every_fold)
 
     @property
     def metric_name(self) -> str:
         return METRIC_NAMES.get(self.metric, self.metric)
-
-    @property
-    def chi_square(self) -> ChiSquare:
-        """The form that the user asked to see."""
-        return self.corrected if self.options.tie_correction else self.uncorrected
 
     @property
     def omnibus_p(self) -> float:
@@ -356,31 +340,8 @@ class Ranking:
         not_different = np.zeros((len(names), len(names)), dtype=bool)
         for pair in self.pairs:
             not_different[names.index(pair.first), names.index(pair.second)] = pair.better is None
-        return [
-            [names[member] for member in group] for group in groups(not_different | not_different.T)
-        ]
-
-
-def rank(scores: Scores, options: Options) -> Ranking:
-    """Test one comparison, or raise `InputError`."""
-    blocks = complete_blocks(scores, options)
-    if options.lower_is_better is None:
-        options = replace(options, lower_is_better=scores.lower_is_better)
-    sign = -1 if options.lower_is_better else 1
-    ranks = rank_blocks(sign * blocks.scores)
-    means = dict(zip(blocks.methods, ranks.mean(axis=0).tolist(), strict=True))
-    ranking = Ranking(
-        scores=scores,
-        options=options,
-        blocks=blocks,
-        mean_ranks=dict(sorted(means.items(), key=lambda item: item[1])),
-        corrected=friedman(ranks),
-        uncorrected=friedman(ranks, tie_correction=False),
-        ranks=ranks,
-        pairs=[],
-    )
-    ranking.pairs.extend(_pairs(ranking, sign))
-    return ranking
+        cliques = groups(not_different | not_different.T)
+        return [[names[member] for member in clique] for clique in cliques]
 
 
 def _pairs(ranking: Ranking, sign: int) -> list[Pair]:
@@ -394,19 +355,15 @@ def _pairs(ranking: Ranking, sign: int) -> list[Pair]:
         corrected_t = None
         if blocks.every_fold is not None:
             first, second = sign * blocks.every_fold[:, columns].T
-            corrected_t = corrected_t_test(
-                first, second, None if ranking.scores.draws else blocks.folds
-            )
+            folds = None if ranking.scores.draws else blocks.folds
+            corrected_t = corrected_t_test(first, second, folds)
         tests.append((wilcoxon(*(sign * blocks.scores[:, columns].T)), corrected_t))
     adjusted = holm([(corrected_t or signed).p_value for signed, corrected_t in tests])
     pairs = []
     for pair, (signed, corrected_t), p_holm in zip(names, tests, adjusted, strict=True):
         difference = corrected_t.difference.mean if corrected_t else signed.r_plus - signed.r_minus
-        better = (
-            pair[0 if difference > 0 else 1]
-            if p_holm < options.alpha and not ranking.omnibus_not_significant
-            else None
-        )
+        is_significant = p_holm < options.alpha and not ranking.omnibus_not_significant
+        better = pair[0 if difference > 0 else 1] if is_significant else None
         pairs.append(Pair(*pair, signed, corrected_t, p_holm, better))
     return pairs
 
@@ -425,7 +382,7 @@ class Analysis:
             separately = whole.over_folds or len(whole.table.index.unique("dataset")) == 1
             for scores in whole.by_dataset() if separately else [whole]:
                 try:
-                    self.tests.append(rank(scores, options))
+                    self.tests.append(Ranking(scores, options))
                 except NothingToTest as reason:
                     self.skipped.append(f"{scores.title}: {reason}")
                 except InputError as error:

@@ -42,18 +42,17 @@ from stsemi.report.friedman.analysis import (
     score_table,
 )
 
-#: Headings for each role, as `_key` spells them, the most specific first.
+_log = logging.getLogger(__name__)
+#: Headings for each role, as `_key` normalizes them, the most specific first.
 _DATASET = ("dataset", "data", "problem", "task", "benchmark", "block")
 _METHOD = ("algorithm", "method", "approach", "model", "estimator", "learner", "classifier")
 _FOLD = ("fold", "split")
 _REPEAT = ("repeat", "repetition", "rep", "run", "seed", "trial", "resample")
 METRIC = ("metric", "measure")
-_SETTING = (
-    "classifier",
-    "param",
-    *METRIC,
-    *(n.replace("_", "").removesuffix("s") for n in SETTINGS),
-)
+_SETTING = ["classifier", "param", *METRIC]
+_SETTING += [name.replace("_", "").removesuffix("s") for name in SETTINGS]
+#: The row numbers that pandas, R or a spreadsheet's user puts first.
+_INDEX = ("", "unnamed0", "index", "id", "no")
 _SCORE = ("accuracy", "score", "value", "mar", "acc", "result")
 #: What tables in papers put after a score: a spread, a rank or a mark of significance.
 _ANNOTATION = re.compile(r"(?<=[\d%])\s*(?:(?:±|\+/?-)\s*[\d.,]+\s*%?|\([^()]*\)|[*†‡•◦ ])+$")
@@ -98,7 +97,7 @@ def names_a_row(table: Table, name: str) -> bool:
 def find_columns(table: Table, named: NamedColumns, metric: str | None) -> Columns:
     """Tell a long table from a wide one, or raise `InputError` where that would be a guess."""
     unassigned = [p for p, cells in enumerate(table.columns) if table.header[p] or any(cells)]
-    words = [position for position in unassigned if not _holds_scores(table, position)]
+    text_columns = [position for position in unassigned if not _holds_scores(table, position)]
 
     def assign(position: int) -> int:
         if position in unassigned:
@@ -106,9 +105,8 @@ def find_columns(table: Table, named: NamedColumns, metric: str | None) -> Colum
         return position
 
     def first(headings: tuple[str, ...], among: list[int]) -> int | None:
-        found = (
-            p for name in headings for p in among if p in unassigned and _key(table, p) == name
-        )
+        free = [position for position in among if position in unassigned]
+        found = (p for heading in headings for p in free if _key(table, p) == heading)
         return next(map(assign, found), None)
 
     for name in named.ignore:
@@ -118,7 +116,7 @@ def find_columns(table: Table, named: NamedColumns, metric: str | None) -> Colum
     dataset = assign(table.find(named.dataset, "--dataset-column")) if named.dataset else None
     method = assign(table.find(named.method, "--method-column")) if named.method else None
     dataset = first(_DATASET, unassigned) if dataset is None else dataset
-    method = first(_METHOD, words) if method is None else method
+    method = first(_METHOD, text_columns) if method is None else method
     # A method or data set may be called Split or seeds. But folds and repeats are never fractions,
     # and do not vary in a table that names each method or data set only once.
     names_once = any(p is not None and _all_differ(table, p) for p in (dataset, method))
@@ -130,14 +128,12 @@ def find_columns(table: Table, named: NamedColumns, metric: str | None) -> Colum
     ]
     fold = first(_FOLD, counts)
     repeats = [assign(position) for position in counts if _key(table, position) in _REPEAT]
-    settings += [
-        assign(position) for position in list(unassigned) if _key(table, position) in _SETTING
-    ]
-    names = [position for position in words if position in unassigned]
+    settings += [assign(p) for p in list(unassigned) if _key(table, p) in _SETTING]
+    names = [position for position in text_columns if position in unassigned]
     if dataset is None and len(names) == 1:
         dataset = assign(names.pop())
-    if unassigned and _is_index(table, unassigned[0]):
-        assign(unassigned[0])
+    if _key(table, 0) in _INDEX:
+        assign(0)
     if method is None and dataset is not None and len(names) == 1 and len(unassigned) == 2:
         method = assign(names.pop())
     if method is None and dataset is not None and _all_differ(table, dataset):
@@ -145,7 +141,7 @@ def find_columns(table: Table, named: NamedColumns, metric: str | None) -> Colum
         names = [position for position in names if not any(map(is_number, table.columns[position]))]
         if names:
             remarks = quoted([table.name(position) for position in names])
-            logging.getLogger(__name__).warning("Left out, because it holds no scores: %s", remarks)
+            _log.warning("Left out, because it holds no scores: %s", remarks)
     elif names and (method is None or dataset is None):
         raise table.error(
             f"cannot tell what the words in {quoted([table.name(p) for p in names])} are; "
@@ -165,17 +161,20 @@ def find_columns(table: Table, named: NamedColumns, metric: str | None) -> Colum
                 f"methods, add --by {table.name(method or 0)!r}"
             )
     elif unassigned:
-        _check_wide(
-            table, unassigned, unlabeled=dataset is None and method is None and fold is None
-        )
+        has_no_names = dataset is None and method is None and fold is None
+        _check_wide(table, unassigned, has_no_names)
     if not unassigned:
         raise table.error("there is no column of scores")
     return Columns(dataset, method, fold, repeats, settings, unassigned, long)
 
 
 def _key(table: Table, position: int) -> str:
-    heading = re.sub(r"[\W_]", "", table.header[position].casefold())
-    return re.sub(r"(?<=.)(?:name|id|s)$", "", heading)
+    """A heading in the form of `_DATASET` and its like: "Data_sets" becomes "dataset"."""
+    return re.sub(r"(?<=.)(?:name|id|s)$", "", _letters(table.header[position]))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())
 
 
 def _holds_scores(table: Table, position: int) -> bool:
@@ -189,12 +188,7 @@ def _all_differ(table: Table, position: int) -> bool:
     return len(set(table.columns[position])) == len(table.lines)
 
 
-def _is_index(table: Table, position: int) -> bool:
-    """The row numbers that pandas, R or a spreadsheet's user puts first."""
-    return position == 0 and _key(table, position) in ("", "unnamed0", "index", "id", "no")
-
-
-def _check_wide(table: Table, scores: list[int], unlabeled: bool) -> None:
+def _check_wide(table: Table, scores: list[int], has_no_names: bool) -> None:
     headings = [table.header[position] for position in scores]
     for position, heading in zip(scores, headings, strict=True):
         if not heading:
@@ -203,8 +197,8 @@ def _check_wide(table: Table, scores: list[int], unlabeled: bool) -> None:
             raise table.error(f"{heading!r} has no scores; --ignore leaves a column out")
         if headings.count(heading) > 1:
             raise table.error(f"two columns are called {heading!r}")
-    whole = [all(cell.strip().isdigit() for cell in table.columns[position]) for position in scores]
-    if unlabeled and scores[0] == 0 and whole[0] and not all(whole):
+    is_integer = [all(cell.strip().isdigit() for cell in table.columns[p]) for p in scores]
+    if has_no_names and scores[0] == 0 and is_integer[0] and not all(is_integer):
         raise table.error(
             f"does {headings[0]!r} number the data sets, or hold a method's scores? Name the "
             "column of data sets with --dataset-column"
@@ -230,7 +224,7 @@ _LOWER = re.compile(
     r"|duration|latency|memory|costs?|regret|r?mse|mae|s?mape|nll|entropy|brier|ece|perplexity"
     r"|deviance|distance|misclassifi\w+|incorrect|fpr|fnr|ranks?|std|sd)\b"
 )
-_DESCRIBES_DATA = re.compile(
+_DATA_FACT = re.compile(
     r"(n|nr|no|num|number|total)?(of)?(samples?|instances?|examples?|rows|observations|obs"
     r"|features?|attributes?|attrs?|variables|dim(ension)?s?|class(es)?|labell?ed|unlabell?ed)"
     r"(count|size)?|n(train|test)|(train|test|dataset)?size|imbalance(ratio)?|year|(dataset)?id"
@@ -239,28 +233,18 @@ _DESCRIBES_DATA = re.compile(
 _OTHER_SCALE = 2
 
 
-def says_lower(name: str) -> bool:
-    """Whether a name has a word such as error or time."""
-    return bool(_LOWER.search(_words(name)))
-
-
 def doubtful_name(metric: str, context: Sequence[str]) -> str | None:
     """The name that suggests that the lowest may be best, if any.
 
     `context`, such as the file's name, count only where `metric` is as plain as "score".
     """
     if _PLAIN.fullmatch(_words(metric)):
-        return next(filter(says_lower, context), None)
+        return next((text for text in context if _LOWER.search(_words(text))), None)
     return None if _HIGHER.fullmatch(_words(metric)) else metric
 
 
 def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold()))
-
-
-def describes_data(heading: str) -> bool:
-    """Such as n_samples, or # features."""
-    return bool(_DESCRIBES_DATA.fullmatch(re.sub(r"[\W_]", "", heading.casefold())))
 
 
 def _check_method_columns(table: Table, rows: pd.DataFrame, keep: Collection[str]) -> None:
@@ -284,13 +268,12 @@ _SUMMARY = re.compile(
 )
 #: Settings have their heading after this, so that none can take the name of another column.
 SETTING = "setting "
-_log = logging.getLogger(__name__)
 
 
 def score_rows(
     table: Table, columns: Columns, decimal: str | None, named: NamedColumns
 ) -> pd.DataFrame:
-    """Columns dataset, method, repeat, fold, score, row (in `table`), and one per setting."""
+    """One row per score: dataset, method, repeat, fold, score, settings, and row and column."""
     rows = pd.DataFrame({"row": range(len(table.lines)), "repeat": 1, "fold": 1})
     keep, ignored = named.keep, [name for name in named.ignore if names_a_row(table, name)]
     for role in ("dataset", "method"):
@@ -298,14 +281,14 @@ def score_rows(
             rows[role] = _names(table, position)
     rows = rows[[cell.strip() not in ignored for cell in table.columns[0]]]
     if "dataset" in rows:
-        rows = _without(rows, "dataset", [n for n in rows["dataset"].unique() if _is_summary(n)])
+        rows = _without_summaries(rows, "dataset")
     elif columns.fold is not None or columns.repeats:
         rows["dataset"] = ""
     elif columns.method is None:
         rows["dataset"] = pd.Series(f"line {line}" for line in table.lines)
     if columns.fold is not None:
         rows["fold"] = pd.Series(_names(table, columns.fold))
-        rows = _without(rows, "fold", [n for n in rows["fold"].unique() if _is_summary(n)])
+        rows = _without_summaries(rows, "fold")
     if columns.repeats:
         parts = (_names(table, position) for position in columns.repeats)
         rows["repeat"] = pd.Series(map("/".join, zip(*parts, strict=True)))
@@ -317,31 +300,23 @@ def score_rows(
             raise table.error(f"{table.name(position)!r} is empty", blank.iloc[0])
     for position in columns.settings:
         rows = rows.join(_settings(table, position).add_prefix(SETTING))
-    positions = columns.scores
+    rows = pd.concat(rows.assign(column=position) for position in columns.scores)
     if not columns.long:
-        heading = "method" if columns.method is None else "dataset"
-        summaries = [p for p in positions if heading == "dataset" and _is_summary(table.header[p])]
-        _note([table.header[position] for position in summaries])
-        names = [*(table.header[position] for position in positions), *rows.get("method", ())]
-        if data_columns := [n for n in dict.fromkeys(names) if describes_data(n) and n not in keep]:
-            _log.warning(
-                "Left out, because it describes the data (--keep ranks it): %s",
-                quoted(data_columns),
-            )
-        rows = rows[~rows["method"].isin(data_columns)] if "method" in rows else rows
-        positions = [
-            p for p in positions if p not in summaries and table.header[p] not in data_columns
-        ]
-        if positions:
-            rows = pd.concat(
-                rows.assign(**{heading: table.header[position]}) for position in positions
-            )
-    if rows.empty or not positions:
+        role = "method" if columns.method is None else "dataset"
+        rows[role] = [table.header[position] for position in rows["column"]]
+        if role == "dataset":
+            rows = _without_summaries(rows, "dataset")
+        names = dict.fromkeys([*rows[role], *rows["method"]])
+        if facts := [n for n in names if _DATA_FACT.fullmatch(_letters(n)) and n not in keep]:
+            note = "Left out, because it describes the data (--keep ranks it): %s"
+            _log.warning(note, quoted(facts))
+            rows = rows[~(rows[role].isin(facts) | rows["method"].isin(facts))]
+    if rows.empty:
         raise table.error("there are no scores of methods on data sets")
-    cells = [(position, row) for position in positions for row in rows["row"].unique().tolist()]
+    cells = list(zip(rows["column"], rows["row"], strict=True))
     rows = rows.assign(score=_scores(table, cells, decimal)).reset_index(drop=True)
     if not columns.long:
-        rows = _without(rows, "method", _derived_methods(rows))
+        rows = _without_summaries(rows, "method", _derived_methods(rows))
         _check_method_columns(table, rows, keep)
     return rows
 
@@ -350,31 +325,24 @@ def _names(table: Table, position: int) -> list[str]:
     return [unescape_cell(" ".join(tidy(cell).split())) for cell in table.columns[position]]
 
 
-def _is_summary(name: str) -> bool:
-    return bool(_SUMMARY.fullmatch(name))
-
-
-def _note(summaries: list[str]) -> None:
-    if summaries:
+def _without_summaries(
+    rows: pd.DataFrame, role: str, among: Iterable[str] | None = None
+) -> pd.DataFrame:
+    """Leave out names such as "Average" from the column `role`, with a note."""
+    names = rows[role].unique() if among is None else among
+    if summaries := list(filter(_SUMMARY.fullmatch, names)):
         _log.warning("Left out as a summary of the other scores: %s", quoted(summaries))
-
-
-def _without(rows: pd.DataFrame, role: str, summaries: list[str]) -> pd.DataFrame:
-    _note(summaries)
     return rows[~rows[role].isin(summaries)]
 
 
 def _derived_methods(rows: pd.DataFrame) -> list[str]:
-    """A method may be called Mean, so such a column is dropped only if it is the others' mean."""
+    """Those whose scores are the mean of the others'. A real method may be called Mean too."""
     by_method = {str(name): own["score"].to_numpy() for name, own in rows.groupby("method")}
-    plain = [scores for name, scores in by_method.items() if not _is_summary(name)]
-    return [
-        name
-        for name, scores in by_method.items()
-        if len(plain) > 1
-        and _is_summary(name)
-        and np.allclose(scores, np.mean(plain, axis=0), rtol=2e-3, equal_nan=True)
-    ]
+    plain = [scores for name, scores in by_method.items() if not _SUMMARY.fullmatch(name)]
+    if len(plain) < 2:
+        return []
+    mean = np.mean(plain, axis=0)
+    return [n for n, scores in by_method.items() if np.allclose(scores, mean, 2e-3, equal_nan=True)]
 
 
 def _settings(table: Table, position: int) -> pd.DataFrame:
@@ -393,13 +361,13 @@ def _scores(table: Table, cells: list[tuple[int, int]], decimal: str | None) -> 
     percent = sum(text.endswith("%") for text in present.values())
     digits = {cell: text.removesuffix("%") for cell, text in present.items()}
     mark = decimal or decimal_mark(digits.values())
-    doubtful = ".," if table.separator == ";" else ","
+    separators = ".," if table.separator == ";" else ","
     scores = dict.fromkeys(cells, math.nan)
     for (position, row), text in present.items():
         scores[position, row] = number(digits[position, row], mark or ".")
         if not math.isfinite(scores[position, row]):
             problem = "is not a finite number" + (" with a decimal comma" if mark == "," else "")
-        elif mark is None and any(character in text for character in doubtful):
+        elif mark is None and any(character in text for character in separators):
             problem = "has a decimal mark or groups thousands; say which is the mark with --decimal"
         elif percent and not text.endswith("%"):
             problem = "has no % sign, but other scores have; write them all in one unit"
@@ -419,7 +387,7 @@ def file_scores(
     """One comparison for each combination of the file's settings, or `InputError`."""
     table = read_table(path, reading)
     for note in table.notes:
-        logging.getLogger(__name__).warning("%s: %s", path, note)
+        _log.warning("%s: %s", path, note)
     columns = find_columns(table, named, options.metric)
     rows = score_rows(table, columns, reading.decimal, named)
     metric = options.metric or (table.name(columns.scores[0]) if columns.long else "score")
@@ -431,9 +399,8 @@ def file_scores(
         rows = rows[rows[metrics] == options.metric]
     context = _context_texts(table, columns, reading)
     found, doubts, measures = [], [], set()
-    for label, own in _comparisons(
-        table, rows, [table.name(table.find(by, "--by")) for by in named.by]
-    ):
+    by = [table.name(table.find(name, "--by")) for name in named.by]
+    for label, own in _comparisons(table, rows, by):
         _refuse_duplicates(table, columns, own)
         methods = list(own["method"].unique())
         measure = str(own[metrics].iloc[0]) if metrics else metric
@@ -441,9 +408,8 @@ def file_scores(
         doubts.append(doubtful_name(measure, [label, *context]))
         scores = score_table(own, list(own["dataset"].unique()), methods)
         references = [name for name in methods if name == "all-labels"]
-        found.append(
-            Scores(path.stem, label, metric, scores, references, options.blocks == "folds")
-        )
+        over_folds = options.blocks == "folds"
+        found.append(Scores(path.stem, label, metric, scores, references, over_folds))
     if doubt := next(filter(None, doubts), None):
         if len(measures) > 1 and not all(doubts):
             raise table.error(
@@ -464,7 +430,7 @@ def _context_texts(table: Table, columns: Columns, reading: ReadOptions) -> list
     if table.format == "delimited" and (above := (table.header_line or 1) - 1):
         context += map(str.strip, read_text(table.path, reading.encoding).lines[:above])
     headings = [table.header[position] for position in columns.scores]
-    return context + (headings if all(map(says_lower, headings)) else [])
+    return context + (headings if all(_LOWER.search(_words(name)) for name in headings) else [])
 
 
 def _comparisons(
@@ -506,7 +472,7 @@ def _refuse_duplicates(table: Table, columns: Columns, rows: pd.DataFrame) -> No
         if position not in columns.scores and cells[first["row"]] != cells[second["row"]]
     ]
     advice = (
-        f"the rows differ in {quoted(differing)}, and --by tests a column's values apart"
+        f"the rows differ in {quoted(differing)}, and --by tests each value of a column separately"
         if differing
         else "remove one, or tell them apart in a column called repeat or fold"
     )
@@ -541,10 +507,9 @@ def analyse_paths(
     names = [comparisons[0].source for comparisons in found.values() if comparisons]
     for source, comparisons in found.items():
         # Two runs of one config are told apart by their paths.
-        shown = (
-            replace(c, source=str(source)) if names.count(c.source) > 1 else c for c in comparisons
-        )
-        analysis.add(shown, options)
+        if comparisons and names.count(comparisons[0].source) > 1:
+            comparisons = [replace(scores, source=str(source)) for scores in comparisons]
+        analysis.add(comparisons, options)
     return analysis, experiments
 
 
@@ -553,5 +518,5 @@ def _sources(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
         files = [folder / "folds.csv" for folder in find_results(path)] if path.is_dir() else []
         for file in files or [path]:
-            whole = file.name == "folds.csv" and file.with_name("manifest.json").exists()
-            yield file.parent if whole else file
+            is_complete = file.name == "folds.csv" and file.with_name("manifest.json").exists()
+            yield file.parent if is_complete else file

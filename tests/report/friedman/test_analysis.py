@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from stsemi.report.extra_tables import gain_tables
-from stsemi.report.friedman.analysis import KEYS, Options, Scores, analyse, rank
+from stsemi.report.friedman.analysis import KEYS, Options, Ranking, Scores, analyse
 from stsemi.report.friedman.diagram import diagram, save_diagrams
 from stsemi.report.friedman.output import conclusion, sections, to_json
 from stsemi.report.render import render
@@ -22,7 +22,7 @@ THREE = ["supervised", "st-fcm", "st-dp"]
 def ranked(values, names="abcde", **options):
     index = pd.MultiIndex.from_product([range(len(values)), [1], [1]], names=KEYS)
     table = pd.DataFrame(values, index, list(names)[: values.shape[1]])
-    return rank(Scores("file", "", "score", table, [], False), Options(**options))
+    return Ranking(Scores("file", "", "score", table, [], False), Options(**options))
 
 
 def steady_and_erratic():
