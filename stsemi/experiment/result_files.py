@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from math import nan
 from pathlib import Path
@@ -265,9 +266,10 @@ def _read_manifest(path: Path) -> dict[str, Any]:
         if manifest["data"].keys() != {entry["name"] for entry in manifest["config"]["datasets"]}:
             raise ValueError("'data' and 'config' name different data sets")
         manifest["failed"] = [{"labels_per_class": ""} | fit for fit in manifest["failed"]]
-        failed = pd.DataFrame(manifest["failed"], columns=[*CELL, "repeat", "fold", "error"])
+        keys = [*CELL, "repeat", "fold", "error"]
+        failed = pd.DataFrame(manifest["failed"], columns=keys)
         if failed.isna().any(axis=None):
-            raise ValueError(f"each entry of 'failed' must have the keys {', '.join(failed)}")
+            raise ValueError(f"each entry of 'failed' must have the keys {', '.join(keys)}")
         _check_cells(failed, manifest["config"])
     except ValidationError as error:
         first = error.errors()[0]
@@ -304,5 +306,7 @@ def _check_cells(table: pd.DataFrame, config: dict[str, Any]) -> None:
             raise ValueError(f"the {column} {unknown.pop()!r} is not in the manifest's config")
     for column in table.columns.intersection(_JSON_COLUMNS):
         for cell in table[column].unique():
-            if not isinstance(json.loads(str(cell) or "{}"), dict):
-                raise ValueError(f"{cell!r} in the column {column} is not a JSON object")
+            with suppress(ValueError):
+                if isinstance(json.loads(str(cell) or "{}"), dict):
+                    continue
+            raise ValueError(f"{cell!r} in the column {column} is not a JSON object")

@@ -234,7 +234,7 @@ def gain_plots(results: ResultFiles, metric: str) -> Iterator[Plot]:
         if (baseline := comparison.baseline) and len(comparison.algorithms) > 1:
             gains = comparison.gains(baseline, metric)
             what = f"in {METRIC_NAMES[metric]} over {comparison.display_name(baseline)}"
-            names = [comparison.display_name(name) for name in gains.columns]
+            names: list[str] = [comparison.display_name(name) for name in gains.columns]
             draw = partial(_gain_figure, gains, names, f"gain {what} (points)")
             name = f"gain dots {comparison.classifier} {point_label(comparison.point)}"
             yield Plot(name, f"Gain {what}{scope(comparison)}.", draw)

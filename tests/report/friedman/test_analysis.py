@@ -129,7 +129,7 @@ def test_alpha_is_a_probability(alpha):
 def test_too_few_data_sets_for_any_pair_is_said(scores):
     test = ranked(np.tile(scores, (8, 1)))
     assert "8 data sets are too few" in conclusion(test)
-    assert "--control" in conclusion(test)
+    assert "with a control, fewer pairs" in conclusion(test)
     assert "cannot separate" in diagram(test).get_supxlabel()
 
 
