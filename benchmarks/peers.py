@@ -39,18 +39,18 @@ def seeded_fit(method, *base):
 
 
 def self_training_peer(X, y, seed):
-    """scikit-learn's, with our tenth of U a round."""
+    """scikit-learn's, with our tenth of U per round."""
     tenth = ceil(np.sum(y == -1) / 10)
     return SelfTrainingClassifier(LogisticRegression(), criterion="k_best", k_best=tenth).fit(X, y)
 
 
-def democratic_peer(X, y, seed, our_readings=False):
+def democratic_peer(X, y, seed, as_in_stsemi=False):
     """ModSSC's, with our three members, seeded alike."""
     rng = np.random.RandomState(seed)
     changes = {"build_classifier": {"side_effect": [seeded(m, rng) for m in DEFAULT_MEMBERS]}}
-    if our_readings:
+    if as_in_stsemi:
         changes["_accuracy_confidence_interval"] = {"new": wilson}
-        changes["_weighted_majority_numpy"] = {"new": majority_by_heads_too}
+        changes["_weighted_majority_numpy"] = {"new": majority_by_count_too}
     with ExitStack() as stack:
         for name, change in changes.items():
             stack.enter_context(patch.object(modssc_democratic, name, **change))
@@ -63,36 +63,36 @@ def wilson(right, total, confidence_level):
     return binomtest(right, total).proportion_ci(confidence_level, method="wilson")
 
 
-def majority_by_heads_too(opinions, weights, n_classes):
-    verdict = majority(opinions, weights, n_classes)
-    return verdict, verdict != -1
+def majority_by_count_too(predictions, weights, n_classes):
+    voted = majority(predictions, weights, n_classes)
+    return voted, voted != -1
 
 
-def co_forest_peer(X, y, seed, our_readings=False):
+def co_forest_peer(X, y, seed, as_in_stsemi=False):
     """sslearn's, by default with seven Gini trees that try every feature."""
     # sslearn seeds the trees only if it gets them as a list.
     trees = [DecisionTreeClassifier()] * 7
-    if our_readings:
+    if as_in_stsemi:
         features = X.shape[1].bit_length()
         trees = [DecisionTreeClassifier(criterion="entropy", max_features=features)] * 6
     forest = SslearnCoForest(trees, n_estimators=len(trees), random_state=seed)
-    own_belief = DecisionTreeClassifier.predict_proba
+    own_proba = DecisionTreeClassifier.predict_proba
 
-    def others_belief(tree, rows):
-        return np.mean([own_belief(t, rows) for t in forest.hypotheses if t is not tree], axis=0)
+    def others_proba(tree, rows):
+        return np.mean([own_proba(t, rows) for t in forest.hypotheses if t is not tree], axis=0)
 
-    # While it fits, sslearn asks a tree for probabilities only to label that same tree's lesson.
-    teacher = others_belief if our_readings else own_belief
+    # While it fits, sslearn asks a tree for probabilities only to label rows for that same tree.
+    predict_proba = others_proba if as_in_stsemi else own_proba
     with (
         patch("sslearn.wrapper._co.mode", quick_mode),
-        patch.object(DecisionTreeClassifier, "predict_proba", teacher),
+        patch.object(DecisionTreeClassifier, "predict_proba", predict_proba),
     ):
         return forest.fit(X, y)
 
 
-def quick_mode(opinions):
+def quick_mode(predictions):
     """The commonest label and its count. sslearn's goes through pandas row by row."""
-    counts = (opinions[:, :, None] == np.arange(opinions.max() + 1)).sum(axis=0)
+    counts = (predictions[:, :, None] == np.arange(predictions.max() + 1)).sum(axis=0)
     return counts.argmax(axis=1), counts.max(axis=1)
 
 
@@ -108,12 +108,12 @@ COMPARISONS = {
     "democratic": {
         "stsemi": seeded_fit(Democratic),
         "ModSSC": democratic_peer,
-        "ModSSC, our readings": partial(democratic_peer, our_readings=True),
+        "ModSSC, our interpretation": partial(democratic_peer, as_in_stsemi=True),
     },
     "co-forest": {
         "stsemi": seeded_fit(CoForest),
         "sslearn": co_forest_peer,
-        "sslearn, our readings": partial(co_forest_peer, our_readings=True),
+        "sslearn, our interpretation": partial(co_forest_peer, as_in_stsemi=True),
     },
 }
 

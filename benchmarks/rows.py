@@ -1,4 +1,4 @@
-"""What is compared with what. `shrink` divides every size."""
+"""The rows of the benchmark table, each with its baseline. `shrink` divides every size."""
 
 import json
 from collections.abc import Iterator
@@ -112,7 +112,9 @@ def _beside(library: str, prefix: str, method: str, names: list[str], rows: int)
     name = method.lower().replace("-", "_")
     for classifier in names:
         ours, theirs = inf, inf
-        for _ in range(SHORT_RUNS):  # in turn, as the two are closer than the machine is steady
+        for _ in range(
+            SHORT_RUNS
+        ):  # in turn, as the machine's speed drifts by more than they differ
             ours = min(ours, measure(name, rows, classifier).seconds)
             theirs = min(theirs, measure(f"{prefix}_{name}", rows, classifier).seconds)
         work = f"{method} with {classifier.upper()}, five draws of {rows:,} × 21"

@@ -37,7 +37,7 @@ def gaussians(rows: int, features: int = 21, seed: int = 0) -> tuple[Floats, Int
 
 
 def images(rows: int, features: int) -> tuple[Floats, Ints]:
-    """Like images, few dimensions in many features: `gaussians` turned into them, with noise."""
+    """Like images, few dimensions in many features: `gaussians` rotated into them, with noise."""
     latent, y = gaussians(rows)
     random = np.random.default_rng(1)
     axes = np.linalg.qr(random.normal(size=(features, latent.shape[1]))).Q
@@ -96,7 +96,7 @@ def on_one_thread(rows: int, features: str, name: str, parameters: str) -> Work:
 
 
 def st_dp_line(rows: int) -> Work:
-    """Evenly spaced points, labeled at the two ends only: nearly one wave a row."""
+    """Evenly spaced points, labeled at the two ends only: nearly one wave per row."""
     X, y = np.arange(rows, dtype=float)[:, None], np.full(rows, -1)
     y[[0, -1]] = 0, 1
     return lambda: STDP(CLASSIFIERS["knn"]).fit(X, y)

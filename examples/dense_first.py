@@ -1,4 +1,4 @@
-"""A new member of the self-training family, on stsemi's two seams."""
+"""A new self-training method, written with the hooks `select` and `admit`."""
 
 from collections.abc import Iterator
 
@@ -18,8 +18,8 @@ class DenseFirst(SelfLabeling):
     def select(self, state: State) -> Iterator[np.ndarray]:
         """Which rows come next."""
         density = density_peaks(state.X).rho
-        waiting = state.unlabeled
-        densest_first = waiting[np.argsort(-density[waiting], kind="stable")]
+        unlabeled = state.unlabeled
+        densest_first = unlabeled[np.argsort(-density[unlabeled], kind="stable")]
         yield from np.array_split(densest_first, self.rounds)
 
     def admit(self, state: State, batch: Batch) -> Batch:

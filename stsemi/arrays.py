@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around, and picking rows of either kind."""
+"""Type aliases for arrays, and row selection from an array or a DataFrame."""
 
 from typing import TypeAlias
 

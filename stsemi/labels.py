@@ -1,4 +1,4 @@
-"""What "unlabeled" means. Labels are encoded here, once, at the boundary."""
+"""Validate and encode the target `y`, in which -1 marks an unlabeled row."""
 
 import numpy as np
 import pandas as pd
@@ -37,11 +37,13 @@ def given_labels(y: ArrayLike | None) -> tuple[NDArray, Bools]:
         if texts == 0:
             given = np.array(given.tolist())
         elif texts < len(given):
-            raise ValueError("y mixes text and numbers as classes. Use one kind, and -1 for none.")
+            raise ValueError(
+                "y mixes text and numbers as classes. Use one kind, and -1 for unlabeled rows."
+            )
     names = np.strings.strip(given.astype(str)) if given.dtype.kind in "USO" else np.array([])
-    if len(unclear := names[np.isin(names, ["", "-1", "-1.0"])]):
+    if len(ambiguous := names[np.isin(names, ["", "-1", "-1.0"])]):
         raise ValueError(
-            f'y contains the text "{unclear[0]}". Mark unlabeled rows with the integer -1 in an '
+            f'y contains the text "{ambiguous[0]}". Mark unlabeled rows with the integer -1 in an '
             "array of dtype object, or rename the class if it is one."
         )
     if given.dtype.kind not in "iu":  # integers always pass, and the check is slow
@@ -50,21 +52,21 @@ def given_labels(y: ArrayLike | None) -> tuple[NDArray, Bools]:
 
 
 def encode_labels(y: ArrayLike | None) -> tuple[NDArray, Ints]:
-    """Return the sorted classes, and each row's place among them or `UNLABELED`."""
+    """Return the sorted classes, and each row's index among them or `UNLABELED`."""
     given, known = given_labels(y)
-    classes, places = np.unique(given, return_inverse=True)
+    classes, indices = np.unique(given, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(
             f"The labeled rows hold only one class ({classes[0]}); at least two are needed. "
             "-1 marks an unlabeled row and is never a class."
         )
     codes = np.full(len(known), UNLABELED, dtype=np.intp)
-    codes[known] = places
+    codes[known] = indices
     return classes, codes
 
 
 def class_order(codes: Ints) -> Ints:
-    """The class codes by falling number of labels, and then by their first labeled row.
+    """The class codes by decreasing number of labels, and then by their first labeled row.
 
     Ties between classes are broken in this order, as it does not depend on the classes' names.
     """

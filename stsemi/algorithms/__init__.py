@@ -1,5 +1,5 @@
-"""The scikit-learn estimators, one module a method.
+"""The scikit-learn estimators, with one module for each method.
 
-A module's name, with dashes, is its method's name in configs, and its docstring is what
-`stsemi list` says of it. `base`, `self_labeling`, `state` and `learner` define what a method is.
+A module's name, with dashes, is the method's name in configs, and `stsemi list` prints the first
+line of its docstring. `base`, `self_labeling` and `learner` hold what the methods share.
 """

@@ -1,21 +1,11 @@
-"""Every shortcut, behind `learner_for`. None changes an answer, so a reader may skip them all.
+"""Faster predictions for RBF SVMs and k-NN. They equal `Learner`'s, so a reader may skip this.
 
-An RBF machine's kernel by matrix products, where LIBSVM goes pair by pair.
-
-An RBF kernel matrix on which LIBSVM takes the very steps that it takes on the rows themselves.
-
-LIBSVM rounds each entry to single precision, and one entry rounded the other way can lead it to
-another solution. So an entry that lies near such a rounding boundary is computed in LIBSVM's way.
-
-A trained RBF machine's answers by matrix products, or None where rounding could change them.
-
-An RBF machine's predictions without LIBSVM's slow steps: its kernel is a matrix product here.
-
-Nearest neighbours' answers for a tiny wave without a refit. A deep tree has thousands.
+`SvmLearner` computes the kernel by matrix products, where LIBSVM computes one pair at a time.
+`NeighbourLearner` predicts a few rows without a refit. Both fall back to the classifier itself
+wherever rounding could change a prediction.
 """
 
 import math
-from collections.abc import Iterator
 from functools import cache
 from numbers import Real
 from typing import NamedTuple, Self
@@ -33,20 +23,36 @@ from stsemi.algorithms.learner import Learner
 from stsemi.arrays import Floats, Ints, Rows
 from stsemi.geometry.neighbors import tally
 
-#: Past this `kernel_error`, too much would have to be computed again in LIBSVM's way.
+#: Above this `kernel_error`, too many entries would have to be recomputed with LIBSVM's formula.
 MAX_KERNEL_ERROR = 2e-9
+#: Above this error, single precision would leave most predictions undecided.
+_MAX_SINGLE_ERROR = 2e-3
+#: The kernel matrix of this many rows takes 256 MB.
+MAX_MATRIX_ROWS = 5_650
+#: LIBSVM computes little more than its support vectors' columns, so with few it is faster alone.
+_MIN_SUPPORT_VECTORS = 100
+#: Single precision drops the last 29 bits of a double.
+_DROPPED = 2**29
+#: A kernel entry below this does not change the gradient that it is added to.
+_NEGLIGIBLE = np.finfo(np.float32).tiny
+_STRIP_ROWS = 32
+_BLOCK_PAIRS = 2**16
+_FEW_ROWS = 4
+_UNDECIDED = -1
+
+
+def learner_for(estimator: BaseEstimator, classes: NDArray, table: Rows) -> Learner:
+    """A `Learner`, or a subclass whose `predict` gives the same result faster."""
+    if is_plain_knn(estimator):
+        return NeighbourLearner(estimator, classes, table)
+    return (SvmLearner if is_fixed_rbf(estimator) else Learner)(estimator, classes, table)
 
 
 def kernel_error(X: Floats, gamma: float) -> float:
-    """How far rounding can set `kernel` apart from LIBSVM's on these rows, as a share of it."""
+    """A bound on the relative difference between `kernel` and LIBSVM's kernel on these rows."""
     largest_norm = float(np.einsum("ij,ij->i", X, X).max(initial=0))
     # Both sum products of this size, in different orders. The constant is for exp.
     return 2.0**-53 * (10 * (X.shape[1] + 3) * gamma * largest_norm + 16)
-
-
-def is_precise(X: Floats, gamma: float) -> bool:
-    """Whether these rows lie near enough to the origin for `kernel`."""
-    return kernel_error(X, gamma) < MAX_KERNEL_ERROR
 
 
 def is_fixed_rbf(estimator: BaseEstimator) -> bool:
@@ -57,42 +63,29 @@ def is_fixed_rbf(estimator: BaseEstimator) -> bool:
     return is_fixed and estimator.gamma != 0 and estimator.class_weight is None
 
 
-def left_factor(X: Floats, gamma: float) -> Floats:
-    """Rows (2gx/s, -g|x|², 1), with g for gamma. Times a `right_factor`'s: -g|x - y|²."""
-    left = np.ones((len(X), X.shape[1] + 2))
-    left[:, :-2] = 2 * (gamma / _scale(gamma)) * X
-    left[:, -2] = -gamma * np.einsum("ij,ij->i", X, X)
-    return left
-
-
-def right_factor(Y: Floats, gamma: float) -> Floats:
-    """Rows (sy, 1, -g|y|²)."""
-    right = np.ones((len(Y), Y.shape[1] + 2))
-    right[:, :-2], right[:, -1] = _scale(gamma) * Y, -gamma * np.einsum("ij,ij->i", Y, Y)
-    return right
-
-
-def _scale(gamma: float) -> float:
-    """The s that keeps both factors in single precision's range. A power of two rounds nothing."""
-    return 2.0 ** (math.frexp(gamma)[1] // 2)
+def kernel_factors(X: Floats, Y: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """Two matrices such that `left @ right.T` is -gamma |x - y|² for all rows of X and Y."""
+    # This keeps both factors in single precision's range. A power of two causes no rounding.
+    scale = 2.0 ** (math.frexp(gamma)[1] // 2)
+    left, right = np.ones((len(X), X.shape[1] + 2)), np.ones((len(Y), Y.shape[1] + 2))
+    left[:, :-2], left[:, -2] = 2 * (gamma / scale) * X, -gamma * np.einsum("ij,ij->i", X, X)
+    right[:, :-2], right[:, -1] = scale * Y, -gamma * np.einsum("ij,ij->i", Y, Y)
+    return left, right
 
 
 def kernel(left: NDArray, right: NDArray) -> NDArray:
-    """The kernel between the rows behind these two factors."""
+    """The RBF kernel, from rows of the two `kernel_factors`."""
     exponent = left @ right.T
     return np.exp(exponent, out=exponent)
 
 
-_STRIP_ROWS = 32
-#: Single precision drops a double's last 29 bits.
-_DROPPED = 2**29
-#: An entry below this is lost beside the gradient that it is added to.
-_NEGLIGIBLE = np.finfo(np.float32).tiny
-
-
 def fill(matrix: Floats, X: Floats, gamma: float, start: int = 0) -> None:
-    """Put the kernel of `X` in the top left corner of `matrix`, which has its first rows'."""
-    left, right = left_factor(X, gamma), right_factor(X, gamma)
+    """Write the kernel of `X` to the top left of `matrix`, where `start` rows are already done.
+
+    LIBSVM rounds each entry to single precision, and one entry rounded the other way can lead to
+    another solution. So entries near a rounding boundary are recomputed with LIBSVM's formula.
+    """
+    left, right = kernel_factors(X, X, gamma)
     slack = math.ceil(kernel_error(X, gamma) * 2**53)  # in units of the last bit
     for first in range(start, len(X), _STRIP_ROWS):
         stop = min(first + _STRIP_ROWS, len(X))
@@ -102,20 +95,10 @@ def fill(matrix: Floats, X: Floats, gamma: float, start: int = 0) -> None:
         cells = np.flatnonzero(past_midpoint <= 2 * slack)
         for cell in cells[strip.take(cells) > _NEGLIGIBLE].tolist():
             row, column = divmod(cell, stop)
-            strip[row, column] = _libsvms_entry(X[first + row], X[column], gamma)
+            x, y = X[first + row], X[column]  # scikit-learn's LIBSVM calls the same BLAS
+            strip[row, column] = math.exp(-gamma * (ddot(x, x) + ddot(y, y) - 2 * ddot(x, y)))
         matrix[first:stop, :stop], matrix[:stop, first:stop] = strip, strip.T
     np.fill_diagonal(matrix[: len(X), : len(X)], 1)  # LIBSVM keeps it in double precision
-
-
-def _libsvms_entry(x: Floats, y: Floats, gamma: float) -> float:
-    # scikit-learn's LIBSVM calls this same BLAS.
-    return math.exp(-gamma * (ddot(x, x) + ddot(y, y) - 2 * ddot(x, y)))
-
-
-#: Past this, single precision would leave most votes in doubt.
-_MAX_ROUGH_ERROR = 2e-3
-_BLOCK_PAIRS = 2**16
-_IN_DOUBT = -1
 
 
 @cache
@@ -124,7 +107,7 @@ def _pairs(n_classes: int) -> tuple[Ints, Ints]:
 
 
 class Solution(NamedTuple):
-    """What decides a trained machine's predictions. The support vectors are grouped by class."""
+    """The parameters of a trained SVM. The support vectors are grouped by class."""
 
     support: Floats
     sizes: Ints
@@ -134,93 +117,76 @@ class Solution(NamedTuple):
     gamma: float
 
     @classmethod
-    def of(cls, machine: SVC, support: Floats, gamma: float) -> Self:
-        return cls(support, machine.n_support_, machine.dual_coef_, machine.intercept_, gamma)
+    def of(cls, svm: SVC, support: Floats, gamma: float) -> Self:
+        return cls(support, svm.n_support_, svm.dual_coef_, svm.intercept_, gamma)
 
     def vote(self, queries: Floats) -> Ints | None:
-        """Each query's place among the classes."""
-        if (error := self._error(queries)) is None:
-            return None
-        winners = np.full(len(queries), _IN_DOUBT)
-        rough = 2.0**29 * error  # single precision drops 29 bits
-        if rough < _MAX_ROUGH_ERROR and len(self.support) * len(queries) >= _BLOCK_PAIRS:
-            winners = self._vote(queries, rough, np.float32)
-        if (in_doubt := winners == _IN_DOUBT).any():
-            winners[in_doubt] = self._vote(queries[in_doubt], error, np.float64)
-        return None if (winners == _IN_DOUBT).any() else winners
-
-    def _error(self, queries: Floats) -> float | None:
-        """The share by which a term of a decision can differ from LIBSVM's, if that is small."""
+        """Each query's class index by one-vs-one voting, or None if rounding could change one."""
         error = kernel_error(np.concatenate([self.support, queries]), self.gamma)
-        return error + 2.0**-51 * len(self.support) if error < MAX_KERNEL_ERROR else None
+        if not error < MAX_KERNEL_ERROR:
+            return None
+        error += 2.0**-51 * len(self.support)  # for the sum over the support vectors
+        winners, single_error = np.full(len(queries), _UNDECIDED), _DROPPED * error
+        if single_error < _MAX_SINGLE_ERROR and len(self.support) * len(queries) >= _BLOCK_PAIRS:
+            winners = self._vote(queries, single_error, np.float32)
+        if (undecided := winners == _UNDECIDED).any():
+            winners[undecided] = self._vote(queries[undecided], error, np.float64)
+        return None if (winners == _UNDECIDED).any() else winners
 
-    def _vote(self, queries: Floats, error: float, precision: type[np.floating]) -> Ints:
-        blocks = self._sums(queries, error, precision)
-        return np.concatenate([self._winners(s + self.intercepts[:, None], d) for s, d in blocks])
-
-    def _sums(
-        self, queries: Floats, error: float, precision: type[np.floating]
-    ) -> Iterator[tuple[Floats, Floats]]:
-        """Blocks of the decisions without their intercepts, by pair and query, and their doubt."""
-        left: NDArray = left_factor(self.support, self.gamma).astype(precision, copy=False)
-        right: NDArray = right_factor(queries, self.gamma).astype(precision, copy=False)
-        first, second = _pairs(len(self.sizes))
-        ends = self.sizes.cumsum()
-        members = list(map(slice, ends - self.sizes, ends))
-        largest = np.abs(self.weights).max(axis=0)
-        underflow = float(np.finfo(precision).tiny) * (largest.sum() + len(left))
-        # The last row bounds the size of each class's terms.
-        weights = np.vstack([self.weights, largest]).astype(precision, copy=False)
-        step = max(1, _BLOCK_PAIRS // max(len(left), len(first)))
-        for start in range(0, len(right), step):
-            similar = kernel(left, right[start : start + step])
-            pull = np.array([weights[:, own] @ similar[own] for own in members], dtype=float)
-            doubt = error * (pull[first, -1] + pull[second, -1]) + underflow
-            yield pull[first, second - 1] + pull[second, first], doubt
-
-    def _winners(self, decisions: Floats, doubt: Floats) -> Ints:
-        winners = self._ballots(decisions).argmax(axis=1)
-        return np.where((np.abs(decisions) > doubt).all(axis=0), winners, _IN_DOUBT)
-
-    def _ballots(self, decisions: Floats) -> Ints:
-        n_classes = len(self.sizes)
+    def _vote(self, queries: Floats, error: float, dtype: type[np.floating]) -> Ints:
+        """Vote in this precision. A decision value within its error bound gives `_UNDECIDED`."""
+        factors = kernel_factors(self.support, queries, self.gamma)
+        left, right = (factor.astype(dtype, copy=False) for factor in factors)
+        n_classes, ends = len(self.sizes), self.sizes.cumsum()
         first, second = _pairs(n_classes)
-        for_first = decisions < 0 if n_classes == 2 else decisions > 0  # scikit-learn flips two
-        return tally(np.where(for_first, first[:, None], second[:, None]), n_classes)
-
-
-#: The kernel matrix of this many rows takes 256 MB.
-MAX_MATRIX_ROWS = 5_650
-#: LIBSVM computes little more than its support vectors' columns, so with few it is quicker alone.
-_MIN_SUPPORT_VECTORS = 100
+        by_class = list(map(slice, ends - self.sizes, ends))
+        largest = np.abs(self.weights).max(axis=0)
+        underflow = float(np.finfo(dtype).tiny) * (largest.sum() + len(left))
+        # The last row bounds the size of each class's terms.
+        weights = np.vstack([self.weights, largest]).astype(dtype, copy=False)
+        step = max(1, _BLOCK_PAIRS // max(len(left), len(first)))
+        winners = []
+        for start in range(0, len(right), step):
+            block = kernel(left, right[start : start + step])
+            sums = np.array([weights[:, own] @ block[own] for own in by_class], dtype=float)
+            decisions = sums[first, second - 1] + sums[second, first] + self.intercepts[:, None]
+            bound = error * (sums[first, -1] + sums[second, -1]) + underflow
+            # scikit-learn flips the sign if there are two classes.
+            for_first = decisions < 0 if n_classes == 2 else decisions > 0
+            votes = tally(np.where(for_first, first[:, None], second[:, None]), n_classes)
+            is_decided = (np.abs(decisions) > bound).all(axis=0)
+            winners.append(np.where(is_decided, votes.argmax(axis=1), _UNDECIDED))
+        return np.concatenate(winners)
 
 
 class SvmLearner(Learner):
-    """Solves the refits on one growing kernel matrix, and gives way wherever it is in doubt."""
+    """Refits an RBF SVM on one precomputed kernel matrix, which grows with the training set."""
 
     _solution: Solution | None = None
     _matrix: Floats | None = None
     #: The rows whose kernel is in the matrix's top left corner.
     _filled: Floats
-    #: Of the latest solution. At first there is none, so the SVC itself checks its parameters.
+    #: The latest fit's number of support vectors. It starts at 0, so that the first fit is by the
+    #: SVC itself, which checks its parameters.
     _n_support = 0
 
-    def teach(self, rows: Ints, codes: Ints, positions: Floats | None = None) -> None:
-        super().teach(rows, codes, positions)
+    def set_training_data(self, rows: Ints, codes: Ints, features: Floats | None = None) -> None:
+        super().set_training_data(rows, codes, features)
         self._solution = None
 
     def predict(self, rows: Ints) -> Ints:
         if self._solution is None:
             self._solution = self._solve()
             self._n_support = len(self._solution.support)
-        places = self._solution.vote(self.X[rows])
-        return super().predict(rows) if places is None else np.unique(self._codes)[places]
+        indices = self._solution.vote(self.X[rows])
+        return super().predict(rows) if indices is None else np.unique(self._codes)[indices]
 
     def _solve(self) -> Solution:
         gamma = 1 / self.X.shape[1] if self.estimator.gamma == "auto" else self.estimator.gamma
-        X, size = self._positions, len(self.X)
-        pays = not self.is_fitted and self._n_support >= _MIN_SUPPORT_VECTORS
-        if not (pays and len(X) <= size <= MAX_MATRIX_ROWS and is_precise(X, gamma)):
+        X, size = self._features, len(self.X)
+        is_faster = self._model is None and self._n_support >= _MIN_SUPPORT_VECTORS
+        fits_in_matrix = len(X) <= size <= MAX_MATRIX_ROWS
+        if not (is_faster and fits_in_matrix and kernel_error(X, gamma) < MAX_KERNEL_ERROR):
             return Solution.of(self.model, self.model.support_vectors_, gamma)
 
         if self._matrix is None:
@@ -228,15 +194,12 @@ class SvmLearner(Learner):
         matrix, kept = self._matrix, len(self._filled)
         fill(matrix, X, gamma, start=kept if np.array_equal(X[:kept], self._filled) else 0)
         self._filled = X.copy()
-        # Rows of weight zero are left out of the problem, which spares copying the corner.
+        # Rows of weight zero are left out of the problem, which avoids copying the corner.
         codes, weights = np.full(size, self._codes[0]), np.zeros(size)
         codes[: len(X)], weights[: len(X)] = self._codes, 1
-        machine = clone(self.estimator).set_params(kernel=lambda *_: matrix)
-        machine.fit(matrix, codes, weights)
-        return Solution.of(machine, X[machine.support_], gamma)
-
-
-_FEW_ROWS = 4
+        svm = clone(self.estimator).set_params(kernel=lambda *_: matrix)
+        svm.fit(matrix, codes, weights)
+        return Solution.of(svm, X[svm.support_], gamma)
 
 
 def is_plain_knn(estimator: BaseEstimator) -> bool:
@@ -246,18 +209,18 @@ def is_plain_knn(estimator: BaseEstimator) -> bool:
 
 
 class NeighbourLearner(Learner):
-    """Answers where every row that could be among the nearest has one class."""
+    """Predicts a few rows without a refit, if all their possible neighbours have one class."""
 
     def predict(self, rows: Ints) -> Ints:
         k = self.estimator.n_neighbors
         if len(rows) > _FEW_ROWS or len(self._codes) < k:
             return super().predict(rows)
-        squared = cdist(self.X[rows], self._positions, "sqeuclidean")
-        slack = _rounding_slack(self._positions, self.X[rows])
+        squared = cdist(self.X[rows], self._features, "sqeuclidean")
+        slack = _rounding_slack(self._features, self.X[rows])
         could_vote = squared <= np.partition(squared, k - 1)[:, k - 1, None] + slack
         nearest = self._codes[squared.argmin(axis=1)]
-        is_disputed = (could_vote & (self._codes != nearest[:, None])).any()
-        return super().predict(rows) if is_disputed else nearest
+        is_ambiguous = (could_vote & (self._codes != nearest[:, None])).any()
+        return super().predict(rows) if is_ambiguous else nearest
 
 
 def _rounding_slack(reference: Floats, queries: Floats) -> float:
@@ -266,10 +229,3 @@ def _rounding_slack(reference: Floats, queries: Floats) -> float:
     limits = np.finfo(float)
     share = 3 * float(limits.eps) + 2.0**-48
     return (queries.shape[1] + 4) * (share * size + float(limits.tiny))
-
-
-def learner_for(estimator: BaseEstimator, classes: NDArray, table: Rows) -> Learner:
-    """A `Learner`, or a subclass whose `predict` gives the same answers sooner."""
-    if is_plain_knn(estimator):
-        return NeighbourLearner(estimator, classes, table)
-    return (SvmLearner if is_fixed_rbf(estimator) else Learner)(estimator, classes, table)

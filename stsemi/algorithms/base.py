@@ -1,8 +1,6 @@
-"""What every estimator shares: validation at the boundary, and one hook that does the learning.
+"""The base classes of all estimators, and the class-wise sampling that several methods share."""
 
-A round's rows in the proportions of the given labels, as SETRED and Co-Bagging take them.
-"""
-
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from numbers import Real
@@ -23,27 +21,27 @@ from stsemi.algorithms.learner import Learner, seeded
 from stsemi.arrays import Ints, Rows
 from stsemi.labels import UNLABELED, encode_labels, given_labels
 
+_log = logging.getLogger(__name__)
+
 Seed = int | np.random.RandomState | None
-#: In `labeled_iter_`, a row that never joined L.
+#: The `labeled_iter_` of a row that was never added to the labeled set.
 NEVER = -1
-
-
-#: Row numbers with a class code each, in parts: one for each member of a committee.
+#: Pairs of row indices and their class codes. An ensemble has one pair for each member.
 Labels = Sequence[tuple[Ints, Ints]]
 
 
 class Round(NamedTuple):
-    """What a method tells its observer after a round. Round 0 has the given labels alone."""
+    """The state of a fit after one round. Round 0 uses only the given labels."""
 
     number: int
-    #: The pseudo-labels that were considered, and those of them that were taken.
+    #: The pseudo-labels that were considered, and those that were accepted.
     proposed: Labels
     admitted: Labels
-    #: All that is now trained on.
+    #: The current training set.
     labeled: Labels
-    #: The answers of the model as it is now. Like the arrays, valid until the observer returns.
+    #: Predicts with the current model. Like the arrays, it is valid until the observer returns.
     predict: Callable[[Any], NDArray]
-    #: The pseudo-labels that `revise` took back.
+    #: The pseudo-labels that `revise` removed.
     withdrawn: Labels = ()
 
 
@@ -67,7 +65,15 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
     """
 
     def _observer(self, done: Round) -> None:
-        """Nobody, unless `observe` has put somebody here."""
+        """Called after each round. Does nothing by default; see `observe`."""
+
+    def _report_round(
+        self, number: int, proposed: Labels, admitted: Labels, labeled: Labels
+    ) -> None:
+        """Log a round of an ensemble method, and pass it to the observer."""
+        if number:
+            _log.info("round %d", number)
+        self._observer(Round(number, proposed, admitted, labeled, self._predict))
 
     def check_parameters(self) -> None:
         """Raise `ValueError` or `TypeError` for a bad parameter. Needs no data."""
@@ -78,7 +84,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _predict(self, X: Any) -> NDArray:
-        """The labels of validated rows."""
+        """Predict the labels of rows that are already validated."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from labeled and unlabeled rows.
@@ -96,8 +102,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_consistent_length(rows, given)
         codes, self.labeled_iter_ = self._learn(rows, given)
         self.transduction_ = self.classes_[codes]
-        if len(left_over := np.flatnonzero(codes == UNLABELED)):
-            self.transduction_[left_over] = self._predict(rows.take(left_over, axis=0))
+        if len(remaining := np.flatnonzero(codes == UNLABELED)):
+            self.transduction_[remaining] = self._predict(rows.take(remaining, axis=0))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:
@@ -144,7 +150,7 @@ class Wrapper(SemiSupervisedClassifier):
     def _learner(self, table: Rows, codes: Ints, rng: np.random.RandomState) -> Learner:
         if self.estimator is not None:
             return learner_for(seeded(self.estimator, rng), self.classes_, table)
-        # A class with a single label would lose every vote of three to a larger one.
+        # With 3 neighbours, a class with one labeled row would always lose to a larger class.
         has_single = np.bincount(codes[codes != UNLABELED]).min() == 1
         return learner_for(KNN(1 if has_single else 3), self.classes_, table)
 
@@ -174,13 +180,13 @@ def check_share(value: object, name: str, whole: float = 1) -> None:
 
 
 def class_quotas(given: Ints) -> Ints:
-    """One row for the rarest class among these codes, and in proportion for the others."""
+    """How many rows to select per class: 1 for the rarest, and proportionally more for others."""
     sizes = np.bincount(given)
     return np.rint(sizes / sizes.min()).astype(np.intp)
 
 
 def first_of_each_class(codes: Ints, quotas: Ints) -> Ints:
-    """The first places in `codes` of each class, up to its quota."""
+    """The indices of each class's first entries in `codes`, up to its quota."""
     return np.concatenate([np.flatnonzero(codes == code)[:n] for code, n in enumerate(quotas)])
 
 

@@ -1,6 +1,5 @@
-"""Co-training by a bagged committee (Hady and Schwenker 2008)."""
+"""Co-Bagging: co-training by a bagged committee (Hady and Schwenker 2008)."""
 
-import logging
 from numbers import Integral
 
 import numpy as np
@@ -11,8 +10,6 @@ from sklearn.utils import check_scalar
 from sklearn.utils.metaestimators import available_if
 
 from stsemi.algorithms.base import (
-    Labels,
-    Round,
     Seed,
     Wrapper,
     base_has,
@@ -20,19 +17,17 @@ from stsemi.algorithms.base import (
     first_of_each_class,
     given_rounds,
 )
-from stsemi.algorithms.learner import Learner, poll
+from stsemi.algorithms.learner import Learner, member_predictions
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.neighbors import ballots, break_ties, winners
+from stsemi.geometry.neighbors import break_ties, winners
 from stsemi.labels import UNLABELED, class_order
-
-_log = logging.getLogger(__name__)
 
 
 class CoBagging(Wrapper):
-    """Classifiers on bootstrap samples, each taught the rows that the others are surest of (CoBC).
+    """Co-training by committee (CoBC) with bagging: members choose pseudo-labels for each other.
 
-    In each round every member gets its own pool from U. The other members choose the surest row
-    of the rarest class from it, and rows of the other classes in the proportions of the given
+    In each round every member gets its own pool from U. The other members choose the most confident
+    row of the rarest class from it, and rows of the other classes in the proportions of the given
     labels. These rows leave U, and only that member learns them.
 
     Parameters
@@ -43,7 +38,7 @@ class CoBagging(Wrapper):
     n_estimators : int, default=3
         The number of members, at least 2.
     rounds : int, default=40
-        The most rounds.
+        The maximum number of rounds.
     pool_size : int, default=100
         The number of rows in a pool.
     random_state : int, RandomState or None, default=None
@@ -58,15 +53,15 @@ class CoBagging(Wrapper):
     transduction_ : ndarray of shape (n_samples,)
         Each training row's given label, else its pseudo-label, else the final prediction.
     labeled_iter_ : ndarray of shape (n_samples,)
-        The round in which a member was taught each row: 0 if given, -1 if never.
+        The round in which a member was trained on each row: 0 if given, -1 if never.
 
     Notes
     -----
-    The paper was not at hand. The defaults are KEEL's. As in the R package ssc, a sample holds two
-    rows of every class, and the members' probabilities are averaged. ssc alone also has the first
-    committee confirm each label. Members without probabilities vote; in choosing rows, a vote
-    weighs the logistic function of its decision value. A tie goes to the earlier member, and
-    then to the class with more given labels.
+    The paper was not available. The defaults are KEEL's. As in the R package ssc, a sample holds
+    two rows of every class, and the members' probabilities are averaged. ssc alone also has the
+    first committee confirm each label. Members without probabilities vote; in choosing rows, a vote
+    is weighted by the logistic function of its decision value. A tie goes to the earlier member,
+    and then to the class with more given labels.
 
     References
     ----------
@@ -110,39 +105,50 @@ class CoBagging(Wrapper):
             samples = [_bootstrap(given, codes, rng) for _ in range(self.n_estimators)]
         members = [self._learner(X, codes, rng) for _ in samples]
 
-        def train(number: int, lessons: Labels) -> None:
-            for place, (rows, _) in enumerate(lessons):
-                samples[place] = np.concatenate([samples[place], rows])
-            for member, sample in zip(members, samples, strict=True):
-                rows = np.sort(sample)  # rows come by class, whose names must have no say
-                member.teach(rows, labels[rows])
-            self.estimators_ = [member.model for member in members]
-            labeled = [member.labeled for member in members]
-            self._observer(Round(number, lessons, lessons, labeled, self._predict))
-
-        train(0, [])
-        for number in range(1, self.rounds + 1):
-            lessons = []
-            for pupil in members:
-                if not len(waiting := np.flatnonzero(labels == UNLABELED)):
+        added: list[tuple[Ints, Ints]] = []
+        for number in range(self.rounds + 1):
+            if number:  # round 0 trains on the bootstrap samples only
+                added = self._pseudo_label(members, X, labels, quotas, rng)
+                if not added:
                     break
-                pool = rng.choice(waiting, min(self.pool_size, len(waiting)), replace=False)
-                belief = self._average([_belief(m, X, pool) for m in members if m is not pupil])
-                ranked = np.argsort(-belief.max(axis=1), kind="stable")
-                chosen = ranked[first_of_each_class(belief.argmax(axis=1)[ranked], quotas)]
-                rows = pool[chosen]
-                labels[rows], rounds[rows] = belief[chosen].argmax(axis=1), number
-                lessons.append((rows, labels[rows]))
-            if not lessons:
-                break
-            _log.info("round %d", number)
-            train(number, lessons)
+            for index, (rows, _) in enumerate(added):
+                samples[index] = np.concatenate([samples[index], rows])
+                rounds[rows] = number
+            for member, sample in zip(members, samples, strict=True):
+                rows = np.sort(sample)  # in class order, the classes' names would matter
+                member.set_training_data(rows, labels[rows])
+            self.estimators_ = [member.model for member in members]
+            self._report_round(number, added, added, [member.labeled for member in members])
         return labels, rounds
+
+    def _pseudo_label(
+        self,
+        members: list[Learner],
+        X: Rows,
+        labels: Ints,
+        quotas: Ints,
+        rng: np.random.RandomState,
+    ) -> list[tuple[Ints, Ints]]:
+        """For each member, the rows that the others label. Also writes them to `labels`."""
+        added = []
+        for member in members:
+            if not len(unlabeled := np.flatnonzero(labels == UNLABELED)):
+                break
+            pool = rng.choice(unlabeled, min(self.pool_size, len(unlabeled)), replace=False)
+            scores = self._average([_class_scores(m, X, pool) for m in members if m is not member])
+            ranked = np.argsort(-scores.max(axis=1), kind="stable")
+            chosen = ranked[first_of_each_class(scores.argmax(axis=1)[ranked], quotas)]
+            rows = pool[chosen]
+            labels[rows] = scores[chosen].argmax(axis=1)
+            added.append((rows, labels[rows]))
+        return added
 
     def _predict(self, X: Rows) -> NDArray:
         if hasattr(self, "predict_proba"):
             return self.classes_[self._mean_probabilities(X).argmax(axis=1)]
-        return self.classes_[winners(poll(self.estimators_, self.classes_, X), len(self.classes_))]
+        return self.classes_[
+            winners(member_predictions(self.estimators_, self.classes_, X), len(self.classes_))
+        ]
 
     @available_if(base_has("predict_proba"))
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -158,16 +164,16 @@ class CoBagging(Wrapper):
         return break_ties(np.average(probabilities, axis=0, weights=weights), self._class_order)
 
 
-def _belief(member: Learner, X: Rows, rows: Ints) -> Floats:
-    """A member's support for each class, of shape (rows, classes)."""
+def _class_scores(member: Learner, X: Rows, rows: Ints) -> Floats:
+    """A member's probabilities, or else its weighted vote, of shape (rows, classes)."""
     if hasattr(member.model, "predict_proba"):
         return member.model.predict_proba(X.take(rows, axis=0))
-    votes = ballots(member.predict(rows), len(member.classes))
+    votes = np.eye(len(member.classes))[member.predict(rows)]
     return votes * expit(member.confidence(rows))[:, None]
 
 
 def _bootstrap(rows: Ints, codes: Ints, rng: np.random.RandomState) -> Ints:
     """Two rows of each class, so that every member knows them all, and the rest at random."""
     shuffled = rng.permutation(rows)
-    certain = shuffled[first_of_each_class(codes[shuffled], np.full(codes.max() + 1, 2))]
-    return np.concatenate([certain, rng.choice(rows, len(rows) - len(certain))])
+    required = shuffled[first_of_each_class(codes[shuffled], np.full(codes.max() + 1, 2))]
+    return np.concatenate([required, rng.choice(rows, len(rows) - len(required))])

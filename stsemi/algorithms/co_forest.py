@@ -1,6 +1,5 @@
-"""Co-Forest: trees that teach each other (Li and Zhou 2007)."""
+"""Co-Forest: co-training in a random forest (Li and Zhou 2007)."""
 
-import logging
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
@@ -12,24 +11,22 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state, check_scalar
 
-from stsemi.algorithms.base import NEVER, Round, Seed, SemiSupervisedClassifier, given_rounds
+from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.learner import seeded
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.neighbors import break_ties
 from stsemi.labels import UNLABELED, class_order
 
-_log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
-class WeightedLesson:
-    """The error and the total confidence of the last pseudo-labels that a tree was taught."""
+class WeightedUpdate:
+    """The error and the total confidence of a tree's latest set of pseudo-labels."""
 
     error: Fraction
     weight: float
 
-    def draws(self, error: Fraction, available: int) -> int:
-        """How many rows of U may be drawn so that error × weight is sure to fall."""
+    def sample_size(self, error: Fraction, available: int) -> int:
+        """How many rows of U may be sampled so that error × weight must decrease."""
         if error >= self.error:
             return 0
         if error == 0:
@@ -38,36 +35,37 @@ class WeightedLesson:
 
 
 class CoForest(SemiSupervisedClassifier):
-    """A small random forest in which each tree is taught the rows that the others are sure of.
+    """Co-Forest: each tree of a random forest learns from the others' confident predictions.
 
     Parameters
     ----------
     n_estimators : int, default=6
         The number of trees.
     threshold : float, default=0.75
-        The other trees are sure of a row if their mean probability for a class exceeds this.
+        A prediction is confident if the other trees' mean probability for a class exceeds this.
     random_state : int, RandomState or None, default=None
         Seeds the samples and the trees.
 
     Attributes
     ----------
     estimators_ : list of DecisionTreeClassifier
-        The trees, which predict places in `classes_`.
+        The trees, which predict indices into `classes_`. A tree's own `classes_` gives the order of
+        its probabilities.
     classes_ : ndarray of shape (n_classes,)
         The classes among the labeled rows.
     transduction_ : ndarray of shape (n_samples,)
         Each training row's given label, or else the final vote.
     labeled_iter_ : ndarray of shape (n_samples,)
-        The first round in which a tree was taught each row: 0 if given, -1 if never.
+        The first round in which a tree was trained on each row: 0 if given, -1 if never.
 
     Notes
     -----
-    The paper was not at hand; this follows the authors' Java code. The other trees' error is
-    measured out of bag, on the labeled rows of which they are sure. The first lesson is compared
-    with an error of 1/2 and a weight of min(|U| / 10, 100). A taught tree is regrown on all of L,
-    so later errors are optimistic. Weka's random tree is read as an unpruned entropy tree that
-    tries floor(log2(features)) + 1 features at a split. A tie goes to the class with more given
-    labels.
+    The paper was not available; this follows the authors' Java code. The other trees' error is
+    measured out of bag, on the labeled rows that they predict confidently. The first update is
+    compared with an error of 1/2 and a weight of min(|U| / 10, 100). An updated tree is regrown on
+    all of L, so later errors are optimistic. Weka's random tree is interpreted as an unpruned
+    entropy tree that tries floor(log2(features)) + 1 features at a split. A tie goes to the class
+    with more given labels.
 
     References
     ----------
@@ -102,57 +100,57 @@ class CoForest(SemiSupervisedClassifier):
         tree = DecisionTreeClassifier(criterion="entropy", max_features=X.shape[1].bit_length())
         # As weights, a bootstrap sample that misses a class still gives that class a column.
         bags = rng.multinomial(len(given), np.full(len(given), 1 / len(given)), self.n_estimators)
-        self.estimators_ = [self._grow(seeded(tree, rng), X[given], codes[given], b) for b in bags]
+        self.estimators_ = [self._fit(seeded(tree, rng), X[given], codes[given], b) for b in bags]
 
-        lessons = [WeightedLesson(Fraction(1, 2), min(len(unlabeled) / 10, 100))] * len(bags)
+        updates = [WeightedUpdate(Fraction(1, 2), min(len(unlabeled) / 10, 100))] * len(bags)
         labeled = [(given, codes[given])] * len(bags)
-        self._observer(Round(0, [], [], labeled, self._predict))
+        self._report_round(0, [], [], labeled)
         for round_number in count(1):
-            _log.info("round %d", round_number)
-            beliefs, proposed, admitted = self._beliefs(X), [], []
-            for member, lesson in enumerate(lessons):
+            probabilities, proposed, admitted = self._tree_probabilities(X), [], []
+            for member, last_update in enumerate(updates):
                 others = np.arange(len(bags)) != member
                 error = out_of_bag_error(
-                    beliefs[:, given][others][..., self._class_order],
+                    probabilities[:, given][others][..., self._class_order],
                     bags[others] == 0,
                     np.argsort(self._class_order)[codes[given]],
                     self.threshold,
                 )
-                drawn = rng.permutation(unlabeled)[: lesson.draws(error, len(unlabeled))]
-                belief = beliefs[:, drawn][others].mean(axis=0)
-                sure = belief.max(axis=1) > self.threshold
-                taught, weights = drawn[sure], belief[sure].max(axis=1)
-                proposed.append(
-                    (drawn, guesses := break_ties(belief, self._class_order).argmax(axis=1))
-                )
-                if len(taught) > lesson.weight:
-                    rows, labels = np.r_[given, taught], np.r_[codes[given], guesses[sure]]
+                size = last_update.sample_size(error, len(unlabeled))
+                sample = rng.permutation(unlabeled)[:size]
+                mean = probabilities[:, sample][others].mean(axis=0)
+                confident = mean.max(axis=1) > self.threshold
+                added, weights = sample[confident], mean[confident].max(axis=1)
+                predicted = break_ties(mean, self._class_order).argmax(axis=1)
+                proposed.append((sample, predicted))
+                if len(added) > last_update.weight:
+                    rows, labels = np.r_[given, added], np.r_[codes[given], predicted[confident]]
                     row_weights = np.r_[np.ones(len(given)), weights]
-                    self._grow(self.estimators_[member], X[rows], labels, row_weights)
-                    admitted.append((taught, guesses[sure]))
+                    self._fit(self.estimators_[member], X[rows], labels, row_weights)
+                    admitted.append((added, predicted[confident]))
                     labeled[member] = rows, labels
-                    rounds[taught[rounds[taught] == NEVER]] = round_number
-                    lessons[member] = WeightedLesson(error, weights.sum())
-            self._observer(Round(round_number, proposed, admitted, labeled, self._predict))
+                    rounds[added[rounds[added] == NEVER]] = round_number
+                    updates[member] = WeightedUpdate(error, weights.sum())
+            self._report_round(round_number, proposed, admitted, labeled)
             if not admitted:
                 break
         return codes, rounds
 
-    def _grow(
+    def _fit(
         self, tree: DecisionTreeClassifier, X: Floats, codes: Ints, weights: NDArray
     ) -> DecisionTreeClassifier:
-        # Rounding in the sum over the classes decides between equally good splits. So the tree is
-        # grown on classes in an order that ignores their names, and its leaves are then reordered.
-        ranks = np.argsort(self._class_order)
-        tree.fit(X, ranks[codes], weights)
-        tree.tree_.value[:] = tree.tree_.value[..., ranks]
+        # Rounding in the sum over the classes decides between equally good splits. So the classes
+        # are numbered in an order that does not depend on their names.
+        tree.fit(X, np.argsort(self._class_order)[codes], weights)
+        tree.classes_ = self._class_order
         return tree
 
-    def _probabilities(self, X: Floats) -> Floats:
-        return break_ties(self._beliefs(X).mean(axis=0), self._class_order)
+    def _tree_probabilities(self, X: Floats) -> Floats:
+        """Of shape (trees, rows, classes), in the order of `classes_`."""
+        columns = np.argsort(self._class_order)
+        return np.array([tree.predict_proba(X).take(columns, axis=1) for tree in self.estimators_])
 
-    def _beliefs(self, X: Floats) -> Floats:
-        return np.array([tree.predict_proba(X) for tree in self.estimators_])
+    def _probabilities(self, X: Floats) -> Floats:
+        return break_ties(self._tree_probabilities(X).mean(axis=0), self._class_order)
 
     def _predict(self, X: Floats) -> NDArray:
         return self.classes_[self._probabilities(X).argmax(axis=1)]
@@ -162,12 +160,14 @@ class CoForest(SemiSupervisedClassifier):
         return self._probabilities(self._validated(X))
 
 
-def out_of_bag_error(beliefs: Floats, unseen: Bools, codes: Ints, threshold: float) -> Fraction:
-    """The error on the rows of which the trees that did not see them are sure; 1 if there is none.
+def out_of_bag_error(
+    probabilities: Floats, out_of_bag: Bools, codes: Ints, threshold: float
+) -> Fraction:
+    """The error rate of the confident out-of-bag predictions, or 1 if there are none.
 
-    `beliefs` has shape (trees, rows, classes), and `unseen` (trees, rows).
+    `probabilities` has shape (trees, rows, classes), and `out_of_bag` (trees, rows).
     """
-    summed = (beliefs * unseen[:, :, None]).sum(axis=0)
-    sure = summed.max(axis=1) > threshold * unseen.sum(axis=0)
-    wrong = summed.argmax(axis=1) != codes
-    return Fraction(int(wrong[sure].sum()), int(sure.sum())) if sure.any() else Fraction(1)
+    summed = (probabilities * out_of_bag[:, :, None]).sum(axis=0)
+    confident = summed.max(axis=1) > threshold * out_of_bag.sum(axis=0)
+    wrong = (summed.argmax(axis=1) != codes)[confident]
+    return Fraction(int(wrong.sum()), len(wrong)) if len(wrong) else Fraction(1)

@@ -1,6 +1,5 @@
 """Democratic co-learning (Zhou and Goldman 2004)."""
 
-import logging
 from collections.abc import Sequence
 from itertools import count
 from typing import Self
@@ -16,19 +15,16 @@ from sklearn.utils import check_random_state
 from stsemi.algorithms.base import (
     NEVER,
     Labels,
-    Round,
     Seed,
     SemiSupervisedClassifier,
     given_rounds,
     has_pipeline,
 )
 from stsemi.algorithms.knn import KNN
-from stsemi.algorithms.learner import Learner, poll, seeded
+from stsemi.algorithms.learner import Learner, member_predictions, seeded
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.neighbors import ballots, break_ties
+from stsemi.geometry.neighbors import break_ties
 from stsemi.labels import UNLABELED, class_order
-
-_log = logging.getLogger(__name__)
 
 
 class RecodedClassifier(ClassifierMixin, BaseEstimator):
@@ -61,13 +57,13 @@ DEFAULT_MEMBERS = (
 
 
 class Democratic(SemiSupervisedClassifier):
-    """Classifiers of different kinds, each taught the unlabeled rows on which it is outvoted.
+    """Democratic co-learning: different classifiers learn the rows on which they are outvoted.
 
     Parameters
     ----------
     estimators : list of at least three classifiers, default=None
         The members, which are cloned. None means Gaussian naive Bayes, an entropy tree with at
-        least two rows a leaf (in place of C4.5), and 3 nearest neighbours.
+        least two rows per leaf (in place of C4.5), and 3 nearest neighbours.
     random_state : int, RandomState or None, default=None
         Seeds every nested `random_state` that is unset.
 
@@ -82,15 +78,15 @@ class Democratic(SemiSupervisedClassifier):
     transduction_ : ndarray of shape (n_samples,)
         Each training row's given label, or else the final vote.
     labeled_iter_ : ndarray of shape (n_samples,)
-        The first round in which a member was taught each row: 0 if given, -1 if never.
+        The first round in which a member was trained on each row: 0 if given, -1 if never.
 
     Notes
     -----
-    The paper was not at hand; this follows the steps on which ModSSC and sslearn agree. The
-    readings: intervals are Wilson's, on rows that the member was trained on; a majority must lead
-    both by heads and by weight; a member takes a row once and keeps that label; a training set
-    that is thought half wrong is worth nothing; and if no weight exceeds 1/2, all members vote.
-    A tie in the final vote goes to the class with more given labels.
+    The paper was not available; this follows the steps on which ModSSC and sslearn agree. Our
+    interpretations: intervals are Wilson's, on rows that the member was trained on; a majority must
+    lead both in votes and in weight; a member takes a row once and keeps that label; a training set
+    with an estimated noise rate of 1/2 or more has an effective size of 0; and if no weight exceeds
+    1/2, all members vote. A tie in the final vote goes to the class with more given labels.
 
     References
     ----------
@@ -130,48 +126,44 @@ class Democratic(SemiSupervisedClassifier):
         learners = [Learner(seeded(member, rng), self.classes_, X) for member in self._members()]
         rounds, self._class_order = given_rounds(codes), class_order(codes)
         labels = np.tile(codes, (len(learners), 1))  # each member's own training labels
-        mistakes = np.zeros(len(learners))
-        opinions = np.empty_like(labels)
+        n_errors = np.zeros(len(learners))
+        predictions = np.empty_like(labels)
         self.estimators_ = [None] * len(learners)
 
-        stale = np.ones(len(learners), dtype=bool)
+        updated = np.ones(len(learners), dtype=bool)
         proposed: Labels = []
         admitted: Labels = []
         for round_number in count(1):
-            _log.info("round %d", round_number)
             known = labels != UNLABELED
-            for member in np.flatnonzero(stale):
-                learners[member].teach(np.flatnonzero(known[member]), labels[member, known[member]])
+            for member in np.flatnonzero(updated):
+                rows = np.flatnonzero(known[member])
+                learners[member].set_training_data(rows, labels[member, rows])
                 self.estimators_[member] = learners[member].model
-                opinions[member] = learners[member].predict(np.arange(len(X)))
-            self.weights_ = np.array([np.mean(_accuracy_interval(o, codes)) for o in opinions])
+                predictions[member] = learners[member].predict(np.arange(len(X)))
+            self.weights_ = np.array([np.mean(_accuracy_interval(p, codes)) for p in predictions])
             labeled = [learner.labeled for learner in learners]
-            self._observer(Round(round_number - 1, proposed, admitted, labeled, self._predict))
-            verdict = majority(opinions, self.weights_, len(self.classes_))
-            offered = ~known & (verdict != UNLABELED) & (opinions != verdict)
+            self._report_round(round_number - 1, proposed, admitted, labeled)
+            voted = majority(predictions, self.weights_, len(self.classes_))
+            candidates = ~known & (voted != UNLABELED) & (predictions != voted)
 
-            lows = [_accuracy_interval(*pair)[0] for pair in zip(opinions, labels, strict=True)]
-            size, extra = known.sum(axis=1), offered.sum(axis=1)
-            expected = mistakes + (1 - np.mean(lows)) * extra
-            stale = worth(size + extra, expected) > worth(size, mistakes)
-            taught = offered & stale[:, None]
-            proposed, admitted = (
-                [(np.flatnonzero(rows), verdict[rows]) for rows in part]
-                for part in (offered, taught)
-            )
-            if not stale.any():
-                self._observer(Round(round_number, proposed, admitted, labeled, self._predict))
+            lower = [_accuracy_interval(*pair)[0] for pair in zip(predictions, labels, strict=True)]
+            size, extra = known.sum(axis=1), candidates.sum(axis=1)
+            expected = n_errors + (1 - np.mean(lower)) * extra
+            updated = effective_size(size + extra, expected) > effective_size(size, n_errors)
+            added = candidates & updated[:, None]
+            proposed = [(np.flatnonzero(rows), voted[rows]) for rows in candidates]
+            admitted = [(np.flatnonzero(rows), voted[rows]) for rows in added]
+            if not updated.any():
+                self._report_round(round_number, proposed, admitted, labeled)
                 break
-            labels, mistakes = (
-                np.where(taught, verdict, labels),
-                np.where(stale, expected, mistakes),
-            )
-            rounds[taught.any(axis=0) & (rounds == NEVER)] = round_number
+            labels = np.where(added, voted, labels)
+            n_errors = np.where(updated, expected, n_errors)
+            rounds[added.any(axis=0) & (rounds == NEVER)] = round_number
         return codes, rounds
 
     def _probabilities(self, X: Rows) -> Floats:
-        votes = poll(self.estimators_, self.classes_, X)
-        scores = combine(votes, self.weights_, len(self.classes_))
+        votes = member_predictions(self.estimators_, self.classes_, X)
+        scores = vote_scores(votes, self.weights_, len(self.classes_))
         return break_ties(scores / scores.sum(axis=1, keepdims=True), self._class_order)
 
     def _predict(self, X: Rows) -> NDArray:
@@ -182,27 +174,27 @@ class Democratic(SemiSupervisedClassifier):
         return self._probabilities(self._validated(X))
 
 
-def majority(opinions: Ints, weights: Floats, n_classes: int) -> Ints:
-    """For each row, the class that leads both by heads and by weight, or else `UNLABELED`."""
-    cast = ballots(opinions, n_classes)
-    heads, weight = cast.sum(axis=0), (cast * weights[:, None, None]).sum(axis=0)
-    leads = (heads > np.sort(heads)[:, [-2]]) & (weight > np.sort(weight)[:, [-2]])
+def majority(predictions: Ints, weights: Floats, n_classes: int) -> Ints:
+    """For each row, the class that leads both in votes and in weight, or else `UNLABELED`."""
+    votes = np.eye(n_classes, dtype=bool)[predictions]
+    counts, weight = votes.sum(axis=0), (votes * weights[:, None, None]).sum(axis=0)
+    leads = (counts > np.sort(counts)[:, [-2]]) & (weight > np.sort(weight)[:, [-2]])
     return np.where(leads.any(axis=1), leads.argmax(axis=1), UNLABELED)
 
 
-def worth(size: Ints, mistakes: Floats) -> Floats:
-    """How many clean rows a training set with this many wrong labels is worth."""
-    return size * np.maximum(1 - 2 * mistakes / size, 0) ** 2
+def effective_size(size: Ints, n_errors: Floats) -> Floats:
+    """The number of noise-free rows that a noisy training set equals: n (1 - 2 errors / n)²."""
+    return size * np.maximum(1 - 2 * n_errors / size, 0) ** 2
 
 
-def combine(opinions: Ints, weights: Floats, n_classes: int) -> Floats:
+def vote_scores(predictions: Ints, weights: Floats, n_classes: int) -> Floats:
     """Score each class by its voters' mean weight, discounted for a small group of voters."""
     voting = weights > 0.5 if (weights > 0.5).any() else weights > 0
-    cast = ballots(opinions[voting], n_classes)
-    heads, weight = cast.sum(axis=0), (cast * weights[voting, None, None]).sum(axis=0)
-    return (heads + 0.5) / (heads + 1) * weight / np.maximum(heads, 1)
+    votes = np.eye(n_classes, dtype=bool)[predictions[voting]]
+    counts, weight = votes.sum(axis=0), (votes * weights[voting, None, None]).sum(axis=0)
+    return (counts + 0.5) / (counts + 1) * weight / np.maximum(counts, 1)
 
 
-def _accuracy_interval(opinion: Ints, labels: Ints) -> tuple[float, float]:
-    right, known = int((opinion == labels).sum()), int((labels != UNLABELED).sum())
-    return binomtest(right, known).proportion_ci(0.95, method="wilson")
+def _accuracy_interval(predicted: Ints, labels: Ints) -> tuple[float, float]:
+    correct, known = int((predicted == labels).sum()), int((labels != UNLABELED).sum())
+    return binomtest(correct, known).proportion_ci(0.95, method="wilson")

@@ -1,15 +1,16 @@
-"""Editing by a ball around each class's centre (Li, Wang et al. 2023)."""
+"""Self-training with editing by a ball around each class mean (Li, Wang et al. 2023)."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
 from stsemi.algorithms.base import Seed
 from stsemi.algorithms.self_labeling import Batch, SelfLabeling, State, until_none_joins
-from stsemi.arrays import Ints
-from stsemi.geometry.neighbors import in_stable_balls
+from stsemi.arrays import Bools, Floats, Ints
+from stsemi.geometry.distances import RADIUS_TOLERANCE, check_measurable
 from stsemi.labels import class_order
 
 
@@ -36,12 +37,12 @@ class EBSA(SelfLabeling):
     Where rows lie farther from their class's mean than the means do from each other, as is usual
     with many features, no row joins and the result is the base classifier's.
 
-    The paper was not at hand; this follows its abstract, that of B. Li's thesis, and the MATLAB
-    code at github.com/511lab/EBSA. The readings:
+    The paper was not available; this follows its abstract, that of B. Li's thesis, and the MATLAB
+    code at github.com/511lab/EBSA. Our interpretations:
 
     - The thesis edits the mislabeled rows of a stable region. The code has that step, but gives
       it only rows that already have the region's class, so it never changes a label. The default
-      follows the code: relabeling is only our guess, and floods a rare class with wrong rows.
+      follows the code: relabeling is only our guess, and adds many wrong rows to a rare class.
     - A label in L is never edited.
     - A row at which two balls touch keeps its predicted class, if that is one of the two.
     - Classes with the same mean have balls of radius 0. The code measures to the next mean.
@@ -79,9 +80,16 @@ class EBSA(SelfLabeling):
     def admit(self, state: State, batch: Batch) -> Batch:
         X, y, _ = state.with_batch(batch)
         inside = in_stable_balls(X, y, batch.X)
-        at_home = inside[np.arange(len(inside)), batch.y]
+        agrees = inside[np.arange(len(inside)), batch.y]
         order = class_order(state.given.y)
-        edited = batch._replace(
-            y=np.where(at_home, batch.y, order[inside[:, order].argmax(axis=1)])
-        )
-        return edited.keep(inside.any(axis=1) if self.edit else at_home)
+        labels = np.where(agrees, batch.y, order[inside[:, order].argmax(axis=1)])
+        return batch._replace(y=labels).keep(inside.any(axis=1) if self.edit else agrees)
+
+
+def in_stable_balls(X: Floats, labels: Ints, queries: Floats) -> Bools:
+    """Whether each query is in each class's stable region, of shape (queries, classes)."""
+    check_measurable(X, queries)
+    centres = np.array([X[labels == code].mean(axis=0) for code in range(labels.max() + 1)])
+    gaps = cdist(centres, centres)
+    np.fill_diagonal(gaps, np.inf)
+    return cdist(queries, centres) <= gaps.min(axis=1) / 2 * RADIUS_TOLERANCE

@@ -1,4 +1,4 @@
-"""The nearest-neighbour classifier that configs call `knn`."""
+"""The k-nearest-neighbours classifier that configs call `knn`."""
 
 from typing import Self
 
@@ -11,18 +11,19 @@ from stsemi.geometry.neighbors import vote_shares
 
 
 class KNN(KNeighborsClassifier):
-    """scikit-learn's nearest neighbours, with a drawn vote going to the nearest tied class.
+    """scikit-learn's nearest neighbours, with ties going to the class of the nearest neighbour.
 
-    scikit-learn gives a draw to the first class, which with one label a class is every vote. The
-    configs' `knn` is `KNN(3)`. The parameters below are inherited from `KNeighborsClassifier`, as
-    are those of its search: `algorithm`, `leaf_size`, `p`, `metric`, `metric_params` and `n_jobs`.
+    scikit-learn gives a tie to the first class, and with one label per class every vote is a tie.
+    The configs' `knn` is `KNN(3)`. The parameters below are inherited from `KNeighborsClassifier`,
+    as are those of its search: `algorithm`, `leaf_size`, `p`, `metric`, `metric_params` and
+    `n_jobs`.
 
     Parameters
     ----------
     n_neighbors : int, default=5
         The number of neighbours that vote.
     weights : {"uniform", "distance"} or callable, default="uniform"
-        How much each vote counts. With unequal weights the answers are scikit-learn's.
+        How much each vote counts. With unequal weights the predictions are scikit-learn's.
 
     Examples
     --------
@@ -41,17 +42,17 @@ class KNN(KNeighborsClassifier):
 
     def predict(self, X: ArrayLike) -> NDArray:
         """The class with the most votes."""
-        if not self._counts_heads():
+        if not self._has_uniform_votes():
             return super().predict(X)
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the votes, in the order of `classes_`."""
-        if not self._counts_heads():
+        if not self._has_uniform_votes():
             return super().predict_proba(X)
         assert self._codes is not None
         votes = self._codes[self.kneighbors(X, return_distance=False).T]
         return vote_shares(votes, len(self.classes_))
 
-    def _counts_heads(self) -> bool:
+    def _has_uniform_votes(self) -> bool:
         return self.weights in ("uniform", None) and getattr(self, "_codes", None) is not None

@@ -26,8 +26,8 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
     """Label spreading on a neighbour graph, completed where no label arrives.
 
     Without equal distances, a row that a label reaches gets what scikit-learn's `LabelSpreading`
-    converges to. Equal rows share their places among a row's neighbours evenly, and all get one
-    distribution, so every label among them counts.
+    converges to. Duplicate rows count equally as neighbours, and all get one distribution, so every
+    label among them is used.
 
     A row that no label reaches copies the distribution of the reached row that is nearest along
     the graph of distinct rows or, if its part of that graph holds no label, nearest in space.
@@ -36,7 +36,7 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
     ----------
     n_neighbors : int, default=7
         The neighbours of a row, itself included. At most half of the rows are used, because with
-        all of them every new row would get the same answer.
+        all of them every new row would get the same prediction.
     alpha : float, default=0.2
         How much a row takes from its neighbours at each step, between 0 and 1.
 
@@ -76,68 +76,69 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
             raise ValueError(f"alpha must be above 0 and below 1, not {self.alpha!r}.")
 
     def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
-        # Equal rows share a site. Sites go by their values, so the order of the rows has no say.
-        first, site = distinct_rows(X)
-        self._sites, self._copies = X[first], np.bincount(site)
+        # The graph is over the unique rows, sorted by value, so the row order has no effect.
+        first, group = distinct_rows(X)
+        self._unique, self._counts = X[first], np.bincount(group)
         self._k = min(self.n_neighbors, len(X) // 2)
-        others, lengths = nearest_rows(self._sites, min(self._k, len(first)) - 1)
+        others, lengths = nearest_rows(self._unique, min(self._k, len(first)) - 1)
 
         given = codes != UNLABELED
-        self._class_order = class_order(codes[np.argsort(site, kind="stable")])
-        sources = np.zeros((len(first), len(self.classes_)))
-        np.add.at(sources, (site[given], codes[given]), 1 / self._copies[site[given]])
-        spread = self._spread(self._places(np.c_[np.arange(len(first)), others]), sources)
-        source, rounds = self._complete(spread.sum(axis=1) > 0, self._table(others, lengths))
+        self._class_order = class_order(codes[np.argsort(group, kind="stable")])
+        initial = np.zeros((len(first), len(self.classes_)))
+        np.add.at(initial, (group[given], codes[given]), 1 / self._counts[group[given]])
+        spread = self._spread(self._neighbour_counts(np.c_[np.arange(len(first)), others]), initial)
+        source, rounds = self._complete(spread.sum(axis=1) > 0, self._sparse(others, lengths))
 
         self._distributions = spread[source] / spread[source].sum(axis=1, keepdims=True)
-        self.label_distributions_ = break_ties(self._distributions, self._class_order)[site]
-        likeliest = self.label_distributions_.argmax(axis=1)
-        return np.where(given, codes, likeliest), np.where(given, 0, rounds[site])
+        self.label_distributions_ = break_ties(self._distributions, self._class_order)[group]
+        predicted = self.label_distributions_.argmax(axis=1)
+        return np.where(given, codes, predicted), np.where(given, 0, rounds[group])
 
-    def _table(self, nearest: Ints, values: NDArray) -> csr_array:
-        """A sparse table with a column for each site, and each row's `values` at its `nearest`."""
+    def _sparse(self, nearest: Ints, values: NDArray) -> csr_array:
+        """A sparse matrix with one column per unique row, and `values` in columns `nearest`."""
         starts = nearest.shape[1] * np.arange(len(nearest) + 1)
-        shape = len(nearest), len(self._sites)
+        shape = len(nearest), len(self._unique)
         return csr_array((values.ravel(), nearest.ravel(), starts), shape=shape)
 
-    def _places(self, nearest: Ints) -> csr_array:
-        """How many of each row's k nearest rows lie at each site, given its nearest sites."""
-        filled = self._copies[nearest].cumsum(axis=1).clip(max=self._k)
-        return self._table(nearest, np.diff(filled, prepend=0))
+    def _neighbour_counts(self, nearest: Ints) -> csr_array:
+        """How many of each row's k nearest neighbours are duplicates of each unique row."""
+        filled = self._counts[nearest].cumsum(axis=1).clip(max=self._k)
+        return self._sparse(nearest, np.diff(filled, prepend=0))
 
-    def _spread(self, places: csr_array, sources: Floats) -> Floats:
-        """The fixed point of Zhou's iteration over rows, as its mean over each site's copies."""
-        edges = places - eye_array(len(sources))  # a row is its own first neighbour
-        degrees = self._copies @ edges / self._copies
+    def _spread(self, neighbours: csr_array, initial: Floats) -> Floats:
+        """The fixed point of Zhou's iteration over rows, averaged over duplicate rows."""
+        edges = neighbours - eye_array(len(initial))  # a row is its own first neighbour
+        degrees = self._counts @ edges / self._counts
         scale = diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
-        step, spread = self.alpha * scale @ edges @ scale, sources
+        step, spread = self.alpha * scale @ edges @ scale, initial
         for _ in range(_MAX_STEPS):
-            previous, spread = spread, step @ spread + (1 - self.alpha) * sources
-            if np.abs(spread - previous).sum() < _TOLERANCE_PER_ROW * len(sources):
+            previous, spread = spread, step @ spread + (1 - self.alpha) * initial
+            if np.abs(spread - previous).sum() < _TOLERANCE_PER_ROW * len(initial):
                 break
         return spread
 
     def _complete(self, is_reached: Bools, lengths: csr_array) -> tuple[Ints, Ints]:
-        """The reached site whose distribution each site takes, and its `labeled_iter_`."""
+        """For each unique row, the row whose distribution it takes, and its `labeled_iter_`."""
         reached = np.flatnonzero(is_reached)
         *_, source = dijkstra(
             lengths, directed=False, indices=reached, return_predecessors=True, min_only=True
         )
         rounds = np.select([is_reached, source >= 0], [1, 2], NEVER)
         linked, cut_off = np.flatnonzero(source >= 0), np.flatnonzero(source < 0)
-        if n_rows := self._copies[cut_off].sum():
+        if n_rows := self._counts[cut_off].sum():
             _log.info("%d rows have no path to a label and copy the nearest row", n_rows)
-            nearest, _ = nearest_rows(self._sites[linked], 1, self._sites[cut_off])
+            nearest, _ = nearest_rows(self._unique[linked], 1, self._unique[cut_off])
             source[cut_off] = source[linked[nearest[:, 0]]]
         return source, rounds
 
-    def _shares(self, X: Floats) -> Floats:
-        nearest, _ = nearest_rows(self._sites, min(self._k, len(self._sites)), X)
-        return break_ties(self._places(nearest) @ self._distributions / self._k, self._class_order)
+    def _probabilities(self, X: Floats) -> Floats:
+        nearest, _ = nearest_rows(self._unique, min(self._k, len(self._unique)), X)
+        mean = self._neighbour_counts(nearest) @ self._distributions / self._k
+        return break_ties(mean, self._class_order)
 
     def _predict(self, X: Floats) -> NDArray:
-        return self.classes_[self._shares(X).argmax(axis=1)]
+        return self.classes_[self._probabilities(X).argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The mean distribution of each row's nearest training rows, in the order of `classes_`."""
-        return self._shares(self._validated(X))
+        return self._probabilities(self._validated(X))

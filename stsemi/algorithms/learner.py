@@ -1,4 +1,7 @@
-"""The base classifier, as the algorithms use it: seeded, cloned, and spoken to in class codes."""
+"""The base classifier as the methods use it: cloned, seeded, and trained on rows of one table.
+
+Methods work with class codes, which are indices into `classes`.
+"""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -40,35 +43,35 @@ def seeded(estimator: BaseEstimator, rng: np.random.RandomState) -> BaseEstimato
 
 
 def predict_codes(model: BaseEstimator, classes: NDArray, X: Rows) -> Ints:
-    """The place in `classes` of each of a trained classifier's answers."""
+    """A trained classifier's predictions, as indices into `classes`."""
     labels = model.predict(X.copy())  # a classifier may scale its input in place
     codes = np.searchsorted(classes, labels)
-    if (strange := classes.take(codes, mode="clip") != labels).any():
+    if (unknown := classes.take(codes, mode="clip") != labels).any():
         raise ValueError(
             f"The base classifier must predict classes of y, but {type(model).__name__} "
-            f"predicted {np.asarray(labels)[strange][0]}."
+            f"predicted {np.asarray(labels)[unknown][0]}."
         )
     return codes
 
 
-def poll(members: Sequence[BaseEstimator], classes: NDArray, X: Rows) -> Ints:
+def member_predictions(members: Sequence[BaseEstimator], classes: NDArray, X: Rows) -> Ints:
     """Each member's class code for each row, of shape (members, rows)."""
     return np.array([predict_codes(member, classes, X) for member in members])
 
 
 class Learner:
-    """Trains `estimator` on some rows of the training `table`, and asks it about others."""
+    """Trains `estimator` on some rows of the training `table`, and predicts other rows."""
 
     def __init__(self, estimator: BaseEstimator, classes: NDArray, table: Rows):
         self.estimator = estimator
         self.classes = classes
         self._table = table
         self._model: BaseEstimator | None = None
-        self._supplement: tuple[Ints, Ints, Floats] | None = None
+        self._extra_rows: tuple[Ints, Ints, Floats] | None = None
 
     @cached_property
     def X(self) -> Floats:
-        """The training rows as points, between which a method can measure distances."""
+        """The training rows as a numeric matrix, in which a method can measure distances."""
         if isinstance(self._table, pd.DataFrame):
             return self._encoder.transform(self._table)
         return self._table
@@ -81,26 +84,22 @@ class Learner:
         numbers = ~self._categorical[self._encoder.columns_.are("number")]
         return np.r_[numbers, np.zeros(self.X.shape[1] - len(numbers), dtype=bool)]
 
-    def supplement(self, rows: Ints, codes: Ints, positions: Floats) -> None:
-        """Put moved copies of these rows in front of every later training set."""
-        self._supplement = rows, codes, positions
+    def set_extra_rows(self, rows: Ints, codes: Ints, features: Floats) -> None:
+        """Prepend synthetic examples of these rows to every later training set."""
+        self._extra_rows = rows, codes, features
 
-    def teach(self, rows: Ints, codes: Ints, positions: Floats | None = None) -> None:
-        """Make these rows the training set. `positions` are theirs in `X`, unless they moved."""
-        taught: Sequence[NDArray] = rows, codes, self.X[rows] if positions is None else positions
-        if self._supplement:
-            taught = [np.concatenate(pair) for pair in zip(self._supplement, taught, strict=True)]
-        self._rows, self._codes, self._positions = taught
+    def set_training_data(self, rows: Ints, codes: Ints, features: Floats | None = None) -> None:
+        """Make these rows the training set. `features` defaults to their values in `X`."""
+        data: Sequence[NDArray] = rows, codes, self.X[rows] if features is None else features
+        if self._extra_rows:
+            data = [np.concatenate(pair) for pair in zip(self._extra_rows, data, strict=True)]
+        self._rows, self._codes, self._features = data
         self._model = None
 
     @property
     def labeled(self) -> tuple[Ints, Ints]:
         """The training set's row numbers and codes."""
         return self._rows, self._codes
-
-    @property
-    def is_fitted(self) -> bool:
-        return self._model is not None
 
     @property
     def model(self) -> BaseEstimator:
@@ -114,7 +113,7 @@ class Learner:
         size = len(self._rows)
         if isinstance(last_step, KNeighborsClassifier) and (last_step.n_neighbors or 0) > size:
             last_step.set_params(n_neighbors=size)
-        # With the user's own labels, which its `class_weight` may name.
+        # Fit on the original labels, because `class_weight` may refer to them.
         model.fit(X, self.classes[self._codes])
         return model
 
@@ -123,12 +122,12 @@ class Learner:
         return predict_codes(self.model, self.classes, self._table.take(rows, axis=0))
 
     def confidence(self, rows: Ints) -> Floats:
-        """How sure it is of each row: its top probability, or else its top decision value."""
-        model, asked = self.model, self._table.take(rows, axis=0).copy()
+        """Each row's highest probability, or else its highest decision value."""
+        model, X = self.model, self._table.take(rows, axis=0).copy()
         if hasattr(model, "predict_proba"):
-            return model.predict_proba(asked).max(axis=1)
+            return model.predict_proba(X).max(axis=1)
         if hasattr(model, "decision_function"):
-            scores = model.decision_function(asked)
+            scores = model.decision_function(X)
             return np.abs(scores) if scores.ndim == 1 else scores.max(axis=1)
         raise ValueError(
             f"This method ranks rows by confidence, but {type(model).__name__} has neither "
@@ -141,11 +140,11 @@ class Learner:
 
     def _training_set(self) -> Rows:
         if not isinstance(self._table, pd.DataFrame):
-            return self._positions.copy()
+            return self._features.copy()
         frame = self._table.take(self._rows).copy()  # taking every row makes no copy
-        if np.array_equal(self._positions, self.X[self._rows]):
+        if np.array_equal(self._features, self.X[self._rows]):
             return frame
-        moved = self._encoder.with_numeric_values(frame, self._positions)
+        moved = self._encoder.with_numeric_values(frame, self._features)
         for column in np.flatnonzero(self._categorical).tolist():
             moved.isetitem(column, frame.iloc[:, column].array)
         return moved
@@ -159,7 +158,7 @@ class Learner:
         an encoder receives different values for the two rows.
         """
         table, found = self._table, np.zeros(self._table.shape[1], dtype=bool)
-        if not any(map(_takes_categories, _parts(self.estimator))):
+        if not any(map(_takes_categories, _nested_estimators(self.estimator))):
             return found
         columns = np.arange(table.shape[1])
         if isinstance(table, pd.DataFrame):
@@ -196,7 +195,7 @@ def _one_hot_columns(X: Floats) -> Bools:
     return found
 
 
-def _parts(estimator: BaseEstimator) -> list[BaseEstimator]:
+def _nested_estimators(estimator: BaseEstimator) -> list[BaseEstimator]:
     """An estimator and all those nested in it."""
     values = (estimator, *estimator.get_params().values())
     return [part for part in values if hasattr(part, "get_params") and not isinstance(part, type)]
@@ -230,11 +229,12 @@ def _recording_copy(estimator: BaseEstimator, received: list[NDArray]) -> BaseEs
         return record
 
     probe = deepcopy(estimator)
-    for part in _parts(probe):
+    for part in _nested_estimators(probe):
         if isinstance(part, Pipeline):
             part.set_params(memory=None)  # a cached step would not record
         elif _takes_categories(part):
-            # A subclass keeps the parameters' names, and survives cloning by a meta-estimator.
+            # A subclass survives cloning by a meta-estimator. Changing the class of our private
+            # copy, unlike building a new instance, keeps settings such as `set_output`.
             names = ("transform", "predict", "predict_proba", "decision_function")
             methods = {n: recording(getattr(type(part), n)) for n in names if hasattr(part, n)}
             part.__class__ = type(type(part).__name__, (type(part),), methods)

@@ -1,8 +1,7 @@
-"""The self-labeling loop and its seams: which rows come next, which join L, and which stay.
+"""The self-training loop, with its hooks `select`, `admit` and `revise`.
 
-The labeled set as it grows, and the classifier that is trained on it.
-
-The rounds of a method that considers all of U every time.
+L is the labeled set and U the unlabeled set. In each round the base classifier, trained on L,
+predicts pseudo-labels for some rows of U, and the accepted rows move to L.
 """
 
 import logging
@@ -21,16 +20,18 @@ from stsemi.algorithms.learner import Learner
 from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.labels import UNLABELED
 
+_log = logging.getLogger(__name__)
+
 
 class Batch(NamedTuple):
-    """Rows in L, or on their way into it.
+    """Rows with their labels: a part of L, or candidates for it.
 
     Attributes
     ----------
     rows : ndarray of shape (n_rows,)
         Their row numbers.
     X : ndarray of shape (n_rows, n_features)
-        Their positions. `batch._replace(X=...)` moves them.
+        Their feature values. `batch._replace(X=...)` moves them.
     y : ndarray of shape (n_rows,)
         Their class codes. `batch._replace(y=...)` relabels them.
     """
@@ -51,13 +52,13 @@ class Batch(NamedTuple):
 
 
 def refuse_mask(rows: Ints, n_rows: int) -> None:
-    """A 0 or a 1 for every row would be read as rows 0 and 1."""
+    """Raise an error for a mask of 0 and 1, which would be mistaken for rows 0 and 1."""
     if len(rows) == n_rows > 2 and rows.max() <= 1:
         raise ValueError("Give row numbers, not a mask of 0 and 1: use np.flatnonzero(mask).")
 
 
 class State:
-    """What a self-labeling method may look at. It is always up to date.
+    """The current state of a self-training fit, as the hooks see it.
 
     Attributes
     ----------
@@ -81,9 +82,9 @@ class State:
         self.rng = rng
         self.n_classes = len(learner.classes)
         self._learner = learner
-        self._every_row = np.arange(len(y))
-        # L is appended to in place, so that a round costs its own rows and not all of them.
-        self._joined = Batch(np.empty_like(y), np.empty_like(self.X), np.empty_like(y))
+        self._all_rows = np.arange(len(y))
+        # L is preallocated, so that a round copies only its new rows.
+        self._buffer = Batch(np.empty_like(y), np.empty_like(self.X), np.empty_like(y))
         given = np.flatnonzero(y != UNLABELED)
         self._n_given = len(given)
         self._write(Batch(given, self.X[given], y[given]), 0)
@@ -120,20 +121,20 @@ class State:
 
     def predict(self, rows: Ints) -> Ints:
         """The current classifier's codes for these row numbers."""
-        rows = self._numbers(rows)
+        rows = self._check_rows(rows)
         return self._learner.predict(rows) if len(rows) else rows
 
     def confidence(self, rows: Ints) -> Floats:
-        """How sure the current classifier is of these rows: a probability or a decision value."""
-        rows = self._numbers(rows)
+        """The classifier's confidence in each row: its highest probability or decision value."""
+        rows = self._check_rows(rows)
         return self._learner.confidence(rows) if len(rows) else np.empty(0)
 
     def ranked(self, rows: Ints) -> Ints:
-        """These rows by falling `confidence`. Equally sure ones keep their order."""
-        return self._numbers(rows)[np.argsort(-self.confidence(rows), kind="stable")]
+        """These rows sorted by decreasing `confidence`. Tied rows keep their order."""
+        return self._check_rows(rows)[np.argsort(-self.confidence(rows), kind="stable")]
 
     def with_batch(self, batch: Batch) -> tuple[Floats, Ints, Ints]:
-        """The positions and codes of L followed by `batch`, and the batch's places among them."""
+        """The features and codes of L followed by `batch`, and the batch's indices in them."""
         return (
             np.concatenate([self.labeled.X, batch.X]),
             np.concatenate([self.labeled.y, batch.y]),
@@ -146,57 +147,54 @@ class State:
             self._write(batch, self._size)
             self.rounds[batch.rows] = round_number
 
-    def _revise(self, staying: Batch) -> tuple[Labels, Labels]:
-        """Returns the labels that went, and those that came in place of some of them."""
-        if isinstance(staying, Batch) and all(map(np.array_equal, staying, self.pseudo_labeled)):
+    def _revise(self, kept: Batch) -> tuple[Labels, Labels]:
+        """Keep only these pseudo-labels. Return the withdrawn labels and their replacements."""
+        if isinstance(kept, Batch) and all(map(np.array_equal, kept, self.pseudo_labeled)):
             return [], []
-        self._check(staying, "revise", self.rounds > 0, "pseudo-labeled")
-        before, gone = self.y.copy(), np.setdiff1d(self.pseudo_labeled.rows, staying.rows)
-        self.y[gone], self.rounds[gone] = UNLABELED, NEVER
-        self._write(deepcopy(staying), self._n_given)  # it may be a view of L
+        self._check(kept, "revise", self.rounds > 0, "pseudo-labeled")
+        before, removed = self.y.copy(), np.setdiff1d(self.pseudo_labeled.rows, kept.rows)
+        self.y[removed], self.rounds[removed] = UNLABELED, NEVER
+        self._write(deepcopy(kept), self._n_given)  # it may be a view of L
         changed = np.flatnonzero(self.y != before)
-        relabeled = np.setdiff1d(changed, gone)
+        relabeled = np.setdiff1d(changed, removed)
         return [(changed, before[changed])], [(relabeled, self.y[relabeled])]
 
-    def _check(self, batch: Batch, seam: str, allowed: Bools, kind: str) -> None:
+    def _check(self, batch: Batch, hook: str, allowed: Bools, kind: str) -> None:
         if not isinstance(batch, Batch):
             raise ValueError(
-                f"{seam}() must return a Batch, such as batch.keep(mask), "
+                f"{hook}() must return a Batch, such as batch.keep(mask), "
                 f"not {type(batch).__name__}."
             )
         if not allowed[batch.rows].all() or len(np.unique(batch.rows)) < len(batch.rows):
-            raise ValueError(f"{seam}() must return {kind} rows, each once.")
+            raise ValueError(f"{hook}() must return {kind} rows, each once.")
         if not np.isin(batch.y, range(self.n_classes)).all():
-            raise ValueError(f"{seam}() must return class codes from 0 to {self.n_classes - 1}.")
+            raise ValueError(f"{hook}() must return class codes from 0 to {self.n_classes - 1}.")
 
     def _write(self, batch: Batch, start: int) -> None:
         self._size = start + len(batch.rows)
-        for joined, new in zip(self._joined, batch, strict=True):
-            joined[start : self._size] = new
+        for column, new in zip(self._buffer, batch, strict=True):
+            column[start : self._size] = new
         self.y[batch.rows] = batch.y
         rows, X, y = self.labeled
-        self._learner.teach(rows, y, X)
+        self._learner.set_training_data(rows, y, X)
 
     def _part(self, start: int, stop: int) -> Batch:
-        (rows, X, y), part = self._joined, slice(start, stop)
+        (rows, X, y), part = self._buffer, slice(start, stop)
         return Batch(rows[part], X[part], y[part])
 
-    def _numbers(self, rows: Ints) -> Ints:
-        chosen = self._every_row[rows]
+    def _check_rows(self, rows: Ints) -> Ints:
+        chosen = self._all_rows[rows]
         if chosen.ndim != 1:
             raise ValueError(f"rows must be a list of row numbers, not of shape {chosen.shape}.")
         refuse_mask(chosen, len(self.X))
         return chosen
 
 
-_log = logging.getLogger(__name__)
-
-
 class SelfLabeling(Wrapper):
     """Base class of the self-training family.
 
     Each round takes the rows that `select` yields, labels them with the classifier trained on the
-    current L, and adds to L what `admit` returns. Then `revise` may take back or change
+    current L, and adds to L what `admit` returns. Then `revise` may remove or change
     earlier pseudo-labels. A new method overrides any of the three.
 
     Parameters
@@ -262,13 +260,15 @@ class SelfLabeling(Wrapper):
         learner = self._learner(X, codes, rng)
         state = State(learner, codes, rng)
         self.n_iter_ = 0
+        # `revise` gets a copy of all pseudo-labeled rows, which is slow over thousands of rounds.
+        overrides_revise = type(self).revise is not SelfLabeling.revise
 
         def report(proposed: Labels, admitted: Labels, withdrawn: Labels = ()) -> None:
             labeled = [(state.labeled.rows, state.labeled.y)]
-            self._observer(Round(self.n_iter_, proposed, admitted, labeled, predict_now, withdrawn))
+            self._observer(Round(self.n_iter_, proposed, admitted, labeled, predict, withdrawn))
 
-        def predict_now(table: Rows) -> NDArray:
-            return _fitted(learner, state.labeled).predict(table.copy())
+        def predict(table: Rows) -> NDArray:
+            return _fit_in_row_order(learner, state.labeled).predict(table.copy())
 
         report([], [])
         for selected in self.select(state) if len(state.unlabeled) else ():
@@ -278,16 +278,14 @@ class SelfLabeling(Wrapper):
             labels = state.predict(rows)
             admitted = self.admit(state, Batch(rows.copy(), state.X[rows], labels.copy()))
             state._add(admitted, self.n_iter_)
-            old, new = self._revise(state)
+            old: Labels = []
+            new: Labels = []
+            if overrides_revise:
+                old, new = state._revise(self.revise(state, deepcopy(state.pseudo_labeled)))
             report([(rows, labels), *new], [(admitted.rows, admitted.y), *new], old)
             _log.info("round %d: %d of %d rows labeled", self.n_iter_, len(state.labeled.y), len(X))
-        self.estimator_ = _fitted(learner, state.labeled)
+        self.estimator_ = _fit_in_row_order(learner, state.labeled)
         return state.y, state.rounds
-
-    def _revise(self, state: State) -> tuple[Labels, Labels]:
-        if type(self).revise is SelfLabeling.revise:  # spares a deep tree a copy of L a round
-            return [], []
-        return state._revise(self.revise(state, deepcopy(state.pseudo_labeled)))
 
     def _predict(self, X: Rows) -> NDArray:
         return self.estimator_.predict(X.copy())  # a classifier may scale its input in place
@@ -305,12 +303,12 @@ class SelfLabeling(Wrapper):
         return self.estimator_.decision_function(rows.copy())
 
 
-def _fitted(learner: Learner, labeled: Batch) -> BaseEstimator:
-    """A classifier trained on L in the table's order, which does not depend on who joined first."""
+def _fit_in_row_order(learner: Learner, labeled: Batch) -> BaseEstimator:
+    """A classifier trained on L sorted by row, so that the order of the rounds has no effect."""
     order = np.argsort(labeled.rows)
-    aside = copy(learner)
-    aside.teach(labeled.rows[order], labeled.y[order], labeled.X[order])
-    return aside.model
+    snapshot = copy(learner)
+    snapshot.set_training_data(labeled.rows[order], labeled.y[order], labeled.X[order])
+    return snapshot.model
 
 
 def _row_numbers(selected: ArrayLike, state: State) -> Ints:
@@ -322,7 +320,7 @@ def _row_numbers(selected: ArrayLike, state: State) -> Ints:
 
 
 def until_none_joins(state: State) -> Iterator[Ints]:
-    """Yield all of U, again and again, until a round takes no row from it."""
+    """Yield all of U in every round, until a round adds no row to L."""
     before = len(state.X)
     while 0 < len(rows := state.unlabeled) < before:
         before = len(rows)

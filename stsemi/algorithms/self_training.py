@@ -1,4 +1,4 @@
-"""Plain self-training: the most confident rows first."""
+"""Standard self-training: the most confident rows first (Yarowsky 1995)."""
 
 from collections.abc import Iterator
 from math import ceil
@@ -12,7 +12,7 @@ from stsemi.arrays import Ints
 
 
 class SelfTraining(SelfLabeling):
-    """Self-training: the rows that the classifier is surest of join L, until none is left.
+    """Self-training: the most confident predictions join L as pseudo-labels, until none is left.
 
     Parameters
     ----------
@@ -53,9 +53,9 @@ class SelfTraining(SelfLabeling):
 
     def select(self, state: State) -> Iterator[Ints]:
         per_round = max(1, ceil(round(self.share * len(state.unlabeled), 9)))
-        waiting = state.unlabeled
-        while len(waiting) > per_round:
-            ranked = state.ranked(waiting)
+        remaining = state.unlabeled
+        while len(remaining) > per_round:
+            ranked = state.ranked(remaining)
             yield ranked[:per_round]
-            waiting = np.sort(ranked[per_round:])
-        yield waiting
+            remaining = np.sort(ranked[per_round:])
+        yield remaining

@@ -14,16 +14,16 @@ from stsemi.algorithms.self_labeling import Batch, SelfLabeling, State
 from stsemi.arrays import Ints
 from stsemi.geometry.cut_edges import CutEdges
 
-#: How many of the surest rows are looked at first, for each row that is wanted.
+#: For each row to select, this many of the most confident rows are searched first.
 _SHORTLIST = 50
 
 
 class SETRED(SelfLabeling):
     """Self-training in which a confident row joins L only if it has significantly few cut edges.
 
-    Each round proposes the surest row of the rarest class, and rows of the other classes in the
-    proportions of the given labels. A row with no cut edge always passes. A rejected row is not
-    proposed again.
+    Each round proposes the most confident row of the rarest class, and rows of the other classes in
+    the proportions of the given labels. A row with no cut edge always passes. A rejected row is not
+    proposed again. A cut edge joins graph neighbours that have different labels.
 
     Parameters
     ----------
@@ -33,16 +33,16 @@ class SETRED(SelfLabeling):
     theta : float, default=0.1
         The level of the one-sided test, at most 0.5.
     rounds : int, default=40
-        The most rounds.
+        The maximum number of rounds.
     pool : float, default=1.0
         Each round chooses among a random sample of this share of the initial U.
     random_state : int, RandomState or None, default=None
-        Seeds the pools, the order of equally sure rows, and every `random_state` in `estimator`
-        that is unset.
+        Seeds the pools, the order of equally confident rows, and every `random_state` in
+        `estimator` that is unset.
 
     Notes
     -----
-    The paper was not at hand. The proposals, the edge weights 1 / (1 + length) and the class
+    The paper was not available. The proposals, the edge weights 1 / (1 + length) and the class
     shares, which are those of the given labels, are common to KEEL and the R package ssc. The test
     is ssc's, but at the level `theta`, where ssc takes half of it. As in KEEL, a row is proposed
     only for its predicted class.
@@ -81,14 +81,14 @@ class SETRED(SelfLabeling):
         check_share(self.pool, "pool")
 
     def select(self, state: State) -> Iterator[Ints]:
-        waiting, quotas = state.unlabeled, class_quotas(state.labeled.y)
-        pool_size = ceil(self.pool * len(waiting))
+        remaining, quotas = state.unlabeled, class_quotas(state.labeled.y)
+        pool_size = ceil(self.pool * len(remaining))
         for _ in range(self.rounds):
             # Shuffled, or in a table sorted by class the ties would go to one class's rows.
-            pool = state.rng.permutation(waiting)[:pool_size]
-            proposed = _surest(state, pool, quotas)
+            pool = state.rng.permutation(remaining)[:pool_size]
+            proposed = _most_confident(state, pool, quotas)
             yield proposed
-            if not len(waiting := np.setdiff1d(waiting, proposed, assume_unique=True)):
+            if not len(remaining := np.setdiff1d(remaining, proposed, assume_unique=True)):
                 return
 
     def admit(self, state: State, batch: Batch) -> Batch:
@@ -99,10 +99,10 @@ class SETRED(SelfLabeling):
         return batch.keep((u <= NormalDist().inv_cdf(self.theta)) | (edges.cut_share() == 0))
 
 
-def _surest(state: State, pool: Ints, quotas: Ints) -> Ints:
-    """Each class's surest rows. The top of the ranking mostly has them, which spares a pass."""
+def _most_confident(state: State, pool: Ints, quotas: Ints) -> Ints:
+    """Each class's most confident rows. Usually only the top of the ranking must be predicted."""
     ranked = state.ranked(pool)
-    places = first_of_each_class(state.predict(ranked[: _SHORTLIST * quotas.sum()]), quotas)
-    if len(places) < quotas.sum():
-        places = first_of_each_class(state.predict(ranked), quotas)
-    return ranked[places]
+    indices = first_of_each_class(state.predict(ranked[: _SHORTLIST * quotas.sum()]), quotas)
+    if len(indices) < quotas.sum():
+        indices = first_of_each_class(state.predict(ranked), quotas)
+    return ranked[indices]

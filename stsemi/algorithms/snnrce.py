@@ -1,21 +1,13 @@
-"""Self-training of the nearest-neighbour rule, with cut edges (Wang, Xu, Zhao and Hua 2010).
+"""Self-training of the nearest-neighbour rule, with cut edges (Wang, Xu, Zhao and Hua 2010)."""
 
-The classes around unlabeled rows: those they would be joined to, and how far each one is.
-"""
-
+from collections.abc import Iterator
 from math import ceil
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stsemi.algorithms.base import (
-    Labels,
-    Round,
-    SemiSupervisedClassifier,
-    check_share,
-    given_rounds,
-)
+from stsemi.algorithms.base import Round, SemiSupervisedClassifier, check_share, given_rounds
 from stsemi.algorithms.knn import KNN
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.cut_edges import CLOSED, CutEdges
@@ -33,77 +25,12 @@ from stsemi.labels import UNLABELED, class_order
 BLOCK_PAIRS = 2**17
 
 
-def joins_another_class(reference: Floats, labels: Ints, queries: Floats, own: Ints) -> Bools:
-    """Say whether each query has an edge to a row whose label is not its `own`.
-
-    The graph is the relative neighbourhood graph over `reference` and that one query.
-    """
-    X, columns = np.vstack([reference, queries]), np.arange(len(reference))
-    bounds = Bounds(X)
-    lower_from, slack = bounds.lower_to(columns), bounds.slack
-
-    def search(block: Ints) -> Bools:
-        joined = np.zeros(len(block), dtype=bool)
-        rows, away = block + len(reference), lower_from(block + len(reference))
-        queue = np.maximum(away, (labels == own[block, None]) * CLOSED)
-        while (going := queue.min(axis=1) < CLOSED).any():
-            rows, away, queue = rows[going], away[going], queue[going]
-            each, ends = np.arange(len(rows)), queue.argmin(axis=1)
-            # The best witness against the nearest open edge closes all that it surely rules out.
-            detour = np.maximum(away, lower_from(ends))
-            best = detour.argmin(axis=1)
-            reach = lower_from(best) + slack[columns]
-            np.maximum(reach, (away[each, best] + slack[rows])[:, None], out=reach)
-            reach += slack[best, None]
-            np.maximum(queue, (reach < away) * CLOSED, out=queue)
-
-            # If the edge itself is still open, exact distances decide.
-            stands = queue[each, ends] < CLOSED
-            longest = np.where(stands, away[each, ends] + slack[rows] + slack[ends], -np.inf)
-            asking, witness = np.divmod(np.flatnonzero(detour <= longest[:, None]), len(reference))
-            legs = [paired_distances(X, side[asking], witness) for side in (rows, ends)]
-            stands[asking[np.maximum(*legs) < paired_distances(X, rows, ends)[asking]]] = False
-            joined[rows[stands] - len(reference) - block[0]] = True
-            queue[each, ends] = queue[stands] = CLOSED
-        return joined
-
-    blocks = split(np.arange(len(queries)), max(16, BLOCK_PAIRS // len(reference)))
-    pairs = 10 * len(queries) * len(reference)  # a query takes about ten products
-    return np.concatenate(list(map_blocks(search, blocks, pairs=pairs, stage="neighbour graph")))
-
-
-class ClassDistances:
-    """Each query's distance to the nearest row of each class, while queries join the classes.
-
-    `table` is exact, of shape (classes, queries), and 0 for a query that has joined.
-    """
-
-    def __init__(self, reference: Floats, labels: Ints, queries: Floats):
-        classes = (reference[labels == label] for label in range(labels.max() + 1))
-        self.table = np.array([nearest_rows(rows, 1, queries)[1][:, 0] for rows in classes])
-        self._queries, self._columns = queries, np.arange(len(queries))
-        self._bounds = Bounds(queries)
-        self._lower_from = self._bounds.lower_to(self._columns)
-        self._limits = self._bounds.squared(self.table)
-
-    def join(self, rows: Ints, labels: Ints) -> Ints:
-        """Put these queries in these classes, at most one in each. Give the columns it touches."""
-        self.table[:, rows] = self._limits[:, rows] = 0
-        cells = np.flatnonzero(self._lower_from(rows) <= self._limits[labels])
-        exact = tile_distances(self._queries, rows, self._columns, cells)
-        place, columns = np.divmod(cells, len(self._columns))
-        touched = labels[place], columns
-        self.table[touched] = np.minimum(self.table[touched], exact)
-        self._limits[touched] = self._bounds.squared(self.table[touched])
-        return columns
-
-
 class SNNRCE(SemiSupervisedClassifier):
     """One nearest neighbour, self-trained between two steps on the relative neighbourhood graph.
 
     1. A row whose edges to the given rows all lead to one class takes that class.
-    2. In each turn, every class takes the row that is most surely its own. There are as many
-       turns as the rarest class's share of the rows that step 1 left.
+    2. In each iteration, every class takes its most confident row. There are as many iterations as
+       the rarest class's share of the rows that step 1 left.
     3. A pseudo-label with an unusually large share of cut edges changes to the class that most of
        them lead to.
 
@@ -126,7 +53,7 @@ class SNNRCE(SemiSupervisedClassifier):
 
     Notes
     -----
-    Only the paper's abstract was at hand. This follows the R package ssc, except that in step 2 a
+    Only the paper's abstract was available. This follows the R package ssc, except that in step 2 a
     class takes only rows that are nearer to it than to any other, and step 3 changes its rows all
     at once. That step is skipped if step 1 leaves no row. Its test is relative, so it can flip the
     two ends of the only edge between classes that lie well apart.
@@ -151,45 +78,47 @@ class SNNRCE(SemiSupervisedClassifier):
         check_share(self.alpha, "alpha")
 
     def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
-        labels, steps, given = codes.copy(), given_rounds(codes), codes != UNLABELED
-        # Steps 2 and 3 break ties by class number, so they get numbers that ignore the names.
-        order = class_order(codes)
-        ranks = np.argsort(order)
+        labels, steps = codes.copy(), given_rounds(codes)
 
-        def fitted() -> KNN:
+        def fit_current() -> KNN:
             return KNN(1).fit(X[steps >= 0], self.classes_[labels[steps >= 0]])
 
-        def predict_now(table: Floats) -> NDArray:
-            return fitted().predict(table)
-
-        def assign(step: int, rows: Ints, classes: Ints) -> None:
-            changed = rows[steps[rows] > 0]
-            old: Labels = [(changed, labels[changed])]
+        for step, rows, classes in self._steps(X, labels):
+            relabeled = rows[steps[rows] > 0]
+            old, new = [(relabeled, labels[relabeled])], [(rows, classes)]
             labels[rows], steps[rows] = classes, np.where(steps[rows] > 0, steps[rows], step)
-            new, kept = [(rows, classes)], np.flatnonzero(steps >= 0)
-            self._observer(Round(step, new, new, [(kept, labels[kept])], predict_now, old))
-
-        assign(0, np.arange(0), np.arange(0))
-        if len(rows := np.flatnonzero(~given)):
-            nearest = codes[given][nearest_rows(X[given], 1, X[rows])[0][:, 0]]
-            uncut = ~joins_another_class(X[given], codes[given], X[rows], nearest)
-            assign(1, rows[uncut], nearest[uncut])
-        if len(rows := np.flatnonzero(labels == UNLABELED)):
-            turns = ceil(np.bincount(codes[given]).min() * len(rows) / given.sum())
-            taken = _self_train(X[steps >= 0], ranks[labels[steps >= 0]], X[rows], turns)
-            assign(2, rows[taken != UNLABELED], order[taken[taken != UNLABELED]])
-            rows = np.flatnonzero(steps >= 0)
-            relabeled = order[self._relabel(X[rows], ranks[labels[rows]])]
-            changes = (relabeled != labels[rows]) & ~given[rows]
-            assign(3, rows[changes], relabeled[changes])
-        self.estimator_ = fitted()
+            labeled = [(np.flatnonzero(steps >= 0), labels[steps >= 0])]
+            self._observer(Round(step, new, new, labeled, lambda X: fit_current().predict(X), old))
+        self.estimator_ = fit_current()
         return labels, steps
+
+    def _steps(self, X: Floats, labels: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+        """Yield each step's number, rows and pseudo-labels. The caller writes them to `labels`."""
+        given = labels != UNLABELED
+        # Steps 2 and 3 break ties by class number, so they get numbers that ignore the names.
+        order = class_order(labels)
+        ranks = np.argsort(order)
+
+        yield 0, np.arange(0), np.arange(0)
+        if len(rows := np.flatnonzero(~given)):
+            nearest = labels[given][nearest_rows(X[given], 1, X[rows])[0][:, 0]]
+            uncut = ~joins_another_class(X[given], labels[given], X[rows], nearest)
+            yield 1, rows[uncut], nearest[uncut]
+        if len(rows := np.flatnonzero(labels == UNLABELED)):
+            known = labels != UNLABELED
+            n_iter = ceil(np.bincount(labels[given]).min() * len(rows) / given.sum())
+            assigned = _self_train(X[known], ranks[labels[known]], X[rows], n_iter)
+            yield 2, rows[assigned != UNLABELED], order[assigned[assigned != UNLABELED]]
+            rows = np.flatnonzero(labels != UNLABELED)
+            relabeled = order[self._relabel(X[rows], ranks[labels[rows]])]
+            changed = (relabeled != labels[rows]) & ~given[rows]
+            yield 3, rows[changed], relabeled[changed]
 
     def _relabel(self, X: Floats, labels: Ints) -> Ints:
         edges = CutEdges(X, labels, np.arange(len(X)))
         share = edges.cut_share()
         critical = share.mean() - NormalDist().inv_cdf(self.alpha / 2) * share.std(ddof=1)
-        return np.where(share > critical, edges.rivals(), labels)
+        return np.where(share > critical, edges.strongest_other_label(), labels)
 
     def _predict(self, X: Floats) -> NDArray:
         return self.estimator_.predict(X)
@@ -200,26 +129,99 @@ class SNNRCE(SemiSupervisedClassifier):
         return self.estimator_.predict_proba(rows)
 
 
-def _self_train(labeled: Floats, codes: Ints, waiting: Floats, turns: int) -> Ints:
-    """The class that takes each waiting row, or `UNLABELED`."""
-    taken, distances = np.full(len(waiting), UNLABELED), ClassDistances(labeled, codes, waiting)
-    claims, scale, touched = np.zeros_like(distances.table), 0.0, np.arange(0)
-    for turn in range(1, turns + 1):
+def _self_train(labeled: Floats, codes: Ints, unlabeled: Floats, n_iter: int) -> Ints:
+    """The pseudo-label of each unlabeled row, or `UNLABELED`."""
+    assigned, distances = (
+        np.full(len(unlabeled), UNLABELED),
+        ClassDistances(labeled, codes, unlabeled),
+    )
+    confidence, scale, changed = np.zeros_like(distances.table), 0.0, np.arange(0)
+    for iteration in range(1, n_iter + 1):
         if (largest := distances.table.max()) != scale:
-            scale, touched = largest, np.arange(len(waiting))
-        claims[:, touched] = _claims(distances.table[:, touched], scale or 1)
-        best = claims.argmax(axis=1)
-        if not len(classes := np.flatnonzero(claims[np.arange(len(best)), best])):
+            scale, changed = largest, np.arange(len(unlabeled))
+        confidence[:, changed] = _confidence(distances.table[:, changed], scale or 1)
+        best = confidence.argmax(axis=1)
+        if not len(classes := np.flatnonzero(confidence[np.arange(len(best)), best])):
             break
-        taken[best[classes]] = classes
-        touched = distances.join(best[classes], classes)
-        report_progress(turn, turns, pairs=10 * len(waiting) ** 2, stage="self-training")
-    return taken
+        assigned[best[classes]] = classes
+        changed = distances.add(best[classes], classes)
+        report_progress(iteration, n_iter, pairs=10 * len(unlabeled) ** 2, stage="self-training")
+    return assigned
 
 
-def _claims(distances: Floats, scale: float) -> Floats:
+def _confidence(distances: Floats, scale: float) -> Floats:
     """In each column, the softmax of -distance / scale for the one nearest class, and else 0."""
-    behind = distances - distances.min(axis=0)
-    is_nearest = behind == 0
-    is_nearest &= is_nearest.sum(axis=0) == 1  # which leaves out the taken rows, too
-    return is_nearest / np.exp(behind / -scale).sum(axis=0)
+    excess = distances - distances.min(axis=0)
+    is_nearest = excess == 0
+    is_nearest &= is_nearest.sum(axis=0) == 1  # also excludes the labeled rows
+    return is_nearest / np.exp(excess / -scale).sum(axis=0)
+
+
+def joins_another_class(reference: Floats, labels: Ints, queries: Floats, own: Ints) -> Bools:
+    """Whether each query has an edge to a row whose label is not its `own`.
+
+    The graph is the relative neighbourhood graph over `reference` and that one query.
+    """
+    X, columns = np.vstack([reference, queries]), np.arange(len(reference))
+    bounds = Bounds(X)
+    lower_from, slack = bounds.lower_to(columns), bounds.slack
+
+    def search(block: Ints) -> Bools:
+        joined = np.zeros(len(block), dtype=bool)
+        rows, to_query = block + len(reference), lower_from(block + len(reference))
+        queue = np.maximum(to_query, (labels == own[block, None]) * CLOSED)
+        while (active := queue.min(axis=1) < CLOSED).any():
+            rows, to_query, queue = rows[active], to_query[active], queue[active]
+            indices, ends = np.arange(len(rows)), queue.argmin(axis=1)
+            # Take the best witness against the shortest undecided edge, and remove every edge that
+            # it rules out. `cut_edges` explains the terms.
+            longer_leg = np.maximum(to_query, lower_from(ends))
+            best = longer_leg.argmin(axis=1)
+            upper = lower_from(best) + slack[columns]
+            np.maximum(upper, (to_query[indices, best] + slack[rows])[:, None], out=upper)
+            upper += slack[best, None]
+            np.maximum(queue, (upper < to_query) * CLOSED, out=queue)
+
+            # If the edge itself is still undecided, exact distances decide.
+            is_edge = queue[indices, ends] < CLOSED
+            longest = np.where(
+                is_edge, to_query[indices, ends] + slack[rows] + slack[ends], -np.inf
+            )
+            query, witness = np.divmod(
+                np.flatnonzero(longer_leg <= longest[:, None]), len(reference)
+            )
+            legs = [paired_distances(X, side[query], witness) for side in (rows, ends)]
+            is_edge[query[np.maximum(*legs) < paired_distances(X, rows, ends)[query]]] = False
+            joined[rows[is_edge] - len(reference) - block[0]] = True
+            queue[indices, ends] = queue[is_edge] = CLOSED
+        return joined
+
+    blocks = split(np.arange(len(queries)), max(16, BLOCK_PAIRS // len(reference)))
+    pairs = 10 * len(queries) * len(reference)  # a query takes about ten products
+    return np.concatenate(list(map_blocks(search, blocks, pairs=pairs, stage="neighbour graph")))
+
+
+class ClassDistances:
+    """Each query's distance to the nearest row of each class, while queries join the classes.
+
+    `table` is exact, of shape (classes, queries), and 0 for a query that has joined.
+    """
+
+    def __init__(self, reference: Floats, labels: Ints, queries: Floats):
+        classes = (reference[labels == label] for label in range(labels.max() + 1))
+        self.table = np.array([nearest_rows(rows, 1, queries)[1][:, 0] for rows in classes])
+        self._queries, self._columns = queries, np.arange(len(queries))
+        self._bounds = Bounds(queries)
+        self._lower_from = self._bounds.lower_to(self._columns)
+        self._limits = self._bounds.squared(self.table)
+
+    def add(self, rows: Ints, labels: Ints) -> Ints:
+        """Add at most one query to each class. Return the columns of `table` that may change."""
+        self.table[:, rows] = self._limits[:, rows] = 0
+        cells = np.flatnonzero(self._lower_from(rows) <= self._limits[labels])
+        exact = tile_distances(self._queries, rows, self._columns, cells)
+        index, columns = np.divmod(cells, len(self._columns))
+        changed = labels[index], columns
+        self.table[changed] = np.minimum(self.table[changed], exact)
+        self._limits[changed] = self._bounds.squared(self.table[changed])
+        return columns

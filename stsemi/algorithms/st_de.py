@@ -1,4 +1,4 @@
-"""Density peaks and differential evolution (Wu et al. 2018)."""
+"""Density-peak self-training with differential evolution (Wu et al. 2018)."""
 
 from numbers import Integral
 
@@ -14,13 +14,13 @@ from stsemi.geometry.density import Percent
 from stsemi.geometry.neighbors import nearest_vote
 
 _DONORS = 3
-_VOTERS = 3
+_NEIGHBOURS = 3
 
 
 class STDE(STDP):
-    """ST-DP in which a wave's positions evolve before it joins L.
+    """ST-DP in which differential evolution (DE) moves a wave's rows before they join L.
 
-    This is a reading from a summary of the method, not checked against its source paper. Each
+    This is an interpretation of a summary of the method, not checked against its source paper. Each
     generation moves every row by DE/current-to-rand/1, with three distinct donors from the row's
     class in L, and clips it to the range of the wave. The moved wave is kept if, as the reference
     set of 3 nearest neighbours, it classifies L better. Columns that the base classifier treats as
@@ -41,12 +41,12 @@ class STDE(STDP):
 
     Notes
     -----
-    The nearest code is the DE step of github.com/msgljn/BoostSTIG. It differs in two points:
+    The most similar code is the DE step of github.com/msgljn/BoostSTIG. It differs in two points:
 
-    - A row whose class has fewer than three rows in L stays where it is. The code shakes it by a
-      share of its own values, which depends on where the origin lies.
+    - A row whose class has fewer than three rows in L stays where it is. The code perturbs it by a
+      fraction of its own values, which depends on where the origin lies.
     - The scale factor is uniform from 0.1 to 1. The code's starts at 0, and is 8 or 20 for 7% of
-      the rows, which throws them to the edge of the range.
+      the rows, which moves them to the edge of the range.
 
     References
     ----------
@@ -79,14 +79,16 @@ class STDE(STDP):
 
     def admit(self, state: State, batch: Batch) -> Batch:
         labeled = state.labeled
-        if len(batch.y) <= _VOTERS or (batch.y == batch.y[0]).all():
-            return batch  # all of these rows vote, or all alike, wherever they are
+        if len(batch.y) <= _NEIGHBOURS or (batch.y == batch.y[0]).all():
+            return batch  # moving the rows could not change any vote
 
-        winnable = np.isin(labeled.y, batch.y)  # the others are misclassified in any case
-        judges, truth = labeled.X[winnable], labeled.y[winnable]
+        in_batch_classes = np.isin(labeled.y, batch.y)  # the others are misclassified in any case
+        X_eval, y_eval = labeled.X[in_batch_classes], labeled.y[in_batch_classes]
 
         def fitness(positions: Floats) -> int:
-            return int(np.count_nonzero(nearest_vote(positions, batch.y, judges, _VOTERS) == truth))
+            return int(
+                np.count_nonzero(nearest_vote(positions, batch.y, X_eval, _NEIGHBOURS) == y_eval)
+            )
 
         sizes = np.bincount(labeled.y)
         moving = np.flatnonzero(sizes[batch.y] >= _DONORS)
@@ -95,14 +97,14 @@ class STDE(STDP):
 
         best, best_fitness = batch.X, fitness(batch.X)
         for _ in range(self.generations):
-            if best_fitness == len(truth):
+            if best_fitness == len(y_eval):
                 break
             donors = class_members(labeled.y, classes, _three_distinct(sizes[classes], state.rng))
             r1, r2, r3 = labeled.X.take(donors, axis=0)
-            pull = state.rng.uniform(0, 1, (len(moving), 1))
-            spread = state.rng.uniform(0.1, 1, (len(moving), 1))
+            K = state.rng.uniform(0, 1, (len(moving), 1))
+            F = state.rng.uniform(0.1, 1, (len(moving), 1))
             trial, x = best.copy(), best[moving]
-            mutated = (x + pull * (r1 - x) + spread * (r2 - r3)).clip(low, high)
+            mutated = (x + K * (r1 - x) + F * (r2 - r3)).clip(low, high)
             trial[moving] = np.where(state.movable, mutated, x)
             if (trial_fitness := fitness(trial)) > best_fitness:
                 best, best_fitness = trial, trial_fitness

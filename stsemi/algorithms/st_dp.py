@@ -15,9 +15,10 @@ from stsemi.labels import UNLABELED
 class STDP(SelfLabeling):
     """Self-training based on density peaks.
 
-    Every row points to its nearest denser row. Labels spread along those arrows in waves, first
-    up towards the peaks and then down, and the classifier is refitted after each wave.
-    For a variant, override `density` or `tree`, or `admit` or `revise` of `SelfLabeling`.
+    Every row points to its nearest denser row. The rows are labeled in waves, which are the steps
+    of a breadth-first traversal from the labeled rows: first up towards the peaks and then down.
+    The classifier is refitted after each wave. For a variant, override `density` or `tree`, or
+    `admit` or `revise` of `SelfLabeling`.
 
     Parameters
     ----------
@@ -72,7 +73,7 @@ class STDP(SelfLabeling):
     def tree(self, X: Floats) -> Ints:
         """Each row's parent, or -1 for a root: the nearest denser row.
 
-        A subclass may return any other tree or forest, which is then walked in the same waves.
+        A subclass may return any other tree or forest, which is then traversed in the same waves.
 
         Parameters
         ----------

@@ -1,16 +1,17 @@
-"""Density peaks and a cut-edge test (Liu 2020)."""
+"""Density-peak self-training with a cut-edge weight test (Liu 2020)."""
 
 from collections.abc import Callable
 from statistics import NormalDist
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from stsemi.algorithms.base import Seed, check_share
 from stsemi.algorithms.self_labeling import Batch, State
 from stsemi.algorithms.st_dp import STDP
-from stsemi.arrays import Bools, Floats
+from stsemi.arrays import Bools, Floats, Ints
 from stsemi.errors import unknown_name
-from stsemi.geometry.cut_edges import cut_edge_statistic
+from stsemi.geometry.cut_edges import CutEdges, Edges
 from stsemi.geometry.density import Percent
 
 #: Which values of the statistic u let a row in, given the normal quantile z.
@@ -25,7 +26,7 @@ REGIONS: dict[str, Callable[[Floats, float], Bools]] = {
 class STDPCEW(STDP):
     """ST-DP in which a row joins L only if few of its graph edges lead to other labels.
 
-    The walk goes on through a rejected row, but the row is never trained on.
+    The traversal continues through a rejected row, but the row is never trained on.
 
     Parameters
     ----------
@@ -39,7 +40,7 @@ class STDPCEW(STDP):
         The level of the test; z is the normal quantile at 1 - alpha / 2.
     accept : {"left", "two-sided", "not-right", "negative"}, default="left"
         Which standardized cut-edge weights u are admitted: u <= -z, |u| >= z (the paper's formula
-        to the letter), u < z, or u < 0.
+        as published), u < z, or u < 0.
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.
 
@@ -79,3 +80,15 @@ class STDPCEW(STDP):
     def admit(self, state: State, batch: Batch) -> Batch:
         u = cut_edge_statistic(*state.with_batch(batch))
         return batch.keep(REGIONS[self.accept](u, -NormalDist().inv_cdf(self.alpha / 2)))
+
+
+def cut_edge_statistic(X: Floats, labels: Ints, rows: Ints) -> Floats:
+    """Liu's u for each of `rows`, with Gaussian edge weights and the class proportions of X."""
+    return CutEdges(X, labels, rows, _gaussian_weights).statistic(np.bincount(labels) / len(X))
+
+
+def _gaussian_weights(edges: Edges) -> Floats:
+    """exp(-D / 2), with D an edge's length over that of its row's longest (or 1, if that is 0)."""
+    longest = np.zeros(edges.source.max(initial=-1) + 1)
+    np.maximum.at(longest, edges.source, edges.length)
+    return np.exp(-0.5 * edges.length / np.where(longest > 0, longest, 1)[edges.source])

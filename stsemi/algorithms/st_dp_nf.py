@@ -1,7 +1,4 @@
-"""Density peaks and a noise filter (Li, Zhu and Wu 2019).
-
-Natural neighbours: mutual nearest neighbours, with a k that the data chooses.
-"""
+"""Density-peak self-training with a natural-neighbour noise filter (Li, Zhu and Wu 2019)."""
 
 from typing import NamedTuple
 
@@ -15,54 +12,14 @@ from stsemi.geometry.distances import distinct_rows
 from stsemi.geometry.neighbors import nearest_rows, nearest_vote
 from stsemi.labels import UNLABELED
 
-_LEAST = 3
+_MIN_K = 3
 _FIRST_DEPTH = 64
 
 
-class NaturalNeighbours(NamedTuple):
-    """Two rows are natural neighbours if their sites are linked. Equal rows share a site."""
-
-    #: The number of nearest neighbours at which the search stopped.
-    k: int
-    #: Each row's site. Sites are numbered in order of first appearance.
-    site: Ints
-    #: Symmetric, with 1 between linked sites and on the diagonal.
-    links: csr_array
-
-
-def natural_neighbours(X: Floats) -> NaturalNeighbours:
-    """Link the distinct rows of `X` that are among each other's k nearest.
-
-    k is the first number from 3 at which every site's k-th nearest had been picked at a lower k.
-    Equal distances go by row order. Memory grows with rows × k.
-    """
-    first, group = distinct_rows(X)
-    site = np.argsort(np.argsort(first))[group]
-    nearest = _search(X[np.sort(first)])
-    n, k = nearest.shape
-    chosen = csr_array(
-        (np.ones(n * k, dtype=np.intp), nearest.ravel(), k * np.arange(n + 1)), shape=(n, n)
-    )
-    return NaturalNeighbours(k, site, chosen.multiply(chosen.T) + eye_array(n, dtype=np.intp))
-
-
-def _search(sites: Floats) -> Ints:
-    """Each site's k nearest, for the k at which the search stops."""
-    nearest = np.empty((len(sites), 0), dtype=np.intp)
-    chosen = np.zeros(len(sites), dtype=bool)
-    for k in range(1, len(sites)):
-        if k > nearest.shape[1]:
-            nearest, _ = nearest_rows(sites, min(max(_FIRST_DEPTH, 4 * k), len(sites) - 1))
-        if k >= _LEAST and chosen[nearest[:, k - 1]].all():
-            return nearest[:, :k]
-        chosen[nearest[:, k - 1]] = True
-    return nearest
-
-
 class STDPNF(STDP):
-    """ST-DP in which a row sits out one wave if its natural neighbours outvote its label.
+    """ST-DP in which a row is deferred by one wave if its natural neighbours outvote its label.
 
-    Unlabeled neighbours vote too, each with a provisional label. A rejected row has no say on the
+    Unlabeled neighbours vote too, each with a provisional label. A rejected row does not affect the
     next wave's labels, and then joins L with the label that it had. Only the rows rejected in the
     last wave are never trained on.
 
@@ -84,14 +41,14 @@ class STDPNF(STDP):
 
     Notes
     -----
-    The paper was not at hand; this follows its abstract and the MATLAB code at
-    github.com/msgljn/STDPNF. The readings:
+    The paper was not available; this follows its abstract and the MATLAB code at
+    github.com/msgljn/STDPNF. Our interpretations:
 
-    - Natural neighbours are among each other's k nearest. Equal rows count once in the search,
+    - Natural neighbours are among each other's k nearest. Duplicate rows count once in the search,
       are each other's neighbours, and all vote.
     - A provisional label is the vote of the k nearest rows that have a label, taken in one step.
       The code does so from the third wave on, and in several steps before.
-    - A drawn vote keeps the row, where the code gives it to the first class. A row without natural
+    - A tied vote keeps the row, where the code gives it to the first class. A row without natural
       neighbours is rejected.
 
     References
@@ -111,31 +68,73 @@ class STDPNF(STDP):
 
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         self.neighbours_: NaturalNeighbours | None = None
-        self._held = np.full_like(codes, UNLABELED)  # the labels of the rows that sit out
+        self._deferred = np.full_like(codes, UNLABELED)  # the labels of the deferred rows
         return super()._learn(X, codes)
 
     def admit(self, state: State, batch: Batch) -> Batch:
-        labels = np.where(state.y == UNLABELED, self._held, state.y)
+        labels = np.where(state.y == UNLABELED, self._deferred, state.y)
         labels[batch.rows] = batch.y
         rejected = batch.rows[~self._supported(state, labels, batch)]
-        self._held[rejected] = labels[rejected]
+        self._deferred[rejected] = labels[rejected]
         joining = np.setdiff1d(np.flatnonzero(labels != state.y), rejected)
         return Batch(joining, state.X[joining], labels[joining])
 
     def _supported(self, state: State, labels: Ints, batch: Batch) -> Bools:
         """Whether no class has more votes than its own among each row's natural neighbours."""
         self.neighbours_ = self.neighbours_ or natural_neighbours(state.X)
-        k, site, links = self.neighbours_
-        near = links[site[batch.rows]]
-        voters = np.flatnonzero(np.isin(site, near.indices))
+        k, node, links = self.neighbours_
+        near = links[node[batch.rows]]
+        voters = np.flatnonzero(np.isin(node, near.indices))
 
         known, voted = np.flatnonzero(labels != UNLABELED), labels[voters]
-        blank = voted == UNLABELED
+        is_unlabeled = voted == UNLABELED
         k = min(max(k, 1), len(known))  # the search finds 0 if all rows are equal
-        voted[blank] = nearest_vote(state.X[known], labels[known], state.X[voters[blank]], k)
+        voted[is_unlabeled] = nearest_vote(
+            state.X[known], labels[known], state.X[voters[is_unlabeled]], k
+        )
 
-        at_site = np.zeros((links.shape[0], state.n_classes), dtype=np.intp)
-        np.add.at(at_site, (site[voters], voted), 1)
-        votes, own = near @ at_site, (np.arange(len(batch.rows)), batch.y)
-        votes[own] -= 1  # a row has no say on itself
+        node_votes = np.zeros((links.shape[0], state.n_classes), dtype=np.intp)
+        np.add.at(node_votes, (node[voters], voted), 1)
+        votes, own = near @ node_votes, (np.arange(len(batch.rows)), batch.y)
+        votes[own] -= 1  # a row does not vote for itself
         return (votes[own] > 0) & (votes[own] == votes.max(axis=1))
+
+
+class NaturalNeighbours(NamedTuple):
+    """The mutual k-nearest-neighbour graph of the unique rows, with k chosen from the data."""
+
+    #: The number of nearest neighbours at which the search stopped.
+    k: int
+    #: Each row's node. Duplicate rows share one. Nodes are numbered in order of first appearance.
+    node: Ints
+    #: Symmetric, with 1 between linked nodes and on the diagonal.
+    links: csr_array
+
+
+def natural_neighbours(X: Floats) -> NaturalNeighbours:
+    """Link the distinct rows of `X` that are among each other's k nearest.
+
+    k is the first number from 3 at which every node's k-th nearest had been picked at a lower k.
+    Equal distances go by row order. Memory grows with rows × k.
+    """
+    first, group = distinct_rows(X)
+    node = np.argsort(np.argsort(first))[group]
+    nearest = _search(X[np.sort(first)])
+    n, k = nearest.shape
+    chosen = csr_array(
+        (np.ones(n * k, dtype=np.intp), nearest.ravel(), k * np.arange(n + 1)), shape=(n, n)
+    )
+    return NaturalNeighbours(k, node, chosen.multiply(chosen.T) + eye_array(n, dtype=np.intp))
+
+
+def _search(unique: Floats) -> Ints:
+    """Each unique row's k nearest, for the k at which the search stops."""
+    nearest = np.empty((len(unique), 0), dtype=np.intp)
+    chosen = np.zeros(len(unique), dtype=bool)
+    for k in range(1, len(unique)):
+        if k > nearest.shape[1]:
+            nearest, _ = nearest_rows(unique, min(max(_FIRST_DEPTH, 4 * k), len(unique) - 1))
+        if k >= _MIN_K and chosen[nearest[:, k - 1]].all():
+            return nearest[:, :k]
+        chosen[nearest[:, k - 1]] = True
+    return nearest

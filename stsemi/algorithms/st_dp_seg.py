@@ -1,4 +1,4 @@
-"""Density peaks and synthetic examples (our own method)."""
+"""Density-peak self-training with synthetic examples (our own method)."""
 
 from collections.abc import Iterable
 
@@ -15,18 +15,18 @@ from stsemi.geometry.density import Percent
 from stsemi.geometry.neighbors import nearest_rows
 from stsemi.labels import UNLABELED
 
-#: The share of the rows offered that may join L.
+#: The share of the candidate rows that may join L.
 _SHARE = 0.5
 _NEIGHBOURS = 3
 
 
 class STDPSEG(STDP):
-    """ST-DP that learns from synthetic examples, and from the surest half of each wave.
+    """ST-DP that learns from synthetic examples, and from the most confident half of each wave.
 
     A row's synthetic example lies at a random point on the line from it to a random given row of
-    its class. Each given row is trained on together with its example. Of a wave, the surest rows
-    join L, in the proportions of the given classes, and each is replaced by its example. A wrong
-    pseudo-label then does less harm, as its row has moved towards the class that it names.
+    its class. Each given row is trained on together with its example. Of a wave, the most confident
+    rows join L, in the proportions of the given classes, and each is replaced by its example. A
+    wrong pseudo-label then does less harm, as its row has moved towards the class that it names.
 
     Parameters
     ----------
@@ -47,15 +47,15 @@ class STDPSEG(STDP):
     This is stsemi's own method, and not SEG-SSC, from whose abstract it takes only the idea of
     self-labeling with synthetic examples.
 
-    - A row is the surer, the nearer it is to its class in L than to any other. Its distance to a
-      class is the mean of those to the 3 nearest members.
-    - A class's pseudo-labels are at most half its given share of all the rows offered so far,
-      rounded up. The walk goes on through a row that is left out.
+    - A row's confidence is higher the nearer it is to its class in L, relative to the nearest other
+      class. Its distance to a class is the mean of those to the 3 nearest members.
+    - A class's pseudo-labels are at most half its given share of all the candidates so far,
+      rounded up. The traversal continues through a rejected row.
     - A class's only given row is its own example. Without unlabeled rows there are no examples.
     - The given labels must have about the true class shares.
     - A line between two rows can leave a curved class, so such data are better left to `STDP`.
-    - Only numbers move. An example has its row's text, blanks and categories, which include the
-      numeric columns that the base classifier treats as categories.
+    - Only numbers move. An example has its row's text, missing values and categories, which include
+      the numeric columns that the base classifier treats as categories.
 
     References
     ----------
@@ -88,7 +88,7 @@ class STDPSEG(STDP):
         check_scalar(self.semi_supervised, "semi_supervised", (bool, np.bool_))
 
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
-        self._offered = np.zeros(len(codes), dtype=bool)
+        self._was_candidate = np.zeros(len(codes), dtype=bool)
         return super()._learn(X, codes)
 
     def _learner(self, table: Rows, codes: Ints, rng: np.random.RandomState) -> Learner:
@@ -96,8 +96,8 @@ class STDPSEG(STDP):
         rows = np.flatnonzero(codes != UNLABELED)
         if len(rows) < len(codes):
             given = Batch(rows, learner.X[rows], codes[rows])
-            learner.teach(rows, given.y)  # `movable` may have to fit the classifier
-            learner.supplement(rows, given.y, _examples(given, given, learner.movable, rng))
+            learner.set_training_data(rows, given.y)  # `movable` may have to fit the classifier
+            learner.set_extra_rows(rows, given.y, _synthesize(given, given, learner.movable, rng))
         return learner
 
     def select(self, state: State) -> Iterable[Ints]:
@@ -106,21 +106,22 @@ class STDPSEG(STDP):
     def admit(self, state: State, batch: Batch) -> Batch:
         if not self.semi_supervised:  # a subclass's `select` may offer rows all the same
             return batch.keep(np.zeros(len(batch.rows), dtype=bool))
-        self._offered[batch.rows] = True
-        given, n_offered = state.given, np.count_nonzero(self._offered)
-        allowed = np.ceil(_SHARE * n_offered * np.bincount(given.y) / len(given.y))
-        room = allowed.astype(int) - np.bincount(state.pseudo_labeled.y, minlength=state.n_classes)
+        self._was_candidate[batch.rows] = True
+        given, n_candidates = state.given, np.count_nonzero(self._was_candidate)
+        allowed = np.ceil(_SHARE * n_candidates * np.bincount(given.y) / len(given.y))
+        used = np.bincount(state.pseudo_labeled.y, minlength=state.n_classes)
+        quotas = allowed.astype(int) - used
 
-        batch = batch.keep(room[batch.y] > 0)
+        batch = batch.keep(quotas[batch.y] > 0)
         # A deep tree has thousands of waves of one row, which need no ranking.
-        if (np.bincount(batch.y, minlength=state.n_classes) > room).any():
-            ranked = np.argsort(_doubt(batch, state), kind="stable")
-            surest = ranked[first_of_each_class(batch.y[ranked], room)]
-            batch = batch.keep(np.isin(batch.rows, batch.rows[surest]))
-        return batch._replace(X=_examples(batch, given, state.movable, state.rng))
+        if (np.bincount(batch.y, minlength=state.n_classes) > quotas).any():
+            ranked = np.argsort(_uncertainty(batch, state), kind="stable")
+            best = ranked[first_of_each_class(batch.y[ranked], quotas)]
+            batch = batch.keep(np.isin(batch.rows, batch.rows[best]))
+        return batch._replace(X=_synthesize(batch, given, state.movable, state.rng))
 
 
-def _examples(batch: Batch, given: Batch, movable: Bools, rng: np.random.RandomState) -> Floats:
+def _synthesize(batch: Batch, given: Batch, movable: Bools, rng: np.random.RandomState) -> Floats:
     """For each row, a point on the line to another row of its class in `given`, if there is one."""
     size = np.bincount(given.y)[batch.y]
     # A given row draws from all but the last of its class, which then stands in for the row itself.
@@ -131,8 +132,8 @@ def _examples(batch: Batch, given: Batch, movable: Bools, rng: np.random.RandomS
     return np.where(movable, batch.X + steps, batch.X)
 
 
-def _doubt(batch: Batch, state: State) -> Floats:
-    """Rises with a row's distance to its class in L, over that to the nearest other class."""
+def _uncertainty(batch: Batch, state: State) -> Floats:
+    """Increases with a row's distance to its class in L over that to the nearest other class."""
     labeled, distances = state.labeled, np.empty((len(batch.rows), state.n_classes))
     for code in range(state.n_classes):
         members = labeled.X[labeled.y == code]

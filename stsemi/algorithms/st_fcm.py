@@ -1,7 +1,4 @@
-"""Self-training guided by fuzzy c-means (Gan et al. 2013).
-
-Semi-supervised fuzzy c-means.
-"""
+"""Self-training guided by semi-supervised fuzzy c-means (Gan et al. 2013)."""
 
 from collections.abc import Iterator
 
@@ -17,38 +14,7 @@ from stsemi.labels import class_order
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-5
-
-
-def memberships(labeled: Floats, labels: Ints, unlabeled: Floats) -> Floats:
-    """Each unlabeled row's membership of each class's cluster, with fuzzifier 2.
-
-    The centres start at the class means, and a labeled row belongs wholly to its class.
-    """
-    check_measurable(labeled, unlabeled)
-    fixed = np.eye(labels.max() + 1)[labels]
-    fixed_sums, fixed_weights = fixed.T @ labeled, fixed.sum(axis=0)
-    shares = _shares(unlabeled, fixed_sums / fixed_weights[:, None])
-    for _ in range(_MAX_STEPS):
-        weights = shares**2
-        centres = (fixed_sums + weights @ unlabeled) / (fixed_weights + weights.sum(axis=1))[
-            :, None
-        ]
-        previous, shares = shares, _shares(unlabeled, centres)
-        if np.abs(shares - previous).max() < _TOLERANCE:
-            break
-    return shares.T
-
-
-def _shares(X: Floats, centres: Floats) -> Floats:
-    squared = cdist(centres, X, "sqeuclidean")
-    # A row that lies on a centre belongs to it alone.
-    closeness = np.divide(
-        squared.min(axis=0), squared, out=np.ones_like(squared), where=squared > 0
-    )
-    return closeness / closeness.sum(axis=0)
-
-
-_LOWERING = 0.1
+_THRESHOLD_STEP = 0.1
 
 
 class STFCM(SelfLabeling):
@@ -101,16 +67,46 @@ class STFCM(SelfLabeling):
             check_share(self.threshold, "threshold")
 
     def select(self, state: State) -> Iterator[Ints]:
-        waiting = state.unlabeled
+        remaining = state.unlabeled
         if self.threshold is None or self.threshold <= 1 / state.n_classes:
-            yield waiting  # memberships sum to 1, so the largest is at least 1 / classes
+            yield remaining  # memberships sum to 1, so the largest is at least 1 / classes
             return
         # Rounding in the sums over the classes must not depend on their names.
         ranks = np.argsort(class_order(state.given.y))
-        while len(waiting):
-            top = memberships(state.labeled.X, ranks[state.labeled.y], state.X[waiting]).max(axis=1)
-            bar = self.threshold
-            while (unclear := top < bar).all():
-                bar -= _LOWERING
-            yield waiting[~unclear]
-            waiting = waiting[unclear]
+        while len(remaining):
+            top = memberships(state.labeled.X, ranks[state.labeled.y], state.X[remaining]).max(
+                axis=1
+            )
+            threshold = self.threshold
+            while (below := top < threshold).all():
+                threshold -= _THRESHOLD_STEP
+            yield remaining[~below]
+            remaining = remaining[below]
+
+
+def memberships(labeled: Floats, labels: Ints, unlabeled: Floats) -> Floats:
+    """Each unlabeled row's membership of each class's cluster, with fuzzifier 2.
+
+    The centres start at the class means, and a labeled row belongs wholly to its class.
+    """
+    check_measurable(labeled, unlabeled)
+    fixed = np.eye(labels.max() + 1)[labels]
+    fixed_sums, fixed_weights = fixed.T @ labeled, fixed.sum(axis=0)
+    current = _update_memberships(unlabeled, fixed_sums / fixed_weights[:, None])
+    for _ in range(_MAX_STEPS):
+        weights = current**2
+        totals = fixed_weights + weights.sum(axis=1)
+        centres = (fixed_sums + weights @ unlabeled) / totals[:, None]
+        previous, current = current, _update_memberships(unlabeled, centres)
+        if np.abs(current - previous).max() < _TOLERANCE:
+            break
+    return current.T
+
+
+def _update_memberships(X: Floats, centres: Floats) -> Floats:
+    squared = cdist(centres, X, "sqeuclidean")
+    # A row that lies on a centre belongs to it alone.
+    closeness = np.divide(
+        squared.min(axis=0), squared, out=np.ones_like(squared), where=squared > 0
+    )
+    return closeness / closeness.sum(axis=0)

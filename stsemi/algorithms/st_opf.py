@@ -1,7 +1,4 @@
-"""Self-training along an optimum-path forest (Li and Zhu 2019).
-
-The optimum-path forest.
-"""
+"""Self-training along an optimum-path forest (Li and Zhu 2019)."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,52 +12,15 @@ from stsemi.geometry.density import waves
 from stsemi.geometry.distances import Bounds, check_measurable, report_progress
 from stsemi.labels import UNLABELED
 
-#: Rows that can get no better offer are dropped from the search after every so many.
+#: After every so many rows, those whose cost cannot decrease are dropped from the search.
 REFRESH_ROWS = 512
-
-
-class Forest(NamedTuple):
-    """Each row's predecessor on its best path (-1 for a root), and that path's longest step."""
-
-    parent: Ints
-    cost: Floats
-
-
-def optimum_path_forest(X: Floats, roots: Bools) -> Forest:
-    """Join every row to one of the `roots` by a path whose longest step is as short as can be.
-
-    Rows are settled cheapest first, equal costs by row order. Of the predecessors that offer a row
-    the same cost, the first settled keeps it. Time is quadratic in the rows, and memory linear.
-    """
-    check_measurable(X)
-    parent = np.full(len(X), -1, dtype=np.intp)
-    cost = np.where(roots, 0.0, np.inf)
-    queue = cost.copy()
-    bounds = Bounds(X)
-    for settled in range(len(X)):
-        row = queue.argmin()
-        queue[row] = np.inf
-        if settled % REFRESH_ROWS == 0:
-            waiting = np.flatnonzero(cost > cost[row])
-            lower_from, limit = bounds.lower_to(waiting), bounds.squared(cost[waiting])
-        places = np.flatnonzero(lower_from(np.array([row]))[0] <= limit)
-        places = places[cost[waiting[places]] > cost[row]]
-        if len(places):
-            hopeful = waiting[places]
-            offer = np.maximum(cdist(X[row : row + 1], X[hopeful])[0], cost[row])
-            is_better = offer < cost[hopeful]
-            won, offer = hopeful[is_better], offer[is_better]
-            cost[won], queue[won], parent[won] = offer, offer, row
-            limit[places[is_better]] = bounds.squared(offer)
-        report_progress(settled + 1, len(X), pairs=len(X) ** 2, stage="optimum paths")
-    return Forest(parent, cost)
 
 
 class STOPF(SelfLabeling):
     """Self-training along an optimum-path forest whose roots are the labeled rows.
 
-    Every row hangs on the path from a labeled row whose longest step is shortest. Round t takes
-    the rows that lie t steps below a root.
+    Every row is connected to a labeled row by the path whose longest step is shortest. Round t
+    takes the rows that lie t steps below a root.
 
     Parameters
     ----------
@@ -72,9 +32,9 @@ class STOPF(SelfLabeling):
 
     Notes
     -----
-    The paper was not at hand; this follows its abstract and the MATLAB code at
+    The paper was not available; this follows its abstract and the MATLAB code at
     github.com/msgljn/STOPF. The forest only sets the order: labels come from the classifier, not
-    from the root. Among equally good predecessors a row keeps the one that was settled first.
+    from the root. Among equally good predecessors a row keeps the one that was visited first.
 
     References
     ----------
@@ -93,3 +53,41 @@ class STOPF(SelfLabeling):
     def select(self, state: State) -> Iterable[Ints]:
         roots = state.y != UNLABELED
         return waves(optimum_path_forest(state.X, roots).parent, roots)
+
+
+class Forest(NamedTuple):
+    """Each row's predecessor on its best path (-1 for a root), and that path's longest step."""
+
+    parent: Ints
+    cost: Floats
+
+
+def optimum_path_forest(X: Floats, roots: Bools) -> Forest:
+    """Join every row to one of the `roots` by a path whose longest step is as short as can be.
+
+    This is Dijkstra's algorithm for minimax paths. Equal costs go by row order, and of equally good
+    predecessors a row keeps the first that was visited. Time is quadratic in the rows, and memory
+    linear.
+    """
+    check_measurable(X)
+    parent = np.full(len(X), -1, dtype=np.intp)
+    cost = np.where(roots, 0.0, np.inf)
+    queue = cost.copy()
+    bounds = Bounds(X)
+    for n_visited in range(len(X)):
+        row = queue.argmin()
+        queue[row] = np.inf
+        if n_visited % REFRESH_ROWS == 0:
+            remaining = np.flatnonzero(cost > cost[row])
+            lower_from, limit = bounds.lower_to(remaining), bounds.squared(cost[remaining])
+        indices = np.flatnonzero(lower_from(np.array([row]))[0] <= limit)
+        indices = indices[cost[remaining[indices]] > cost[row]]
+        if len(indices):
+            candidates = remaining[indices]
+            new_cost = np.maximum(cdist(X[row : row + 1], X[candidates])[0], cost[row])
+            is_better = new_cost < cost[candidates]
+            improved, new_cost = candidates[is_better], new_cost[is_better]
+            cost[improved], queue[improved], parent[improved] = new_cost, new_cost, row
+            limit[indices[is_better]] = bounds.squared(new_cost)
+        report_progress(n_visited + 1, len(X), pairs=len(X) ** 2, stage="optimum paths")
+    return Forest(parent, cost)

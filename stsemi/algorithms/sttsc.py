@@ -1,15 +1,16 @@
-"""The three successive confirmation rule (Wang et al. 2025)."""
+"""Self-training with the three successive confirmation rule (Wang et al. 2025)."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from stsemi.algorithms.self_labeling import Batch, SelfLabeling, State, until_none_joins
-from stsemi.arrays import Bools, Ints
-from stsemi.geometry.neighbors import count_in_balls
+from stsemi.arrays import Bools, Floats, Ints
+from stsemi.geometry.distances import RADIUS_TOLERANCE, check_measurable, map_blocks
 
 #: The radii of a row's balls, as multiples of its mean distance to L.
 SCALES = np.array([1.25, 1.15, 1.05, 0.95, 0.85, 0.75])
+_BLOCK_PAIRS = 2**19
 
 
 class STTSC(SelfLabeling):
@@ -32,12 +33,12 @@ class STTSC(SelfLabeling):
     -----
     The balls hold much of L, so they favour the largest class.
 
-    The paper was not at hand; this follows its abstract and the MATLAB code at
-    github.com/511lab/STTSC. The readings:
+    The paper was not available; this follows its abstract and the MATLAB code at
+    github.com/511lab/STTSC. Our interpretations:
 
-    - The base classifier takes the place of the authors' 3 nearest neighbours.
+    - The base classifier replaces the authors' 3 nearest neighbours.
     - If no class leads three times, the smallest ball that is not empty decides, as in the code.
-    - In a draw, every tied class leads. The code gives it to the first class, so that its result
+    - In a tie, every tied class leads. The code gives it to the first class, so that its result
       depends on the classes' names.
 
     References
@@ -67,8 +68,37 @@ def is_confirmed(counts: Ints, labels: Ints) -> Bools:
     """Whether each row's label is confirmed by `counts`, of shape (balls, rows, classes)."""
     rows, most = np.arange(len(labels)), counts.max(axis=2, keepdims=True)
     leads = (counts == most) & (most > 0)
-    thrice = leads[:-2] & leads[1:-1] & leads[2:]
-    has_run = thrice.any(axis=2)
-    in_first_run = thrice[has_run.argmax(axis=0), rows, labels]
+    leads_three = leads[:-2] & leads[1:-1] & leads[2:]
+    has_run = leads_three.any(axis=2)
+    in_first_run = leads_three[has_run.argmax(axis=0), rows, labels]
     smallest = leads.any(axis=2).sum(axis=0) - 1
     return np.where(has_run.any(axis=0), in_first_run, leads[smallest, rows, labels])
+
+
+def count_in_balls(X: Floats, labels: Ints, queries: Floats, scales: Floats) -> Ints:
+    """Each class's rows in balls around each query, of shape (scales, queries, classes).
+
+    The radii are `scales` times the query's mean distance to `X`. Every class must have a row.
+    """
+    check_measurable(X, queries)
+    order = np.argsort(labels)
+    starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
+    # Centre the data, because dot products are imprecise far from the origin.
+    origin = np.median(X[:: max(1, len(X) // 32)], axis=0)
+    rows = X[order] - origin
+    norms = np.einsum("ij,ij->i", rows, rows)
+    step = max(16, _BLOCK_PAIRS // len(X))
+
+    def count(start: int) -> Ints:
+        block = queries[start : start + step] - origin
+        table = (-2 * block) @ rows.T
+        table += norms
+        table += np.einsum("ij,ij->i", block, block)[:, None]
+        np.sqrt(table.clip(min=0, out=table), out=table)
+        mean = table.mean(axis=1, keepdims=True) * RADIUS_TOLERANCE
+        return np.array(
+            [np.add.reduceat(table <= scale * mean, starts, 1, np.int32) for scale in scales]
+        )
+
+    blocks, pairs = range(0, len(queries), step), len(X) * len(queries)
+    return np.hstack(list(map_blocks(count, blocks, pairs=pairs, stage="balls")))

@@ -1,4 +1,4 @@
-"""The classifier on the labeled rows alone."""
+"""The supervised baseline: the classifier trained on the labeled rows only."""
 
 from collections.abc import Iterable
 

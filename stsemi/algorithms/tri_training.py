@@ -1,6 +1,5 @@
-"""Three classifiers that teach each other (Zhou and Li 2005)."""
+"""Tri-training: three classifiers label rows for each other (Zhou and Li 2005)."""
 
-import logging
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
@@ -10,38 +9,36 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metaestimators import available_if
 
-from stsemi.algorithms.base import NEVER, Round, Wrapper, base_has, given_rounds
-from stsemi.algorithms.learner import poll
+from stsemi.algorithms.base import NEVER, Wrapper, base_has, given_rounds
+from stsemi.algorithms.learner import member_predictions
 from stsemi.arrays import Floats, Ints, Rows
 from stsemi.geometry.neighbors import vote_shares, winners
 from stsemi.labels import UNLABELED
 
-_log = logging.getLogger(__name__)
-
 
 @dataclass
-class Lesson:
-    """The error and the size of the last set of pseudo-labels that a member was taught."""
+class Update:
+    """The error and size of a member's latest set of pseudo-labels: e' and l' in the paper."""
 
     error: Fraction = Fraction(1, 2)
     size: int = 0
 
-    def next_size(self, error: Fraction, offered: int) -> int:
-        """How many of the offered rows to take so that error × size falls; 0 for no update."""
+    def next_size(self, error: Fraction, n_candidates: int) -> int:
+        """How many candidates to add so that error × size decreases; 0 for no update."""
         if error >= self.error:
             return 0
         break_even = error / (self.error - error)
         if self.size == 0:
             self.size = floor(break_even + 1)
-        if offered <= self.size:
+        if n_candidates <= self.size:
             return 0
-        if error * offered < self.error * self.size:
-            return offered
+        if error * n_candidates < self.error * self.size:
+            return n_candidates
         return ceil(self.error * self.size / error - 1) if self.size > break_even else 0
 
 
 class TriTraining(Wrapper):
-    """Three classifiers, each taught the unlabeled rows on which the other two agree.
+    """Tri-training: each of three classifiers learns from the rows on which the others agree.
 
     Parameters
     ----------
@@ -60,7 +57,7 @@ class TriTraining(Wrapper):
     transduction_ : ndarray of shape (n_samples,)
         Each training row's given label, or else the final vote.
     labeled_iter_ : ndarray of shape (n_samples,)
-        The first round in which a member was taught each row: 0 if given, -1 if never.
+        The first round in which a member was trained on each row: 0 if given, -1 if never.
 
     References
     ----------
@@ -82,48 +79,51 @@ class TriTraining(Wrapper):
         rounds = given_rounds(codes)
         if not len(unlabeled):
             learner = self._learner(X, codes, rng)
-            learner.teach(given, codes)
+            learner.set_training_data(given, codes)
             self.estimators_ = [learner.model]
             return codes, rounds
 
         learners = [self._learner(X, codes, rng) for _ in range(3)]
         self.estimators_ = [None] * 3
-        opinions = np.empty((3, len(X)), dtype=np.intp)
+        predictions = np.empty((3, len(X)), dtype=np.intp)
 
         def train(member: int, rows: Ints, labels: Ints) -> None:
-            learners[member].teach(rows, labels[rows])
+            learners[member].set_training_data(rows, labels[rows])
             self.estimators_[member] = learners[member].model
-            opinions[member] = learners[member].predict(np.arange(len(X)))
+            predictions[member] = learners[member].predict(np.arange(len(X)))
 
         for member in range(3):
             train(member, _bootstrap(given, codes, rng), codes)
-        lessons = [Lesson() for _ in range(3)]
-        self._observer(Round(0, [], [], [one.labeled for one in learners], self._predict))
+        updates = [Update() for _ in range(3)]
+        self._report_round(0, [], [], [learner.labeled for learner in learners])
         for round_number in count(1):
-            _log.info("round %d", round_number)
-            before, proposed, admitted = opinions.copy(), [], []
-            for member, lesson in enumerate(lessons):
+            before, proposed, admitted = predictions.copy(), [], []
+            for member, last_update in enumerate(updates):
                 first, second = np.delete(before, member, axis=0)
                 agree = first == second
-                checked, offered = given[agree[given]], unlabeled[agree[unlabeled]]
-                if not len(checked):
+                agreed_labeled, candidates = given[agree[given]], unlabeled[agree[unlabeled]]
+                if not len(agreed_labeled):
                     continue
-                error = Fraction(int((first[checked] != codes[checked]).sum()), len(checked))
-                proposed.append((offered, first[offered]))
-                if size := lesson.next_size(error, len(offered)):
-                    taught = rng.choice(offered, size, replace=False)
-                    train(member, np.union1d(given, taught), np.where(rounds == 0, codes, first))
-                    rounds[taught[rounds[taught] == NEVER]] = round_number
-                    lessons[member] = Lesson(error, size)
-                    admitted.append((taught, first[taught]))
+                error = Fraction(
+                    int((first[agreed_labeled] != codes[agreed_labeled]).sum()), len(agreed_labeled)
+                )
+                proposed.append((candidates, first[candidates]))
+                if size := last_update.next_size(error, len(candidates)):
+                    added = rng.choice(candidates, size, replace=False)
+                    train(member, np.union1d(given, added), np.where(rounds == 0, codes, first))
+                    rounds[added[rounds[added] == NEVER]] = round_number
+                    updates[member] = Update(error, size)
+                    admitted.append((added, first[added]))
             labeled = [learner.labeled for learner in learners]
-            self._observer(Round(round_number, proposed, admitted, labeled, self._predict))
+            self._report_round(round_number, proposed, admitted, labeled)
             if not admitted:
                 break
-        return np.where(rounds == 0, codes, winners(opinions, len(self.classes_))), rounds
+        return np.where(rounds == 0, codes, winners(predictions, len(self.classes_))), rounds
 
     def _predict(self, X: Rows) -> NDArray:
-        return self.classes_[winners(poll(self.estimators_, self.classes_, X), len(self.classes_))]
+        return self.classes_[
+            winners(member_predictions(self.estimators_, self.classes_, X), len(self.classes_))
+        ]
 
     @available_if(base_has("predict_proba"))
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -131,7 +131,9 @@ class TriTraining(Wrapper):
         rows = self._validated(X)
         if len(self.estimators_) == 1:
             return self.estimators_[0].predict_proba(rows.copy())
-        return vote_shares(poll(self.estimators_, self.classes_, rows), len(self.classes_))
+        return vote_shares(
+            member_predictions(self.estimators_, self.classes_, rows), len(self.classes_)
+        )
 
 
 def _bootstrap(rows: Ints, codes: Ints, rng: np.random.RandomState) -> Ints:

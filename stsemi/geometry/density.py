@@ -1,12 +1,7 @@
-"""Density peaks: each row's density, and the tree that links it to a denser row.
+"""Density peaks (Rodriguez and Laio 2014), computed without storing the distance matrix.
 
-The cutoff of density peaks: a quantile of all pair distances, found without storing them.
-
-Find each row's nearest higher-ranked row.
-
-A density that needs no setting: the Gaussian kernel estimate of Wang and Xu's ADPclust.
-
-The order in which ST-DP walks a tree.
+`density_peaks` finds the cutoff distance, each row's density, and its parent: the nearest denser
+row. `waves` gives the order in which ST-DP traverses the resulting tree.
 """
 
 import math
@@ -25,8 +20,9 @@ from sklearn.utils import check_array
 
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.errors import InputError
-from stsemi.geometry import distances as tiles
 from stsemi.geometry.distances import (
+    TILE_COLUMNS,
+    TILE_ROWS,
     Bounds,
     Pairs,
     Tile,
@@ -38,181 +34,20 @@ from stsemi.geometry.distances import (
     tile_distances,
 )
 
+#: The percentage of pairs within the cutoff, or "auto" for a kernel density that needs none.
+Percent = float | Literal["auto"]
+
+#: The cutoff comes from `pdist` up to DIRECT_ROWS, and from a sample of pairs above EXACT_ROWS.
 DIRECT_ROWS = 400
 EXACT_ROWS = 20_000
 SAMPLED_PAIRS = 1_000_000
 BRACKET_DEVIATIONS = 4.0
-
-
-def find_cutoff(pairs: Pairs, percent: float) -> float:
-    """Give the distance `percent` of the way up the sorted pair distances.
-
-    In place of 0 it gives the smallest positive distance, if there is one.
-    """
-    X = pairs.X
-    if len(X) == 1:
-        return 0.0
-    if len(X) <= DIRECT_ROWS:
-        cutoff = _quantile(pdist(X), percent)
-    elif len(X) <= EXACT_ROWS:
-        cutoff = _exact_quantile(pairs, percent)
-    else:
-        cutoff = _quantile(_sample(X, SAMPLED_PAIRS), percent)
-    return cutoff or _smallest_positive(Pairs(X[distinct_rows(X)[0]], spatial=pairs.spatial))
-
-
-def _rank(n_pairs: int, percent: float) -> int:
-    # In decimal arithmetic: with floats, 4.1% of 3000 would round down to 122.
-    return max(1, n_pairs * Fraction(str(percent)) // 100)
-
-
-def _quantile(distances: Floats, percent: float) -> float:
-    index = _rank(len(distances), percent) - 1
-    return float(np.partition(distances, index)[index])
-
-
-def _sample(X: Floats, size: int) -> Floats:
-    """Give the distances of `size` random pairs, always the same ones."""
-    random = np.random.default_rng(0)
-    first = random.integers(len(X), size=size)
-    second = (first + random.integers(1, len(X), size=size)) % len(X)
-    return paired_distances(X, first, second)
-
-
-def _exact_quantile(pairs: Pairs, percent: float) -> float:
-    """Bracket the quantile with a sample, then count the pairs below and sort those within."""
-    n_pairs = math.comb(len(pairs.X), 2)
-    rank = _rank(n_pairs, percent)
-    # This size balances the cost of the sample against that of the pairs in the bracket.
-    sample = np.sort(_sample(pairs.X, math.ceil(n_pairs ** (2 / 3))))
-    limits = np.concatenate([[0.0], sample, [np.inf]])
-    share = rank / n_pairs
-    expected = share * len(sample)
-    margin = BRACKET_DEVIATIONS * (math.sqrt(expected * (1 - share)) + 1)
-    while True:
-        ends = [math.floor(expected - margin), math.ceil(expected + margin)]
-        low, high = limits.take(ends, mode="clip")
-        below, values, counts = _tally(pairs, low, high)
-        if below < rank <= below + counts.sum():
-            return float(values[np.searchsorted(below + counts.cumsum(), rank)])
-        margin *= 4
-
-
-def _tally(pairs: Pairs, low: float, high: float) -> tuple[int, Floats, Ints]:
-    """Count the pairs below `low`, and list the distances up to `high`, sorted, with counts."""
-
-    def digest(strip: Iterator[Tile]) -> tuple[int, list[tuple[Floats, Ints]]]:
-        below, within = 0, []
-        for tile in strip:
-            found = tile.distances
-            below += int(np.count_nonzero(tile.closer) + np.count_nonzero(found < low))
-            # Counted, because integer data can put most pairs at one distance.
-            within.append(np.unique_counts(found[(low <= found) & (found <= high)]))
-        return below, [(values, counts) for values, counts in within]
-
-    belows, strips = zip(*pairs.scan(low, high, digest, "cutoff"), strict=True)
-    values, counts = map(np.concatenate, zip(*(t for strip in strips for t in strip), strict=True))
-    order = np.argsort(values)
-    return sum(belows), values[order], counts[order]
-
-
-def _smallest_positive(pairs: Pairs) -> float:
-    def smallest(distances: Floats) -> float:
-        return float(distances.min(where=distances > 0, initial=np.inf))
-
-    def digest(strip: Iterator[Tile]) -> float:
-        return min(smallest(tile.distances) for tile in strip)
-
-    if len(pairs.X) == 1:
-        return 0.0
-    at_most = smallest(_sample(pairs.X, len(pairs.X)))
-    found = min(pairs.scan(0.0, at_most, digest, "cutoff"))
-    return found if found < np.inf else 0.0
-
-
+#: With so few features and so many rows, a k-d tree finds most parents among SHORTLIST neighbours.
+SPATIAL_FEATURES = 5
+SPATIAL_ROWS = 4000
 SHORTLIST = 10
 _SHORTLIST_BLOCK = 4096
 _NO_ROW = np.iinfo(np.intp).max
-
-
-def find_parents(pairs: tiles.Pairs, rho: Ints | Floats) -> tuple[Ints, Floats]:
-    """Give each row's parent and the distance to it. Rows rank by `rho`, then by row order."""
-    X = pairs.X
-    first, group = distinct_rows(X)
-    # A copy ranks below its first row and is no nearer to anything, so it is nobody's parent.
-    ranked = first[np.lexsort((first, -rho[first]))]
-    parent = np.full(len(X), _NO_ROW)
-    delta = np.full(len(X), np.inf)
-
-    if pairs.spatial and len(ranked) > SHORTLIST:
-        _search_shortlists(X, ranked, parent, delta)
-    _search_all(X, pairs.bounds, ranked, parent, delta)
-
-    original = first[group]
-    copies = np.flatnonzero(original != np.arange(len(X)))
-    original = original[copies]
-    # Rows that differ can still be at distance 0, where the squares underflow.
-    parent[copies] = np.minimum(original, np.where(delta[original], _NO_ROW, parent[original]))
-    delta[copies] = 0
-
-    parent[ranked[0]] = -1
-    delta[ranked[0]] = cdist(X[ranked[:1]], X).max()
-    return parent, delta
-
-
-def _search_shortlists(X: Floats, ranked: Ints, parent: Ints, delta: Floats) -> None:
-    """Fill in the rows whose parent is among their few nearest neighbours: nearly all of them."""
-    tree = KDTree(X[ranked], balanced_tree=False)
-
-    def search(places: Ints) -> None:
-        reach, near = tree.query(tree.data[places], SHORTLIST)
-        rows, neighbours = ranked[places], ranked[near]
-        distances = paired_distances(X, rows.repeat(SHORTLIST), neighbours.ravel())
-        distances = np.where(near < places[:, None], distances.reshape(near.shape), np.inf)
-        best = distances.min(axis=1)
-        nearest = np.where(distances == best[:, None], neighbours, _NO_ROW).min(axis=1)
-        # At the end of the list, an equally near row may have been left off.
-        settled = best < reach[:, -1] * (1 - 1e-9)
-        parent[rows[settled]], delta[rows[settled]] = nearest[settled], best[settled]
-
-    blocks = tiles.split(tree.indices, _SHORTLIST_BLOCK)
-    list(map_blocks(search, blocks, pairs=len(ranked) ** 2 // 2, stage="neighbours"))
-
-
-def _search_all(X: Floats, bounds: Bounds, ranked: Ints, parent: Ints, delta: Floats) -> None:
-    """Fill in the rows that have no parent yet, by comparing each with every row above it."""
-
-    def search(places: Ints) -> None:
-        block = ranked[places]
-        for start in range(0, places[-1], tiles.TILE_COLUMNS):
-            stop = min(start + tiles.TILE_COLUMNS, places[-1])
-            columns = ranked[start:stop]
-            lower = bounds.lower(block, columns)
-            if stop > places[0]:
-                overlap = max(start, places[0])
-                not_above = np.arange(overlap, stop) >= places[:, None]
-                np.copyto(lower[:, overlap - start :], np.inf, where=not_above)
-
-            likeliest = lower.argmin(axis=1)
-            least = lower[np.arange(len(block)), likeliest]
-            hopeful = np.flatnonzero(least <= bounds.squared(delta[block]))
-            rows = block[hopeful]
-            best = np.minimum(delta[rows], paired_distances(X, rows, columns[likeliest[hopeful]]))
-            cells = np.flatnonzero(lower[hopeful] <= bounds.squared(best)[:, None])
-            distances = tile_distances(X, rows, columns, cells)
-            down, across = np.divmod(cells, len(columns))
-
-            np.minimum.at(best, down, distances)
-            parent[rows[best < delta[rows]]] = _NO_ROW
-            delta[rows] = best
-            tied = distances == best[down]
-            np.minimum.at(parent, rows[down[tied]], columns[across[tied]])
-
-    waiting = np.flatnonzero(parent[ranked] == _NO_ROW)[1:]  # the top row has no parent
-    blocks = tiles.split(waiting, tiles.TILE_ROWS)
-    list(map_blocks(search, blocks, pairs=int(waiting.sum()), stage="parents"))
-
-
 _BLOCK_ROWS = 64
 #: A column whose range is below this share of its values varies by rounding alone.
 _ROUNDING = 1e-15
@@ -220,61 +55,6 @@ _ROUNDING = 1e-15
 _NEGLIGIBLE = -60.0
 #: Logarithms that agree to this many decimals tie, so that rounding does not order them.
 _DECIMALS = 8
-
-
-def kernel_ranks(X: Floats) -> tuple[float, Ints]:
-    """Give the bandwidth in standard deviations, and for each row how many are less dense."""
-    Z = _standardized(X)
-    n_rows, n_features = Z.shape
-    if not n_features:
-        return 0.0, np.zeros(n_rows, dtype=np.intp)
-    # For normal data, this has the least asymptotic mean integrated squared error (AMISE).
-    bandwidth = (4 / ((n_features + 2) * n_rows)) ** (1 / (n_features + 4))
-
-    first, group = distinct_rows(Z)
-    copies = np.bincount(group)
-    others = _log_kernel_sums(Z[first] / bandwidth, copies)
-    # A row's own term is the same for all, and in many dimensions would swamp the rest.
-    with np.errstate(divide="ignore"):
-        total = np.logaddexp(others, np.log(copies - 1))
-    # So can its copies' terms, and then the other rows decide.
-    keys = np.c_[total, others].round(_DECIMALS)
-    order = np.unique(keys, axis=0, return_inverse=True)[1]
-    return bandwidth, rankdata(order[group], "min").astype(np.intp) - 1
-
-
-def _standardized(X: Floats) -> Floats:
-    """The columns that vary, with mean 0 and standard deviation 1."""
-    spread = np.ptp(X, axis=0)
-    varies = spread > _ROUNDING * np.abs(X).max(axis=0)
-    Z = (X - X[0])[:, varies] / spread[varies]  # so that no square underflows, whatever the unit
-    return (Z - Z.mean(axis=0)) / Z.std(axis=0, ddof=1) if varies.any() else Z
-
-
-def _log_kernel_sums(Z: Floats, weights: Ints) -> Floats:
-    """For each row i, the logarithm of the sum over j ≠ i of weights[j] exp(-|Z[i] - Z[j]|²/2)."""
-    half_norms = np.einsum("ij,ij->i", Z, Z) / 2
-    offsets = np.log(weights) - half_norms
-
-    def log_sums(rows: Ints) -> Floats:
-        # In place, which is several times faster than scipy's logsumexp.
-        terms = Z[rows] @ Z.T
-        terms += offsets
-        terms[np.arange(len(rows)), rows] = -np.inf
-        largest = terms.max(axis=1)
-        terms -= largest[:, None]
-        np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
-        return np.log(terms.sum(axis=1)) + largest - half_norms[rows]
-
-    blocks = split(np.arange(len(Z)), _BLOCK_ROWS)
-    return np.concatenate(list(map_blocks(log_sums, blocks, pairs=len(Z) ** 2, stage="density")))
-
-
-#: The percentage of pairs within the cutoff, or "auto" for a kernel density that needs none.
-Percent = float | Literal["auto"]
-
-SPATIAL_FEATURES = 5
-SPATIAL_ROWS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -354,7 +134,7 @@ def density_peaks(X: ArrayLike, percent: Percent = 2.0) -> DensityTree:
 
 
 def check_percent(percent: object) -> Percent:
-    """Give `percent` as a float or "auto", or raise `InputError`."""
+    """Return `percent` as a float or "auto", or raise `InputError`."""
     if isinstance(percent, str) and percent == "auto":
         return "auto"
     if isinstance(percent, bool) or not (isinstance(percent, Real) and 0 < float(percent) <= 100):
@@ -370,7 +150,7 @@ def local_density(X: Floats, percent: Percent) -> Ints:
 
 
 def nearest_denser(X: Floats, density: ArrayLike) -> Ints:
-    """The `parent` of `density_peaks` under any density. Equal rows count as the first of them."""
+    """The `parent` of `density_peaks` under any density. Duplicates count as the first of them."""
     density = np.asarray(density, dtype=float)
     if density.shape != (len(X),) or np.isnan(density).any():
         raise ValueError(f"A density must be one number for each of the {len(X)} rows.")
@@ -398,8 +178,218 @@ def _density(pairs: Pairs, percent: Percent) -> tuple[float, Ints]:
     return cutoff, _count_closer(pairs, cutoff)
 
 
+def find_cutoff(pairs: Pairs, percent: float) -> float:
+    """The `percent` percentile of the pairwise distances or, if 0, the smallest positive one."""
+    X = pairs.X
+    if len(X) == 1:
+        return 0.0
+    if len(X) <= DIRECT_ROWS:
+        cutoff = _quantile(pdist(X), percent)
+    elif len(X) <= EXACT_ROWS:
+        cutoff = _exact_quantile(pairs, percent)
+    else:
+        cutoff = _quantile(_sample(X, SAMPLED_PAIRS), percent)
+    return cutoff or _smallest_positive(Pairs(X[distinct_rows(X)[0]], spatial=pairs.spatial))
+
+
+def _rank(n_pairs: int, percent: float) -> int:
+    # In decimal arithmetic: with floats, 4.1% of 3000 would round down to 122.
+    return max(1, n_pairs * Fraction(str(percent)) // 100)
+
+
+def _quantile(distances: Floats, percent: float) -> float:
+    index = _rank(len(distances), percent) - 1
+    return float(np.partition(distances, index)[index])
+
+
+def _sample(X: Floats, size: int) -> Floats:
+    """The distances of `size` random pairs, always the same ones."""
+    random = np.random.default_rng(0)
+    first = random.integers(len(X), size=size)
+    second = (first + random.integers(1, len(X), size=size)) % len(X)
+    return paired_distances(X, first, second)
+
+
+def _exact_quantile(pairs: Pairs, percent: float) -> float:
+    """Bracket the quantile with a sample, then count the pairs below and sort those within."""
+    n_pairs = math.comb(len(pairs.X), 2)
+    rank = _rank(n_pairs, percent)
+    # This size balances the cost of the sample against that of the pairs in the bracket.
+    sample = np.sort(_sample(pairs.X, math.ceil(n_pairs ** (2 / 3))))
+    limits = np.concatenate([[0.0], sample, [np.inf]])
+    share = rank / n_pairs
+    expected = share * len(sample)
+    margin = BRACKET_DEVIATIONS * (math.sqrt(expected * (1 - share)) + 1)
+    while True:
+        ends = [math.floor(expected - margin), math.ceil(expected + margin)]
+        low, high = limits.take(ends, mode="clip")
+        below, values, counts = _count_in_range(pairs, low, high)
+        if below < rank <= below + counts.sum():
+            return float(values[np.searchsorted(below + counts.cumsum(), rank)])
+        margin *= 4
+
+
+def _count_in_range(pairs: Pairs, low: float, high: float) -> tuple[int, Floats, Ints]:
+    """Count the pairs below `low`, and list the distances up to `high`, sorted, with counts."""
+
+    def summarize(strip: Iterator[Tile]) -> tuple[int, list[tuple[Floats, Ints]]]:
+        below = 0
+        within: list[tuple[Floats, Ints]] = []
+        for tile in strip:
+            found = tile.distances
+            below += int(np.count_nonzero(tile.closer) + np.count_nonzero(found < low))
+            # Counted, because integer data can put most pairs at one distance.
+            within.append(np.unique_counts(found[(low <= found) & (found <= high)]))
+        return below, within
+
+    belows, strips = zip(*pairs.scan(low, high, summarize, "cutoff"), strict=True)
+    values, counts = map(np.concatenate, zip(*(t for strip in strips for t in strip), strict=True))
+    order = np.argsort(values)
+    return sum(belows), values[order], counts[order]
+
+
+def _smallest_positive(pairs: Pairs) -> float:
+    def smallest(distances: Floats) -> float:
+        return float(distances.min(where=distances > 0, initial=np.inf))
+
+    def summarize(strip: Iterator[Tile]) -> float:
+        return min(smallest(tile.distances) for tile in strip)
+
+    if len(pairs.X) == 1:
+        return 0.0
+    at_most = smallest(_sample(pairs.X, len(pairs.X)))
+    found = min(pairs.scan(0.0, at_most, summarize, "cutoff"))
+    return found if found < np.inf else 0.0
+
+
+def find_parents(pairs: Pairs, rho: Ints | Floats) -> tuple[Ints, Floats]:
+    """Each row's parent and the distance to it. Rows rank by `rho`, then by row order."""
+    X = pairs.X
+    first, group = distinct_rows(X)
+    # A duplicate ranks below its first occurrence and is no nearer, so it is never a parent.
+    ranked = first[np.lexsort((first, -rho[first]))]
+    parent = np.full(len(X), _NO_ROW)
+    delta = np.full(len(X), np.inf)
+
+    if pairs.spatial and len(ranked) > SHORTLIST:
+        _search_shortlists(X, ranked, parent, delta)
+    _search_all(X, pairs.bounds, ranked, parent, delta)
+
+    original = first[group]
+    duplicates = np.flatnonzero(original != np.arange(len(X)))
+    original = original[duplicates]
+    # Rows that differ can still be at distance 0, where the squares underflow.
+    parent[duplicates] = np.minimum(original, np.where(delta[original], _NO_ROW, parent[original]))
+    delta[duplicates] = 0
+
+    parent[ranked[0]] = -1
+    delta[ranked[0]] = cdist(X[ranked[:1]], X).max()
+    return parent, delta
+
+
+def _search_shortlists(X: Floats, ranked: Ints, parent: Ints, delta: Floats) -> None:
+    """Fill in the rows whose parent is among their few nearest neighbours: nearly all of them."""
+    tree = KDTree(X[ranked], balanced_tree=False)
+
+    def search(ranks: Ints) -> None:
+        tree_distances, near = tree.query(tree.data[ranks], SHORTLIST)
+        rows, neighbours = ranked[ranks], ranked[near]
+        distances = paired_distances(X, rows.repeat(SHORTLIST), neighbours.ravel())
+        distances = np.where(near < ranks[:, None], distances.reshape(near.shape), np.inf)
+        best = distances.min(axis=1)
+        nearest = np.where(distances == best[:, None], neighbours, _NO_ROW).min(axis=1)
+        # At the end of the list, an equally near row may have been left off.
+        found = best < tree_distances[:, -1] * (1 - 1e-9)
+        parent[rows[found]], delta[rows[found]] = nearest[found], best[found]
+
+    blocks = split(tree.indices, _SHORTLIST_BLOCK)
+    list(map_blocks(search, blocks, pairs=len(ranked) ** 2 // 2, stage="neighbours"))
+
+
+def _search_all(X: Floats, bounds: Bounds, ranked: Ints, parent: Ints, delta: Floats) -> None:
+    """Fill in the rows that have no parent yet, by comparing each with every row above it."""
+
+    def search(ranks: Ints) -> None:
+        block = ranked[ranks]
+        for start in range(0, ranks[-1], TILE_COLUMNS):
+            stop = min(start + TILE_COLUMNS, ranks[-1])
+            columns = ranked[start:stop]
+            lower = bounds.lower(block, columns)
+            if stop > ranks[0]:
+                overlap = max(start, ranks[0])
+                not_above = np.arange(overlap, stop) >= ranks[:, None]
+                np.copyto(lower[:, overlap - start :], np.inf, where=not_above)
+
+            closest = lower.argmin(axis=1)
+            least = lower[np.arange(len(block)), closest]
+            candidates = np.flatnonzero(least <= bounds.squared(delta[block]))
+            rows = block[candidates]
+            best = np.minimum(delta[rows], paired_distances(X, rows, columns[closest[candidates]]))
+            cells = np.flatnonzero(lower[candidates] <= bounds.squared(best)[:, None])
+            distances = tile_distances(X, rows, columns, cells)
+            row, column = np.divmod(cells, len(columns))
+
+            np.minimum.at(best, row, distances)
+            parent[rows[best < delta[rows]]] = _NO_ROW
+            delta[rows] = best
+            tied = distances == best[row]
+            np.minimum.at(parent, rows[row[tied]], columns[column[tied]])
+
+    remaining = np.flatnonzero(parent[ranked] == _NO_ROW)[1:]  # the top row has no parent
+    blocks = split(remaining, TILE_ROWS)
+    list(map_blocks(search, blocks, pairs=int(remaining.sum()), stage="parents"))
+
+
+def kernel_ranks(X: Floats) -> tuple[float, Ints]:
+    """The bandwidth in standard deviations, and for each row how many are less dense."""
+    Z = _standardized(X)
+    n_rows, n_features = Z.shape
+    if not n_features:
+        return 0.0, np.zeros(n_rows, dtype=np.intp)
+    # For normal data, this has the least asymptotic mean integrated squared error (AMISE).
+    bandwidth = (4 / ((n_features + 2) * n_rows)) ** (1 / (n_features + 4))
+
+    first, group = distinct_rows(Z)
+    duplicates = np.bincount(group)
+    others = _log_kernel_sums(Z[first] / bandwidth, duplicates)
+    # A row's own term is the same for all, and in many dimensions would dominate the sum.
+    with np.errstate(divide="ignore"):
+        total = np.logaddexp(others, np.log(duplicates - 1))
+    # The terms of its duplicates can dominate too, so the other rows break ties.
+    keys = np.c_[total, others].round(_DECIMALS)
+    order = np.unique(keys, axis=0, return_inverse=True)[1]
+    return bandwidth, rankdata(order[group], "min").astype(np.intp) - 1
+
+
+def _standardized(X: Floats) -> Floats:
+    """The columns that vary, with mean 0 and standard deviation 1."""
+    spread = np.ptp(X, axis=0)
+    varies = spread > _ROUNDING * np.abs(X).max(axis=0)
+    Z = (X - X[0])[:, varies] / spread[varies]  # so that no square underflows, whatever the unit
+    return (Z - Z.mean(axis=0)) / Z.std(axis=0, ddof=1) if varies.any() else Z
+
+
+def _log_kernel_sums(Z: Floats, weights: Ints) -> Floats:
+    """For each row i, the logarithm of the sum over j ≠ i of weights[j] exp(-|Z[i] - Z[j]|²/2)."""
+    half_norms = np.einsum("ij,ij->i", Z, Z) / 2
+    offsets = np.log(weights) - half_norms
+
+    def log_sums(rows: Ints) -> Floats:
+        # In place, which is several times faster than scipy's logsumexp.
+        terms = Z[rows] @ Z.T
+        terms += offsets
+        terms[np.arange(len(rows)), rows] = -np.inf
+        largest = terms.max(axis=1)
+        terms -= largest[:, None]
+        np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
+        return np.log(terms.sum(axis=1)) + largest - half_norms[rows]
+
+    blocks = split(np.arange(len(Z)), _BLOCK_ROWS)
+    return np.concatenate(list(map_blocks(log_sums, blocks, pairs=len(Z) ** 2, stage="density")))
+
+
 def _count_closer(pairs: Pairs, cutoff: float) -> Ints:
-    def digest(strip: Iterator[Tile]) -> list[tuple[Ints, np.ndarray]]:
+    def summarize(strip: Iterator[Tile]) -> list[tuple[Ints, np.ndarray]]:
         counts = []
         for rows, columns, closer, cells, distances in strip:
             closer.put(cells, distances < cutoff)
@@ -410,18 +400,18 @@ def _count_closer(pairs: Pairs, cutoff: float) -> Ints:
 
     rho = np.zeros(len(pairs.X), dtype=np.intp)
     if cutoff > 0:
-        for counts in pairs.scan(cutoff, cutoff, digest, "density"):
+        for counts in pairs.scan(cutoff, cutoff, summarize, "density"):
             for rows, count in counts:
                 rho[rows] += count
     return rho
 
 
 def waves(parent: Ints, visited: Bools) -> list[Ints]:
-    """Split the rows that a walk from the `visited` ones reaches into waves, each sorted.
+    """Traverse a tree breadth-first from the `visited` rows. Return each step's rows, a wave.
 
-    The walk first climbs: a wave is every unvisited parent of a visited row. When no such parent
-    is left it descends: a wave is every unvisited child of a visited row. A root's parent is -1.
-    The cost follows the number of rows, however many waves there are.
+    The traversal first ascends: a wave is every unvisited parent of a visited row. When no such
+    parent is left it descends: a wave is every unvisited child of a visited row. A root's parent is
+    -1. The time is linear in the rows, however many waves there are.
     """
     # Plain lists, because a deep tree has thousands of waves of one row.
     parent_of: list[int] = parent.tolist()
@@ -429,15 +419,17 @@ def waves(parent: Ints, visited: Bools) -> list[Ints]:
     found = []
 
     wave: list[int] = np.flatnonzero(visited).tolist()
-    while wave := sorted({up for row in wave if (up := parent_of[row]) >= 0 and not seen[up]}):
+    while wave := sorted(
+        {above for row in wave if (above := parent_of[row]) >= 0 and not seen[above]}
+    ):
         found.append(wave)
         for row in wave:
             seen[row] = True
 
     children: dict[int, list[int]] = {}
-    for row, up in enumerate(parent_of):
+    for row, above in enumerate(parent_of):
         if not seen[row]:
-            children.setdefault(up, []).append(row)
+            children.setdefault(above, []).append(row)
     wave = [row for row, was_seen in enumerate(seen) if was_seen]
     while wave := sorted(child for row in wave for child in children.get(row, ())):
         found.append(wave)

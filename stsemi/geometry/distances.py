@@ -1,10 +1,7 @@
-"""Euclidean distances: exact ones, and fast bounds that say when an exact one is needed.
+"""Euclidean distances in blocks: exact ones, and fast bounds that say when those are needed.
 
-"Exact" means what `scipy.spatial.distance.cdist` computes from direct differences, to the bit.
-
-Visit every pair of rows once, a small tile at a time.
-
-Spread the blocks of one computation over threads, and report its progress.
+"Exact" means bit for bit what `scipy.spatial.distance.cdist` computes from direct differences.
+A tile is a rectangular block of the distance matrix, and a cell is a flat index into a tile.
 """
 
 import logging
@@ -24,9 +21,21 @@ from stsemi.arrays import Bools, Floats, Ints
 from stsemi.errors import InputError
 
 Singles = NDArray[np.float32]
+Block = TypeVar("Block")
+Result = TypeVar("Result")
 
 _CHUNK_VALUES = 2**16
 _FARTHEST = 1e12  # in typical deviations; keeps float32 squares finite
+TILE_ROWS = 255  # a column's count must fit in a byte
+TILE_COLUMNS = 2048
+#: Multiplies a radius, so that a row on the sphere is inside however its distance was rounded.
+RADIUS_TOLERANCE = 1 + 1e-9
+#: From so many pairs of rows, a computation uses threads, and logs its progress.
+THREADS_FROM = 4_000_000
+PROGRESS_FROM = 400_000_000
+
+_logger = logging.getLogger(__name__)
+_blas_limit_lock = Lock()
 
 
 def check_measurable(*tables: Floats) -> None:
@@ -36,7 +45,7 @@ def check_measurable(*tables: Floats) -> None:
 
 
 def paired_distances(X: Floats, first: Ints, second: Ints) -> Floats:
-    """Give the exact distance between rows `first[i]` and `second[i]`, for each i."""
+    """The exact distance between rows `first[i]` and `second[i]`, for each i."""
     distances = np.empty(len(first))
     origin = np.zeros((1, X.shape[1]))
     step = max(1, _CHUNK_VALUES // X.shape[1])
@@ -49,15 +58,15 @@ def paired_distances(X: Floats, first: Ints, second: Ints) -> Floats:
 
 
 def tile_distances(X: Floats, rows: Ints, columns: Ints, cells: Ints) -> Floats:
-    """Give the exact distances at the flat positions `cells` of the table `rows` × `columns`."""
+    """The exact distances at the flat positions `cells` of the table `rows` × `columns`."""
     if len(cells) * 6 > len(rows) * len(columns):
         return cdist(X[rows], X[columns]).take(cells)
-    down, across = np.divmod(cells, len(columns))
-    return paired_distances(X, rows[down], columns[across])
+    row, column = np.divmod(cells, len(columns))
+    return paired_distances(X, rows[row], columns[column])
 
 
 def distinct_rows(X: Floats) -> tuple[Ints, Ints]:
-    """Give the first row of each group of equal rows, and each row's group."""
+    """The first row of each group of duplicate rows, and each row's group."""
     values = np.add(X, 0.0, order="C")  # turns -0.0 into 0.0
     as_bytes = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
     _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
@@ -71,8 +80,8 @@ class Bounds:
 
         lower(i, j) <= squared(d) <= lower(i, j) + slack[i] + slack[j]
 
-    A row's slack grows with its own distance from the centre, so an outlier loosens only its own
-    bounds.
+    A row's slack, which is its error bound, grows with its own distance from the centre, so an
+    outlier loosens only its own bounds.
     """
 
     def __init__(self, X: Floats) -> None:
@@ -85,10 +94,10 @@ class Bounds:
         self._unit = max(float(typical) ** 0.5, 1e-130)
 
         # Clipping only shortens distances: lower bounds hold, and upper ones are given up.
-        reach = _FARTHEST * self._unit
-        clipped = norms > reach * reach
+        limit = _FARTHEST * self._unit
+        clipped = norms > limit * limit
         if clipped.any():
-            centred = centred.clip(-reach, reach)
+            centred = centred.clip(-limit, limit)
             norms = np.einsum("ij,ij->i", centred, centred)
         norms /= self._unit**2
 
@@ -104,13 +113,13 @@ class Bounds:
         self._left[:, -2] = self._right[:, -1] = norms - error
 
     def lower(self, rows: Ints, columns: Ints | slice = slice(None)) -> Singles:
-        """Give the table of lower bounds from `rows` to `columns` (by default, to every row)."""
+        """The table of lower bounds from `rows` to `columns` (by default, to every row)."""
         # `take` gathers rows much faster than indexing does.
         right = self._right[columns] if isinstance(columns, slice) else self._right.take(columns, 0)
         return self._left.take(rows, axis=0) @ right.T
 
     def lower_to(self, columns: Ints) -> Callable[[Ints], Singles]:
-        """Give `lower` for fixed `columns`, which are then gathered only once."""
+        """Return `lower` for fixed `columns`, which are then gathered only once."""
         right = self._right.take(columns, axis=0).T
         return lambda rows: self._left.take(rows, axis=0) @ right
 
@@ -119,25 +128,13 @@ class Bounds:
         return np.square(np.minimum(distance, 1e19 * self._unit) / self._unit).astype(np.float32)
 
 
-Block = TypeVar("Block")
-Result = TypeVar("Result")
-
-
-# Sizes of a computation, in pairs of rows.
-THREADS_FROM = 4_000_000
-PROGRESS_FROM = 400_000_000
-
-_logger = logging.getLogger(__name__)
-_blas_limit_lock = Lock()
-
-
 def map_blocks(
     work: Callable[[Block], Result], blocks: Sequence[Block], *, pairs: int, stage: str
 ) -> Iterator[Result]:
     """Yield `work(block)` for each block, in order. `pairs` is the size of the whole job."""
     with ExitStack() as stack:
         results: Iterator[Result] = map(work, blocks)
-        if pairs >= THREADS_FROM and (threads := _borrow_blas_threads(stack)) > 1:
+        if pairs >= THREADS_FROM and (threads := _limit_blas_threads(stack)) > 1:
             pool = ThreadPoolExecutor(threads)
             stack.callback(pool.shutdown, cancel_futures=True)
             results = pool.map(work, blocks)
@@ -153,8 +150,8 @@ def report_progress(done: int, steps: int, *, pairs: int, stage: str) -> None:
         _logger.info("%s: %d%%", stage, 10 * tenths)
 
 
-def _borrow_blas_threads(stack: ExitStack) -> int:
-    """Say how many threads the BLAS may use now, and hold it to one until `stack` closes."""
+def _limit_blas_threads(stack: ExitStack) -> int:
+    """Return the number of BLAS threads, and limit it to one until `stack` closes."""
     # The limit is process-wide: of two callers at once, only one may change and restore it.
     with _blas_limit_lock:
         threads = min((library["num_threads"] for library in _blas().info()), default=1)
@@ -168,14 +165,10 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-TILE_ROWS = 255  # a column's count must fit in a byte
-TILE_COLUMNS = 2048
-
-
 class Tile(NamedTuple):
     """The pairs `rows` × `columns`, compared with a range of distances.
 
-    `closer` marks pairs that are surely below the range. `cells` are the flat positions of those
+    `closer` marks pairs that are certainly below the range. `cells` are the flat positions of those
     that may be within it, and `distances` their exact distances. The rest are above it, or belong
     to another tile.
     """
@@ -206,11 +199,11 @@ class Pairs:
             self._blocks = split(np.argsort(self.bounds.slack), TILE_ROWS)
 
     def scan(
-        self, low: float, high: float, digest: Callable[[Iterator[Tile]], Result], stage: str
+        self, low: float, high: float, summarize: Callable[[Iterator[Tile]], Result], stage: str
     ) -> Iterator[Result]:
-        """Compare all pairs with the range `low`..`high`, and yield each strip's `digest`."""
+        """Compare all pairs with the range `low`..`high`, and yield a summary of each strip."""
         return map_blocks(
-            lambda block: digest(self._strip(block, low, high)),
+            lambda block: summarize(self._strip(block, low, high)),
             range(len(self._blocks)),
             pairs=len(self.X) ** 2 // 2,
             stage=stage,
@@ -225,18 +218,18 @@ class Pairs:
             if index == 0:
                 np.copyto(lower[:, : len(rows)], np.inf, where=np.tri(len(rows), dtype=bool))
             closer = lower < floor - slack[columns].max()
-            open_cells = lower <= ceiling
-            open_cells ^= closer
-            cells = np.flatnonzero(open_cells)
+            undecided = lower <= ceiling
+            undecided ^= closer
+            cells = np.flatnonzero(undecided)
             yield Tile(rows, columns, closer, cells, tile_distances(self.X, rows, columns, cells))
 
     def _partners(self, block: int, radius: float) -> Ints:
-        """Give the block's own rows, then those of later blocks that may be within `radius`."""
+        """The block's own rows, then those of later blocks that may be within `radius`."""
         if not self.spatial:
             return np.concatenate(self._blocks[block:])
         low, high = self._box_low[block:], self._box_high[block:]
         gaps = np.maximum(low - high[0], low[0] - high).clip(min=0)
-        near = np.flatnonzero(np.linalg.norm(gaps, axis=1) <= radius * (1 + 1e-9)) + block
+        near = np.flatnonzero(np.linalg.norm(gaps, axis=1) <= radius * RADIUS_TOLERANCE) + block
         return np.concatenate([self._blocks[other] for other in near.tolist()])
 
 

@@ -24,7 +24,7 @@ def listed(labels):
 
 
 @pytest.mark.parametrize("estimator", [LogisticRegression(), RidgeClassifier()])
-def test_members_take_the_surest_rows_in_turn_and_in_the_given_proportions(estimator):
+def test_members_take_the_most_confident_rows_in_turn_and_in_the_given_proportions(estimator):
     # Every sample is all of L, and a row is the surer the farther out it is. With labels 2 to 1,
     # the first member gets -7, -6 and 6, the second -5, -4 and 5, and the first then the rest.
     X = np.array([-2, -1, 1, -3, -4, -5, -6, -7, 4, 5, 6])[:, None]
@@ -32,8 +32,8 @@ def test_members_take_the_surest_rows_in_turn_and_in_the_given_proportions(estim
     _, first, second = rounds_of(model, X, [0, 0, 1] + [-1] * 8)
     assert listed(first.admitted) == [([7, 6, 10], [0, 0, 1]), ([5, 4, 9], [0, 0, 1])]
     assert listed(second.admitted) == [([3, 8], [0, 1])]
-    taught = [sorted(rows) for rows, _ in listed(second.labeled)]
-    assert taught == [[0, 1, 2, 3, 6, 7, 8, 10], [0, 1, 2, 4, 5, 9]]
+    trained_on = [sorted(rows) for rows, _ in listed(second.labeled)]
+    assert trained_on == [[0, 1, 2, 3, 6, 7, 8, 10], [0, 1, 2, 4, 5, 9]]
     assert model.labeled_iter_.tolist() == [0, 0, 0, 2, 1, 1, 1, 1, 2, 1, 1]
 
 
@@ -51,14 +51,14 @@ class Stubborn(ClassifierMixin, BaseEstimator):
         return np.tile([1 - self.belief_, self.belief_], (len(X), 1))
 
 
-def test_a_member_has_no_say_in_its_own_lesson_but_in_the_final_mean():
+def test_a_member_does_not_choose_its_own_rows_but_counts_in_the_final_mean():
     X, y = np.arange(6)[:, None], [0, 1, -1, -1, -1, -1]
     disagreed = 0
     for seed in range(8):
         model = CoBagging(Stubborn(), n_estimators=2, rounds=1, random_state=seed)
-        lessons = rounds_of(model, X, y)[1].admitted
+        added = rounds_of(model, X, y)[1].admitted
         first, second = (member.belief_ for member in model.estimators_)
-        assert [codes for _, codes in listed(lessons)] == [[second > 0.5], [first > 0.5]]
+        assert [codes for _, codes in listed(added)] == [[second > 0.5], [first > 0.5]]
         assert model.predict_proba([[0]])[0, 1] == pytest.approx((first + second) / 2)
         disagreed += (first > 0.5) != (second > 0.5)
     assert disagreed
@@ -85,7 +85,7 @@ def test_members_start_from_different_samples_and_vote_without_probabilities():
     assert (model.predict(X) != votes[0]).any()
 
 
-def test_a_lesson_comes_from_the_pool():
+def test_pseudo_labeled_rows_come_from_the_pool():
     X, y = make_blobs(60, centers=2, random_state=0)
     y[10:] = -1
     model = CoBagging(rounds=4, pool_size=1, random_state=0).fit(X, y)

@@ -48,7 +48,7 @@ def test_a_pseudo_label_can_be_withdrawn_or_changed():
 
 
 @pytest.mark.parametrize(
-    ("seam", "answer", "message"),
+    ("hook", "answer", "message"),
     [
         ("revise", lambda state, _: state.labeled, "pseudo-labeled rows"),
         ("admit", lambda _, batch: batch.y == 0, "must return a Batch"),
@@ -57,8 +57,8 @@ def test_a_pseudo_label_can_be_withdrawn_or_changed():
         ("admit", lambda _, batch: batch._replace(y=batch.y - 2), "codes from 0 to 1"),
     ],
 )
-def test_a_seam_cannot_change_a_given_label_or_invent_a_class(seam, answer, message):
-    method = type("Method", (STDP,), {seam: staticmethod(answer)})
+def test_a_hook_cannot_change_a_given_label_or_invent_a_class(hook, answer, message):
+    method = type("Method", (STDP,), {hook: staticmethod(answer)})
     with pytest.raises(ValueError, match=message):
         method().fit(LINE, ENDS)
 

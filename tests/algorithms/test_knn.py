@@ -16,7 +16,7 @@ def test_scikit_learn_checks(estimator, check):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 7), st.sampled_from([2, 20]))
-def test_a_draw_goes_to_the_nearest_tied_class(seed, k, width):
+def test_a_tie_goes_to_the_nearest_tied_class(seed, k, width):
     rng = np.random.default_rng(seed)
     X, y, queries = (
         rng.normal(size=(30, width)),

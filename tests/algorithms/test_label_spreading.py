@@ -40,7 +40,7 @@ def test_labels_run_to_the_end_of_a_long_chain(alpha):
     assert model.predict([[1999, 1], [0, 9]]).tolist() == [0, 1]
 
 
-def test_copies_of_a_labeled_row_get_its_class():
+def test_duplicates_of_a_labeled_row_get_its_class():
     X = np.repeat([[0], [1]], 30, axis=0)
     model = SafeLabelSpreading().fit(X, [-1] * 29 + [0] + [-1] * 29 + [1])
     assert model.transduction_.tolist() == [0] * 30 + [1] * 30
@@ -53,8 +53,8 @@ def test_labels_run_along_a_chain_of_repeated_rows():
     assert model.transduction_.tolist() == [0] * 150 + [1] * 150
 
 
-def test_every_label_among_many_copies_counts():
-    # Each row's 7 nearest are its own copies, so a site's distribution is that of its labels.
+def test_every_label_among_many_duplicates_counts():
+    # Each row's 7 nearest are its own duplicates, so its distribution is that of their labels.
     X = np.repeat([[0], [1]], 30, axis=0)
     y = [1] * 8 + [0] * 12 + [-1] * 10 + [0] * 7 + [1] * 21 + [-1] * 2
     model = SafeLabelSpreading().fit(X, y)
@@ -62,8 +62,8 @@ def test_every_label_among_many_copies_counts():
     assert model.transduction_.tolist() == y[:20] + [0] * 10 + y[30:58] + [1] * 2
 
 
-def test_copies_share_their_places_evenly():
-    # The 4 nearest of each row, without itself. The row at 1 has two places for three copies of 3.
+def test_duplicates_count_equally_as_neighbours():
+    # The 4 nearest of each row, without itself. The row at 1 counts each of the three 3s as 2/3.
     X, y = np.array([0, 1, 3, 3, 3, 4, 4, 9])[:, None], np.array([0, -1, 1, -1, 0, -1, 1, -1])
     t, h = 2 / 3, 1 / 2
     edges = np.array(
@@ -86,7 +86,7 @@ def test_copies_share_their_places_evenly():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_order_of_the_rows_has_no_say(seed):
+def test_the_order_of_the_rows_has_no_effect(seed):
     rng = np.random.default_rng(seed)
     X, y = rng.poisson(1.5, (200, 2)), rng.choice([-1, 0, 1, 2], 200, p=[0.85, 0.05, 0.05, 0.05])
     order = rng.permutation(200)

@@ -27,9 +27,9 @@ from stsemi import (
     TriTraining,
     density_peaks,
 )
+from stsemi.algorithms.st_dp_cew import cut_edge_statistic
 from stsemi.algorithms.st_fcm import memberships
-from stsemi.algorithms.tri_training import Lesson
-from stsemi.geometry.cut_edges import cut_edge_statistic
+from stsemi.algorithms.tri_training import Update
 
 
 class Spy(NearestCentroid):
@@ -92,7 +92,7 @@ def test_percent_decides_the_tree_that_is_walked(method):
     assert first_waves[0] != first_waves[1]
 
 
-def test_cut_edge_readings_in_the_first_wave():
+def test_cut_edge_interpretations_in_the_first_wave():
     X, y = overlapping(0, n=400)
     y[:60] = np.random.default_rng(0).integers(3, size=60)  # so that u falls on both sides
     plain, known = STDP(SVC()).fit(X, y), np.flatnonzero(y != -1)
@@ -192,31 +192,31 @@ def test_st_de_moves_rows_within_range_and_only_for_the_better():
 @pytest.mark.parametrize(
     ("last", "error", "offered", "expected"),
     [
-        (Lesson(), "1/2", 100, 0),  # no better than chance
-        (Lesson(), "0", 100, 100),
-        (Lesson(), "1/10", 100, 4),  # l' = 1, and the most rows with n / 10 < 1 / 2
-        (Lesson(Fraction(1, 5), 10), "1/10", 19, 19),
-        (Lesson(Fraction(1, 5), 10), "1/10", 20, 19),
-        (Lesson(Fraction(1, 5), 10), "1/10", 10, 0),  # the set must grow
-        (Lesson(Fraction(1, 5), 10), "19/100", 50, 0),  # too small a gain to add a row
+        (Update(), "1/2", 100, 0),  # no better than chance
+        (Update(), "0", 100, 100),
+        (Update(), "1/10", 100, 4),  # l' = 1, and the most rows with n / 10 < 1 / 2
+        (Update(Fraction(1, 5), 10), "1/10", 19, 19),
+        (Update(Fraction(1, 5), 10), "1/10", 20, 19),
+        (Update(Fraction(1, 5), 10), "1/10", 10, 0),  # the set must grow
+        (Update(Fraction(1, 5), 10), "19/100", 50, 0),  # too small a gain to add a row
     ],
 )
 def test_tri_training_update_condition(last, error, offered, expected):
     assert last.next_size(Fraction(error), offered) == expected
 
 
-def test_tri_training_teaches_its_members():
+def test_tri_training_updates_its_members():
     X, y = make_blobs(100, centers=[[0, 0], [9, 9]], random_state=0)
     model = TriTraining(Spy(), random_state=0).fit(X, np.where(np.arange(100) < 10, y, -1))
     for member in model.estimators_:
         assert np.array_equal(member.seen_[1], y)
 
 
-def test_tri_training_teaches_what_the_other_two_agree_on():
+def test_tri_training_adds_what_the_other_two_agree_on():
     cuts = defaultdict([6, 4, 2].pop)
 
     class Cut(DummyClassifier):
-        """Says 1 above the cut of its seed, whatever it is taught."""
+        """Predicts 1 above the cut of its seed, whatever it is trained on."""
 
         def fit(self, X, y):
             self.cut_ = cuts[self.random_state]

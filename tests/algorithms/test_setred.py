@@ -25,7 +25,7 @@ def test_a_row_between_the_classes_is_proposed_once():
     assert (model.n_iter_, model.labeled_iter_[-1]) == (1, -1)
 
 
-def test_the_surest_rows_of_each_class_go_first_in_the_given_proportions():
+def test_the_most_confident_rows_of_each_class_go_first_in_the_given_proportions():
     # With labels 2 to 1, a round takes two rows of class 0 and one of class 1.
     X = np.array([-20, -10, 10, -11, -12, -13, -14, -15, 11, 12, 13])[:, None]
     model = SETRED(LogisticRegression(), rounds=2).fit(X, [0, 0, 1] + [-1] * 8)
@@ -52,7 +52,7 @@ def test_only_the_pool_is_proposed():
     ]
 
 
-def test_equally_sure_rows_do_not_go_in_row_order():
+def test_equally_confident_rows_do_not_go_in_row_order():
     X, y = np.r_[np.arange(50), 99][:, None], [-1] * 49 + [0, 1]
     model = SETRED(KNN(1), rounds=5, random_state=0).fit(X, y)
     assert np.flatnonzero(model.labeled_iter_ > 0).max() > 4

@@ -41,7 +41,7 @@ def test_the_third_step_gives_the_class_that_the_cut_edges_lead_to():
     assert model.transduction_[-1] == 2
 
 
-def test_the_surest_row_is_not_the_nearest_but_has_the_widest_margin():
+def test_the_most_confident_row_is_not_the_nearest_but_has_the_widest_margin():
     # There is one turn. The distances to the two classes are 3 and 7, and 3.8 and 9.2.
     model = SNNRCE(alpha=0.01).fit([[0, 0], [10, 0], [3, 0], [1.5, 3.5]], [0, 1, -1, -1])
     assert model.labeled_iter_.tolist() == [0, 0, -1, 2]

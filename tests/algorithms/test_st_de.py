@@ -46,5 +46,7 @@ def test_a_class_with_two_labels_stays_where_it_is():
 @pytest.mark.parametrize("size", [3, 5])
 def test_donors_are_distinct_and_every_triple_is_as_likely(size):
     triples = list(permutations(range(size), 3))
-    draws = _three_distinct(np.full(1000 * len(triples), size), np.random.RandomState(0))
-    assert Counter(zip(*draws, strict=True)) == pytest.approx(dict.fromkeys(triples, 1000), abs=130)
+    sample_size = _three_distinct(np.full(1000 * len(triples), size), np.random.RandomState(0))
+    assert Counter(zip(*sample_size, strict=True)) == pytest.approx(
+        dict.fromkeys(triples, 1000), abs=130
+    )

@@ -41,7 +41,7 @@ def test_a_row_that_is_never_confirmed_is_left_to_the_classifier():
         ([9, 8, 0, 0, 0, 0], [5, 5, 1, 0, 0, 0], [False, True]),
         ([2, 2, 2, 2, 2, 2], [2, 2, 2, 0, 0, 0], [True, True]),
     ],
-    ids=["first-run", "later-run", "no-run", "empty-balls", "draw"],
+    ids=["first-run", "later-run", "no-run", "empty-balls", "tie"],
 )
 def test_the_rule_on_the_counts_of_two_classes(first, second, confirmed):
     counts = np.column_stack([first, second])[:, None].repeat(2, axis=1)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from stsemi import InputError
-from stsemi.geometry.neighbors import count_in_balls, in_stable_balls
+from stsemi.algorithms.ebsa import in_stable_balls
+from stsemi.algorithms.sttsc import count_in_balls
 
 SCALES = np.array([1.25, 1, 0.75])
 

@@ -13,11 +13,7 @@ from scipy.spatial.distance import cdist, pdist
 from threadpoolctl import threadpool_limits
 
 from stsemi import density_peaks
-from stsemi.geometry import density
-from stsemi.geometry import density as cutoff
-from stsemi.geometry import density as parents
-from stsemi.geometry import distances as threads
-from stsemi.geometry import distances as tiles
+from stsemi.geometry import density, distances
 
 
 def brute_cutoff(X, percent):
@@ -32,8 +28,8 @@ def assert_is_brute_force(tree, X, radius):
     rho = ((distances < radius) & ~np.eye(len(X), dtype=bool)).sum(axis=1)
     ranked = sorted(range(len(X)), key=lambda row: (-rho[row], row))
     parent, delta = np.full(len(X), -1), distances.max(axis=1)
-    for place, row in enumerate(ranked[1:], start=1):
-        above = np.sort(ranked[:place])
+    for rank, row in enumerate(ranked[1:], start=1):
+        above = np.sort(ranked[:rank])
         parent[row] = above[distances[row, above].argmin()]
         delta[row] = distances[row, parent[row]]
     assert tree.cutoff == radius
@@ -89,11 +85,12 @@ def test_tiny_tiles_equal_brute_force(
 ):
     X = awkward(seed, n_rows, n_features)
     with (
-        patch.multiple(tiles, TILE_ROWS=9, TILE_COLUMNS=25),
-        patch.multiple(cutoff, DIRECT_ROWS=0, BRACKET_DEVIATIONS=deviations),
-        patch.multiple(parents, SHORTLIST=4),
+        patch.multiple(distances, TILE_ROWS=9, TILE_COLUMNS=25),
+        patch.multiple(density, TILE_ROWS=9, TILE_COLUMNS=25),
+        patch.multiple(density, DIRECT_ROWS=0, BRACKET_DEVIATIONS=deviations),
+        patch.multiple(density, SHORTLIST=4),
     ):
-        tree = density.build_tree(tiles.Pairs(X, spatial=spatial), percent)
+        tree = density.build_tree(distances.Pairs(X, spatial=spatial), percent)
     assert_is_brute_force(tree, X, brute_cutoff(X, percent))
 
 
@@ -106,7 +103,7 @@ def test_default_settings_equal_brute_force(awkward, n_rows, n_features, percent
 
 
 def test_a_sampled_cutoff_is_close_and_repeatable_and_the_rest_is_exact(monkeypatch):
-    monkeypatch.setattr(cutoff, "EXACT_ROWS", 500)
+    monkeypatch.setattr(density, "EXACT_ROWS", 500)
     X = np.random.default_rng(0).normal(size=(600, 3))
     tree = density_peaks(X)
     assert (pdist(X) < tree.cutoff).mean() == pytest.approx(0.02, rel=0.03)
@@ -115,8 +112,8 @@ def test_a_sampled_cutoff_is_close_and_repeatable_and_the_rest_is_exact(monkeypa
 
 @pytest.mark.parametrize("n_features", [2, 8])
 def test_threads_change_nothing_and_progress_is_logged(monkeypatch, caplog, n_features):
-    monkeypatch.setattr(threads, "THREADS_FROM", 0)
-    monkeypatch.setattr(threads, "PROGRESS_FROM", 0)
+    monkeypatch.setattr(distances, "THREADS_FROM", 0)
+    monkeypatch.setattr(distances, "PROGRESS_FROM", 0)
     monkeypatch.setattr(density, "SPATIAL_ROWS", 0)
     X = np.random.default_rng(0).integers(30, size=(900, n_features)) + 1e8
     with threadpool_limits(2), caplog.at_level(logging.INFO):

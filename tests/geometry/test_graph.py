@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from stsemi.geometry import cut_edges as graph
-from stsemi.geometry.cut_edges import cut_edge_statistic, distinct_neighbours
+from stsemi.algorithms.st_dp_cew import cut_edge_statistic
+from stsemi.geometry import cut_edges
+from stsemi.geometry.cut_edges import distinct_neighbours
 
 
 def brute_edges(X, rows):
@@ -57,7 +58,7 @@ def test_a_witness_must_be_strictly_closer():
     assert edge_list([[0, 0], [5, 0], [3, 4]], [0]) == [(0, 1, 5), (0, 2, 5)]
 
 
-def test_copies_are_joined_and_share_their_edges():
+def test_duplicates_are_joined_and_share_their_edges():
     # Row 1 has an edge of length 0 to its copy, and a cut one to each row at 1; p = 3/5.
     X, labels, far = np.array([[0.0], [0], [1], [1], [2]]), np.array([0, 0, 1, 1, 0]), exp(-1 / 2)
     expected = (2 * far - 0.4 * (1 + 2 * far)) / sqrt(0.24 * (1 + 2 * far**2))
@@ -104,7 +105,7 @@ def test_every_path_equals_brute_force(
     random = np.random.default_rng(seed)
     rows, labels = random.integers(n_rows, size=12), random.integers(3, size=n_rows)
     with patch.multiple(
-        graph,
+        cut_edges,
         DIRECT_STEPS=direct_steps,
         BLOCK_PAIRS=300,
         MIN_BLOCK_ROWS=4,
@@ -125,7 +126,7 @@ def test_many_features_equal_brute_force(awkward):
     assert_is_brute_force(awkward(3, 150, 300), np.arange(0, 150, 10), np.arange(150) % 3)
 
 
-def test_many_copies_need_little_memory():
+def test_many_duplicates_need_little_memory():
     rows = np.arange(20_000)
     tracemalloc.start()
     u = cut_edge_statistic((rows % 2)[:, None] * 1.0, rows % 2, rows)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from stsemi.algorithms import st_dp_nf as module
+from stsemi.algorithms import st_dp_nf
 from stsemi.algorithms.st_dp_nf import natural_neighbours
 
 # A small grid, so that ties and duplicates are the rule.
@@ -22,20 +22,20 @@ GRIDS = arrays(
 
 def by_definition(X):
     rows = [tuple(row) for row in X]
-    sites = list(dict.fromkeys(rows))
-    ranked = {a: sorted(sites, key=lambda b: round(dist(a, b), 9))[1:] for a in sites}
-    k, lonely = 0, [len(sites)]
-    while k < len(sites) - 1:
+    nodes = list(dict.fromkeys(rows))
+    ranked = {a: sorted(nodes, key=lambda b: round(dist(a, b), 9))[1:] for a in nodes}
+    k, lonely = 0, [len(nodes)]
+    while k < len(nodes) - 1:
         k += 1
-        lonely.append(sum(all(a not in ranked[b][:k] for b in sites) for a in sites))
+        lonely.append(sum(all(a not in ranked[b][:k] for b in nodes) for a in nodes))
         if k > 2 and lonely[-1] == lonely[-2]:
             break
     return k, [[a == b or (a in ranked[b][:k] and b in ranked[a][:k]) for b in rows] for a in rows]
 
 
 def between_rows(X):
-    k, site, links = natural_neighbours(X)
-    return k, links.toarray()[np.ix_(site, site)].tolist()
+    k, node, links = natural_neighbours(X)
+    return k, links.toarray()[np.ix_(node, node)].tolist()
 
 
 @given(GRIDS, st.sampled_from([0, 1e8]))
@@ -45,7 +45,7 @@ def test_matches_the_definition(X, offset):
 
 def test_a_deepened_search_changes_nothing():
     X = np.random.default_rng(0).integers(0, 4, (80, 12)).astype(float)
-    with patch.object(module, "_FIRST_DEPTH", 1):
+    with patch.object(st_dp_nf, "_FIRST_DEPTH", 1):
         k, links = between_rows(X)
     assert k > 4
     assert (k, links) == by_definition(X)
@@ -58,5 +58,5 @@ def test_an_outlier_has_no_neighbours():
     assert links.toarray().tolist() == [[1, 1, 1, 1, 0]] * 4 + [[0, 0, 0, 0, 1]]
 
 
-def test_copies_of_a_row_take_no_room():
+def test_duplicates_of_a_row_take_no_room():
     assert natural_neighbours(np.repeat([[0.0], [-0.0], [1]], 1000, axis=0)).links.shape == (2, 2)

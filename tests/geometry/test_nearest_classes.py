@@ -28,7 +28,7 @@ def test_class_distances_stay_exact(awkward, seed, n_features):
     labels = np.arange(60) % 3
     distances = ClassDistances(X[:6], labels[:6], X[6:])
     for joined in range(8, 20, 2):
-        distances.join(np.arange(joined - 8, joined - 6), labels[joined - 2 : joined])
+        distances.add(np.arange(joined - 8, joined - 6), labels[joined - 2 : joined])
         away = cdist(X[:joined], X[joined:])
         assert np.array_equal(
             distances.table[:, joined - 6 :], [away[c::3].min(0) for c in range(3)]

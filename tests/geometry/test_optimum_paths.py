@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist
 
-from stsemi.algorithms import st_opf as optimum_paths
+from stsemi.algorithms import st_opf
 from stsemi.algorithms.st_opf import optimum_path_forest
 
 
@@ -50,7 +50,7 @@ def test_it_is_the_forest_of_all_exact_distances(awkward, seed, n_features, n_ro
         waiting.remove(row := min(waiting, key=cost.__getitem__))
         offer = np.maximum(cdist(X[[row]], X)[0], cost[row])
         parent[offer < cost], cost = row, np.minimum(offer, cost)
-    with patch.object(optimum_paths, "REFRESH_ROWS", 7):
+    with patch.object(st_opf, "REFRESH_ROWS", 7):
         assert np.array_equal(optimum_path_forest(X, roots), (parent, cost))
 
 

@@ -23,7 +23,9 @@ def test_nearest_vote_is_knns():
     st.sampled_from([1e-160, 0.1, 1, 1e100]),
     st.integers(1, 4),
 )
-def test_ties_go_to_the_first_row_and_draws_to_the_nearest(seed, size, width, offset, unit, k):
+def test_equal_distances_go_to_the_first_row_and_tied_votes_to_the_nearest(
+    seed, size, width, offset, unit, k
+):
     rng = np.random.default_rng(seed)
     X, y = unit * (rng.integers(0, 5, (size + 300, width)) + offset), rng.integers(3, size=size)
     nearest = cdist(X, X[:size]).argsort(axis=1, kind="stable")[:, :k]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from stsemi.errors import InputError
-from stsemi.geometry import neighbors as nearest
+from stsemi.geometry import neighbors
 from stsemi.geometry.neighbors import nearest_rows
 
 
@@ -39,7 +39,7 @@ def test_it_is_brute_force(seed, size, width, whole, offset, far_share, unit, k,
     table = cdist(reference if own else X[-40:], reference)
     if own:
         np.fill_diagonal(table, np.inf)
-    with mock.patch.multiple(nearest, DIRECT_WORK=direct, BLOCK_PAIRS=2**14):
+    with mock.patch.multiple(neighbors, DIRECT_WORK=direct, BLOCK_PAIRS=2**14):
         rows, distances = nearest_rows(reference, k, None if own else X[-40:])
     assert np.array_equal(rows, table.argsort(axis=1, kind="stable")[:, :k])
     assert np.array_equal(distances, np.sort(table, axis=1)[:, :k])

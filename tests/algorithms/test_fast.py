@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from stsemi import KNN, SETRED, STDE, STDP, Supervised, TriTraining
-from stsemi.algorithms import _fast as svm
+from stsemi.algorithms import _fast
 from stsemi.algorithms._fast import Solution, fill, learner_for
 from stsemi.algorithms.learner import Learner
 
@@ -109,7 +109,7 @@ def test_svm_vote_on_kernel_values_that_single_precision_barely_holds():
 @pytest.mark.parametrize(("spread", "has_matrix"), [(0.3, False), (9, True)])
 def test_few_support_vectors_need_no_kernel_matrix(monkeypatch, spread, has_matrix):
     made = []
-    monkeypatch.setattr(svm, "fill", lambda *given, start: made.append(fill(*given, start)))
+    monkeypatch.setattr(_fast, "fill", lambda *given, start: made.append(fill(*given, start)))
     X, y = make_blobs(600, centers=2, cluster_std=spread, random_state=0)
     y[200:] = -1
     STDP(SVC(gamma=0.05)).fit(X, y)
