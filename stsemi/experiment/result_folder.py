@@ -79,7 +79,7 @@ class ResultFolder:
     def claim(self) -> None:
         """Make the folder, or raise `InputError` if the run would replace what is not its own."""
         names = list(FILES)
-        if any(self._path.glob("sweep*")):  # else spare the import of matplotlib
+        if _figure_files(self._path):  # otherwise avoid the slow import of matplotlib
             names += [path.name for path in self._figures(self._planned)]
         writer = self._check(_read_manifest(self._path), names)
         self._path.mkdir(parents=True, exist_ok=True)
@@ -250,9 +250,13 @@ def _with_checksums(manifest: Content, checksums: dict[str, Any]) -> str:
     return manifest_text(manifest | {"checksums": checksums | own})
 
 
+def _figure_files(folder: Path) -> list[Path]:
+    return [*folder.glob("sweep*"), *folder.glob("heat*")]
+
+
 def _result_files(folder: Path, names: Iterable[str]) -> list[Path]:
     """The existing files, other than the manifest, that this run or an earlier one may write."""
-    paths = {*map(folder.joinpath, (*FILES, *names)), *folder.glob("sweep*")}
+    paths = {*map(folder.joinpath, (*FILES, *names)), *_figure_files(folder)}
     return sorted(path for path in paths if path.is_file() and path.name != MANIFEST)
 
 

@@ -23,7 +23,7 @@ ROWS = "x,class\n" + "".join(f"{n % 7}.5,{'ab'[n % 2]}\n" for n in range(30))
 
 
 def stsemi(line, status=0):
-    jobs = ["--jobs", "1"] * line.startswith("run")
+    jobs = ["--jobs", "1"] if line.startswith("run") else []
     result = CliRunner().invoke(main, [*line.split(), *jobs], catch_exceptions=False)
     assert result.exit_code == status, result.stderr
     return result.stderr
@@ -145,6 +145,15 @@ def test_a_clone_needs_no_flag_but_keeps_its_edits(lab):
     append("d.csv", "9.5,a\n")
     stsemi("run c.yaml")
     assert before.keys() - lab.files().keys() == {"rounds.csv", "sweep-knn.pdf", "sweep-knn.png"}
+
+
+def test_a_heat_map_is_removed_with_its_sweep(lab):
+    lab.config(algorithms=["st-dp"], labeled_ratio={"sweep": [0.3, 0.5]}, noise={"sweep": [0, 0.1]})
+    stsemi("run c.yaml")
+    assert "heat-knn-st-dp.pdf" in lab.files()
+    lab.config()
+    stsemi("run c.yaml")
+    assert [name for name in lab.files() if name.endswith((".pdf", ".png"))] == []
 
 
 @pytest.mark.parametrize("renames", [1, 3])
