@@ -1,4 +1,4 @@
-"""`stsemi splits`."""
+"""`stsemi splits`: export a config's data and splits."""
 
 from pathlib import Path
 

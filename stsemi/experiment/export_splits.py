@@ -70,20 +70,20 @@ def _roles(
         roles[~np.isin(rows, split.test) & (roles == "unlabeled")] = "unscored"
     else:
         rows, roles = np.r_[rows, split.test], np.r_[roles, ["test"] * len(split.test)]
-    return _places(protocol, repeat, fold, rows).drop(columns="noise").assign(role=roles)
+    return _row_keys(protocol, repeat, fold, rows).drop(columns="noise").assign(role=roles)
 
 
 def _noisy_rows(
     dataset: Dataset, protocol: Protocol, split: Split, repeat: int, fold: int
 ) -> pd.DataFrame:
-    """The training rows that noise changes, as they then are."""
+    """The training rows that noise changes, with their changed values."""
     X, y = protocol.training_rows(dataset, split, repeat, fold)
-    is_moved = ((dataset.X[split.train] != X) & ~np.isnan(X)).any(axis=1)
-    hit = is_moved | (y != dataset.y[split.train])
-    places = _places(protocol, repeat, fold, split.train[hit])
-    return pd.concat([places, _rows(replace(dataset, X=X[hit], y=y[hit]))], axis="columns")
+    has_feature_noise = ((dataset.X[split.train] != X) & ~np.isnan(X)).any(axis=1)
+    is_noisy = has_feature_noise | (y != dataset.y[split.train])
+    keys = _row_keys(protocol, repeat, fold, split.train[is_noisy])
+    return pd.concat([keys, _rows(replace(dataset, X=X[is_noisy], y=y[is_noisy]))], axis="columns")
 
 
-def _places(protocol: Protocol, repeat: int, fold: int, rows: Ints) -> pd.DataFrame:
+def _row_keys(protocol: Protocol, repeat: int, fold: int, rows: Ints) -> pd.DataFrame:
     used = {name: value for name, value in settings_of(protocol).items() if value != ""}
     return pd.DataFrame(used | {"repeat": repeat, "fold": fold, "row": rows + 1})

@@ -52,8 +52,7 @@ def lay_out(table: TextTable, width: float, gap: float, measure: Measure) -> Lay
     text_columns = [column for column in columns if table.is_text(column)]
     taken = sum(max(words[c], cells[c]) + gap for c in columns if c not in text_columns)
     room = (
-        _fair_share([max(whole[c], cells[c]) + gap for c in text_columns], width + gap - taken)
-        - gap
+        _width_cap([max(whole[c], cells[c]) + gap for c in text_columns], width + gap - taken) - gap
     )
     longest_text = max(room, min(longest_name, width / 2 / max(table.label_columns, 1)))
 
@@ -82,7 +81,7 @@ def _longest_word(texts: list[str], measure: Measure) -> float:
     return max((measure(w.rstrip()) for text in texts for w in _WORD.findall(text)), default=0)
 
 
-def _fair_share(wanted: list[float], room: float) -> float:
+def _width_cap(wanted: list[float], room: float) -> float:
     """The largest cap on each of `wanted` under which they fit into `room` together."""
     for index, size in enumerate(sorted(wanted)):
         share = room // (len(wanted) - index)

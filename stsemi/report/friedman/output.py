@@ -253,7 +253,7 @@ class FriedmanTest:
     chi2, p_value : float
         Friedman's statistic, and its p-value by the chi-square distribution.
     permutation_p_value : float or None
-        With up to 15 blocks. Where there is one, it decides in place of `p_value`.
+        With up to 15 blocks. If there is one, the conclusion uses it instead of `p_value`.
     ranks : DataFrame
         By method, the best first: `mean_rank` and `mean_score`.
     pairs : DataFrame
