@@ -1,4 +1,4 @@
-"""What stsemi offers by name, and what it read from a data set."""
+"""The output of `stsemi list` and `stsemi run --check`."""
 
 import textwrap
 
@@ -37,10 +37,10 @@ def describe_catalog() -> str:
     return "\n\n".join(tables)
 
 
-def describe_dataset(name: str, dataset: Dataset, *further: str) -> str:
+def describe_dataset(name: str, dataset: Dataset, *extra_lines: str) -> str:
     kinds, blank = dataset.kinds, int((dataset.y == UNLABELED).sum())
-    counted = dataset.distinct_rows
-    y = dataset.y[counted]
+    rows = dataset.distinct_rows
+    y = dataset.y[rows]
     sizes = [f"{label} ({(y == code).sum()})" for code, label in enumerate(dataset.classes)]
     facts = {
         **{
@@ -48,41 +48,44 @@ def describe_dataset(name: str, dataset: Dataset, *further: str) -> str:
             for kind, word in KIND_WORDS.items()
         },
         "classes": _listed(sizes),
-        "missing values": int(np.isnan(dataset.X[counted]).sum()),
+        "missing values": int(np.isnan(dataset.X[rows]).sum()),
         "rows without a label": blank,
         "groups": 0 if dataset.groups is None else len(np.unique(dataset.groups)),
         "own folds": len(dataset.splits),
         "columns left out": ", ".join(f"{name} ({why})" for name, why in dataset.left_out.items()),
     }
     lines = [f"{fact}: {value}" for fact, value in facts.items() if value]
-    lines += [*dataset.notes, *further]
+    lines += [*dataset.notes, *extra_lines]
     wrapped = [
         textwrap.fill(line, 80, initial_indent="  ", subsequent_indent="    ") for line in lines
     ]
-    return "\n".join([f"{name}: {len(counted)} rows", *wrapped])
+    return "\n".join([f"{name}: {len(rows)} rows", *wrapped])
 
 
 def describe_plan(plan: Plan) -> str:
-    datasets = [describe_dataset(s.entry.name, s.dataset, _twins(s)) for s in plan.sources]
-    tuning = f", and up to {plan.tuning_fits} more to tune" * bool(plan.tuning_fits)
+    datasets = [
+        describe_dataset(s.entry.name, s.dataset, _describe_duplicates(s)) for s in plan.sources
+    ]
+    tuning = f", and up to {plan.tuning_fits} more to tune" if plan.tuning_fits else ""
     return "\n".join([*datasets, f"{plan.config.name}: {len(plan.fits)} fits{tuning}"])
 
 
-def _twins(source: DataSource) -> str:
+def _describe_duplicates(source: DataSource) -> str:
     """How many test rows have the features of a training row, in the first repeat."""
     protocol, codes = source.protocols[0], unique_row_codes(source.dataset.X)
     side = "L" if protocol.is_transductive else "training"
-    has_twin = np.concatenate(
+    has_duplicate = np.concatenate(
         [
             np.isin(codes[s.test], codes[s.train[s.labeled] if side == "L" else s.train])
             for s in protocol.splits(source.dataset, repeat=1)
         ]
     )
-    advice = "; 'duplicates: together' keeps twins on one side"
-    advice *= bool(has_twin.any()) and not source.dataset.splits
-    return f"test rows with a twin in {side}: {has_twin.sum()} of {len(has_twin)}{advice}"
+    line = f"test rows with a duplicate in {side}: {has_duplicate.sum()} of {len(has_duplicate)}"
+    if has_duplicate.any() and not source.dataset.splits:
+        return f"{line}; 'duplicates: together' keeps duplicates in the same fold"
+    return line
 
 
-def _listed(items: list[str], most: int = 12) -> str:
-    shown = ", ".join(items[:most]) + (", ..." if len(items) > most else "")
+def _listed(items: list[str], max_shown: int = 12) -> str:
+    shown = ", ".join(items[:max_shown]) + (", ..." if len(items) > max_shown else "")
     return f"{len(items)} ({shown})" if items else ""

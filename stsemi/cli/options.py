@@ -1,9 +1,4 @@
-"""The options that say how to read a data file, for every command that takes one.
-
-The option of every command that writes files.
-
-Showing the library's progress messages on stderr.
-"""
+"""What several commands share: the options for reading data, --force, and progress messages."""
 
 import logging
 import re
@@ -98,14 +93,10 @@ def read_named(name: str, reading: dict[str, Any], seed: int = 0) -> "Dataset":
     if name in NAMES and not path.is_file():
         if given := sorted(options.model_fields_set):
             raise InputError(f"--{given[0]} is for files, and {name} is a shipped data set")
-        dataset = load_dataset(name, seed)
-    elif path.exists() or path.suffix:
-        dataset = read_dataset(path, options)
-    else:
-        raise InputError(
-            f"there is no such file, and it is an {unknown_name('data set', name, NAMES)}"
-        )
-    return dataset
+        return load_dataset(name, seed)
+    if path.exists() or path.suffix:
+        return read_dataset(path, options)
+    raise InputError(f"there is no such file, and it is an {unknown_name('data set', name, NAMES)}")
 
 
 force_option = click.option(

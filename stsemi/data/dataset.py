@@ -1,4 +1,4 @@
-"""A data set in the one form that the rest of the package reads."""
+"""`Dataset`, the form in which the rest of the package receives data."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -28,15 +28,15 @@ class Split:
 class Dataset:
     """Rows in the file's order. Nothing is imputed, encoded or scaled yet."""
 
-    #: NaN is a missing value. A nominal column holds each value's place among its sorted values.
+    #: NaN is a missing value. A nominal column holds the index of each value in `levels`.
     X: Floats
-    #: Each row's place in `classes`, or -1 where its label is blank.
+    #: Each row's index in `classes`, or -1 where its label is blank.
     y: Ints
     #: The classes that occur, sorted.
     classes: tuple[str, ...]
     #: The name of each column of `X`.
     feature_names: tuple[str, ...]
-    #: Which columns of `X` hold places: among categories, dates or texts.
+    #: Which columns of `X` hold codes of categories, dates or texts.
     nominal: Bools
     #: Columns that are not used, each with the reason.
     left_out: dict[str, str] = field(default_factory=dict)
@@ -46,13 +46,13 @@ class Dataset:
     splits: tuple[Split, ...] = ()
     #: The share of labeled rows, where a partition folder fixes it.
     labeled_ratio: float | None = None
-    #: By the name of each nominal feature, the values that its places in `X` stand for.
+    #: By the name of each nominal feature, the values that its codes in `X` stand for.
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: Each row's group, counted from 0, where `groups` names a column.
     groups: Ints | None = None
-    #: The nominal features whose levels are no categories, but dates in ISO format or texts.
+    #: The nominal features whose levels are dates in ISO format or texts, each with its kind.
     rich: dict[str, Kind] = field(default_factory=dict)
-    #: By the name of each column that identifies something, each row's code, or -1 if missing.
+    #: For each id column, by its name, each row's code, or -1 if missing.
     ids: dict[str, Ints] = field(default_factory=dict)
 
     @property
@@ -62,7 +62,7 @@ class Dataset:
         return {n: self.rich.get(n, "category" if nominal else "number") for n, nominal in pairs}
 
     def typed(self, rows: Floats) -> pd.DataFrame:
-        """Rows of `X` as a table of numbers, categories, dates and strings, with their names."""
+        """Rows of `X` as a DataFrame of numbers, categories, dates and strings."""
         table = pd.DataFrame(rows, columns=list(self.feature_names), copy=False)
         for name, kind in self.rich.items():
             levels = [*self.levels[name], ""]
@@ -75,7 +75,7 @@ class Dataset:
         return table.astype({n: kind for n, kind in self.kinds.items() if kind == "category"})
 
     def spelled_out(self, rows: Floats) -> pd.DataFrame:
-        """Like `typed`, with the categories' own values in place of their numbers."""
+        """Like `typed`, but with the values of the categories instead of their codes."""
         table = self.typed(rows)
         for name in self.levels.keys() - self.rich.keys():
             table[name] = table[name].cat.set_categories(range(len(self.levels[name])))
@@ -88,13 +88,12 @@ class Dataset:
     ) -> Self:
         """A data set without nominal features. They are called x1, x2, ... unless named."""
         names = tuple(names) or tuple(f"x{number + 1}" for number in range(X.shape[1]))
-        return cls(
-            X, y.astype(np.intp), tuple(map(str, classes)), names, np.zeros(len(names), bool)
-        )
+        nominal = np.zeros(len(names), bool)
+        return cls(X, y.astype(np.intp), tuple(map(str, classes)), names, nominal)
 
     @property
     def distinct_rows(self) -> Ints:
-        """Each observation once. A partition folder holds it once for every fold."""
+        """Row indices with each observation once. A partition folder repeats it in every fold."""
         if self.splits:
             return np.union1d(self.splits[0].train, self.splits[0].test)
         return np.arange(len(self.y))

@@ -1,4 +1,4 @@
-"""The keys that say how to read a data file, where the file alone does not."""
+"""The options for reading a data file."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -19,7 +19,7 @@ from stsemi.errors import InputError, unknown_name
 Column = StrictInt | str
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
@@ -28,12 +28,12 @@ def _lines(text: int | str) -> range:
     return range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
 
 
-Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
-Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Columns = Annotated[tuple[Column, ...], BeforeValidator(_as_list)]
+Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
 class ReadOptions(BaseModel):
-    """A key that is left out is worked out from the file, or asked for in an error."""
+    """An option that is not given is inferred from the file. If that fails, an error names it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -50,11 +50,11 @@ class ReadOptions(BaseModel):
     #: Columns to read as categories although they hold numbers, dates or text.
     nominal: Columns = ()
     #: Further values that mean "missing" in a feature.
-    missing: Words = ()
+    missing: Strings = ()
     #: Further values that mean "no label" in the target.
-    unlabeled: Words = ()
+    unlabeled: Strings = ()
     #: Values of the target that are classes although they look like "no label".
-    classes: Words = ()
+    classes: Strings = ()
     #: Whether there is a row of column names, or the header's lines, such as 3 or "1-2".
     header: StrictBool | StrictInt | str | None = None
     #: The character between cells, or "tab".
@@ -75,14 +75,14 @@ class ReadOptions(BaseModel):
 
     @field_validator("header")
     @classmethod
-    def _names_lines(cls, header: int | str | None) -> int | str | None:
+    def _check_header(cls, header: int | str | None) -> int | str | None:
         if not (isinstance(header, bool | None) or _lines(header)):
             raise ValueError(f"{header!r} is not true, false, a line's number or lines such as 1-2")
         return header
 
     @field_validator("separator")
     @classmethod
-    def _one_character(cls, separator: str | None) -> str | None:
+    def _check_separator(cls, separator: str | None) -> str | None:
         if separator in ("tab", "\\t"):
             return "\t"
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):

@@ -1,4 +1,4 @@
-"""A table's columns as numbers: fitted once, and applied to any rows."""
+"""Encoding the columns of a table as numbers: fitted once, and applied to any rows."""
 
 from stsemi.encoding.encoder import DATE_WIDTH, Columns, Encoder, Kind, Scale
 from stsemi.encoding.text import MAX_CATEGORIES, N_SVD_COMPONENTS, Texts

@@ -10,15 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stsemi.arrays import Floats, Ints
+from stsemi.encoding.text import sample_evenly
 
 DateOrder = Literal["dmy", "mdy"]
 Times = NDArray[np.datetime64]
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_HALF = r"\s?[ap]\.?m\.?"
-_CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF})?"
-_TIME = rf"{_CLOCK}|\d\d?\.\d\d(?:\.\d\d)?|\d\d?{_HALF}"
-# 1.2.10 is a version.
+_AM_PM = r"\s?[ap]\.?m\.?"
+_CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_AM_PM})?"
+_TIME = rf"{_CLOCK}|\d\d?\.\d\d(?:\.\d\d)?|\d\d?{_AM_PM}"
+# The lookahead excludes version numbers such as 1.2.10.
 _YEAR_LAST = r"(?!\d\.\d\d?\.\d\d\b|\d\d\.\d\.\d\d\b)(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
 _DAY = (
     rf"\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?|{_YEAR_LAST}"
@@ -32,10 +33,10 @@ _DATE = re.compile(
     rf"|(?P<alone>{_CLOCK})",
     re.IGNORECASE,
 )
-#: Other spellings, each with the one that `_DATE` knows.
+#: Regular expressions that rewrite other formats as one that `_DATE` matches.
 _SPELLINGS = [
-    (re.compile(pattern, re.IGNORECASE), usual)
-    for pattern, usual in [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in [
         (r"(?<=\d)(?:st|nd|rd|th)\b(?: of)?", ""),
         (r"^(\d\d?)\. (\d\d?)\. (?=\d{4})", r"\1.\2."),
         (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", r"\1-\2-\3"),
@@ -55,7 +56,7 @@ _DURATION = re.compile(
     rf"(?:{_AMOUNT}s(?:econds?|ecs?)?)?)",
     re.IGNORECASE,
 )
-#: Other spellings, each with the one that `_DURATION` knows.
+#: Regular expressions that rewrite other formats as one that `_DURATION` matches.
 _DURATION_SPELLINGS = [
     (re.compile(r"\s+(?:and\s+)?"), " "),
     (re.compile(r"^(-?\d+)[.:](?=\d\d:\d\d:\d\d)"), r"\1d "),  # 3.14:04:00
@@ -64,41 +65,54 @@ _DURATION_SPELLINGS = [
 ]
 _TIME_OF_DAY = re.compile(r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:\.\d+)?)?")
 #: These alone may also be metres, millions, decades or the names of rooms.
-_UNCLEAR_DURATION = re.compile(r"-?P?[\d.]+ ?[dhms]", re.IGNORECASE)
+_AMBIGUOUS_DURATION = re.compile(r"-?P?[\d.]+ ?[dhms]", re.IGNORECASE)
 
 
-class UnknownOrderError(ValueError):
-    """Nothing tells the day from the month."""
+class AmbiguousDateError(ValueError):
+    """The values do not show the order of day, month and year."""
+
+    def __init__(self, message: str, choices: str = "dmy or mdy"):
+        super().__init__(message)
+        self.choices = choices
 
 
 def are_dates(values: Sequence[str]) -> bool:
-    """Whether most of a column's different values are written as dates or times."""
-    some = values[:: len(values) // 200 + 1]
-    return 2 * sum(bool(_as_date(value)) for value in some) > len(some)
+    """Whether most of a column's unique values are valid dates or times."""
+    sample = sample_evenly(values)
+    return bool(2 * np.isnat(parse_dates(sample, None)).sum() < len(sample))
+
+
+def infer_format(
+    values: Sequence[str], given: DateOrder | None = None
+) -> tuple[DateOrder | None, int | None]:
+    """The arguments `order` and `last_year` of `parse_dates`, for a column's unique values."""
+    return date_order(values, given), _column_century_end(values)
 
 
 def date_order(values: Sequence[str], given: DateOrder | None = None) -> DateOrder | None:
     """The order that the values show, or else the `given` one. None if it makes no difference."""
-    found = (date for date in map(_as_date, values) if date and date["day"])
+    found = (date for date in map(_match_date, values) if date and date["day"])
     days = filter(None, (re.fullmatch(_YEAR_LAST, date["day"]) for date in found))
     pairs = {(int(day[1]), int(day[2])): day[0] for day in days}
-    day_first, month_first = (sum(pair[at] > 12 for pair in pairs) for at in (0, 1))
-    doubtful = [date for (a, b), date in pairs.items() if a != b and max(a, b) <= 12]
-    # A typo neither settles the order, nor unsettles it, nor overrules the user.
+    day_first, month_first = (sum(pair[field] > 12 for pair in pairs) for field in (0, 1))
+    ambiguous = [date for (a, b), date in pairs.items() if a != b and max(a, b) <= 12]
+    # A clear majority is needed, so that a typing error cannot decide the order.
     fewer, more = sorted([day_first, month_first])
-    if more > max(10 * fewer, len(doubtful) / 10, 2 if given else 0):
+    if more > max(10 * fewer, len(ambiguous) / 10, 2 if given else 0):
         return "dmy" if day_first > month_first else "mdy"
-    if doubtful and not given:
-        raise UnknownOrderError(f"{doubtful[0]!r} may have the day or the month first")
+    if ambiguous and not given:
+        raise AmbiguousDateError(f"{ambiguous[0]!r} may have the day or the month first")
     return given
 
 
-def parse_dates(values: Sequence[str], order: DateOrder | None, end: int | None = None) -> Times:
-    """The time on the local clock, whatever the zone, to the second. NaT where a value is none.
+def parse_dates(
+    values: Sequence[str], order: DateOrder | None, last_year: int | None = None
+) -> Times:
+    """Parse dates as local times, to the second, ignoring time zones. An invalid one gives NaT.
 
-    Two-digit years fall in the hundred years up to `end`, by default the current year.
+    Two-digit years fall in the hundred years up to `last_year`, by default the current year.
     """
-    texts = pd.Series([_year_first(value, order) for value in values], dtype=object)
+    texts = pd.Series([_to_iso(value, order) for value in values], dtype=object)
     times = np.full(len(texts), "NaT", "datetime64[s]")
     for form in ("ISO8601", "mixed"):  # the second reads months' names, but slowly
         rest = np.isnat(times)
@@ -106,7 +120,7 @@ def parse_dates(values: Sequence[str], order: DateOrder | None, end: int | None 
             times.dtype
         )
     is_short = np.array([_two_digit_year(value) is not None for value in values], dtype=bool)
-    return np.where(is_short, in_century(times, end), times)
+    return np.where(is_short, in_century(times, last_year), times)
 
 
 def add_centuries(times: Times, centuries: Ints | int) -> Times:
@@ -114,19 +128,19 @@ def add_centuries(times: Times, centuries: Ints | int) -> Times:
     return (months + 1200 * centuries).astype(times.dtype) + (times - months)
 
 
-def in_century(times: Times, end: int | None) -> Times:
-    """Move each time by whole centuries, into the hundred years up to `end` or the current year."""
-    last_year = end or calendar_date.today().year
+def in_century(times: Times, last_year: int | None) -> Times:
+    """Shift each time by whole centuries, into the 100 years up to `last_year` or this year."""
+    last_year = last_year or calendar_date.today().year
     years = np.where(np.isnat(times), last_year, times.astype("M8[Y]").astype(np.int64) + 1970)
     return add_centuries(times, (last_year - years) // 100)
 
 
 def century_end(years: Iterable[int]) -> int | None:
-    """The last of the hundred years that a column's two-digit `years` stand for, if it has any.
+    """The pivot for two-digit `years`: the last year of the 100-year window that they fall in.
 
-    Each is the latest such year that is not in the future. That would cut in two a column that
-    runs through the present, such as 24 to 31 in 2027, so such a column is cut at its longest gap.
-    The hundred years are centred on the column, so that later rows can continue it.
+    Each is taken as the latest such year that is not in the future. That would split a range which
+    includes the present, such as 24 to 31 in 2027, so such a range starts after its longest gap.
+    The window is centred on the column, so that later rows can continue it.
     """
     now = calendar_date.today().year
     past = np.unique([now - (now - year) % 100 for year in years])
@@ -138,17 +152,17 @@ def century_end(years: Iterable[int]) -> int | None:
     return int(first + last) // 2 + 50
 
 
-def column_century_end(values: Sequence[str]) -> int | None:
+def _column_century_end(values: Sequence[str]) -> int | None:
     """`century_end` for a column of dates, in which some years may also have four digits."""
     short = two_digit_years(values)
-    end = century_end(short)
-    if end is None:
+    last_year = century_end(short)
+    if last_year is None:
         return None
-    days = (date["day"] or "" for date in map(_as_date, values) if date)
+    days = (date["day"] or "" for date in map(_match_date, values) if date)
     written = {int(year) for day in days for year in re.findall(r"\d{4}", day)}
     # 2031 shows what 31 means. A single year shows nothing, as it may be a placeholder.
     shown = [year for year in written if year % 100 in short]
-    return int(np.median(shown)) + 50 if len(shown) > 2 and max(shown) > end else end
+    return int(np.median(shown)) + 50 if len(shown) > 2 and max(shown) > last_year else last_year
 
 
 def two_digit_years(values: Iterable[str]) -> list[int]:
@@ -157,19 +171,19 @@ def two_digit_years(values: Iterable[str]) -> list[int]:
 
 
 def are_durations(values: Sequence[str]) -> bool:
-    """Whether most of a column's different values are durations, and not all times of day."""
-    some = values[:: len(values) // 200 + 1]
-    others = np.isnan(parse_durations(some)).sum()
+    """Whether most of a column's unique values are durations, and not all times of day."""
+    sample = sample_evenly(values)
+    n_invalid = np.isnan(parse_durations(sample)).sum()
     # A few answers such as "1 day", "2 days" and "never" are categories.
-    if 2 * others >= len(some) or (others and len(values) <= 12):
+    if 2 * n_invalid >= len(sample) or (n_invalid and len(values) <= 12):
         return False
-    found = (value.strip() for value in values if value.strip() and _as_duration(value))
-    return any(not (_TIME_OF_DAY.fullmatch(v) or _UNCLEAR_DURATION.fullmatch(v)) for v in found)
+    found = (value.strip() for value in values if value.strip() and _match_duration(value))
+    return any(not (_TIME_OF_DAY.fullmatch(v) or _AMBIGUOUS_DURATION.fullmatch(v)) for v in found)
 
 
 def parse_durations(values: Sequence[str]) -> Floats:
     """Each duration in seconds, or NaN. Beside 1:02:03, 59:30 is minutes and seconds."""
-    found = [_as_duration(value) for value in values]
+    found = [_match_duration(value) for value in values]
     has_seconds = any(match and match[6] for match in found)
     seconds = np.full(len(values), np.nan)
     for index, match in enumerate(found):
@@ -189,8 +203,8 @@ def parse_durations(values: Sequence[str]) -> Floats:
 
 def cyclical_features(times: pd.Series) -> Floats:
     """The sine and cosine of each time's month, hour and weekday. NaN where it is missing."""
-    turns = np.c_[times.dt.month / 12, times.dt.hour / 24, (times.dt.day_of_week + 1) / 7]
-    angles = 2 * np.pi * turns
+    fractions = np.c_[times.dt.month / 12, times.dt.hour / 24, (times.dt.day_of_week + 1) / 7]
+    angles = 2 * np.pi * fractions
     # Without rounding, sin(pi) would differ from sin(0), and scaling would magnify that.
     return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(times), 6).round(5)
 
@@ -209,35 +223,35 @@ class GapLimiter:
         limit = max(float(np.median(np.abs(times - np.median(times)))), 1.0)
         self._times = np.r_[times[0] - limit, times, times[-1] + limit]
         removed = np.r_[0, np.maximum(np.diff(self._times) - limit, 0).cumsum()]
-        self._moved = self._times - removed + removed[len(removed) // 2]
+        self._limited = self._times - removed + removed[len(removed) // 2]
 
     def __call__(self, seconds: Floats) -> Floats:
-        return np.interp(seconds, self._times, self._moved)
+        return np.interp(seconds, self._times, self._limited)
 
 
-def _as_date(value: str) -> re.Match[str] | None:
+def _match_date(value: str) -> re.Match[str] | None:
     if date := _DATE.fullmatch(value := " ".join(value.split())):
         return date
-    for pattern, usual in _SPELLINGS:
-        value = pattern.sub(usual, value)
+    for pattern, replacement in _SPELLINGS:
+        value = pattern.sub(replacement, value)
     return _DATE.fullmatch(value)
 
 
-def _as_duration(value: str) -> re.Match[str] | None:
+def _match_duration(value: str) -> re.Match[str] | None:
     value = value.strip()
-    for pattern, usual in _DURATION_SPELLINGS:
-        value = pattern.sub(usual, value)
+    for pattern, replacement in _DURATION_SPELLINGS:
+        value = pattern.sub(replacement, value)
     return _DURATION.fullmatch(value)
 
 
 def _two_digit_year(value: str) -> int | None:
-    date = _as_date(value)
+    date = _match_date(value)
     short = _SHORT_YEAR.fullmatch(date["day"] or "") if date else None
     return int(short[2]) if short else None
 
 
-def _year_first(value: str, order: DateOrder | None) -> str | None:
-    if not (date := _as_date(value)):
+def _to_iso(value: str, order: DateOrder | None) -> str | None:
+    if not (date := _match_date(value)):
         return None
     day = date["day"] or "1970-01-01"
     numbers = re.fullmatch(_YEAR_LAST, day)

@@ -1,10 +1,10 @@
-"""A table's columns as a complete matrix of numbers.
+"""Encoding a table as a numeric matrix.
 
-What each column of a table holds: numbers, categories, dates, text or vectors.
+`Columns` infers the kind of each column and parses it. `Encoder` imputes, scales and encodes.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from pathlib import Path
@@ -21,22 +21,30 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from stsemi.arrays import Bools, Floats, Rows
 from stsemi.encoding import dates
-from stsemi.encoding.dates import GapLimiter
 from stsemi.encoding.sentence_model import SentenceModel
-from stsemi.encoding.text import MAX_CATEGORIES, TEXT_LENGTH, TextEncoder, Texts, are_text
+from stsemi.encoding.text import MAX_CATEGORIES, SVD_NORM, TextEncoder, Texts, are_text
 
 Kind = Literal["number", "category", "date", "text", "vector"]
 _BRACKETED = re.compile(r"\[(?:[-+.,\deE\s]|nan|null|None)+\]", re.IGNORECASE)
 
 
 class FreeText(str):
-    """A cell of a column that is known to be text, whichever rows a fold happens to have."""
+    """Marks a cell as text, so that its column is text in every fold, however few rows it has."""
 
     __slots__ = ()
 
 
+def infer_string_kind(values: Sequence[str], n_present: int) -> Kind | Literal["duration"]:
+    """The kind of a column of strings, from its unique values and its number of filled cells."""
+    if dates.are_durations(values):
+        return "duration"
+    if dates.are_dates(values):
+        return "date"
+    return "text" if are_text(values, n_present) else "category"
+
+
 class Columns:
-    """Learns a table's columns from their types and values. An array is all numbers.
+    """Infers the kind of each column from its dtype and values. An array is all numbers.
 
     The dtype `category` is always categories. Other strings may also be dates, durations or text.
     A duration is a number of seconds, and lists of numbers of one length are vectors.
@@ -45,16 +53,16 @@ class Columns:
     def __init__(self, table: Rows, text_model: str | Path | None = None):
         self.kinds: list[Kind] = ["number"] * table.shape[1]
         self._categories: dict[int, pd.Index] = {}
-        #: For dates that came as strings: the order of day and month, and the century's last year.
+        #: For dates that came as strings: the result of `dates.infer_format`.
         self._date_formats: dict[int, tuple[dates.DateOrder | None, int | None]] = {}
         self._durations: set[int] = set()
-        self._lengths: dict[int, int] = {}
+        self._vector_lengths: dict[int, int] = {}
         self._text: TextEncoder | None = None
         if not isinstance(table, pd.DataFrame):
             return
-        for at, (_, column) in enumerate(table.items()):
+        for index, (_, column) in enumerate(table.items()):
             is_text = any(isinstance(c, FreeText) for c in column.iloc[:1]) and any(strings(column))
-            self.kinds[at] = "text" if is_text else self._learn(at, typed(column))
+            self.kinds[index] = "text" if is_text else self._infer_kind(index, typed(column))
         if "text" in self.kinds:
             model = None if text_model is None else SentenceModel(text_model)
             self._text = TextEncoder(self._strings(table), model)
@@ -64,107 +72,112 @@ class Columns:
         return np.isin(self.kinds, kinds)
 
     def numbers(self, table: Rows) -> Floats:
-        """One number a cell: a date's seconds, a category's code, a text's or a vector's hash.
+        """One number per cell: a date's seconds, a category's code, a text's or a vector's hash.
 
         A missing value is NaN, and an unseen category -1.
         """
         if not isinstance(table, pd.DataFrame):
             if not self.are("number").all():
-                raise ValueError("X must be a DataFrame, as it was in fit: not all are numbers.")
+                raise ValueError(
+                    "X must be a DataFrame, as in fit, since not all columns are numeric."
+                )
             return table
         numbers = np.empty(table.shape)
-        for at, (_, column) in enumerate(table.items()):
-            if self.kinds[at] == "category":
+        for index, (_, column) in enumerate(table.items()):
+            if self.kinds[index] == "category":
                 column = typed(column) if isinstance(column.dtype, pd.ArrowDtype) else column
                 is_object = column.dtype == object  # which may hold lists
-                places, values = pd.factorize(column.map(str, "ignore") if is_object else column)
-                codes = self._categories[at].get_indexer(_as_text(values))
-                numbers[:, at] = np.append(codes, np.nan)[places]
-            elif self.kinds[at] == "text":
+                inverse, values = pd.factorize(column.map(str, "ignore") if is_object else column)
+                codes = self._categories[index].get_indexer(_category_strings(values))
+                numbers[:, index] = np.append(codes, np.nan)[inverse]
+            elif self.kinds[index] == "text":
                 texts = np.array([text.casefold() for text in strings(column)], dtype=object)
-                numbers[:, at] = np.where(texts == "", np.nan, pd.util.hash_array(texts) >> 11)
-            elif self.kinds[at] == "date":
-                numbers[:, at] = seconds(self._times(table, at))
-            elif self.kinds[at] == "vector":
+                numbers[:, index] = np.where(texts == "", np.nan, pd.util.hash_array(texts) >> 11)
+            elif self.kinds[index] == "date":
+                numbers[:, index] = seconds(self.times(table, index))
+            elif self.kinds[index] == "vector":
                 # A fixed projection, so that equal vectors get equal numbers.
-                weights = np.random.default_rng(0).random(self._lengths[at])
-                rows = self._vectors(table, at)
-                numbers[:, at] = np.nansum(rows * weights, axis=1)
-                numbers[np.isnan(rows).all(axis=1), at] = np.nan
+                weights = np.random.default_rng(0).random(self._vector_lengths[index])
+                rows = self._vectors(table, index)
+                numbers[:, index] = np.nansum(rows * weights, axis=1)
+                numbers[np.isnan(rows).all(axis=1), index] = np.nan
             elif (column := typed(column)).dtype.kind in "mM":
-                numbers[:, at] = seconds(column)
-            elif at in self._durations and not is_numeric_dtype(column):
-                numbers[:, at] = dates.parse_durations(strings(column))
+                numbers[:, index] = seconds(column)
+            elif index in self._durations and not is_numeric_dtype(column):
+                numbers[:, index] = dates.parse_durations(strings(column))
             else:
-                numbers[:, at] = pd.to_numeric(column).to_numpy(float, na_value=np.nan)
+                numbers[:, index] = pd.to_numeric(column).to_numpy(float, na_value=np.nan)
         return numbers
 
-    def category(self, column: int, place: int) -> str:
-        """The value that `numbers` gives this place."""
-        return str(self._categories[column][place])
+    def category(self, column: int, code: int) -> str:
+        """The category that `numbers` encodes as `code`."""
+        return str(self._categories[column][code])
 
     def expanded(self, table: Rows) -> Floats:
-        """The features beyond one a cell: dates' cyclical features, and vectors' components."""
+        """The additional features: dates' cyclical encoding, and vectors' components."""
         parts = [np.empty((len(table), 0))]
         if isinstance(table, pd.DataFrame):
-            times = (self._times(table, at) for at in np.flatnonzero(self.are("date")).tolist())
+            times = (
+                self.times(table, index) for index in np.flatnonzero(self.are("date")).tolist()
+            )
             parts += map(dates.cyclical_features, times)
-            parts += (self._vectors(table, at) for at in self._lengths)
+            parts += (self._vectors(table, index) for index in self._vector_lengths)
         return np.hstack(parts)
 
     def texts(self, table: Rows) -> Texts | None:
         """The text columns, if there are any."""
         return self._text(self._strings(pd.DataFrame(table))) if self._text else None
 
-    def _learn(self, at: int, column: pd.Series) -> Kind:
+    def _infer_kind(self, index: int, column: pd.Series) -> Kind:
         if is_numeric_dtype(column) or column.dtype.kind == "m":
             return "number"
         if column.dtype.kind == "M":
             return "date"
         if isinstance(column.dtype, pd.CategoricalDtype):
             used = column.cat.remove_unused_categories().cat.categories
-            self._categories[at] = _as_text(used).unique()
+            self._categories[index] = _category_strings(used).unique()
             return "category"
         if (rows := vectors(column)) is not None:
-            self._lengths[at] = rows.shape[1]
+            self._vector_lengths[index] = rows.shape[1]
             return "vector"
         filled = [text for text in strings(column) if text]
         values = list(dict.fromkeys(filled))
-        if dates.are_durations(values):
-            self._durations.add(at)
+        kind = infer_string_kind(values, len(filled))
+        if kind == "duration":
+            self._durations.add(index)
             return "number"
-        if dates.are_dates(values):
+        if kind == "date":
             try:
-                order = dates.date_order(values)
-            except dates.UnknownOrderError as error:
+                self._date_formats[index] = dates.infer_format(values)
+            except dates.AmbiguousDateError as error:
                 advice = "convert the column with pandas.to_datetime"
                 raise ValueError(f"In {column.name!r}, {error}; {advice}.") from None
-            if 2 * np.isnat(dates.parse_dates(values[:200], order)).sum() < len(values[:200]):
-                self._date_formats[at] = order, dates.column_century_end(values)
-                return "date"
-        if are_text(values, len(filled)):
-            return "text"
-        self._categories[at] = _as_text(column.dropna().map(str).unique()).unique().sort_values()
-        return "category"
+        elif kind == "category":
+            categories = _category_strings(column.dropna().map(str).unique())
+            self._categories[index] = categories.unique().sort_values()
+        return kind
 
-    def _times(self, table: pd.DataFrame, at: int) -> pd.Series:
-        column = typed(table.iloc[:, at])
+    def times(self, table: Rows, index: int) -> pd.Series:
+        """A column of dates, parsed if it holds strings."""
+        column = typed(pd.DataFrame(table).iloc[:, index])
         if column.dtype.kind == "M":
             return column
         codes, values = pd.factorize(np.array(strings(column), dtype=object))
-        order, end = self._date_formats.get(at, (None, None))
+        order, last_year = self._date_formats.get(index, (None, None))
         order = order or dates.date_order(values.tolist())
-        return pd.Series(dates.parse_dates(values.tolist(), order, end)[codes])
+        return pd.Series(dates.parse_dates(values.tolist(), order, last_year)[codes])
 
-    def _vectors(self, table: pd.DataFrame, at: int) -> Floats:
-        column, length = typed(table.iloc[:, at]), self._lengths[at]
+    def _vectors(self, table: pd.DataFrame, index: int) -> Floats:
+        column, length = typed(table.iloc[:, index]), self._vector_lengths[index]
         rows = np.full((len(column), length), np.nan) if column.isna().all() else vectors(column)
         if rows is None or rows.shape[1] != length:
             raise ValueError(f"{column.name!r} must hold lists of {length} numbers, as in fit.")
         return rows
 
     def _strings(self, table: pd.DataFrame) -> list[list[str]]:
-        return [strings(table.iloc[:, at]) for at in np.flatnonzero(self.are("text")).tolist()]
+        return [
+            strings(table.iloc[:, index]) for index in np.flatnonzero(self.are("text")).tolist()
+        ]
 
 
 def strings(column: pd.Series) -> list[str]:
@@ -175,7 +188,7 @@ def strings(column: pd.Series) -> list[str]:
 def typed(column: pd.Series) -> pd.Series:
     """The column in a standard dtype, whether it came as Arrow data or as Python objects.
 
-    Dates and times become `datetime64` on the local clock, and durations `timedelta64`.
+    Dates and times become `datetime64` in local time, and durations `timedelta64`.
     """
     if isinstance(column.dtype, pd.ArrowDtype):
         column = _from_arrow(column)
@@ -250,8 +263,8 @@ def _local_time(value: object) -> object:
     return value.replace(tzinfo=None) if isinstance(value, datetime) else value
 
 
-def _as_text(values: Iterable[object]) -> pd.Index:
-    """A category is its text, so that 1, 1.0, True and "1" are one, whatever type they come in."""
+def _category_strings(values: Iterable[object]) -> pd.Index:
+    """Categories as strings, such that 1, 1.0, True and "1" are the same category."""
     texts = (re.sub(r"^(-?\d+)\.0+$", r"\1", str(value)) for value in values)
     return pd.Index([{"False": "0", "True": "1"}.get(text, text) for text in texts], dtype=object)
 
@@ -262,11 +275,11 @@ DATE_WIDTH = 7
 
 
 class Encoder(TransformerMixin, BaseEstimator):
-    """Median-imputes and scales numbers and dates, and one-hot encodes categories, missing as one.
+    """Imputes (median) and scales numbers and dates, one-hot encodes categories, and encodes text.
 
-    A DataFrame's types and values tell which column is which, and for an array `nominal` does.
-    The result has the numbers first, in the table's order, then dates, vectors, categories, and the
-    axes of the text, which are not rescaled one by one.
+    `Columns` infers the kinds of a DataFrame's columns. For an array, the mask `nominal` gives the
+    categorical ones. A missing category is a category of its own. The output has the numbers in
+    the table's order, then dates, vectors, categories, and the SVD components of the text.
     """
 
     def __init__(self, scale: Scale = "standard", nominal: Bools | None = None):
@@ -274,28 +287,24 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.nominal = nominal
 
     def fit(self, table: Rows, y: object = None, *, columns: Columns | None = None) -> Self:
-        """`columns` are those of a larger table, if this is a sample of it."""
+        """Fit to `table`. If it is a sample of a larger table, pass that table's `columns`."""
         self.columns_ = columns = columns or Columns(table)
         nominal = columns.are("category") if self.nominal is None else self.nominal
         self._numeric = np.flatnonzero(columns.are("number") & ~nominal).tolist()
-        cells = columns.numbers(table) if "date" in columns.kinds else np.empty((0, 0))
-        self._gaps = {at: GapLimiter(cells[:, at]) for at in np.flatnonzero(columns.are("date"))}
+        date_columns = np.flatnonzero(columns.are("date")).tolist()
+        self._gaps = {i: dates.GapLimiter(seconds(columns.times(table, i))) for i in date_columns}
         numbers = self._numbers(table)
-        dates = [*np.flatnonzero(columns.are("date")), *range(table.shape[1], numbers.shape[1])]
+        numeric = [*self._numeric, *date_columns, *range(table.shape[1], numbers.shape[1])]
         scalers = {"standard": StandardScaler(), "minmax": MinMaxScaler(), "none": "passthrough"}
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-        indicators = OneHotEncoder(
+        one_hot = OneHotEncoder(
             handle_unknown="infrequent_if_exist", sparse_output=False, max_categories=MAX_CATEGORIES
         )
         parts = [
-            (
-                "numeric",
-                make_pipeline(imputer, scalers[self.scale]),
-                [*self._numeric, *map(int, dates)],
-            ),
-            ("nominal", indicators, np.flatnonzero(nominal)),
+            ("numeric", make_pipeline(imputer, scalers[self.scale]), numeric),
+            ("nominal", one_hot, np.flatnonzero(nominal)),
         ]
-        self._parts = ColumnTransformer(parts).set_output(transform="default").fit(numbers)
+        self._transformer = ColumnTransformer(parts).set_output(transform="default").fit(numbers)
         return self
 
     def transform(self, table: Rows) -> Floats:
@@ -304,23 +313,23 @@ class Encoder(TransformerMixin, BaseEstimator):
             return rest
         rows = np.c_[rest, texts.svd]
         if self.scale == "standard":
-            # An SVM's gamma counts on a variance of 1 a column, and the axes have far less.
-            rows *= np.sqrt(rows.shape[1] / (rest.shape[1] + TEXT_LENGTH**2))
+            # An SVM's gamma assumes a variance of 1 per column, and SVD components have far less.
+            rows *= np.sqrt(rows.shape[1] / (rest.shape[1] + SVD_NORM**2))
         return rows
 
     def without_text(self, table: Rows) -> Floats:
-        return np.ascontiguousarray(self._parts.transform(self._numbers(table)))
+        return np.ascontiguousarray(self._transformer.transform(self._numbers(table)))
 
-    def with_numeric_values(self, table: pd.DataFrame, positions: Floats) -> pd.DataFrame:
-        """`table` with the numbers that its rows have at these positions. Blanks stay blank."""
-        moved = table.copy()
-        for position, at in zip(positions.T, self._numeric, strict=False):
-            if is_numeric_dtype(column := typed(table.iloc[:, at])):
-                moved.isetitem(at, np.where(column.isna(), np.nan, position))
-        return moved
+    def with_numeric_values(self, table: pd.DataFrame, values: Floats) -> pd.DataFrame:
+        """A copy of `table` with its numeric columns replaced by `values`, except where missing."""
+        result = table.copy()
+        for new, index in zip(values.T, self._numeric, strict=False):
+            if is_numeric_dtype(column := typed(table.iloc[:, index])):
+                result.isetitem(index, np.where(column.isna(), np.nan, new))
+        return result
 
     def _numbers(self, table: Rows) -> Floats:
         numbers, expanded = self.columns_.numbers(table), self.columns_.expanded(table)
-        for at, limit_gaps in self._gaps.items():
-            numbers[:, at] = limit_gaps(numbers[:, at])
+        for index, limit_gaps in self._gaps.items():
+            numbers[:, index] = limit_gaps(numbers[:, index])
         return np.c_[numbers, expanded] if expanded.size else numbers

@@ -60,7 +60,7 @@ class Settings(NamedTuple):
 
 
 class SentenceModel:
-    """Embeds texts at unit length, with the model's own maximum length, prefix and pooling.
+    """Embeds texts with L2 norm 1, with the model's own maximum length, prefix and pooling.
 
     A pickled copy opens the same revision of the model, and refuses files that have changed.
     """
@@ -81,9 +81,8 @@ class SentenceModel:
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"`text_model`: cannot read the settings of {name}: {error}"
-            ) from error
+            message = f"`text_model`: cannot read the settings of {name}: {error}"
+            raise InputError(message) from error
         self([""])  # a model that cannot run is refused before any other work
 
     def __call__(self, texts: Sequence[str]) -> Floats:
@@ -100,10 +99,10 @@ class SentenceModel:
 
     def __getstate__(self) -> dict[str, Any]:
         """A session cannot be pickled, so a copy opens its own."""
-        return {key: v for key, v in vars(self).items() if key != "_opened"} | {"_cache": {}}
+        return {key: v for key, v in vars(self).items() if key != "_loaded"} | {"_cache": {}}
 
     def _source_of_settings(self, folder: Path) -> tuple[Path, str]:
-        """The folder with the settings, and the names that the model goes by."""
+        """The folder with the settings, and the model's names, to look up its prefix."""
         names = f"{Path(self._name).name} {_json(folder / 'config.json').get('_name_or_path')}"
         card = folder / "README.md"
         if self._revision and not (folder / "modules.json").exists() and card.exists():
@@ -115,7 +114,7 @@ class SentenceModel:
         return folder, names
 
     def _embed(self, texts: list[str]) -> dict[str, Floats]:
-        tokenizer, _ = self._opened
+        tokenizer, _ = self._loaded
         prepared = [self.settings.prefix + text for text in texts]
         if self.settings.lower_case:
             prepared = [text.lower() for text in prepared]
@@ -132,7 +131,7 @@ class SentenceModel:
         return vectors
 
     def _run(self, ids: Ints) -> Floats:
-        _, session = self._opened
+        _, session = self._loaded
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         inputs = [entry.name for entry in session.get_inputs()]
         outputs = [entry.name for entry in session.get_outputs()]
@@ -154,7 +153,7 @@ class SentenceModel:
         return InputError(f"`text_model`: cannot run {self._name}: {reason}. Choose another model.")
 
     @cached_property
-    def _opened(self) -> tuple[Any, Any]:
+    def _loaded(self) -> tuple[Any, Any]:
         onnxruntime, tokenizers = _import_extra()
         try:
             network, vocabulary = self._fetch(NETWORK), self._fetch(TOKENIZER)
@@ -217,11 +216,11 @@ def _hub(name: str) -> Iterator[Any]:
     try:
         yield huggingface_hub
     except Exception as error:  # the Hub's errors have no common base
-        said = str(error).strip().partition("\n")[0]
+        detail = str(error).strip().partition("\n")[0]
         raise InputError(
             f"`text_model`: {name!r} is not a folder, and could not be downloaded. Check the "
             f"connection, and that the model has {TOKENIZER} and {NETWORK}, or give a folder with "
-            f"those files. The Hub's client said: {said}"
+            f"those files. The Hub's client said: {detail}"
         ) from error
 
 

@@ -14,7 +14,7 @@ from stsemi.data.options import ReadOptions
 from stsemi.data.read import keel
 from stsemi.data.read.added_columns import AddedColumns, Origin, check_aligned, read_added_columns
 from stsemi.data.read.cells import Feature
-from stsemi.data.read.features import read_levels, read_like, table_decimal_mark
+from stsemi.data.read.features import ColumnReader, read_levels, table_decimal_mark
 from stsemi.data.read.table import Cells, Table, distinct, locate_in, quoted, tidy
 from stsemi.data.read.target import read_target
 from stsemi.data.read.to_dataset import ParsedColumn, assemble_dataset, read_columns
@@ -107,7 +107,7 @@ class TrainingTable:
             # Dates such as 01/02 do not show if the day is first, so the training table decides.
             order = date_order(distinct(self.table.columns[position])[0], options.date_order)
             options = options.model_copy(update={"date_order": order})
-        second = read_like(first, table, match, options, mark)
+        second = ColumnReader(table, match, options, mark).read_like(first)
         if first.kind == "number":
             return replace(first, values=np.r_[first.values, second.values], note=second.note)
         times = second.times

@@ -12,9 +12,9 @@ import numpy as np
 
 from stsemi.arrays import Ints
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import excel, is_parquet
+from stsemi.data.read import is_parquet
 from stsemi.data.read.frames import parquet_parts
-from stsemi.data.read.table import Table
+from stsemi.data.read.table import EXCEL_SUFFIXES, Table
 from stsemi.data.read.text_file import is_gzipped
 from stsemi.errors import InputError
 from stsemi.files import Writer, check_outputs, replacing
@@ -59,7 +59,7 @@ class OutputFile:
     def check_writable(self, columns: NewColumns) -> None:
         """Write a trial copy to a temporary file, to find any problem before the fit."""
         table = columns.table
-        if _suffix(self.path) in excel.SUFFIXES:
+        if _suffix(self.path) in EXCEL_SUFFIXES:
             last_other_row = table.row_numbers(np.array([max(table.other_rows, default=1)]))[0]
             check_sheet_size(columns, max(self.row_numbers(table)[-1], last_other_row))
         self._write(columns, writer=None)
@@ -128,7 +128,7 @@ def converted_to(table: Table, out: Path) -> str | None:
         if suffix == ".xlsx":
             return suffix
         return None if table.format == "parquet" else ".parquet"
-    is_binary = suffix in (*excel.SUFFIXES, *_PARQUET)
+    is_binary = suffix in (*EXCEL_SUFFIXES, *_PARQUET)
     if is_text and not is_binary and (suffix != ".arff" or table.format == "keel"):
         return None
     raise InputError(

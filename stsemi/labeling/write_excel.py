@@ -21,7 +21,7 @@ from openpyxl.utils import (
     range_boundaries,
 )
 
-from stsemi.data.read.excel import sheet_member
+from stsemi.data.read.excel import sheet_members
 from stsemi.data.read.table import error_at
 from stsemi.errors import InputError
 from stsemi.labeling.new_columns import BLANK, NewColumns, as_numbers
@@ -39,7 +39,7 @@ def write_workbook_copy(columns: NewColumns, stream: IO[bytes]) -> None:
     """Write a labeled copy of a workbook. Other parts of the archive keep their bytes."""
     try:
         with ZipFile(columns.table.path) as source, ZipFile(stream, "w") as copy:
-            sheet = sheet_member(source, columns.table.sheet)
+            sheet = sheet_members(source)[columns.table.sheet]
             edits = dict.fromkeys(_table_members(source, sheet), _edit_table)
             edits |= {sheet: _edit_sheet, "xl/workbook.xml": _edit_workbook}
             for member in source.infolist():

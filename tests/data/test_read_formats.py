@@ -67,8 +67,8 @@ def test_utf_16_can_be_written_back_unchanged(tmp_path, name):
         ("t.npy", "a single NumPy array.*save the table as CSV"),
         ("t.bin", "binary data.*save the table as CSV"),
         ("t.csv.gz", "no whole gzip file"),
-        ("t.parquet", "no readable Parquet file"),
-        ("t.xlsx", "no readable xlsx workbook"),
+        ("t.parquet", "not a readable Parquet file"),
+        ("t.xlsx", "not a readable xlsx workbook"),
     ],
 )
 def test_an_unreadable_file_is_told_what_it_is(tmp_path, name, message):
@@ -93,7 +93,7 @@ def test_a_packed_file_that_is_cut_short_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.xlsx", "t.parquet"])
-@pytest.mark.parametrize(("limit", "value"), [("MOST_BYTES", 100_000), ("MOST_CELLS", 1000)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 100_000), ("MAX_CELLS", 1000)])
 def test_the_limits_count_what_a_file_unpacks_to(tmp_path, monkeypatch, name, limit, value):
     frame, path = (
         pd.DataFrame({"x": ["a" * 300, "b"] * 500, "class": [0, 1] * 500}),
@@ -110,16 +110,16 @@ def test_the_limits_count_what_a_file_unpacks_to(tmp_path, monkeypatch, name, li
 @pytest.mark.parametrize(("gap", "keys"), [(" ", {}), ("    ", {}), (":", {"separator": ":"})])
 def test_cells_are_counted_whatever_separates_them(tmp_path, monkeypatch, gap, keys):
     (path := tmp_path / "t.txt").write_text("".join(f"{n % 7}.5{gap}{n % 2}\n" for n in range(500)))
-    monkeypatch.setattr(limits, "MOST_CELLS", 1000)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
     assert len(read_dataset(path, ReadOptions(**keys)).y) == 500
-    monkeypatch.setattr(limits, "MOST_CELLS", 999)
+    monkeypatch.setattr(limits, "MAX_CELLS", 999)
     with pytest.raises(InputError, match="over the limit of 999 cells"):
         read_dataset(path, ReadOptions(**keys))
 
 
 def test_the_words_of_a_text_are_not_counted_as_cells(tmp_path, monkeypatch):
     (path := tmp_path / "t.csv").write_text("x,class\n" + "a b c d e f,0\ng h i j k l,1\n" * 50)
-    monkeypatch.setattr(limits, "MOST_CELLS", 300)
+    monkeypatch.setattr(limits, "MAX_CELLS", 300)
     assert len(read_dataset(path).y) == 100
 
 

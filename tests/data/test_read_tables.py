@@ -368,7 +368,7 @@ def test_workbooks(tmp_path):
     with pytest.raises(InputError, match="line 5: 'old'"):
         read_dataset(path, ReadOptions(sheet="data Copy"))
     path.write_text(CLEAN)
-    with pytest.raises(InputError, match="no readable xlsx"):
+    with pytest.raises(InputError, match="not a readable xlsx"):
         read_dataset(path)
 
 

@@ -125,7 +125,7 @@ def test_text_that_only_labeled_rows_have_stays_out(placeholder):
     is_known = np.arange(N) % 3 == 0
     remarks = np.where(is_known, [f"closed by {name}" for name in NAMES], placeholder)
     data = read(remarks, y=np.where(is_known, CLASSES, ""))
-    assert data.left_out == {"v": "filled in only where the label is"}
+    assert data.left_out == {"v": "filled in only for labeled rows"}
 
 
 def test_text_that_quotes_the_label_stays_out_or_gets_a_note():
@@ -133,9 +133,9 @@ def test_text_that_quotes_the_label_stays_out_or_gets_a_note():
     y = np.where(is_known, CLASSES, "")
     filed = [f"{name} filed it under {c.upper()}" for name, c in zip(NAMES, CLASSES, strict=True)]
     remarks = np.where(is_known, filed, [f"{name} will look at it" for name in NAMES])
-    assert "quotes the label" in read(remarks, y=y).left_out["v"]
+    assert "contains the class name" in read(remarks, y=y).left_out["v"]
     assert read(remarks, y=y, keep="v").kinds["v"] == "text"
-    assert "'v' quotes the labels" in read(filed, y=y).notes[0]
+    assert "'v' contains the class names" in read(filed, y=y).notes[0]
     assert not read([f"{name} asks: a or b?" for name in NAMES], y=y).notes
 
 
@@ -164,7 +164,7 @@ def test_where_the_labels_end_only_the_cycles_are_used_whatever_the_classes():
 
     minutes = pd.date_range("2024-03-01", periods=N, freq="min")
     data = read(minutes, y=np.where(is_early, CLASSES, ""))
-    assert data.left_out == {"v": "dates that only tell where the labels end"}
+    assert data.left_out == {"v": "dates, and the unlabeled rows are from other dates"}
 
 
 def test_the_checksum_sees_the_words_and_the_dates():

@@ -140,7 +140,7 @@ def test_nothing_is_unpickled(read, tmp_path):
     assert not (tmp_path / "touched").exists()
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_BYTES", 10_000), ("MOST_CELLS", 1000)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 10_000), ("MAX_CELLS", 1000)])
 def test_the_limits_count_what_an_npz_file_unpacks_to(read, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="over the limit"):

@@ -118,9 +118,9 @@ def test_check_counts_twins_and_a_key_keeps_them_together(lab):
     lab.write("d.csv", "x,y\n" + "".join(f"{n % 10 / 4},{'ab'[n % 2]}\n" for n in range(20)))
     keys = {"datasets": [{"path": "d.csv", "target": "y"}], "folds": 10}
     lab.config(**keys | {"folds": 20})
-    assert "twin in training: 20 of 20; 'duplicates: together'" in lab.run("--check").stdout
+    assert "duplicate in training: 20 of 20; 'duplicates: together'" in lab.run("--check").stdout
     lab.config(**keys, duplicates="together")
-    assert "twin in training: 0 of 20\n" in lab.run("--check").stdout
+    assert "duplicate in training: 0 of 20\n" in lab.run("--check").stdout
 
 
 def repeated_patients():

@@ -179,7 +179,7 @@ def test_learn_from_must_be_a_frame():
 def test_a_column_that_only_tracks_time_is_named_and_left_out(name, old, new):
     learned = OLD.assign(**{name: old * 60})
     done = stsemi.label(BARE.assign(**{name: new}), "kind", learn_from=learned)
-    assert "dates the rows" in done.report["left_out"][name]
+    assert "a period of time" in done.report["left_out"][name]
     assert done.table.kind_confidence.median() > 0.9
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import excel as workbook
 from stsemi.data.read.array_files import HOW_TO_SAVE, read_variables
 from stsemi.data.read.delimited import read_delimited
+from stsemi.data.read.frames import read_parquet
 from stsemi.data.read.keel import looks_like_keel, read_keel
 from stsemi.data.read.keel_folds import read_partitions
-from stsemi.data.read.table import Table, error_at
+from stsemi.data.read.table import EXCEL_SUFFIXES, Table, error_at
 from stsemi.data.read.text_file import SAVE_AS, is_gzipped, read_text
 from stsemi.data.read.to_dataset import to_dataset
 
@@ -49,21 +49,22 @@ def is_parquet(path: Path) -> bool:
 def read_table(path: Path, options: ReadOptions) -> Table:
     """Read the table in a file, or in a folder of Parquet parts."""
     if is_parquet(path):
-        from stsemi.data.read.frames import read_parquet  # pyarrow is slow to import
-
         return read_parquet(path, options)
     if not path.is_file():
-        raise error_at(path, None, "this is no file" if path.exists() else "there is no such file")
+        raise error_at(
+            path, None, "this is not a file" if path.exists() else "there is no such file"
+        )
     suffix = (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
     if suffix in _OTHER_FORMATS:
-        raise error_at(
-            path, None, f"this is {_OTHER_FORMATS[suffix]}, which is not read; {SAVE_AS}"
-        )
+        message = f"this is {_OTHER_FORMATS[suffix]}, which is not read; {SAVE_AS}"
+        raise error_at(path, None, message)
     if path.suffix.lower() in HOW_TO_SAVE:
         message = f"this file holds arrays, which only experiments, list and plot read; {SAVE_AS}"
         raise error_at(path, None, message)
-    if path.suffix.lower() in workbook.SUFFIXES:
-        return workbook.read_workbook(path, options)
+    if path.suffix.lower() in EXCEL_SUFFIXES:
+        from stsemi.data.read.excel import read_workbook  # openpyxl is slow to import
+
+        return read_workbook(path, options)
     lines = read_text(path, options.encoding).lines
     if suffix == ".arff" or looks_like_keel(lines):
         return read_keel(path, lines)

@@ -39,19 +39,19 @@ _Variables = dict[str, Callable[[], Any]]
 
 
 def read_variables(path: Path, options: ReadOptions) -> Dataset:
-    """Every column of the features is a numeric feature. The labels read as a table's do."""
+    """Every column of the features is a numeric feature. The labels are read as in a table."""
     for key, field in ReadOptions.model_fields.items():
         if key not in _OPTIONS and getattr(options, key) != field.default:
             raise error_at(path, None, f"`{key}` is for tables, and this file holds arrays")
     names, arrays = _load(path, options)
-    first = int(path.suffix.lower() == ".mat")  # MATLAB counts from 1, and NumPy from 0
-    columns = {name: _column(path, name, arrays[name], first) for name in names[1:]}
+    first_index = int(path.suffix.lower() == ".mat")  # MATLAB counts from 1, and NumPy from 0
+    columns = {name: _column(path, name, arrays[name], first_index) for name in names[1:]}
     rows = len(columns[names[1]])
     if len(columns[names[-1]]) != rows:
         raise error_at(path, None, f"{quoted(names[1:])} differ in length; check `groups`")
     X, layout = _features(path, names[0], arrays[names[0]], rows)
 
-    frame = pd.DataFrame(columns).set_axis(range(first, rows + first))
+    frame = pd.DataFrame(columns).set_axis(range(first_index, rows + first_index))
     table = replace(frame_table(frame, options), path=path)
     classes, y, notes = read_target(table, 0, options)
     if options.features is None or options.target is None:
@@ -75,12 +75,12 @@ def _load(path: Path, options: ReadOptions) -> tuple[list[str], dict[str, NDArra
                 variables = {name: partial(archive.get, name) for name in archive.files}
             if not all(_matches(variables, key, options) for key in ("features", "target")):
                 variables = dict(_with_fields(variables))
-            return _choose(path, variables, options)
+            return _load_chosen(path, variables, options)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # whatever a damaged file makes SciPy, NumPy or zipfile raise
         cause = "it is of version 7.3" if "v7.3" in str(error) else error
-        message = f"this is no readable {suffix} file ({cause}); {HOW_TO_SAVE[suffix]}"
+        message = f"this is not a readable {suffix} file ({cause}); {HOW_TO_SAVE[suffix]}"
         raise error_at(path, None, message) from None
 
 
@@ -127,7 +127,7 @@ def _matches(names: Collection[str], key: str, options: ReadOptions) -> list[str
     return [name for name, field in fields.items() if field == given]
 
 
-def _choose(
+def _load_chosen(
     path: Path, variables: _Variables, options: ReadOptions
 ) -> tuple[list[str], dict[str, NDArray]]:
     """Load the chosen variables. The labels and the groups may also be columns of the features."""
@@ -144,7 +144,7 @@ def _choose(
     if variables and len(found) != 1:
         raise error_at(path, None, f"set `features` to one of the file's variables: {listed}")
     if not found or (matrix := load(found[0])).dtype.kind not in "biuf" or not matrix.size:
-        what = f"{found[0]!r} is no array" if found else "the file holds no array"
+        what = f"{found[0]!r} is not an array" if found else "the file holds no array"
         raise error_at(path, None, f"{what} of real numbers for `features`; {how_to_save}")
     features, width = found[0], matrix.shape[1] if matrix.ndim == 2 else 0
     others = [name for name in variables if name != features]
@@ -157,12 +157,13 @@ def _choose(
             name, array = f"column {given}", matrix[:, int(given) - 1]
             positions.append(int(given) - 1)
         else:
-            ways = [f"set `{key}` to one of the variables {quoted(others, 20)}"] if others else []
+            suggestions = (
+                [f"set `{key}` to one of the variables {quoted(others, 20)}"] if others else []
+            )
             if width > 1:
-                ways.append(
-                    f"set `{key}` to the position of a column of {features!r} (1 to {width})"
-                )
-            advice = ", or ".join([*ways, how_to_save])
+                position = f"the position of a column of {features!r} (1 to {width})"
+                suggestions.append(f"set `{key}` to {position}")
+            advice = ", or ".join([*suggestions, how_to_save])
             raise error_at(path, None, f"it is not clear which values are the {key}; {advice}")
         if name in arrays:
             raise error_at(path, None, "`target` and `groups` must be different variables")
@@ -172,8 +173,8 @@ def _choose(
     return list(arrays), arrays
 
 
-def _column(path: Path, name: str, array: NDArray, first: int) -> pd.Series:
-    """One value for each row, from a vector, a cell array, or a matrix with a column a class."""
+def _column(path: Path, name: str, array: NDArray, first_index: int) -> pd.Series:
+    """One value for each row, from a vector, a cell array, or a one-hot matrix."""
     values = np.squeeze(array)
     if values.dtype == object and all(np.size(cell) <= 1 for cell in values.flat):
         values = np.reshape([str(*np.ravel(cell)) for cell in values.flat], values.shape)
@@ -181,24 +182,24 @@ def _column(path: Path, name: str, array: NDArray, first: int) -> pd.Series:
         is_hot = (values if len(values) >= values.shape[1] else values.T) == 1
         if (is_hot.sum(axis=1) <= 1).all():
             values = np.where(is_hot.any(axis=1), is_hot @ np.arange(is_hot.shape[1]), np.nan)
-            values += first
+            values += first_index
     if values.ndim != 1 or not values.size or values.dtype.kind not in "biufSU":
         raise error_at(
             path,
             None,
-            f"{name!r}, of shape {array.shape}, is no vector of numbers or texts, and no one-hot "
+            f"{name!r}, of shape {array.shape}, is not a vector of numbers or strings, or a one-hot "
             f"matrix; check `target` and `groups`, or {HOW_TO_SAVE[path.suffix.lower()]}",
         )
     if values.dtype.kind == "S":
         values = np.strings.decode(values, errors="backslashreplace")
     column = pd.Series(values.tolist())
-    # An image set may have more classes than a table's column of numbers is allowed.
+    # An image set may have more classes than are allowed for a numeric target of a table.
     are_codes = values.dtype.kind in "iuf" and not (column.dropna() % 1).any()
     return column.astype("category") if are_codes and column.nunique() < len(column) / 2 else column
 
 
 def _features(path: Path, name: str, array: NDArray, rows: int) -> tuple[Floats, list[str]]:
-    """The array with a row for each label, and notes on how it was turned."""
+    """The array with a row for each label, and notes on whether it was transposed."""
     if rows not in (*array.shape[:1], *array.shape[-1:]):
         message = f"{name!r} has the shape {array.shape}, but there are {rows} labels"
         raise error_at(path, None, f"{message}; check `features` and `target`")

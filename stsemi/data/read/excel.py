@@ -1,9 +1,7 @@
-"""Finding the table in an Excel workbook. A formula counts as the value that was saved with it.
+"""Reading a table from an xlsx workbook. A formula counts as the value that was saved with it.
 
-The cells of an xlsx file.
-
-openpyxl's own reader refuses a whole workbook for one odd style, and spells out every empty cell
-up to a row's last. Only values matter here, so they are taken from the XML.
+openpyxl's custom reader refuses a whole workbook for one invalid style, and creates every empty cell
+up to the last of a row. Only values matter here, so they are read directly from the XML.
 """
 
 import re
@@ -30,9 +28,11 @@ from stsemi.data.read.layout import find_table
 from stsemi.data.read.table import Table, check_size, error_at, quoted, tidy
 from stsemi.errors import InputError, unknown_name
 
-#: The filled cells of a row, by their places from 0.
+#: The filled cells of a row, by column index.
 Row = dict[int, str]
 
+#: Scattered cells beyond this many empty columns are not part of the table.
+_GAP = 20
 _TRUE = ("1", "true")
 _ESCAPED = re.compile(r"_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
 #: openpyxl lacks the built-in formats of East Asian and Thai locales (ECMA-376, 18.8.30).
@@ -67,7 +67,7 @@ def sheet_members(archive: ZipFile) -> dict[str, str]:
     }
 
 
-class Book:
+class Workbook:
     """An open workbook. Its numbers are written with the decimal mark `mark`."""
 
     def __init__(self, archive: ZipFile, mark: str) -> None:
@@ -79,7 +79,7 @@ class Book:
             for sheet in book.iterfind(".//{*}sheet")
             if sheet.get("state", "visible") != "visible"
         }
-        is_1904 = any(about.get("date1904") in _TRUE for about in book)
+        is_1904 = any(properties.get("date1904") in _TRUE for properties in book)
         self._epoch = MAC_EPOCH if is_1904 else WINDOWS_EPOCH
         self._strings = [
             _text(item)
@@ -90,16 +90,16 @@ class Book:
         for member in _linked(archive, "styles").values():
             styles = fromstring(archive.read(member))
             formats = {str(key): code for key, code in _BUILTIN_FORMATS.items()}
-            for own in styles.iterfind("{*}numFmts/*"):
-                formats[own.attrib["numFmtId"]] = own.get("formatCode", "")
-            for place, style in enumerate(styles.iterfind("{*}cellXfs/*")):
+            for custom in styles.iterfind("{*}numFmts/*"):
+                formats[custom.attrib["numFmtId"]] = custom.get("formatCode", "")
+            for index, style in enumerate(styles.iterfind("{*}cellXfs/*")):
                 if is_date_format(code := formats.get(style.get("numFmtId", ""), "")):
-                    self._date_formats[str(place)] = code
+                    self._date_formats[str(index)] = code
 
     def rows(self, title: str, merged: list[tuple[int, int, int]]) -> Iterator[tuple[int, Row]]:
         """Yield the rows that hold anything, each with its number.
 
-        `merged` gains the column, top and bottom of each cell that is merged downwards.
+        The column, top and bottom of each vertically merged cell are appended to `merged`.
         """
         line = 0
         for element in self._elements(self.sheets[title], "}row", "}mergeCell"):
@@ -159,7 +159,10 @@ def _linked(archive: ZipFile, kind: str) -> dict[str, str]:
         for link in links
         if link.attrib["Type"].endswith(f"/{kind}")
     }
-    members = {key: at[1:] if at.startswith("/") else f"xl/{at}" for key, at in targets.items()}
+    members = {
+        key: target[1:] if target.startswith("/") else f"xl/{target}"
+        for key, target in targets.items()
+    }
     # Some programs link to shared strings that they never write.
     return {key: member for key, member in members.items() if member in archive.namelist()}
 
@@ -171,29 +174,21 @@ def _text(item: Element) -> str:
     return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), text)
 
 
-SUFFIXES = (".xlsx", ".xlsm")
-#: Scattered cells beyond this many empty columns are no part of the table.
-_GAP = 20
-
-
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     """Read the sheet that holds the table."""
-    # openpyxl is slow to import, and most runs need none
-
     merged: list[tuple[int, int, int]] = []
     try:
         with ZipFile(path) as archive:
             check_size(path, size=sum(member.file_size for member in archive.infolist()))
-            book = Book(archive, options.decimal or ".")
-            title = _choose(path, book, options)
+            book = Workbook(archive, options.decimal or ".")
+            title = _choose_sheet(path, book, options)
             rows = dict(book.rows(title, merged))
     except (InputError, MemoryError):
         raise
     except Exception as error:  # whatever zipfile, the XML parser or a malformed value raises
         advice = "open it in a spreadsheet, and save it as xlsx without a password or as CSV"
-        raise error_at(
-            path, None, f"this is no readable xlsx workbook ({error}); {advice}"
-        ) from None
+        message = f"this is not a readable xlsx workbook ({error}); {advice}"
+        raise error_at(path, None, message) from None
     lines = sorted(rows)
     for column, top, bottom in merged:  # a cell that spans several rows counts in each
         if value := rows.get(top, {}).get(column):
@@ -204,28 +199,20 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     # A text that repeats is stored once, so the archive's size does not bound this one.
     size = sum(sum(map(len, row.values())) for row in rows.values())
     check_size(path, size=size, cells=width * len(rows))
-    strays = [line for line in lines if max(rows[line]) >= width]
-    records = ((line, [rows[line].get(place, "") for place in range(width)]) for line in lines)
+    outlying = [line for line in lines if max(rows[line]) >= width]
+    records = ((line, [rows[line].get(index, "") for index in range(width)]) for line in lines)
     table = find_table(path, "workbook", records, options)
-    notes = [f"stray cells far beside the table, as on line {n}, are skipped" for n in strays[:1]]
+    notes = [f"stray cells far beside the table, as on line {n}, are skipped" for n in outlying[:1]]
     data = [rows[line] for line in table.lines.tolist()]
-    columns = [_values(data, column) for column in range(len(table.header))]
+    cells = ([row.get(index) for row in data] for index in range(len(table.header)))
+    columns = [
+        pd.Series([getattr(c, "value", c) for c in column], dtype=object) for column in cells
+    ]
     return replace(table, sheet=title, notes=(*table.notes, *notes), typed=typed_columns(columns))
 
 
-def sheet_member(book: ZipFile, title: str) -> str:
-    """The name of a sheet's XML file within its workbook."""
-
-    return sheet_members(book)[title]
-
-
-def _values(rows: list["Row"], column: int) -> pd.Series:
-    cells = (row.get(column) for row in rows)
-    return pd.Series([getattr(cell, "value", cell) for cell in cells], dtype=object)
-
-
-def _width(rows: list["Row"]) -> int:
-    """How many columns reach to the last one that is well filled, and to the notes beside it."""
+def _width(rows: list[Row]) -> int:
+    """The number of columns of the table, including any comments close beside it."""
     filled = Counter(chain.from_iterable(rows))
     width = 0
     for column in sorted(filled):
@@ -234,24 +221,25 @@ def _width(rows: list["Row"]) -> int:
     return width
 
 
-def _choose(path: Path, book: "Book", options: ReadOptions) -> str:
+def _choose_sheet(path: Path, book: Workbook, options: ReadOptions) -> str:
     if options.sheet is not None:
         if options.sheet not in book.sheets:
             unknown = unknown_name("sheet", options.sheet, book.sheets)
             raise error_at(path, None, f"`sheet`: {unknown}")
         return options.sheet
 
-    heads = {
+    first_rows = {
         title: [row.values() for _, row in islice(book.rows(title, []), 30)]
         for title in book.sheets
         if title not in book.hidden
     }
-    tables = [title for title, rows in heads.items() if sum(len(row) > 1 for row in rows) > 2]
+    tables = [title for title, rows in first_rows.items() if sum(len(row) > 1 for row in rows) > 2]
     target = tidy(str(options.target or "")).casefold()
     with_target = [
         title
         for title in tables
-        if target and any(tidy(cell).casefold() == target for row in heads[title] for cell in row)
+        if target
+        and any(tidy(cell).casefold() == target for row in first_rows[title] for cell in row)
     ]
     titles = with_target or tables
     if len(titles) > 1:

@@ -1,12 +1,11 @@
-"""Data in memory: a DataFrame, whose columns keep their types, or arrays.
-
-Parquet files, and folders of Parquet parts as Spark, Dask and Hive write them.
-"""
+"""Tables whose columns have dtypes: DataFrames, (X, y) pairs, and Parquet files and folders."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -26,6 +25,7 @@ from stsemi.errors import InputError
 from stsemi.labels import encode_labels
 
 _NAME = Path("the DataFrame")
+_BATCH_ROWS = 2048
 
 
 def read_in_memory(data: object, options: ReadOptions) -> Dataset:
@@ -66,18 +66,26 @@ def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
     if frame.empty:
         raise InputError(f"{_NAME} is empty")
     columns = [column for _, column in frame.items()]
-    values = typed_columns(columns)
-    return Table(
-        _NAME,
-        "frame",
-        tuple(tidy(str(name)) for name in frame.columns),
-        LazyCells(len(columns), lambda index: as_cells(columns[index], options.decimal or ".")),
-        np.arange(len(frame)) + 2,
-        header_line=1,
-        declared={i: "nominal" for i, column in values.items() if column.dtype == "category"},
-        typed=values,
+    table = _table(_NAME, "frame", frame.columns, columns, options)
+    return replace(
+        table,
+        declared={i: "nominal" for i, column in table.typed.items() if column.dtype == "category"},
         locate=lambda table, row: f"{table.path}, index {frame.index[row]}",
     )
+
+
+def _table(
+    path: Path,
+    format: Literal["frame", "parquet"],
+    names: Iterable[object],
+    columns: list[pd.Series],
+    options: ReadOptions,
+) -> Table:
+    """The names count as line 1, and the first row as line 2."""
+    convert = as_cells if format == "frame" else _arrow_cells
+    cells = LazyCells(len(columns), lambda index: convert(columns[index], options.decimal or "."))
+    header, lines = tuple(tidy(str(name)) for name in names), np.arange(len(columns[0])) + 2
+    return Table(path, format, header, cells, lines, header_line=1, typed=typed_columns(columns))
 
 
 def typed_columns(columns: list[pd.Series]) -> dict[int, pd.Series]:
@@ -94,43 +102,29 @@ def as_cells(column: pd.Series, mark: str) -> Cells:
             return str(value.tolist())  # NumPy itself would round and abbreviate
         return str(value).replace(".", mark) if isinstance(value, float | Decimal) else str(value)
 
-    if column.dtype == object or (
-        column.dtype.kind == "O" and isinstance(column.dtype, pd.ArrowDtype)
-    ):
+    is_arrow = isinstance(column.dtype, pd.ArrowDtype)
+    if column.dtype == object or (is_arrow and column.dtype.kind == "O"):
         return np.where(column.isna(), "", np.array(list(map(text, column)), StringDType()))
     codes, values = pd.factorize(column)
     return np.array([*map(text, values.tolist()), ""], StringDType())[codes]
 
 
-_BATCH_ROWS = 2048
-
-
 def read_parquet(path: Path, options: ReadOptions) -> Table:
-    """Read all columns, in the file's order. The names count as line 1, the first row as line 2."""
+    """Read a Parquet file, or a folder of parts as Spark, Dask and Hive write it."""
     content = read_arrow(path)
     if not content.num_rows:
         raise error_at(path, None, "there are no data rows")
     # Parquet has no types for pandas' periods and integer categoricals, so pandas notes them here.
-    saved = {
-        c.get("field_name"): c
-        for c in (content.schema.pandas_metadata or {"columns": []})["columns"]
-    }
+    metadata = (content.schema.pandas_metadata or {}).get("columns", [])
+    saved = {column.get("field_name"): column for column in metadata}
     columns, nominal = [], []
-    for index, (name, column) in enumerate(zip(content.column_names, content.columns, strict=True)):
-        about = saved.get(name, {})
-        columns.append(_series(column, str(about.get("numpy_type"))))
-        if pa.types.is_dictionary(column.type) or about.get("pandas_type") == "categorical":
+    for index, field in enumerate(content.schema):
+        dtypes = saved.get(field.name, {})
+        columns.append(_series(content[index], str(dtypes.get("numpy_type"))))
+        if pa.types.is_dictionary(field.type) or dtypes.get("pandas_type") == "categorical":
             nominal.append(index)
-    return Table(
-        path,
-        "parquet",
-        tuple(map(tidy, content.column_names)),
-        LazyCells(len(columns), lambda index: _cells(columns[index], options.decimal or ".")),
-        np.arange(content.num_rows) + 2,
-        header_line=1,
-        declared=dict.fromkeys(nominal, "nominal"),
-        typed=typed_columns(columns),
-    )
+    table = _table(path, "parquet", content.column_names, columns, options)
+    return replace(table, declared=dict.fromkeys(nominal, "nominal"))
 
 
 def parquet_parts(path: Path) -> list[Path]:
@@ -156,9 +150,11 @@ def read_arrow(path: Path, *, exact: bool = False) -> Any:
     if not parts:
         raise error_at(path, None, "this folder has no Parquet files")
     try:
-        about = [pq.read_metadata(part) for part in parts]
-        size = sum(m.row_group(g).total_byte_size for m in about for g in range(m.num_row_groups))
-        check_size(path, size=size, cells=sum(m.num_rows * m.num_columns for m in about))
+        metadata = [pq.read_metadata(part) for part in parts]
+        size = sum(
+            m.row_group(g).total_byte_size for m in metadata for g in range(m.num_row_groups)
+        )
+        check_size(path, size=size, cells=sum(m.num_rows * m.num_columns for m in metadata))
         tables: list[Any] = []
         for part in parts:
             tables.append(_read_part(part, sum(table.nbytes for table in tables)))
@@ -166,7 +162,7 @@ def read_arrow(path: Path, *, exact: bool = False) -> Any:
                 message = f"{part.name} has other columns than {parts[0].name}; name one file"
                 raise error_at(path, None, message)
         content = _concatenated(tables)
-        int96 = {c.path for m in about for c in m.schema if c.physical_type == "INT96"}
+        int96 = {c.path for m in metadata for c in m.schema if c.physical_type == "INT96"}
         for index, name in enumerate(content.column_names):
             if any(f"{leaf}.".startswith(f"{name}.") for leaf in int96):
                 content = _with_nanoseconds(content, index, path, exact)
@@ -174,7 +170,7 @@ def read_arrow(path: Path, *, exact: bool = False) -> Any:
     except MemoryError:
         raise
     except (pa.ArrowException, OSError) as error:
-        message = f"this is no readable Parquet file ({error}); unpack it, or save it again"
+        message = f"this is not a readable Parquet file ({error}); decompress it, or save it again"
         raise error_at(path, None, message) from None
 
 
@@ -196,20 +192,24 @@ def _concatenated(tables: list[Any]) -> Any:
 
 
 def _with_nanoseconds(content: Any, index: int, path: Path, exact: bool) -> Any:
-    """Replace a column of int96 timestamps by its reading in nanoseconds, if it has any."""
+    """Replace a column of int96 timestamps by its values in nanoseconds, if they are that precise."""
     name = content.column_names[index]
-    fine = _concatenated([pq.ParquetFile(part).read([name]) for part in parquet_parts(path)])
-    leaves = (_timestamps(column.combine_chunks()) for column in (content[index], fine[name]))
+    in_nanoseconds = _concatenated(
+        [pq.ParquetFile(part).read([name]) for part in parquet_parts(path)]
+    )
+    leaves = (
+        _timestamps(column.combine_chunks()) for column in (content[index], in_nanoseconds[name])
+    )
     pairs = [
         [leaf.view(pa.int64()).drop_null().to_numpy() for leaf in (micros, nanos)]
         for micros, nanos in zip(*leaves, strict=True)
         if micros.type != nanos.type
     ]
-    # The product overflows just as the reading does, so any difference is due to nanoseconds.
+    # The product overflows in the same way as the nanoseconds do, so any difference is due to nanoseconds.
     if all(np.array_equal(micros * 1000, nanos) for micros, nanos in pairs):
         return content
     if all((np.abs(micros) < np.iinfo(np.int64).max // 1000).all() for micros, _ in pairs):
-        return content.set_column(index, fine.field(name), fine[name])
+        return content.set_column(index, in_nanoseconds.field(name), in_nanoseconds[name])
     if exact:
         raise error_at(
             path,
@@ -248,8 +248,8 @@ def _series(column: Any, saved_dtype: str) -> pd.Series:
     return pd.Series(pd.arrays.ArrowExtensionArray(column))
 
 
-def _cells(series: pd.Series, mark: str) -> Cells:
-    """A column as text, in Arrow's own spelling where it has one."""
+def _arrow_cells(series: pd.Series, mark: str) -> Cells:
+    """A column as text, formatted by Arrow where it can."""
     if not isinstance(series.dtype, pd.ArrowDtype) or series.dtype.kind == "m":
         return as_cells(series, mark)
     column = pa.chunked_array(pa.array(series))

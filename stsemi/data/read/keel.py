@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
-from stsemi.data.read.cells import from_declared, key_among
+from stsemi.data.read.cells import key_among
 from stsemi.data.read.table import Record, Table, collect, distinct, error_at, tidy
-from stsemi.data.read.text_file import split_end
+from stsemi.encoding.dates import Times, century_end, in_century
 
 #: What these formats write for a value that is missing. In quotes, a header may declare it.
 MISSING = ("", "?", "<null>")
@@ -25,20 +26,38 @@ _ATTRIBUTE = re.compile(rf"""\s*({_QUOTED}|[^\s{{'"][^\s{{]*+)\s*(.*)""")
 _NOMINAL = re.compile(rf"\{{((?>(?<=[{{,\s])(?:{_QUOTED})|.)*?)\}}\s*(?:%.*)?")
 _OTHER_TYPE = re.compile(r"(real|integer|numeric|string|date)\b", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+#: The fields of Java's SimpleDateFormat, each with its code in `strptime` and what it matches.
+_JAVA_FIELDS = {
+    "yy": ("%y", r"\d\d"),
+    "y+": ("%Y", r"\d{4}"),
+    "M{3,}": ("%b", r"[a-z]{3}"),
+    "M+": ("%m", r"\d\d?"),
+    "d+": ("%d", r"\d\d?"),
+    "D+": ("%j", r"\d{1,3}"),
+    "[Hk]+": ("%H", r"\d\d?"),
+    "h+": ("%I", r"\d\d?"),
+    "m+": ("%M", r"\d\d?"),
+    "s+": ("%S", r"\d\d?"),
+    "a+": ("%p", r"[ap]m"),
+    # Fractions of a second, weekdays and zones are not needed.
+    "S+": ("", r"\d+"),
+    "E+": ("", r"[a-z]+"),
+    "[zZX]+": ("", r"[a-z]*(?:[-+][\d:]+)?"),
+}
 
 
 @dataclass(frozen=True)
 class _Attribute:
     name: str
     line: int
-    #: None for strings and dates, which are judged by their values.
+    #: None for strings and dates, whose kind is inferred from their values.
     kind: Literal["numeric", "nominal"] | None
     values: frozenset[str] = frozenset()
     date_format: str = ""
 
 
 def looks_like_keel(lines: list[str]) -> bool:
-    """Whether the first line that is no comment starts a KEEL or ARFF header."""
+    """Whether the first line that is not a comment starts a KEEL or ARFF header."""
     first = next((text for _, text in _content(lines)), "")
     return first.lower().startswith(("@relation", "@attribute"))
 
@@ -46,9 +65,9 @@ def looks_like_keel(lines: list[str]) -> bool:
 def raw_cells(row: str, width: int = 2) -> tuple[list[str], str]:
     """Split a row into cells that keep their quotes and padding, and its closing comment.
 
-    Where commas give fewer than `width` cells, spaces and tabs part them too, and stay as the next
-    cell's padding. So a row without commas is its cells joined by nothing, and joining any row's
-    cells by commas gives the same values.
+    Where commas give fewer than `width` cells, spaces and tabs also separate cells, and are kept
+    as the padding of the next cell. So concatenating the cells restores a row without commas, and
+    joining the cells of any row with commas gives the same values.
     """
     is_plain = not any(special in row for special in "'\"%")
     cells, comment = (row.split(","), "") if is_plain else _split(_CELL, row)
@@ -103,22 +122,23 @@ def read_keel(path: Path, lines: list[str]) -> Table:
         columns,
         row_lines,
         header_line=attributes[-1].line,
-        declared={place: a.kind for place, a in enumerate(attributes) if a.kind},
-        levels={place: a.values for place, a in enumerate(attributes) if a.kind == "nominal"},
-        inputs=_places(path, attributes, *roles.get("input", (0, []))),
-        outputs=_places(path, attributes, *roles.get("output", (0, []))),
+        declared={index: a.kind for index, a in enumerate(attributes) if a.kind},
+        levels={index: a.values for index, a in enumerate(attributes) if a.kind == "nominal"},
+        inputs=_column_indices(path, attributes, *roles.get("input", (0, []))),
+        outputs=_column_indices(path, attributes, *roles.get("output", (0, []))),
     )
-    for place, attribute in enumerate(attributes):
+    for index, attribute in enumerate(attributes):
         if attribute.kind == "nominal":
-            _check_declared(table, place, attribute)
-    formats = {index: a.date_format for index, a in enumerate(attributes) if a.date_format}
-    dates = {index: pd.Series(from_declared(table, index, form)) for index, form in formats.items()}
-    return replace(table, typed=dates)
+            _check_declared(table, index, attribute)
+        elif attribute.date_format:
+            dates = _parse_declared_dates(table, index, attribute.date_format)
+            table.typed[index] = pd.Series(dates)
+    return table
 
 
 def _content(lines: list[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
-        if (text := split_end(line)[0].strip()) and not text.startswith("%"):
+        if (text := line.strip()) and not text.startswith("%"):
             yield number, text
 
 
@@ -148,26 +168,27 @@ def _attribute(path: Path, line: int, text: str) -> _Attribute:
                 values.add(listed[1].strip())
             return _Attribute(name, line, "nominal", frozenset(values - {""}))
         if kind := _OTHER_TYPE.match(parts[2]):
-            if kind[1].lower() == "date":
-                form = re.match(rf"{_QUOTED}|[^\s%]*", parts[2][kind.end() :].strip())
-                return _Attribute(
-                    name, line, None, date_format=_unquoted(path, line, form[0]) if form else ""
-                )
-            return _Attribute(name, line, None if kind[1].lower() == "string" else "numeric")
+            if kind[1].lower() not in ("date", "string"):
+                return _Attribute(name, line, "numeric")
+            found = re.match(rf"{_QUOTED}|[^\s%]*", parts[2][kind.end() :].strip())
+            date_format = (
+                _unquoted(path, line, found[0]) if found and kind[1].lower() == "date" else ""
+            )
+            return _Attribute(name, line, None, date_format=date_format)
     message = "an attribute needs a name and a type: real, integer, numeric, string, date or {a, b}"
     raise error_at(path, line, message)
 
 
-def _places(
+def _column_indices(
     path: Path, attributes: list[_Attribute], line: int, names: list[str]
 ) -> tuple[int, ...]:
-    places = {attribute.name.casefold(): place for place, attribute in enumerate(attributes)}
-    places |= {attribute.name: place for place, attribute in enumerate(attributes)}
+    indices = {attribute.name.casefold(): index for index, attribute in enumerate(attributes)}
+    indices |= {attribute.name: index for index, attribute in enumerate(attributes)}
     found = []
     for name in map(tidy, names):
-        if (place := places.get(name, places.get(name.casefold()))) is None:
+        if (index := indices.get(name, indices.get(name.casefold()))) is None:
             raise error_at(path, line, f"{name!r} is not a declared attribute")
-        found.append(place)
+        found.append(index)
     return tuple(found)
 
 
@@ -188,11 +209,38 @@ def _rows(path: Path, content: Iterator[tuple[int, str]], width: int) -> Iterato
 def _check_declared(table: Table, column: int, attribute: _Attribute) -> None:
     key_of = key_among(attribute.values)
     allowed = {key_of(value) for value in (*attribute.values, *MISSING, UNLABELED)}
-    values, places = distinct(table.columns[column])
-    for place, value in enumerate(values):
+    values, codes = distinct(table.columns[column])
+    for index, value in enumerate(values):
         if key_of(value) not in allowed:
             raise table.error(
                 f"{value[:40]!r} is not among the values that line {attribute.line} declares "
                 f"for {attribute.name!r}",
-                row=int((places == place).argmax()),
+                row=int((codes == index).argmax()),
             )
+
+
+def _parse_declared_dates(table: Table, column: int, java_format: str) -> Times:
+    """Each row's time, in the format that an ARFF header declares, such as yy-MM-dd."""
+    name, codes, pattern = table.name(column), [], ""
+    for token, letter in re.findall(r"('[^']*'|([a-zA-Z])\2*|.)", java_format):
+        fields = [field for key, field in _JAVA_FIELDS.items() if re.fullmatch(key, token)]
+        if not letter:
+            pattern += re.escape(token.strip("'") or "'")
+        elif not fields:
+            raise table.error(f"{token!r} in the date format of {name!r} is not supported")
+        else:
+            code, matched = fields[0]
+            codes += [code] if code else []
+            pattern += f"({matched})" if code else matched
+            pattern += "[a-z]*" if code == "%b" else ""
+    values, rows = distinct(table.columns[column])
+    found = [re.fullmatch(pattern, value, re.IGNORECASE) for value in values]
+    texts = pd.Series([" ".join(match.groups()) if match else None for match in found])
+    times = pd.to_datetime(texts, format=" ".join(codes), errors="coerce").to_numpy("M8[s]")
+    if (is_invalid := np.isnat(times) & (np.array(values) != "")).any():
+        first = int(is_invalid.argmax())
+        message = f"{values[first][:40]!r} in {name!r} is not a date in the format {java_format!r}"
+        raise table.error(f"{message} that the header declares", int((rows == first).argmax()))
+    if "%y" in codes:
+        times = in_century(times, century_end(pd.DatetimeIndex(times).dropna().year))
+    return times[rows]

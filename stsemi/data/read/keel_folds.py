@@ -1,4 +1,4 @@
-"""KEEL's partition folders, which bring their own folds.
+"""Reading a KEEL partition folder, which defines its own folds.
 
 Each fold has a training file (`tra`) and a test file (`tst`). In a semi-supervised partition most
 labels of `tra` are hidden, and `trs` holds its rows with their true labels, in another order.
@@ -28,34 +28,34 @@ def read_partitions(folder: Path, options: ReadOptions) -> Dataset:
     stem, folds, notes = _find_files(folder)
     check_size(folder, size=sum(path.stat().st_size for fold in folds for path in fold.values()))
     tables = [
-        {part: read_keel(path, read_text(path, options.encoding).lines) for part, path in fold}
-        for fold in (sorted(fold.items()) for fold in folds)
+        {part: read_keel(path, read_text(path, options.encoding).lines) for part, path in files}
+        for files in (sorted(fold.items()) for fold in folds)
     ]
     parts = [table for fold in tables for table in fold.values()]
-    whole = _interpret_together(folder, parts, options)
+    combined = _read_together(folder, parts, options)
     ends = np.cumsum([len(table.lines) for table in parts])
     rows = {
         table.path: np.arange(end - len(table.lines), end)
         for table, end in zip(parts, ends, strict=True)
     }
 
-    y = whole.y.copy()
+    y = combined.y.copy()
     used, splits, start = [], [], 0
     for fold in tables:
         train, test = rows[fold["tra"].path], rows[fold["tst"].path]
-        labeled = whole.y[train] >= 0
-        if (whole.y[test] < 0).any():
-            raise fold["tst"].error("a test row has no label", int(whole.y[test].argmin()))
+        labeled = combined.y[train] >= 0
+        if (combined.y[test] < 0).any():
+            raise fold["tst"].error("a test row has no label", int(combined.y[test].argmin()))
         if not labeled.any():
             raise fold["tra"].error("no row has a label")
         if "trs" in fold:
-            y[train] = _true_labels(whole, fold, train, rows[fold["trs"].path])
+            y[train] = _true_labels(combined, fold, train, rows[fold["trs"].path])
         middle, end = start + len(train), start + len(train) + len(test)
         splits.append(Split(np.arange(start, middle), np.arange(middle, end), labeled))
         used += [train, test]
         start = end
 
-    share = float(np.mean(np.concatenate([whole.y[train] >= 0 for train in used[::2]])))
+    share = float(np.mean(np.concatenate([combined.y[train] >= 0 for train in used[::2]])))
     ratio = None
     if share == 1:
         splits = [replace(split, labeled=None) for split in splits]
@@ -63,9 +63,11 @@ def read_partitions(folder: Path, options: ReadOptions) -> Dataset:
         named = re.search(r"ssl(\d\d?)\b", stem, re.IGNORECASE)
         ratio = int(named[1]) / 100 if named else round(share, 3)
     kept = np.concatenate(used)
-    groups = None if whole.groups is None else whole.groups[kept]
-    whole = replace(whole, notes=(*notes, *whole.notes), groups=groups)
-    return replace(whole, X=whole.X[kept], y=y[kept], splits=tuple(splits), labeled_ratio=ratio)
+    groups = None if combined.groups is None else combined.groups[kept]
+    combined = replace(combined, notes=(*notes, *combined.notes), groups=groups)
+    return replace(
+        combined, X=combined.X[kept], y=y[kept], splits=tuple(splits), labeled_ratio=ratio
+    )
 
 
 def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]], list[str]]:
@@ -93,17 +95,17 @@ def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]], list[str]]:
         folds[int(match["fold"])][match["part"].lower()] = folder / match[0]
 
     # The 10 of iris-10-1tra.dat is the number of folds, so a missing last fold shows too.
-    promised = re.search(r"-(\d{1,3})-$", stems[0])
-    count = max(*folds, int(promised[1]) if promised else 1)
+    n_folds = re.search(r"-(\d{1,3})-$", stems[0])
+    count = max(*folds, int(n_folds[1]) if n_folds else 1)
     needed = {"tra", "tst"}.union(*folds.values())
-    for number in range(min(1, *folds), count + (0 not in folds or not promised)):
+    for number in range(min(1, *folds), count + (0 not in folds or not n_folds)):
         for part in sorted(needed - set(folds[number])):
             raise error_at(folder, None, f"{stems[0]}{number}{part}.dat is missing")
     return stems[0], [folds[number] for number in sorted(folds)], notes
 
 
-def _interpret_together(folder: Path, parts: list[Table], options: ReadOptions) -> Dataset:
-    """Interpret all files as one, so that classes and categories get the same codes in each."""
+def _read_together(folder: Path, parts: list[Table], options: ReadOptions) -> Dataset:
+    """Read all files as one table, so that classes and categories get the same codes in each."""
     first = parts[0]
     for table in parts:
         if _attributes(table) != _attributes(first):
@@ -127,28 +129,28 @@ def _attributes(table: Table) -> list[tuple[str | None, str | None]]:
     """Each column's name and kind. KEEL's own files do not always give the output one name."""
     outputs = table.outputs or (len(table.header) - 1,)
     return [
-        (None if place in outputs else name, table.declared.get(place))
-        for place, name in enumerate(table.header)
+        (None if index in outputs else name, table.declared.get(index))
+        for index, name in enumerate(table.header)
     ]
 
 
-def _true_labels(whole: Dataset, fold: dict[str, Table], train: Ints, truth: Ints) -> Ints:
+def _true_labels(combined: Dataset, fold: dict[str, Table], train: Ints, truth: Ints) -> Ints:
     """Give each training row the label that `trs` has for a row with the same features."""
     labels: dict[bytes, list[int]] = defaultdict(list)
-    for row in truth[whole.y[truth] >= 0]:
-        labels[whole.X[row].tobytes()].append(whole.y[row])
-    unclaimed = {key: list(found) for key, found in labels.items()}
-    y = whole.y[train]
-    # Equal rows may differ in class, so the labeled ones claim their labels first.
-    for place in np.argsort(y < 0, kind="stable"):
-        key = whole.X[train[place]].tobytes()
-        if key not in labels or (y[place] >= 0 and y[place] not in labels[key]):
+    for row in truth[combined.y[truth] >= 0]:
+        labels[combined.X[row].tobytes()].append(combined.y[row])
+    unmatched = {key: list(found) for key, found in labels.items()}
+    y = combined.y[train]
+    # Equal rows may differ in class, so the labeled ones are matched first.
+    for index in np.argsort(y < 0, kind="stable"):
+        key = combined.X[train[index]].tobytes()
+        if key not in labels or (y[index] >= 0 and y[index] not in labels[key]):
             what = "features" if key not in labels else "features and label"
             message = f"no labeled row of {fold['trs'].path.name} has this row's {what}"
-            raise fold["tra"].error(message, int(place))
-        if y[place] < 0:
+            raise fold["tra"].error(message, int(index))
+        if y[index] < 0:
             # KEEL repeats a row in `tra` to give a rare class a label, so none may be left.
-            y[place] = (unclaimed[key] or labels[key])[0]
-        if y[place] in unclaimed[key]:
-            unclaimed[key].remove(y[place])
+            y[index] = (unmatched[key] or labels[key])[0]
+        if y[index] in unmatched[key]:
+            unmatched[key].remove(y[index])
     return y

@@ -1,7 +1,4 @@
-"""The table that every format is read into, before the target and the features are chosen.
-
-How large a table may be. Each reader checks before it unpacks anything.
-"""
+"""`Table`, which every file format is read into, and the limits on its size."""
 
 import logging
 import re
@@ -22,22 +19,19 @@ from stsemi.arrays import Ints
 from stsemi.data.options import Column
 from stsemi.errors import InputError, unknown_name
 
-
-def name_words(name: str) -> list[str]:
-    """Split patient_id, PatientID or Patient No. into words."""
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) or [""]
-
-
 #: One column as numpy's `StringDType`, whose strings take a quarter of the memory of Python's.
 Cells = NDArray[Any]
 #: The number of a row's first line, and its cells.
 Record = tuple[int, list[str]]
-#: How many rows are looked at to work out a file's conventions.
+#: How many rows are used to infer a file's conventions.
 SAMPLE_ROWS = 1000
-#: A column with up to this many different values is plainly one of categories.
+#: A column with up to this many unique values is clearly categorical.
 FEW_LEVELS = 12
 #: What a column of classes is often called, in lower case.
 TARGET_NAMES = {"class", "classes", "label", "labels", "target", "outcome", "diagnosis"}
+
+EXCEL_SUFFIXES = (".xlsx", ".xlsm")
+MAX_BYTES, MAX_CELLS = 2 * 10**9, 10**8
 
 _log = logging.getLogger(__name__)
 
@@ -65,7 +59,7 @@ class Table:
     format: Literal["delimited", "workbook", "keel", "parquet", "frame"]
     #: A column's name is empty where the file gives none.
     header: tuple[str, ...]
-    #: Every column as text.
+    #: Every column as strings.
     columns: Sequence[Cells]
     #: Each row's line in the file.
     lines: Ints
@@ -94,11 +88,13 @@ class Table:
 
     def find(self, column: Column, key: str) -> int:
         """Find the column that the option `key` names: by name, in any case, or by position."""
-        names = [self.name(place) for place in range(len(self.header))]
+        names = [self.name(index) for index in range(len(self.header))]
         wanted = tidy(str(column))
         # A name may have kept the apostrophe that protected it in a CSV file.
         for spelling in (str, str.casefold, lambda name: name.lstrip("'")):
-            found = [at for at, name in enumerate(names) if spelling(name) == spelling(wanted)]
+            found = [
+                index for index, name in enumerate(names) if spelling(name) == spelling(wanted)
+            ]
             if len(found) == 1:
                 return found[0]
             if found:
@@ -118,7 +114,9 @@ class Table:
     def with_empty_column(self, name: str) -> "Table":
         """This table with one more column at the end."""
         width, empty = len(self.header), np.zeros(len(self.lines), StringDType())
-        columns = LazyCells(width + 1, lambda at: self.columns[at] if at < width else empty)
+        columns = LazyCells(
+            width + 1, lambda index: self.columns[index] if index < width else empty
+        )
         return replace(self, header=(*self.header, name), columns=columns)
 
     def error(self, message: str, row: int | None = None) -> InputError:
@@ -163,18 +161,18 @@ def error_at(path: Path, line: int | None, message: str) -> InputError:
 
 
 def tidy(cell: str) -> str:
-    """Remove differences that nobody sees: padding, and how accents are composed."""
+    """Remove invisible differences: strip whitespace, and apply Unicode normalization."""
     return unicodedata.normalize("NFC", cell.strip())
 
 
 def distinct(cells: Cells) -> tuple[list[str], Ints]:
-    """Return the different cells in order of appearance, and each row's place among them."""
-    places, values = pd.factorize(cells.astype(object))
-    return values.tolist(), places
+    """The unique cells in order of appearance, and each row's index among them."""
+    codes, values = pd.factorize(cells.astype(object))
+    return values.tolist(), codes
 
 
 def collect(records: Iterable[Record], width: int) -> tuple[list[Cells], Ints]:
-    """Turn rows of `width` cells into columns and line numbers, a batch at a time."""
+    """Turn rows of `width` cells into columns and line numbers, in batches."""
     lines: list[int] = []
     parts = [[np.array([], dtype=StringDType())] for _ in range(width)]
     remaining = iter(records)
@@ -188,20 +186,21 @@ def collect(records: Iterable[Record], width: int) -> tuple[list[Cells], Ints]:
     return columns, np.array(lines, dtype=np.intp)
 
 
-def quoted(values: Sequence[str], most: int = 5) -> str:
+def quoted(values: Sequence[str], max_shown: int = 5) -> str:
     """List a few values for a message."""
-    shown = ", ".join(repr(value[:60]) for value in values[:most])
-    return shown + (", ..." if len(values) > most else "")
+    shown = ", ".join(repr(value[:60]) for value in values[:max_shown])
+    return shown + (", ..." if len(values) > max_shown else "")
 
 
-MOST_BYTES = 2 * 10**9
-MOST_CELLS = 10**8
+def name_words(name: str) -> list[str]:
+    """Split patient_id, PatientID or Patient No. into words."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) or [""]
 
 
 def check_size(path: Path, *, size: int = 0, cells: int = 0) -> None:
-    """Refuse a file that unpacks to `size` bytes, or holds `cells` cells, if that is too much."""
-    if size > MOST_BYTES or cells > MOST_CELLS:
+    """Refuse too many uncompressed bytes or cells. Readers call this before they load the data."""
+    if size > MAX_BYTES or cells > MAX_CELLS:
         limit = (
-            f"{MOST_BYTES / 1e9:g} GB, unpacked" if size > MOST_BYTES else f"{MOST_CELLS:,} cells"
+            f"{MAX_BYTES / 1e9:g} GB, uncompressed" if size > MAX_BYTES else f"{MAX_CELLS:,} cells"
         )
         raise InputError(f"{path}: this is over the limit of {limit}; save fewer rows or columns")

@@ -1,4 +1,4 @@
-"""A text file's lines, in a form that can be written back unchanged."""
+"""Reading a text file as lines, in a form that can be written back unchanged."""
 
 import codecs
 import gzip
@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from stsemi.data.read import table as limits
-from stsemi.data.read.table import error_at
+from stsemi.data.read.table import MAX_BYTES, check_size, error_at
 
 SAVE_AS = "save the table as CSV, xlsx or Parquet"
 
@@ -22,7 +21,7 @@ _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 @dataclass(frozen=True)
 class Text:
-    """`bom` and `lines`, joined and encoded with `codec`, are the file again, unpacked."""
+    """`bom` and `lines`, joined and encoded with `codec`, give the uncompressed file again."""
 
     lines: list[str]
     bom: str
@@ -30,7 +29,7 @@ class Text:
 
 
 def is_gzipped(path: Path) -> bool:
-    """Whether a file's name says that gzip has packed it."""
+    """Whether a file's name says that it is compressed with gzip."""
     return path.suffix.lower() == ".gz"
 
 
@@ -51,7 +50,7 @@ def read_text(path: Path, encoding: str) -> Text:
         message = f"byte 0x{byte:02X} is not {codec} text; set `encoding`, for example to {other}"
         raise error_at(path, line, message) from None
     except (LookupError, ValueError):
-        raise error_at(path, None, f"`encoding`: {encoding!r} is no text encoding") from None
+        raise error_at(path, None, f"`encoding`: {encoding!r} is not a text encoding") from None
     del content
     if "\0" in text:
         raise error_at(path, text.count("\n", 0, text.index("\0")) + 1, _nul_advice(codec))
@@ -62,13 +61,13 @@ def read_text(path: Path, encoding: str) -> Text:
 
 def _check_cell_count(path: Path, text: str) -> None:
     """Refuse too many cells before the text is split into lines, which takes far more memory."""
-    rows, marks = max(map(text.count, "\r\n")), max(map(text.count, ",;\t|"))
-    limits.check_size(path, cells=marks + rows)  # each cell ends in a separator or a line end
+    n_rows, n_separators = max(map(text.count, "\r\n")), max(map(text.count, ",;\t|"))
+    check_size(path, cells=n_separators + n_rows)  # each cell ends in a separator or a line end
     # If most rows have no other separator, spaces separate the cells. A run of them counts once.
-    if 2 * marks <= rows and text.count(" ") + rows > limits.MOST_CELLS:
+    if 2 * n_separators <= n_rows:
         chunks = (text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK))
         for cells in accumulate(len(chunk.split()) for chunk in chunks):
-            limits.check_size(path, cells=cells)
+            check_size(path, cells=cells)
 
 
 def _nul_advice(codec: str) -> str:
@@ -85,16 +84,16 @@ def _other_than(failed: str, *encodings: str) -> str:
 
 def _read_bytes(path: Path) -> bytes:
     try:
-        limits.check_size(path, size=path.stat().st_size)
+        check_size(path, size=path.stat().st_size)
         if not is_gzipped(path):
             return path.read_bytes()
         with gzip.open(path) as file:
-            # Seeking unpacks without keeping anything, and stops at the end.
-            limits.check_size(path, size=file.seek(limits.MOST_BYTES + 1))
+            # Seeking decompresses without keeping the data, and stops at the end of the file.
+            check_size(path, size=file.seek(MAX_BYTES + 1))
             file.rewind()
             return file.read()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise error_at(path, None, f"this is no whole gzip file ({error})") from None
+        raise error_at(path, None, f"this gzip file is incomplete or damaged ({error})") from None
     except OSError as error:
         raise error_at(path, None, error.strerror or "the file cannot be read") from None
 

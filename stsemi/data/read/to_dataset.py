@@ -1,4 +1,4 @@
-"""From a table to a data set: the target, the features, and what is left out."""
+"""From a `Table` to a `Dataset`: the target, the features, and the columns that are left out."""
 
 import logging
 from dataclasses import replace
@@ -9,17 +9,10 @@ import numpy as np
 from stsemi.arrays import Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.read.added_columns import added_columns
-from stsemi.data.read.cells import MISSING, Feature, categories, category_key
-from stsemi.data.read.features import read_feature, table_decimal_mark
-from stsemi.data.read.leakage import (
-    could_be_ids,
-    named_as_individual,
-    quotes_the_class,
-    tells_the_class,
-    why_leaking,
-    within_reach,
-)
+from stsemi.data.read import leakage
+from stsemi.data.read.added_columns import AddedColumns, added_columns
+from stsemi.data.read.cells import MISSING, Feature
+from stsemi.data.read.features import ColumnReader, read_levels, table_decimal_mark
 from stsemi.data.read.table import FEW_LEVELS, Table, distinct
 from stsemi.data.read.target import find_target, read_target
 
@@ -37,29 +30,36 @@ class ParsedColumn(NamedTuple):
     is_kept: bool
 
 
-def to_dataset(table: Table, options: ReadOptions, needs_classes: bool = True) -> Dataset:
+def to_dataset(
+    table: Table,
+    options: ReadOptions,
+    needs_classes: bool = True,
+    added: AddedColumns | None = None,
+) -> Dataset:
     """Make a data set with one row for each row of `table`.
 
-    Fewer than two classes are an error, unless `needs_classes` is false.
+    Fewer than two classes are an error, unless `needs_classes` is false. `added` saves reading the
+    added columns again, if the caller has done so.
     """
     if options.features is not None:
         raise table.error("`features` is for .mat and .npz files; `drop` leaves a column out")
     target = find_target(table, options)
-    classes, y, label_notes = read_target(table, target, options, needs_classes)
+    is_predicted = added.is_predicted if added else None
+    classes, y, label_notes = read_target(table, target, options, needs_classes, is_predicted)
     notes = list(table.notes)
     if options.target is None and not table.outputs:
-        notes.append(f"{table.name(target)!r} is taken as the target; `target` names another")
+        notes.append(f"{table.name(target)!r} is taken as the target; set `target` to change it")
     columns = read_columns(table, target, options)
     data = assemble_dataset(table, table.name(target), columns, classes, y)
     groups = None
     if options.groups is not None:
         groups = read_groups(table, table.find(options.groups, "groups"), options)
-    id_columns = [column for column in columns if _identifies(table, column, options, y)]
+    id_columns = [column for column in columns if _is_id_column(table, column, options, y)]
     ids = {column.name: _id_codes(table, column.position, options) for column in id_columns}
     return replace(data, notes=(*notes, *label_notes, *data.notes), groups=groups, ids=ids)
 
 
-def _identifies(table: Table, column: ParsedColumn, options: ReadOptions, y: Ints) -> bool:
+def _is_id_column(table: Table, column: ParsedColumn, options: ReadOptions, y: Ints) -> bool:
     """Whether a column is left out as an id, or is a categorical feature of individuals."""
     if isinstance(column.feature, str):
         return column.feature == "an id"
@@ -67,12 +67,12 @@ def _identifies(table: Table, column: ParsedColumn, options: ReadOptions, y: Int
     if column.is_kept or is_nominal or column.feature.kind != "category":
         return False
     levels = column.feature.levels
-    # Two values, as in "patient" 0 or 1, say what a row is and not whose it is.
+    # Two values, as in "patient" 0 or 1, are a property of the row and not an id.
     are_numbered = len(levels) > 2 and all(any(map(str.isdigit, level)) for level in levels)
     are_many = len(levels) > FEW_LEVELS
-    if named_as_individual(column.name):
+    if leakage.named_as_individual(column.name):
         return are_numbered or are_many
-    return are_numbered and are_many and tells_the_class(column.feature, y)
+    return are_numbered and are_many and leakage.predicts_class(column.feature, y)
 
 
 def _id_codes(table: Table, column: int, options: ReadOptions) -> Ints:
@@ -98,7 +98,7 @@ def read_columns(table: Table, target: int, options: ReadOptions) -> list[Parsed
         excluded |= dict.fromkeys(unlisted, "not among the declared inputs")
     excluded |= dict.fromkeys(drop, "dropped as asked")
     if grouping is not None:
-        excluded[grouping] = "it gives the groups"
+        excluded[grouping] = "it defines the groups"
 
     mark, parsed = table_decimal_mark(table), []
     for column, name in enumerate(_unique_names(table)):
@@ -110,9 +110,8 @@ def read_columns(table: Table, target: int, options: ReadOptions) -> list[Parsed
                 f"column {column + 1} has the name of the target, {table.name(target)!r}, and "
                 "may hold the labels too; rename it, or give `drop` its position"
             )
-        feature = excluded.get(column) or read_feature(
-            table, column, options, mark, nominal=column in nominal, keep=column in keep
-        )
+        reader = ColumnReader(table, column, options, mark)
+        feature = excluded.get(column) or reader.read(column in nominal, column in keep)
         if feature != "empty" or table.header[column]:
             parsed.append(ParsedColumn(column, name, feature, column in keep))
     return parsed
@@ -127,7 +126,7 @@ def assemble_dataset(
     notes: list[str] = []
     for _, name, feature, is_kept in columns:
         if isinstance(feature, Feature) and not is_kept and len(classes) > 1:
-            feature = _checked(table, name, target_name, feature, classes, y, notes)
+            feature = _check_leakage(table, name, target_name, feature, classes, y, notes)
         if isinstance(feature, str):
             left_out[name] = feature
         else:
@@ -149,7 +148,7 @@ def assemble_dataset(
     )
 
 
-def _checked(
+def _check_leakage(
     table: Table,
     name: str,
     target_name: str,
@@ -158,33 +157,35 @@ def _checked(
     y: Ints,
     notes: list[str],
 ) -> Feature | str:
-    """The feature as far as it may be used, or the reason to leave it out. Doubts go to `notes`."""
+    """The usable part of the feature, or the reason to leave it out. Warnings go to `notes`."""
     if feature.values.ndim > 1:  # a vector is present or missing as a whole
         first = replace(feature, values=feature.values[:, 0])
-        return why_leaking(name, target_name, first, y, classes) or feature
-    usable = why_leaking(name, target_name, feature, y, classes) or within_reach(
-        name, feature, y >= 0
-    )
+        return leakage.leakage_reason(name, target_name, first, y, classes) or feature
+    reason = leakage.leakage_reason(name, target_name, feature, y, classes)
+    usable = reason or leakage.restrict_to_labeled_period(name, feature, y >= 0)
     if isinstance(usable, str):
         return usable
-    if tells_the_class(usable, y):
-        finding = f"{name!r} alone tells the class of every labeled row"
-        if not (usable.nominal or usable.is_duration) and could_be_ids(usable.values):
+    if leakage.predicts_class(usable, y):
+        finding = f"{name!r} alone predicts the class of every labeled row"
+        if not (usable.nominal or usable.is_duration) and leakage.could_be_ids(usable.values):
             raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
         notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
-    elif quotes_the_class(usable, y, classes):
+    elif leakage.contains_class_name(usable, y, classes):
+        notes.append(f"{name!r} contains the class names; `drop` it if it comes from the labels")
+    return usable
+    if leakage.predicts_class(usable, y):
+        finding = f"{name!r} alone tells the class of every labeled row"
+        if not (usable.nominal or usable.is_duration) and leakage.could_be_ids(usable.values):
+            raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
+        notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
+    elif leakage.contains_class_name(usable, y, classes):
         notes.append(f"{name!r} quotes the labels; if it was written after them, set `drop`")
     return usable
 
 
 def read_groups(table: Table, column: int, options: ReadOptions) -> Ints:
     """Each row's group, counted from 0."""
-    missing = set(map(category_key, options.missing))
-    _, groups = categories(
-        table.columns[column],
-        lambda cell: cell.casefold() in MISSING or category_key(cell) in missing,
-        table.levels.get(column, ()),
-    )
+    _, groups = read_levels(table, column, options)
     if (groups < 0).any():
         message = f"{table.name(column)!r} has no value here, but `groups` needs one in every row"
         raise table.error(message, int(groups.argmin()))
@@ -192,7 +193,7 @@ def read_groups(table: Table, column: int, options: ReadOptions) -> Ints:
 
 
 def _unique_names(table: Table) -> list[str]:
-    """Tell columns of one name apart by their positions."""
+    """The column names. A repeated name is made unique by adding the column's position."""
     names: dict[str, None] = {}
     for column in range(len(table.header)):
         name = table.name(column)
