@@ -66,12 +66,12 @@ def test_utf_16_can_be_written_back_unchanged(tmp_path, name):
     [
         ("t.npy", "a single NumPy array.*save the table as CSV"),
         ("t.bin", "binary data.*save the table as CSV"),
-        ("t.csv.gz", "no whole gzip file"),
+        ("t.csv.gz", "gzip file is incomplete"),
         ("t.parquet", "not a readable Parquet file"),
         ("t.xlsx", "not a readable xlsx workbook"),
     ],
 )
-def test_an_unreadable_file_is_told_what_it_is(tmp_path, name, message):
+def test_the_error_names_the_format_of_an_unreadable_file(tmp_path, name, message):
     savemat(tmp_path / name, {"X": np.eye(3)}, appendmat=False)
     with pytest.raises(InputError, match=message):
         read_dataset(tmp_path / name)
@@ -86,9 +86,9 @@ def test_nuls_are_a_question_of_the_encoding(tmp_path, encoding, text):
     assert read_dataset(path, ReadOptions(encoding=encoding)).y.tolist() == [0, 1, -1, 0] * 5
 
 
-def test_a_packed_file_that_is_cut_short_is_refused(tmp_path):
+def test_a_truncated_gzip_file_is_refused(tmp_path):
     (path := tmp_path / "t.csv.gz").write_bytes(gzip.compress(CSV.encode())[:-12])
-    with pytest.raises(InputError, match="no whole gzip file"):
+    with pytest.raises(InputError, match="gzip file is incomplete"):
         read_dataset(path)
 
 

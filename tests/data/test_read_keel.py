@@ -70,7 +70,7 @@ def test_arff_has_its_class_last_and_may_hold_ids_and_dates(read):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("1, 0.5, 1,", "1, big, 1,", "line 12: 'big' in the numeric column"),
+        ("1, 0.5, 1,", "1, big, 1,", "line 12: 'big' in 'leaf size' is not a number"),
         ("1, 0.5, 1,", "2, 0.5, 1,", "line 12: '2' is not among the values that line 3"),
         ("1, 0.5, 1,", "1, 0.5,", "line 12: this row has 4 values"),
         ("1, 0.5, 1,", "{0 1, 1 0.5},", "line 12: sparse"),

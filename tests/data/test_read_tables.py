@@ -137,14 +137,14 @@ def test_rising_numbers_beside_mixed_classes_are_a_feature(read):
     assert read("size,class\n" + rows).feature_names == ("size",)
 
 
-def test_a_column_that_alone_tells_the_class_is_questioned(read):
+def test_a_column_that_alone_predicts_the_class_is_reported(read):
     def shuffled(rows, fraction=""):
         order = np.random.default_rng(0).permutation(rows)
         return "x,class\n" + "".join(f"{7 * n}{fraction},{2 * n // rows}\n" for n in order)
 
     with pytest.raises(InputError, match="`drop` it if it is an id"):
         read(shuffled(60))
-    assert "alone tells" in read(shuffled(60, ".5"), target=2).notes[0]
+    assert "alone predicts" in read(shuffled(60, ".5"), target=2).notes[0]
     assert not read(shuffled(60), keep="x", target=2).notes
     assert not read(shuffled(30), target=2).notes
 
@@ -295,7 +295,7 @@ def test_unlabeled_rows_at_the_top_of_a_headerless_file_are_no_title(read):
 
 AMBIGUOUS = "x;class\n" + "1,250;a\n950;b\n" * 3
 ERRORS = [
-    (CLEAN.replace("\n37,", "\nold,", 1), {}, r"line 3: 'old' in the numeric column 'age'"),
+    (CLEAN.replace("\n37,", "\nold,", 1), {}, r"line 3: 'old' in 'age' is not a number"),
     (CLEAN.replace("\n37,", "\n3_7,", 1), {}, r"line 3: '3_7'"),
     (CLEAN.replace("\n37,", "\n-inf,", 1), {}, r"line 3: '-inf' in 'age' is infinite"),
     (CLEAN.replace("\n37,", "\n", 1), {}, r"line 3: this row has 3 cells"),

@@ -82,7 +82,7 @@ def test_day_and_month_that_cannot_be_told_apart_are_asked_for():
 
 
 @pytest.mark.parametrize("time", ["7 PM", "7:00 p.m.", "7:00pm", "19.00"])
-def test_an_evening_is_no_morning(time):
+def test_evening_times_are_read_as_pm(time):
     assert parse_dates([f"2024-03-01 {time}"], None).tolist() == [datetime(2024, 3, 1, 19)]
 
 
@@ -151,7 +151,7 @@ def test_unlabeled_texts_after_an_empty_row_are_no_footnote(tmp_path):
 
 def test_dates_that_follow_sorted_classes_stay_out():
     days = TIMES.sort_values().normalize()
-    assert "sorted classes" in read(days, y=np.sort(CLASSES)).left_out["v"]
+    assert "sorted by both this date and the class" in read(days, y=np.sort(CLASSES)).left_out["v"]
     assert read(days).kinds["v"] == read(days, y=np.sort(CLASSES), keep="v").kinds["v"] == "date"
 
 

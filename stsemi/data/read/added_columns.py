@@ -24,7 +24,7 @@ _MANY_CORRECTIONS = 10
 class Origin(IntEnum):
     """How a row's label was, or is to be, obtained."""
 
-    #: The user chose the row. Also any unlabeled row that the user is not asked to label.
+    #: The user chose the row. Also any unlabeled row that was not picked for labeling.
     GIVEN = 0
     #: The row was drawn index random.
     AUDIT = 1

@@ -187,8 +187,8 @@ def _column(path: Path, name: str, array: NDArray, first_index: int) -> pd.Serie
         raise error_at(
             path,
             None,
-            f"{name!r}, of shape {array.shape}, is not a vector of numbers or strings, or a one-hot "
-            f"matrix; check `target` and `groups`, or {HOW_TO_SAVE[path.suffix.lower()]}",
+            f"{name!r}, of shape {array.shape}, is not a vector of numbers or strings, or a "
+            f"one-hot matrix; check `target` and `groups`, or {HOW_TO_SAVE[path.suffix.lower()]}",
         )
     if values.dtype.kind == "S":
         values = np.strings.decode(values, errors="backslashreplace")

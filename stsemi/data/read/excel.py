@@ -1,7 +1,7 @@
 """Reading a table from an xlsx workbook. A formula counts as the value that was saved with it.
 
-openpyxl's custom reader refuses a whole workbook for one invalid style, and creates every empty cell
-up to the last of a row. Only values matter here, so they are read directly from the XML.
+openpyxl's custom reader refuses a whole workbook for one invalid style, and creates all empty
+cells up to the last of a row. Only values matter here, so they are read directly from the XML.
 """
 
 import re

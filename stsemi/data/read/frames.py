@@ -192,7 +192,7 @@ def _concatenated(tables: list[Any]) -> Any:
 
 
 def _with_nanoseconds(content: Any, index: int, path: Path, exact: bool) -> Any:
-    """Replace a column of int96 timestamps by its values in nanoseconds, if they are that precise."""
+    """Replace a column of int96 timestamps by its values in nanoseconds, if it has any."""
     name = content.column_names[index]
     in_nanoseconds = _concatenated(
         [pq.ParquetFile(part).read([name]) for part in parquet_parts(path)]
@@ -205,7 +205,7 @@ def _with_nanoseconds(content: Any, index: int, path: Path, exact: bool) -> Any:
         for micros, nanos in zip(*leaves, strict=True)
         if micros.type != nanos.type
     ]
-    # The product overflows in the same way as the nanoseconds do, so any difference is due to nanoseconds.
+    # Both sides overflow in the same way, so any difference is due to nanoseconds.
     if all(np.array_equal(micros * 1000, nanos) for micros, nanos in pairs):
         return content
     if all((np.abs(micros) < np.iinfo(np.int64).max // 1000).all() for micros, _ in pairs):

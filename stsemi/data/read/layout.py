@@ -144,14 +144,14 @@ def _without_footnotes(rows: Iterator[Record], notes: list[str]) -> Iterator[Rec
 
 
 def _is_text_only_table(rows: list[list[str]], column: int) -> bool:
-    """Whether most rows are a text in `column` and at most a label, so that a text alone is data."""
+    """Whether most rows hold only a text in `column`, and perhaps a label."""
     sparse = [row for row in rows if column < len(row) and sum(map(bool, row)) <= 2]
     texts = [row[column] for row in sparse if row[column]]
     return 2 * len(texts) > len(rows) and are_text(list(set(texts)), len(texts))
 
 
 def _lacks_index_name(names: list[str], rows: list[list[str]]) -> bool:
-    """Whether rows are numbered in a column without a header cell, as R's write.table leaves them."""
+    """Whether the row numbers have no header cell, as in the output of R's write.table."""
     return (
         bool(rows)
         and all(len(row) == len(names) + 1 for row in rows)

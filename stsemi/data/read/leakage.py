@@ -128,7 +128,7 @@ def leakage_reason(
     if is_number and _follows_sorted_classes(values, y) and could_be_ids(values):
         return "probably an id, as the rows are sorted by both it and the class"
     if feature.kind == "date" and _follows_sorted_classes(values, y, repeats=True):
-        return "dates by which the rows are sorted, as they are by class"
+        return "the rows are sorted by both this date and the class"
     is_named_like_target = set(name_words(target_name)) <= set(name_words(name))
     if is_named_like_target and predicts_class(feature, y) and not _rarely_repeats(feature.values):
         return "a copy of the labels"
