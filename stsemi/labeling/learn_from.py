@@ -29,7 +29,7 @@ class TrainingTable:
     def __init__(self, table: Table, target: int, options: ReadOptions):
         self.table, self.target, self.options = table, target, options
         self.earlier = read_added_columns(table, target)
-        check_aligned(table, target)
+        check_aligned(table, target, self.earlier)
         self.labels = _given_labels(table, target, self.earlier)
         #: The most common spelling of each class of both tables. `join` sets it.
         self.classes: list[str] = []
@@ -50,7 +50,10 @@ class TrainingTable:
         is negative: it counts from the end of the training table.
         """
         training, options, name = self.table, self.options, self.table.name(self.target)
-        classes, y, _ = read_target(training, self.target, options, needs_classes=False)
+        is_predicted = self.earlier.is_predicted
+        classes, y, _ = read_target(
+            training, self.target, options, needs_classes=False, is_predicted=is_predicted
+        )
         parsed = read_columns(training, self.target, options)
         alone = assemble_dataset(training, name, parsed, classes, y)
         features = [column for column in parsed if column.name not in alone.left_out]

@@ -86,7 +86,7 @@ def label_table(
     if training:
         data, rows, origins = training.join(table, target, earlier)
     else:
-        data = to_dataset(table, options, needs_classes=False)
+        data = to_dataset(table, options, needs_classes=False, added=earlier)
         rows, origins = np.arange(n_rows), earlier.origins
     own = rows >= 0
     added = [table.name(target) + suffix for suffix in SUFFIXES]
@@ -180,7 +180,7 @@ def check_added_columns(table: Table, target: int, earlier: AddedColumns) -> Non
             f"the output adds columns of its own called {quoted(names)}; rename them. If they are "
             "left from an earlier output, delete them to accept its predictions as labels"
         )
-    check_aligned(table, target)
+    check_aligned(table, target, earlier)
 
 
 def _describe(
