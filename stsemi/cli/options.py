@@ -35,8 +35,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--separator": {"metavar": "CHARACTER", "help": "What separates cells, such as ';' or tab."},
     "--decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark."},
     "--date-order": {
-        "type": click.Choice(["dmy", "mdy"]),
-        "help": "Whether the day or the month comes first in dates.",
+        "type": click.Choice(["dmy", "mdy", "ymd"]),
+        "help": "The order of day, month and year in dates such as 03/04/24.",
     },
     "--encoding": {"metavar": "NAME", "help": "The file's encoding, if it is not UTF-8."},
     "--sheet": {"metavar": "NAME", "help": "The sheet to read from a workbook."},

@@ -61,8 +61,8 @@ class ReadOptions(BaseModel):
     separator: str | None = None
     #: The decimal mark.
     decimal: Literal[".", ","] | None = None
-    #: Whether 03/04/2024 has the day or the month first, where its column does not show it.
-    date_order: Literal["dmy", "mdy"] | None = None
+    #: The order of day, month and year in a date such as 03/04/24, if its column does not show it.
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
     #: A Python codec. The default also reads UTF-16 with a byte order mark.
     encoding: str = "utf-8-sig"
     #: The name of a workbook's sheet.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from stsemi.arrays import Floats, Ints
 from stsemi.encoding.text import sample_evenly
 
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 Times = NDArray[np.datetime64]
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -48,6 +48,8 @@ _SPELLINGS = [
     ]
 ]
 _SHORT_YEAR = re.compile(r"(?!\d{4})(.*[^\d'])'?(\d\d)")
+#: A date such as 20-11-05, in which the year may be first or last.
+_ALL_SHORT = re.compile(r"(\d\d)[-/.](\d\d?)[-/.](\d\d)")
 _AMOUNT = r"(\d+(?:\.\d+)?) ?"
 #: As pandas, Python, spreadsheets and ISO 8601 write them: 1 days 04:30:00, 28:30, P1DT4H, 4h 30m.
 _DURATION = re.compile(
@@ -79,20 +81,34 @@ class AmbiguousDateError(ValueError):
 def are_dates(values: Sequence[str]) -> bool:
     """Whether most of a column's unique values are valid dates or times."""
     sample = sample_evenly(values)
-    return bool(2 * np.isnat(parse_dates(sample, None)).sum() < len(sample))
+    orders: list[DateOrder] = ["dmy", "ymd"]  # "dmy" also reads a date that can only be "mdy"
+    return any(2 * np.isnat(parse_dates(sample, order)).sum() < len(sample) for order in orders)
 
 
 def infer_format(
     values: Sequence[str], given: DateOrder | None = None
 ) -> tuple[DateOrder | None, int | None]:
     """The arguments `order` and `last_year` of `parse_dates`, for a column's unique values."""
-    return date_order(values, given), _column_century_end(values)
+    order = date_order(values, given)
+    return order, _column_century_end(values, order)
 
 
 def date_order(values: Sequence[str], given: DateOrder | None = None) -> DateOrder | None:
     """The order that the values show, or else the `given` one. None if it makes no difference."""
     found = (date for date in map(_match_date, values) if date and date["day"])
-    days = filter(None, (re.fullmatch(_YEAR_LAST, date["day"]) for date in found))
+    days = list(filter(None, (re.fullmatch(_YEAR_LAST, date["day"]) for date in found)))
+    if given in (None, "ymd") and days and all(len(day[3]) == 2 for day in days):
+        sample = sample_evenly(sorted({day[0] for day in days}))
+        # The user's "ymd" does not apply to a column that is invalid in it, so columns may differ.
+        if given and np.isnat(parse_dates(sample, "ymd")).mean() <= 0.1:
+            return "ymd"
+        log_odds = _log_likelihood(sample, "dmy") - _log_likelihood(sample, "ymd")
+        if len(sample) > 1 and log_odds < np.log(3):
+            if given:
+                return "ymd"
+            message = f"{days[0][0]!r} may have the year first or last"
+            raise AmbiguousDateError(message, "ymd, dmy or mdy")
+    given = None if given == "ymd" else given
     pairs = {(int(day[1]), int(day[2])): day[0] for day in days}
     day_first, month_first = (sum(pair[field] > 12 for pair in pairs) for field in (0, 1))
     ambiguous = [date for (a, b), date in pairs.items() if a != b and max(a, b) <= 12]
@@ -103,6 +119,20 @@ def date_order(values: Sequence[str], given: DateOrder | None = None) -> DateOrd
     if ambiguous and not given:
         raise AmbiguousDateError(f"{ambiguous[0]!r} may have the day or the month first")
     return given
+
+
+def _log_likelihood(days: Sequence[str], order: DateOrder) -> float:
+    """The log-likelihood of dates that are uniform over their range of years, in this order.
+
+    Days vary over the whole month, but years usually vary less, so the right order tends to give
+    the shorter range. An invalid date is as unlikely as any three numbers from 0 to 99.
+    """
+    times = pd.DatetimeIndex(parse_dates(days, order)).dropna()
+    years = np.unique(times.year % 100)
+    n_years = 101 - np.diff(np.r_[years, years[:1] + 100]).max(initial=1)  # 99 is next to 00
+    is_monthly = times.is_month_start.all() or times.is_month_end.all()
+    n_possible = n_years * (12 if is_monthly else 365)
+    return float(-len(times) * np.log(n_possible) - (len(days) - len(times)) * np.log(100**3))
 
 
 def parse_dates(
@@ -119,7 +149,7 @@ def parse_dates(
         times[rest] = pd.to_datetime(texts[rest], format=form, errors="coerce").to_numpy(
             times.dtype
         )
-    is_short = np.array([_two_digit_year(value) is not None for value in values], dtype=bool)
+    is_short = np.array([_two_digit_year(value, order) is not None for value in values], dtype=bool)
     return np.where(is_short, in_century(times, last_year), times)
 
 
@@ -152,9 +182,9 @@ def century_end(years: Iterable[int]) -> int | None:
     return int(first + last) // 2 + 50
 
 
-def _column_century_end(values: Sequence[str]) -> int | None:
+def _column_century_end(values: Sequence[str], order: DateOrder | None) -> int | None:
     """`century_end` for a column of dates, in which some years may also have four digits."""
-    short = two_digit_years(values)
+    short = two_digit_years(values, order)
     last_year = century_end(short)
     if last_year is None:
         return None
@@ -165,9 +195,9 @@ def _column_century_end(values: Sequence[str]) -> int | None:
     return int(np.median(shown)) + 50 if len(shown) > 2 and max(shown) > last_year else last_year
 
 
-def two_digit_years(values: Iterable[str]) -> list[int]:
+def two_digit_years(values: Iterable[str], order: DateOrder | None = None) -> list[int]:
     """The years of those dates that give only two digits."""
-    return [year for year in map(_two_digit_year, values) if year is not None]
+    return [year for value in values if (year := _two_digit_year(value, order)) is not None]
 
 
 def are_durations(values: Sequence[str]) -> bool:
@@ -244,16 +274,20 @@ def _match_duration(value: str) -> re.Match[str] | None:
     return _DURATION.fullmatch(value)
 
 
-def _two_digit_year(value: str) -> int | None:
+def _two_digit_year(value: str, order: DateOrder | None) -> int | None:
     date = _match_date(value)
-    short = _SHORT_YEAR.fullmatch(date["day"] or "") if date else None
-    return int(short[2]) if short else None
+    day = (date and date["day"]) or ""
+    if order == "ymd" and _ALL_SHORT.fullmatch(day):
+        return int(day[:2])
+    return int(short[2]) if (short := _SHORT_YEAR.fullmatch(day)) else None
 
 
 def _to_iso(value: str, order: DateOrder | None) -> str | None:
     if not (date := _match_date(value)):
         return None
     day = date["day"] or "1970-01-01"
+    if order == "ymd" and _ALL_SHORT.fullmatch(day):
+        day = _ALL_SHORT.sub(r"20\1-\2-\3", day)
     numbers = re.fullmatch(_YEAR_LAST, day)
     if short := _SHORT_YEAR.fullmatch(day):
         day = f"{short[1]}20{short[2]}"  # `in_century` corrects this

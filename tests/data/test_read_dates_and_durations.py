@@ -107,3 +107,35 @@ def test_small_numbers_under_date_formats(tmp_path, code, values, first):
         cell.number_format = code
     book.save(path)
     assert read_dataset(path, ReadOptions(target="y")).X[0, 0] == first
+
+
+def random_days(first, last):
+    return pd.Series(pd.date_range(first, last)).sample(40, random_state=0, ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        random_days("2015", "2025"),
+        random_days("1960", "2005"),
+        pd.Series(pd.date_range("2015", periods=100, freq="MS")),
+        pd.Series(pd.date_range("2015", periods=100, freq="ME")),
+    ],
+)
+def test_two_digit_years_that_may_be_first_need_date_order(days):
+    written = days.dt.strftime("%y-%m-%d")
+    with pytest.raises(InputError, match="year first or last; set `date_order` to ymd"):
+        read(written)
+    assert read(written, date_order="ymd").levels == read(days).levels
+
+
+@pytest.mark.parametrize("spelling", ["%d-%m-%y", "%m/%d/%y"])
+@pytest.mark.parametrize("years", [("2024", "2025"), ("2005", "2025"), ("1940", "2005")])
+def test_ordinary_two_digit_years_need_no_date_order(spelling, years):
+    days = random_days(*years)
+    assert read(days.dt.strftime(spelling)).levels == read(days).levels
+
+
+def test_year_first_does_not_apply_to_a_column_that_is_invalid_in_that_order():
+    days = random_days("1940", "2005")
+    assert read(days.dt.strftime("%d/%m/%y"), date_order="ymd").levels == read(days).levels

@@ -184,7 +184,7 @@ def test_birth_dates_with_two_digit_years_are_in_the_past(form):
 
 def test_two_digit_years_that_run_through_the_present_stay_in_order():
     due = pd.DatetimeIndex(datetime(datetime.now().year - 3 + n % 8, 10, 24) for n in range(N))
-    found = column(read(due.strftime("%d/%m/%y")))
+    found = column(read(due.strftime("%d/%m/%y"), date_order="dmy"))  # or eight days of one October
     assert (found.dt.year + 100).tolist() == due.year.tolist()
 
 
