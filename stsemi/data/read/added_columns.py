@@ -26,7 +26,7 @@ class Origin(IntEnum):
 
     #: The user chose the row. Also any unlabeled row that was not picked for labeling.
     GIVEN = 0
-    #: The row was drawn index random.
+    #: The row was drawn at random.
     AUDIT = 1
     #: The row was picked as worth labeling.
     SUGGESTED = 2
@@ -35,7 +35,7 @@ class Origin(IntEnum):
 
 
 def added_columns(table: Table, target: int) -> tuple[int | None, ...]:
-    """The indices of the target's source, confidence and guess columns, where the table has them."""
+    """The indices of the target's source, confidence and guess columns, or None if absent."""
     if table.header_line is None and not any(table.header):
         return _unnamed_columns(table, target)
     # A name may have kept the apostrophe that protected it in a CSV file.

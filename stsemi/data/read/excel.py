@@ -1,6 +1,6 @@
 """Reading a table from an xlsx workbook. A formula counts as the value that was saved with it.
 
-openpyxl's custom reader refuses a whole workbook for one invalid style, and creates all empty
+openpyxl's own reader refuses a whole workbook for one invalid style, and creates all empty
 cells up to the last of a row. Only values matter here, so they are read directly from the XML.
 """
 

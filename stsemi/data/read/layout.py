@@ -287,12 +287,13 @@ def _extra_header_rows(
     n_certain = [*is_question_row, False].index(False)
     if n_certain == len(is_question_row) or options.header:
         return n_certain
+    as_header = f"{lines[0]}-{lines[len(is_question_row)]}"
     as_data = f"{lines[0]}-{lines[n_certain]}" if n_certain else lines[0]
     raise error_at(
         path,
         lines[n_certain + 1],
         f"is this row ({quoted(list(filter(None, below[n_certain])))}) part of the header? Set "
-        f"`header` to {lines[0]}-{lines[len(is_question_row)]} if it is, or to {as_data} if it is data",
+        f"`header` to {as_header} if it is, or to {as_data} if it is data",
     )
 
 
