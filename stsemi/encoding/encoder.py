@@ -227,7 +227,9 @@ def vectors(column: pd.Series) -> Floats | None:
             return None
         if len(cell):
             rows[row] = cell
-    with suppress(TypeError, ValueError):  # lengths that differ, or items that are not numbers
+    with suppress(
+        TypeError, ValueError, OverflowError
+    ):  # unequal lengths, or items that are not floats
         if (filled := np.array(list(rows.values()), dtype=float)).ndim == 2:
             matrix = np.full((len(column), filled.shape[1]), np.nan)
             matrix[list(rows)] = filled

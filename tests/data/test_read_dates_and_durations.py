@@ -98,7 +98,11 @@ def test_text_stays_text_in_any_selection_of_rows():
 
 @pytest.mark.parametrize(
     ("code", "values", "first"),
-    [("yyyy-mm-dd", [0, 20_000, 30_000, 40_000], 0), ('d "d" h:mm', [0.5, 1.5, 3, 2], 43_200)],
+    [
+        ("yyyy-mm-dd", [0, 20_000, 30_000, 40_000], 0),
+        ('d "days" h:mm', [0.5, 1.5, 3, 2], 43_200),
+        ('d "d" h:mm', [0.5, 1.5, 3, 2], 43_200),
+    ],
 )
 def test_small_numbers_under_date_formats(tmp_path, code, values, first):
     frame(values).to_excel(path := tmp_path / "t.xlsx", index=False)
@@ -139,3 +143,9 @@ def test_ordinary_two_digit_years_need_no_date_order(spelling, years):
 def test_year_first_does_not_apply_to_a_column_that_is_invalid_in_that_order():
     days = random_days("1940", "2005")
     assert read(days.dt.strftime("%d/%m/%y"), date_order="ymd").levels == read(days).levels
+
+
+@pytest.mark.parametrize("other", [2, 2.5, "NA"])
+def test_an_integer_too_large_for_a_float_is_refused(other):
+    with pytest.raises(InputError, match="too large"):
+        read(pd.Series([1, other, 10**400] * 2, dtype=object))

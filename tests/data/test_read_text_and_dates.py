@@ -226,3 +226,11 @@ def test_a_column_of_text_is_text_in_every_fold():
     data = read([f"{name} town" for name in (NAMES[:66] * 2)[:N]])
     few_towns = data.typed(data.X[np.r_[:30, 66:96]])
     assert Encoder().fit(few_towns).columns_.kinds[0] == data.kinds["v"] == "text"
+
+
+@pytest.mark.parametrize("rows_per_code", [3, 4, 5])
+def test_codes_that_determine_the_class_are_ids_under_any_name(rows_per_code):
+    codes = np.arange(N) // rows_per_code
+    values = [f"K{code:03}" for code in codes]
+    assert list(read(values, y=CLASSES[codes]).ids) == ["v"]
+    assert not read(values).ids

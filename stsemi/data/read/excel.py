@@ -34,6 +34,8 @@ Row = dict[int, str]
 #: Scattered cells beyond this many empty columns are not part of the table.
 _GAP = 20
 _TRUE = ("1", "true")
+#: The parts of a number format that are not fields, such as "days" and [Yellow].
+_FORMAT_LITERAL = re.compile(r'"[^"]*"|\\.|\[[^]]*\]')
 _ESCAPED = re.compile(r"_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
 #: openpyxl lacks the built-in formats of East Asian and Thai locales (ECMA-376, 18.8.30).
 _BUILTIN_FORMATS = (
@@ -139,7 +141,7 @@ class Workbook:
         number = float(value)
         if code := self._date_formats.get(cell.get("s", "0")):
             # A sum of hours under the format h:mm is not a day in January 1900.
-            is_calendar = re.search("y|mmm", code, re.IGNORECASE)
+            is_calendar = re.search("y|mmm", _FORMAT_LITERAL.sub("", code), re.IGNORECASE)
             is_hours = 1 <= number < 366 and not is_calendar
             with suppress(OverflowError, ValueError):
                 moment = from_excel(number, self._epoch, is_hours or is_timedelta_format(code))

@@ -41,6 +41,7 @@ from stsemi.errors import InputError
 #: The largest value allowed, as scikit-learn's trees compute in single precision.
 LARGEST = float(np.finfo(np.float32).max)
 _AMBIGUOUS_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_FLOAT_TYPES = (float, np.floating, Decimal)
 _DATE_WORDS = {"date", "datetime", "timestamp"}
 #: Excel serial dates and Unix time: the plausible range, seconds per unit, and the value in 1970.
 _NUMERIC_DATES = [(1e4, 8e4, 86_400, 25_569), (1e8, 9e9, 1, 0), (1e11, 9e12, 0.001, 0)]
@@ -273,10 +274,10 @@ class ColumnReader:
             is_string = np.zeros(len(values), bool)
         else:
             cells = self._without_unit(self._cells())
-            # In a mixed column, the cells that are stored as numbers are not parsed.
+            # In a mixed column, stored fractions are not parsed, as the decimal mark may differ.
             stored = np.full(len(cells), np.nan)
             if self.typed is not None and self.typed.dtype == object:
-                stored[:] = [v if _is_number_type(v) else np.nan for v in self.typed]
+                stored[:] = [v if isinstance(v, _FLOAT_TYPES) else np.nan for v in self.typed]
                 cells = np.where(np.isnan(stored), cells, "")
             mark = self._decimal_mark(cells)
             values = np.where(np.isnan(stored), numbers(cells, mark), stored)
@@ -341,11 +342,6 @@ class ColumnReader:
         row = int(np.nonzero(mask)[0][0])
         cell = self.table.columns[self.column][row][:60]
         return self.table.error(f"{cell!r} in {self.name!r} {problem}", row)
-
-
-def _is_number_type(value: object) -> bool:
-    is_number = isinstance(value, int | float | np.integer | np.floating | Decimal)
-    return is_number and not isinstance(value, bool)
 
 
 def _is_missing(cell: str) -> bool:

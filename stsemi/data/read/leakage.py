@@ -198,7 +198,10 @@ def predicts_class(feature: Feature, y: Ints) -> bool:
     changes = np.diff(labels) != 0
     if (np.diff(values)[changes] == 0).any() or (not feature.nominal and changes.sum() > y.max()):
         return False
-    outside_largest_class = len(labels) - np.bincount(labels).max()
+    is_minority = labels != np.bincount(labels).argmax()
+    outside_largest_class = is_minority.sum()
+    if _rarely_repeats(values) and feature.kind == "category":  # only repeated values are evidence
+        return bool(is_minority[1:][np.diff(values) == 0].sum() >= _MIN_ROWS)
     if _rarely_repeats(values):  # a good measurement often separates a few dozen labels
         return not feature.nominal and bool(outside_largest_class >= 3 * _MIN_ROWS)
     return bool(outside_largest_class >= _MIN_ROWS)
