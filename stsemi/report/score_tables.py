@@ -309,7 +309,8 @@ def _tables(
     for dataset in datasets:
         if first.point:
             each = [_sweep_table(results, grids, dataset) for grids in metrics]
-            scope = f" on {dataset}" if dataset else f" averaged over {len(datasets)} data sets"
+            n_datasets = len(first.datasets)
+            scope = f" on {dataset}" if dataset else f" averaged over {n_datasets} data sets"
         else:
             each, scope = [_dataset_table(results, grid) for (grid,) in metrics], ""
         table = side_by_side(each, [capitalize(measure(metric)) for metric in view.metrics])

@@ -111,3 +111,8 @@ def test_tables_need_no_slow_import():
     slow = "{'matplotlib', 'scipy.stats', 'sklearn'}"
     code = f"import sys, stsemi.results; sys.exit(bool({slow} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_sweeps_mean_table_counts_the_data_sets(experiment):
+    *_, mean = score_tables(experiment(datasets="abc", noise={"sweep": [0.0, 0.2]}))
+    assert "averaged over 3 data sets" in mean.caption
