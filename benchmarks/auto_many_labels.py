@@ -17,7 +17,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from stsemi import AutoSelfTraining
-from stsemi.algorithms.ensemble import members as candidates
+from stsemi.algorithms.ensemble import members
 
 
 def catboost(X: pd.DataFrame, y: np.ndarray, seed: int) -> np.ndarray:
@@ -36,7 +36,7 @@ def auto(X: pd.DataFrame, y: np.ndarray, seed: int) -> np.ndarray:
 
 
 def auto_without_boosting(X: pd.DataFrame, y: np.ndarray, seed: int) -> np.ndarray:
-    with patch.object(candidates, "uses_boosting", return_value=False):
+    with patch.object(members, "uses_boosting", return_value=False):
         return auto(X, y, seed)
 
 

@@ -15,7 +15,7 @@ from scipy.stats import binom
 from threadpoolctl import threadpool_limits
 
 from benchmarks import label_ways
-from stsemi.algorithms.auto import SAMPLINGS
+from stsemi.algorithms.trust.selection_bias import SAMPLINGS
 from stsemi.data.catalog import NAMES, load_dataset
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
@@ -49,13 +49,17 @@ def fill(
     return label_dataset(shown, settings, origins), known
 
 
-def class_coverage(data: Dataset, done: Labeling, known: np.ndarray) -> dict[str, float]:
+def class_coverage(data: Dataset, result: Labeling, known: np.ndarray) -> dict[str, float]:
     """For each figure, the fraction of the classes' intervals that hold the truth."""
     covered = {"share": [], "precision": [], "recall": []}
-    filled = done.predicted >= 0
-    for code, entry in enumerate(done.report["classes"].values()):
-        has, said = data.y == known[code], done.predicted == code
-        hits = {"share": has, "precision": has[said], "recall": said[has & filled]}
+    filled = result.predicted >= 0
+    for code, entry in enumerate(result.report["classes"].values()):
+        in_class, is_predicted = data.y == known[code], result.predicted == code
+        hits = {
+            "share": in_class,
+            "precision": in_class[is_predicted],
+            "recall": is_predicted[in_class & filled],
+        }
         for figure, rows in hits.items():
             if (stated := entry[figure]) and len(rows):
                 covered[figure].append(stated["low"] - 1e-9 <= rows.mean() <= stated["high"] + 1e-9)
@@ -78,9 +82,9 @@ def overconfidence(predicted: np.ndarray, confidence: np.ndarray, right: np.ndar
     return {"overconfident": shown, "looks overconfident": looks}
 
 
-def score(data: Dataset, done: Labeling, known: np.ndarray) -> dict[str, float]:
-    filled, estimate = done.predicted >= 0, done.report["estimate"]
-    predicted, confidence = known[done.predicted[filled]], done.confidence[filled]
+def score(data: Dataset, result: Labeling, known: np.ndarray) -> dict[str, float]:
+    filled, estimate = result.predicted >= 0, result.report["estimate"]
+    predicted, confidence = known[result.predicted[filled]], result.confidence[filled]
     right = predicted == data.y[filled]
     row = {"accuracy": right.mean(), "shown": estimate is not None, "above": False}
     if estimate:
@@ -88,7 +92,7 @@ def score(data: Dataset, done: Labeling, known: np.ndarray) -> dict[str, float]:
         row["holds"] = estimate["low"] <= right.mean() <= estimate["high"]
         row["width"] = estimate["high"] - estimate["low"]
         row["confidence bias"] = confidence.mean() - right.mean()
-    return row | class_coverage(data, done, known) | overconfidence(predicted, confidence, right)
+    return row | class_coverage(data, result, known) | overconfidence(predicted, confidence, right)
 
 
 def runs(data: Dataset, way: str, settings: Settings, n_audit: int) -> Iterator[dict[str, float]]:
@@ -104,9 +108,9 @@ def runs(data: Dataset, way: str, settings: Settings, n_audit: int) -> Iterator[
         origins = fill(data, given, origins, replace(settings, suggest=n // 3))[0].origins
         given |= origins == Origin.SUGGESTED
     for audit in (min(n_audit, (~given).sum() // 3), 0) if n_audit else (0,):
-        done, known = fill(data, given, origins, replace(settings, audit=int(audit)))
-        yield score(data, done, known) | {"audit": "yes" if n_audit and not audit else "no"}
-        origins, given = done.origins, given | (done.origins == Origin.AUDIT)
+        result, known = fill(data, given, origins, replace(settings, audit=int(audit)))
+        yield score(data, result, known) | {"audit": "yes" if n_audit and not audit else "no"}
+        origins, given = result.origins, given | (result.origins == Origin.AUDIT)
 
 
 def summary(results: pd.DataFrame, by: list[str]) -> str:

@@ -12,7 +12,7 @@ Choice = tuple[np.ndarray, np.ndarray]
 
 
 def at_random(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
-    return _in_place(data, rng.choice(len(data.y), n, replace=False))
+    return _in_table_order(data, rng.choice(len(data.y), n, replace=False))
 
 
 def from_the_top(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
@@ -28,7 +28,9 @@ def by_class(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
     """As many of each class, but at most half of it."""
     each = n // len(data.classes)
     members = (rng.permutation(np.flatnonzero(data.y == label)) for label in np.unique(data.y))
-    return _in_place(data, np.concatenate([rows[: min(each, len(rows) // 2)] for rows in members]))
+    return _in_table_order(
+        data, np.concatenate([rows[: min(each, len(rows) // 2)] for rows in members])
+    )
 
 
 def uneven_by_class(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
@@ -37,7 +39,7 @@ def uneven_by_class(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
     counts = np.ceil(n * shares / shares.sum()).astype(int)
     members = (rng.permutation(np.flatnonzero(data.y == label)) for label in range(len(counts)))
     picks = [rows[: min(k, len(rows) // 2)] for rows, k in zip(members, counts, strict=True)]
-    return _in_place(data, np.concatenate(picks))
+    return _in_table_order(data, np.concatenate(picks))
 
 
 def extra_rare(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
@@ -54,7 +56,7 @@ def mostly_one_class(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
     sizes = np.bincount(data.y)
     favoured = data.y == rng.choice(np.flatnonzero(sizes >= min(n, sizes.max())))
     many = rng.permutation(np.flatnonzero(favoured))[: min(n * 9 // 10, favoured.sum() * 3 // 4)]
-    return _in_place(data, np.r_[many, rng.choice(np.flatnonzero(~favoured), n // 10, False)])
+    return _in_table_order(data, np.r_[many, rng.choice(np.flatnonzero(~favoured), n // 10, False)])
 
 
 def entered_twice(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
@@ -63,6 +65,6 @@ def entered_twice(data: Dataset, n: int, rng: np.random.Generator) -> Choice:
     return rows.repeat(copies), given.repeat(copies)
 
 
-def _in_place(data: Dataset, chosen: np.ndarray) -> Choice:
+def _in_table_order(data: Dataset, chosen: np.ndarray) -> Choice:
     rows = np.arange(len(data.y))
     return rows, np.isin(rows, chosen)

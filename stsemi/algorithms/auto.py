@@ -18,28 +18,24 @@ from sklearn.utils import (
 )
 
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
-from stsemi.algorithms.ensemble.features import FOLDS, Features, FeatureTransformer, TrainingData
+from stsemi.algorithms.ensemble.features import FOLDS, FeatureTransformer, TrainingData
 from stsemi.algorithms.ensemble.members import select_members
 from stsemi.algorithms.ensemble.stacking import Stacker, fit_stacker
-from stsemi.algorithms.trust.calibration import (
-    OutOfDistributionScore,
-    fit_inverse_temperature,
-    temperature_scale,
-)
-from stsemi.algorithms.trust.out_of_fold import EnsembleProbabilities, Evidence
+from stsemi.algorithms.trust.calibration import HeldOutProbabilities, OutOfDistributionScore
+from stsemi.algorithms.trust.out_of_fold import Evidence
 from stsemi.algorithms.trust.selection_bias import (
     LabelSources,
     SelectionBiasTest,
     check_sampling,
     select_sample,
+    shuffled_rows,
     surplus_duplicates,
 )
-from stsemi.arrays import Bools, Floats, Ints, Rows, taken
+from stsemi.arrays import Floats, Ints, Rows, taken
 from stsemi.encoding import Columns
 from stsemi.errors import InputError
 from stsemi.labels import UNLABELED, encode_labels
 
-SAMPLINGS = ("unknown", "random")
 MAX_CLASSES = 500
 #: Larger inputs are subsampled, so that learning has a bounded cost.
 MAX_UNLABELED = 1_500
@@ -57,14 +53,14 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     """A stacked, calibrated ensemble of supervised and semi-supervised classifiers.
 
     It needs no settings. The members' weights are fitted to their out-of-fold predictions, so
-    unlabeled rows count where they help. `X` may have any scale and missing
-    values; a DataFrame may also have text, category and date columns. Its strings are dates if
-    written so, text if they have many different values, and otherwise categories.
+    unlabeled rows count where they help. `X` may have any scale and missing values. A DataFrame
+    may also have text, category and date columns. A column of strings is read as dates if it
+    looks like dates, as text if it has many different values, and otherwise as categories.
 
     Parameters
     ----------
     random_state : int, RandomState or None, default=None
-        Decides the folds, the trees, and which rows of a large input are learned from.
+        Controls the folds, the trees, and the subsampling of a large input.
     semi_supervised : bool, default=True
         False leaves out the members that learn from unlabeled rows.
     balanced : bool, default=False
@@ -152,7 +148,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         ----------
         audit : array-like of bool, optional
             The rows that were drawn at random from the unlabeled ones, to be labeled. `trust_`
-            then rests on them, and they correct the class balance and the confidence.
+            is then computed from them, and they correct the class prior and the confidence.
         suggested : array-like of bool, optional
             The rows that were picked or corrected with a model's help. They are never scored.
         """
@@ -183,10 +179,11 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         suggested: ArrayLike | None = None,
     ) -> tuple[Ints, Ints]:
         # Choose the rows to learn from, and encode them.
-        sources = LabelSources.of(codes, audit, suggested, self.sampling)
+        sources = LabelSources.from_masks(codes, audit, suggested, self.sampling)
         random_state = check_random_state(self.random_state)
         duplicates = surplus_duplicates(self._columns.numbers(X), codes, sources.given)
-        labeled, unlabeled = _shuffled_rows(codes, duplicates, sources.audit, random_state)
+        labeled, unlabeled = shuffled_rows(codes, duplicates, sources.audit, random_state)
+        labeled = _with_every_class_held_out(labeled, codes)[:MAX_LABELED]
         held_out, seed = labeled[:MAX_HELD_OUT], random_state.randint(np.iinfo(np.int32).max)
         self._transformer = FeatureTransformer(
             taken(X, np.r_[labeled, unlabeled[:MAX_UNLABELED]]), self._columns
@@ -196,7 +193,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         # Fit the members, and weight them by their out-of-fold predictions.
         model, labeled_only = self._fit_ensemble(data, codes[held_out], len(learned_from) > 0)
 
-        # Find the labels that represent the unlabeled rows.
+        # Find the labeled rows that are representative of the unlabeled rows.
         rng = np.random.default_rng(seed)
         test = SelectionBiasTest(X, self._columns, codes, self._transformer, rng)
         sample = select_sample(held_out, sources, test)
@@ -204,24 +201,25 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         # Calibrate, and estimate the accuracy. The first chunk is a random sample of the rows.
         chunks = self._predict_chunks(taken(X, unlabeled))
         first = list(islice(chunks, 1))
-        evidence = Evidence(held_out, data.folds, codes, duplicates, sample, self.balanced)
-        self.evidence_ = evidence.fit(
-            model, labeled_only, first[0][2] if first else model.nested, rng
+        n_labels = np.bincount(codes[(codes != UNLABELED) & ~duplicates])
+        self.evidence_ = Evidence(held_out, sample, n_labels, duplicates).fit(
+            model, labeled_only, first[0][2] if first else model.nested, self.balanced, rng
         )
         self._out_of_distribution = OutOfDistributionScore(
-            data.held_out.with_text.standard,
-            data.unlabeled.with_text.standard,
-            len(sample.rows),
+            data.held_out.with_text.standard, data.unlabeled.with_text.standard, len(sample.rows)
         )
 
         # Label the unlabeled rows.
         filled, rounds = codes.copy(), given_rounds(codes)
         rounds[learned_from] = 1
         self.confidence_, self.unreached_ = np.ones(len(codes)), np.zeros(len(codes), dtype=bool)
-        for chunk, features, probabilities in chain(first, chunks):
-            rows = unlabeled[chunk]
-            filled[rows] = evidence.predict(probabilities)
-            calibrated, self.unreached_[rows] = self._calibrate(features, probabilities)
+        for chunk, standardized, probabilities in chain(first, chunks):
+            rows, scores = unlabeled[chunk], self._out_of_distribution(standardized)
+            filled[rows], self.unreached_[rows] = (
+                self.evidence_.predict(probabilities),
+                scores > 0.5,
+            )
+            calibrated = self.evidence_.calibrate(probabilities, scores)
             self.confidence_[rows] = calibrated[np.arange(len(rows)), filled[rows]]
         return filled, rounds
 
@@ -229,7 +227,9 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Calibrated class probabilities. They approach equality far from every labeled row."""
         chunks = self._predict_chunks(self._validated(X))
-        return np.vstack([self._calibrate(features, p)[0] for _, features, p in chunks])
+        return np.vstack(
+            [self.evidence_.calibrate(p, self._out_of_distribution(rows)) for _, rows, p in chunks]
+        )
 
     @config_context(transform_output="default")
     def standardize(self, X: ArrayLike) -> Floats:
@@ -276,8 +276,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
 
     def _fit_ensemble(
         self, data: TrainingData, y: Ints, uses_unlabeled: bool
-    ) -> tuple[EnsembleProbabilities, EnsembleProbabilities]:
-        """Return the held-out rows' probabilities: from all members, and the supervised ones."""
+    ) -> tuple[HeldOutProbabilities, HeldOutProbabilities]:
+        """Fit and stack the members. Return the probabilities of all, and of the supervised."""
         supervised, semi_supervised = select_members(data)
         members = supervised | semi_supervised if uses_unlabeled else supervised
         fitted = []
@@ -285,58 +285,37 @@ class AutoSelfTraining(SemiSupervisedClassifier):
             fitted.append(fit_member(data))
             logger.info("fitting the ensemble: %d%%", 100 * len(fitted) / len(members))
         scores = np.stack([member.out_of_fold for member in fitted])
-        ensemble, nested = fit_stacker(scores, y, data.folds)
+        stacker, nested = fit_stacker(scores, y, data.folds)
 
-        weights = zip(members, ensemble.weights.tolist(), strict=True)
+        weights = zip(members, stacker.weights.tolist(), strict=True)
         self.weights_ = dict(sorted(weights, key=lambda pair: -pair[1]))
-        used = np.flatnonzero(ensemble.weights)
+        used = np.flatnonzero(stacker.weights)
         self._scorers = [fitted[index].decision_function for index in used]
-        self._ensemble = Stacker(
-            ensemble.inverse_temperatures[used], ensemble.weights[used], ensemble.prior_correction
+        self._stacker = Stacker(
+            stacker.inverse_temperatures[used], stacker.weights[used], stacker.prior_correction
         )
-        # Nested probabilities are pessimistic and in-sample ones optimistic: use a geometric mean.
-        both = [fit_inverse_temperature(p, y) for p in (nested, ensemble(scores))]
-        self._inverse_temperature = float(np.sqrt(np.prod(both)))
-
-        def scaled(*probabilities: Floats) -> EnsembleProbabilities:
-            return EnsembleProbabilities(
-                *(temperature_scale(p, self._inverse_temperature) for p in probabilities)
-            )
 
         supervised_scores = scores[: len(supervised)]
         baseline, baseline_nested = fit_stacker(supervised_scores, y, data.folds)
-        return scaled(nested, ensemble(scores)), scaled(
-            baseline_nested, baseline(supervised_scores)
+        return (
+            HeldOutProbabilities(y, data.folds, nested, stacker(scores)),
+            HeldOutProbabilities(y, data.folds, baseline_nested, baseline(supervised_scores)),
         )
 
-    def _predict_chunks(self, X: Rows) -> Iterator[tuple[slice, Features, Floats]]:
-        """Each chunk of rows, its features, and the ensemble's temperature-scaled probabilities."""
+    def _predict_chunks(self, X: Rows) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Each chunk of rows, its standardized features, and its uncalibrated probabilities."""
         for chunk in gen_batches(len(X), CHUNK_ROWS) if len(X) else ():
             features = self._transformer(taken(X, chunk))
-            probabilities = self._ensemble(np.stack([score(features) for score in self._scorers]))
-            yield chunk, features, temperature_scale(probabilities, self._inverse_temperature)
+            scores = np.stack([score(features) for score in self._scorers])
+            yield chunk, features.with_text.standard, self._stacker(scores)
             if len(X) > CHUNK_ROWS:
                 logger.info("predicting: %d%%", 100 * chunk.stop / len(X))
 
-    def _calibrate(self, features: Features, probabilities: Floats) -> tuple[Floats, Bools]:
-        """The final probabilities, and which rows are out of distribution."""
-        scores = self._out_of_distribution(features.with_text.standard)
-        kept = (1 - self.evidence_.shrinkage) * (1 - scores[:, None])
-        calibrated = self.evidence_.calibrate(probabilities)
-        return kept * calibrated + (1 - kept) / len(self.classes_), scores > 0.5
 
-
-def _shuffled_rows(
-    codes: Ints, duplicates: Bools, audit: Bools, rng: np.random.RandomState
-) -> tuple[Ints, Ints]:
-    """The labeled rows to learn from, an audit's first, and the unlabeled rows."""
-    order = rng.permutation(len(codes))
-    is_unlabeled = codes[order] == UNLABELED
-    labeled = order[~is_unlabeled & ~duplicates[order]]
-    labeled = labeled[np.argsort(~audit[labeled], kind="stable")]
-    # A class too rare to be among the held-out rows has its first row moved there.
+def _with_every_class_held_out(labeled: Ints, codes: Ints) -> Ints:
+    """Move a class's first row to the front, if it would not be among the held-out rows."""
     firsts = np.unique(codes[labeled], return_index=True)[1]
-    if firsts.max() >= MAX_HELD_OUT:
-        late = firsts[firsts >= MAX_HELD_OUT - len(firsts)]
-        labeled = np.r_[labeled[late], np.delete(labeled, late)]
-    return labeled[:MAX_LABELED], order[is_unlabeled]
+    if firsts.max() < MAX_HELD_OUT:
+        return labeled
+    late = firsts[firsts >= MAX_HELD_OUT - len(firsts)]
+    return np.r_[labeled[late], np.delete(labeled, late)]

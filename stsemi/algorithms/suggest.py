@@ -1,4 +1,4 @@
-"""Which rows are most worth labeling next."""
+"""Active learning: which unlabeled rows to label next."""
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from stsemi.geometry.density import density_peaks
 
 MAX_SUGGESTIONS = 1_000
 #: With more unlabeled rows than this, the choice is made within a random sample of them.
-MAX_CONSIDERED = 5_000
+MAX_CANDIDATES = 5_000
 
 
 def suggest_rows(
@@ -28,8 +28,8 @@ def suggest_rows(
 ) -> Ints:
     """The positions of up to `n` unlabeled rows of the `X` that `model` was fitted on, best first.
 
-    A density peak is a dense row far from any denser one. Here it must instead be far from the
-    labeled rows and the earlier picks, and it counts for as much as the model is uncertain.
+    This is density-weighted margin sampling. For diversity, a row's priority is multiplied by its
+    distance to the nearest labeled or already picked row.
     Rows that are True in `skip`, such as those of an audit, are never picked.
     """
     if not 1 <= n <= MAX_SUGGESTIONS:
@@ -41,24 +41,24 @@ def suggest_rows(
     check_consistent_length(table, model.labeled_iter_)
     order = check_random_state(random_state).permutation(len(table))
     is_given = model.labeled_iter_[order] == 0
-    is_open = ~is_given if skip is None else ~is_given & ~np.asarray(skip)[order]
-    given, unlabeled = order[is_given][:MAX_LABELED], np.sort(order[is_open][:MAX_CONSIDERED])
+    is_candidate = ~is_given if skip is None else ~is_given & ~np.asarray(skip)[order]
+    given, unlabeled = order[is_given][:MAX_LABELED], np.sort(order[is_candidate][:MAX_CANDIDATES])
     if len(unlabeled) < 2:
         return unlabeled
 
-    considered = table.take(unlabeled, axis=0)
-    rows = model.standardize(considered)
-    ordered = np.sort(model.predict_proba(considered), axis=1)
+    candidates = table.take(unlabeled, axis=0)
+    rows = model.standardize(candidates)
+    ordered = np.sort(model.predict_proba(candidates), axis=1)
     uncertainty = 1 - (ordered[:, -1] - ordered[:, -2]) / (1 - model.evidence_.shrinkage)
-    value = uncertainty * np.sqrt(rankdata(density_peaks(rows).rho))
-    _, gap = pairwise_distances_argmin_min(rows, model.standardize(table.take(given, axis=0)))
-    if gap.any():
-        # Unbounded, the distance would put lone outliers first, and their labels teach nothing.
-        gap = np.minimum(gap, 3 * np.median(gap[gap > 0]))
+    informativeness = uncertainty * np.sqrt(rankdata(density_peaks(rows).rho))
+    _, distance = pairwise_distances_argmin_min(rows, model.standardize(table.take(given, axis=0)))
+    if distance.any():
+        # Unbounded, the distance would put outliers first, whose labels hardly help.
+        distance = np.minimum(distance, 3 * np.median(distance[distance > 0]))
     picked: list[int] = []
     for _ in range(min(n, len(unlabeled))):
-        merit = value * gap
-        merit[picked] = -1
-        picked.append(int(merit.argmax()))
-        gap = np.minimum(gap, np.linalg.norm(rows - rows[picked[-1]], axis=1))
+        priority = informativeness * distance
+        priority[picked] = -1
+        picked.append(int(priority.argmax()))
+        distance = np.minimum(distance, np.linalg.norm(rows - rows[picked[-1]], axis=1))
     return unlabeled[picked]

@@ -40,10 +40,10 @@ from stsemi.labeling.new_columns import CONFIDENCE_DIGITS, NewColumns
 from stsemi.labeling.report import (
     AUTO,
     USUAL_AUDIT,
-    Findings,
     Prediction,
     Report,
     Settings,
+    build_report,
     report_without_model,
 )
 from stsemi.labeling.write import OutputFile, converted_to
@@ -270,9 +270,9 @@ def label_dataset(
     # The minimum applies to the rounded value that the user will see.
     confidence = prediction.confidence.round(CONFIDENCE_DIGITS)
     filled = blank & (origins == Origin.GIVEN) & (confidence >= settings.min_confidence)
-    findings = Findings(data, settings, auto, prediction, origins, filled, suggested, own)
+    report = build_report(data, settings, auto, prediction, origins, filled, suggested, own)
     predicted = np.where(filled, prediction.labels, -1)
-    return Labeling(origins, predicted, prediction.labels, confidence, findings.report())
+    return Labeling(origins, predicted, prediction.labels, confidence, report)
 
 
 def _label_without_model(data: Dataset, settings: Settings, origins: Ints, own: Bools) -> Labeling:

@@ -1,27 +1,23 @@
-"""The report on a labeling, as plain values that are ready for JSON.
+"""The settings of a labeling, and its report as plain values that are ready for JSON.
 
-docs/labeling.md describes the keys.
-
-Finding given labels that are probably wrong: typos, and confident disagreements.
-
-The options that say how a table is labeled.
+docs/labeling.md describes the keys of the report.
 """
 
 import re
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from itertools import zip_longest
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from stsemi.algorithms.auto import SAMPLINGS, AutoSelfTraining
+from stsemi.algorithms.auto import AutoSelfTraining
+from stsemi.algorithms.ensemble.stacking import is_singleton
 from stsemi.algorithms.suggest import MAX_SUGGESTIONS
 from stsemi.algorithms.trust.intervals import Interval
 from stsemi.algorithms.trust.out_of_fold import Assessment, Evidence
-from stsemi.algorithms.trust.selection_bias import MIN_LABELS
+from stsemi.algorithms.trust.selection_bias import MIN_LABELS, SAMPLINGS
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.read.added_columns import Origin
@@ -29,85 +25,21 @@ from stsemi.errors import InputError
 from stsemi.experiment.methods import ALL_LABELS, built_in, make_algorithm
 from stsemi.labeling.new_columns import CONFIDENCE_DIGITS
 
+Report = dict[str, Any]
+
+AUTO = "auto"
+MAX_SEED = 2**32 - 1
+#: The size of the audit to recommend. It gives an interval of about ten points either way.
+USUAL_AUDIT = 50
 #: A label is suspect if another class has this out-of-fold probability, and this likelihood ratio
 #: against the label.
 MIN_PROBABILITY, MIN_LIKELIHOOD_RATIO = 0.9, 15
-#: A class may be a typo if it has at most so many labels, and a similar name so many times more.
+#: A class may be a typo if it has at most 2 labels, and a similar name has 4 times as many.
 TYPO_LABELS, TYPO_RATIO = 2, 4
 #: A shorter word with one letter changed is usually another word.
 TYPO_LETTERS = 4
 
-
-class Doubt(NamedTuple):
-    """A labeled row, and the class that it seems to have."""
-
-    row: int
-    likely: int
-    is_typo: bool
-
-
-def doubtful_labels(data: Dataset, evidence: Evidence) -> list[Doubt]:
-    """All suspect labels: misspelled classes first, then by the probability of the other class."""
-    probabilities, y = evidence.probabilities, evidence.y
-    likely, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    # Divide out the class priors, or every row of a rare class would be suspect.
-    likelihood, index = probabilities / (evidence.class_shares + 1e-9), np.arange(len(y))
-    is_suspect = likelihood[index, likely] > MIN_LIKELIHOOD_RATIO * likelihood[index, y]
-    # The only label of a class can never be predicted out of fold.
-    is_suspect &= (confidence >= MIN_PROBABILITY) & (np.bincount(y)[y] > 1)
-    doubts = {doubt.row: doubt for doubt in _typos(data)}
-    for at in sorted(np.flatnonzero(is_suspect), key=lambda at: -confidence[at]):
-        row = int(evidence.rows[at])
-        doubts.setdefault(row, Doubt(row, int(likely[at]), False))
-    return list(doubts.values())
-
-
-def _typos(data: Dataset) -> list[Doubt]:
-    counts = np.bincount(data.y[data.y >= 0])
-    doubts = []
-    for rare in np.flatnonzero(counts <= TYPO_LABELS):
-        common = np.flatnonzero(counts >= TYPO_RATIO * counts[rare])
-        if similar := [c for c in common if is_misspelling(data.classes[rare], data.classes[c])]:
-            likely = int(max(similar, key=lambda code: counts[code]))
-            doubts += [Doubt(int(row), likely, True) for row in np.flatnonzero(data.y == rare)]
-    return doubts
-
-
-def is_misspelling(name: str, other: str) -> bool:
-    """Whether two names differ only in case and spacing, or by one edit in one word.
-
-    The length of the text that they share does not count, so "Home > Cables" is not a misspelling
-    of "Home > Cases". Short words, digits and signs tell classes apart, as in "grade II" or "B+".
-    """
-    words, other_words = _words(name), _words(other)
-    if "".join(words) == "".join(other_words):
-        return True
-    different = [pair for pair in zip(words, other_words, strict=False) if pair[0] != pair[1]]
-    if len(words) != len(other_words) or len(different) != 1:
-        return False
-    word, other_word = different[0]
-    # In a script without case, such as Chinese, one character can be a whole word.
-    is_long = word.islower() and max(len(word), len(other_word)) >= TYPO_LETTERS
-    return is_long and _is_one_edit_apart(word, other_word)
-
-
-def _words(name: str) -> list[str]:
-    """Runs of letters, also within camelCase, and every other character but spacing."""
-    spaced = re.sub(r"(?<=[a-z])(-?(?=[A-Z])|-(?=[a-z]))", " ", name)
-    return re.findall(r"[^\W\d_]+|[^\s_]", spaced.casefold())
-
-
-def _is_one_edit_apart(word: str, other: str) -> bool:
-    """Damerau-Levenshtein distance 1: one insertion, deletion, substitution or transposition."""
-    start = next(at for at, (x, y) in enumerate(zip_longest(word, other)) if x != y)
-    a, b = word[start:], other[start:]
-    return a[1:] in (b, b[1:]) or a == b[1:] or a == b[1::-1] + b[2:]
-
-
-AUTO = "auto"
-MAX_SEED = 2**32 - 1
-
-#: For each option: the types that it accepts, the plain type that is stored, and how to say so.
+#: For each option: the types that it accepts, the plain type that is stored, and a description.
 _TYPES: dict[str, tuple[Any, type, str]] = {
     "algorithm": (str, str, "the name of an algorithm"),
     "classifier": (str | None, str, "the name of a classifier"),
@@ -136,11 +68,6 @@ class Settings:
     sampling: str = "unknown"
 
     def __post_init__(self) -> None:
-        self._check_types()
-        self._check_values()
-        self._check_algorithm()
-
-    def _check_types(self) -> None:
         for name, (accepted, plain, expected) in _TYPES.items():
             value = getattr(self, name)
             # To Python, True is also an integer.
@@ -149,7 +76,6 @@ class Settings:
             if value is not None:  # The report holds the settings, and JSON has no NumPy types.
                 object.__setattr__(self, name, plain(value))
 
-    def _check_values(self) -> None:
         if self.sampling not in SAMPLINGS:
             raise InputError(f"`sampling` must be {_TYPES['sampling'][2]}, not {self.sampling!r}")
         if not 0 <= self.seed <= MAX_SEED:
@@ -159,9 +85,8 @@ class Settings:
         if self.audit < 0:
             raise InputError("`audit` is a number of rows, and cannot be negative")
         if not 0 <= self.suggest <= MAX_SUGGESTIONS:
-            raise InputError(f"`suggest` takes at least 0 and at most {MAX_SUGGESTIONS:,} rows")
+            raise InputError(f"`suggest` must be at least 0 and at most {MAX_SUGGESTIONS:,} rows")
 
-    def _check_algorithm(self) -> None:
         name = self.algorithm
         if name == ALL_LABELS:
             raise InputError(f"{name} needs the labels that are missing; try supervised or auto")
@@ -189,11 +114,6 @@ class Prediction:
     assessment: Assessment
     #: How many unlabeled rows the algorithm was given to learn from.
     unlabeled_used: int
-
-
-Report = dict[str, Any]
-#: The size of the audit to recommend. It gives an interval of about ten points either way.
-USUAL_AUDIT = 50
 
 
 def report_without_model(data: Dataset, settings: Settings, origins: Ints, own: Bools) -> Report:
@@ -232,135 +152,138 @@ def report_without_model(data: Dataset, settings: Settings, origins: Ints, own: 
     }
 
 
-@dataclass(frozen=True)
-class Findings:
-    """A fitted model and its predictions, from which the report is made."""
+def build_report(
+    data: Dataset,
+    settings: Settings,
+    auto: AutoSelfTraining,
+    prediction: Prediction,
+    origins: Ints,
+    filled: Bools,
+    suggested: Ints,
+    own: Bools,
+) -> Report:
+    """The report on a fitted model, whose predictions are written to the `filled` rows.
 
-    data: Dataset
-    settings: Settings
-    auto: AutoSelfTraining
-    prediction: Prediction
-    origins: Ints
-    #: The rows that get a predicted label.
-    filled: Bools
-    suggested: Ints
-    #: The rows of the table to fill. Any others are the labeled rows of `learn_from`.
-    own: Bools
+    `own` marks the rows of the table to fill. Any others are the labeled rows of `learn_from`.
+    """
+    report, sample = report_without_model(data, settings, origins, own), auto.evidence_.sample
+    n_blank, n_borrowed = report["counts"]["blank"], int((~own[sample.rows]).sum())
+    n_predicted = int(((data.y < 0) & (origins == Origin.GIVEN)).sum())
+    report["counts"] |= {
+        "filled": int(filled.sum()),
+        "held_back": n_predicted - int(filled.sum()),
+        "unreached": int(auto.unreached_.sum()),
+        "copies": int(auto.evidence_.duplicates.sum()),
+        "unlabeled_used": prediction.unlabeled_used,
+    }
 
-    def report(self) -> Report:
-        report = report_without_model(self.data, self.settings, self.origins, self.own)
-        report["withheld_code"], report["withheld"] = self._withheld() or (None, None)
-        report["counts"] |= {
-            "filled": int(self.filled.sum()),
-            "held_back": int((self._is_open & ~self.filled).sum()),
-            "unreached": int(self.auto.unreached_.sum()),
-            "copies": int(self.auto.evidence_.duplicates.sum()),
-            "unlabeled_used": self.prediction.unlabeled_used,
+    result = prediction.assessment
+    needs_audit = (not result.trust or sample.audit_advised) and not report["audit"]["waiting"]
+    if needs_audit and n_predicted >= 2 * MIN_LABELS:
+        report["audit"]["needed"] = min(USUAL_AUDIT, n_predicted // 2)
+
+    code, message = (result.withheld.code, result.withheld.message) if result.withheld else ("", "")
+    if n_borrowed and n_blank < MIN_LABELS:
+        code, message = "too_few_blank", "Too few rows are blank to compare with the labeled rows."
+        result = Assessment(None)
+    elif result.trust and not filled.any():
+        code, message = "nothing_filled", "No row was filled."
+    elif (
+        result.withheld and result.withheld.detail and n_borrowed and not report["audit"]["labeled"]
+    ):
+        # The labels may be a good sample of their own table, so do not blame them.
+        message = "The labeled rows are not representative of this table's unlabeled rows."
+        code, message = "selection_bias", f"{message} {result.withheld.detail}"
+    report["withheld_code"], report["withheld"] = code or None, message or None
+
+    if trust := result.trust:
+        report["basis"] = {"kind": sample.kind, "rows": trust.n_held_out, "borrowed": n_borrowed}
+        report["baselines"] = {key: asdict(trust)[key] for key in ("labeled_only", "majority")}
+    if result.accuracy and not code:
+        report["estimate"] = asdict(result.accuracy)
+        report["balanced_accuracy"] = _as_dict(result.balanced_accuracy)
+        report["lags_suggestions"] = sample.audit_advised
+
+    for label, entry in enumerate(report["classes"].values()):
+        entry["predicted"] = int((filled & (prediction.labels == label)).sum())
+        entry["recall"] = _as_dict(result.recall.get(label))
+        entry["precision"] = _as_dict(result.precision.get(label)) if entry["predicted"] else None
+        if share := result.shares.get(label):  # of the unlabeled rows, so add the labeled ones
+            n_rows = (data.y[own] == label).sum() + n_blank * np.array(share)
+            entry["share"] = _as_dict(Interval(*(n_rows / own.sum()).tolist()))
+    report["suggested"] = [
+        {
+            "row": row,
+            "guess": data.classes[prediction.labels[row]],
+            "confidence": round(float(prediction.confidence[row]), CONFIDENCE_DIGITS),
         }
-        for code, entry in enumerate(report["classes"].values()):
-            entry |= self._class(code)
-        if not report["audit"]["waiting"]:
-            report["audit"]["needed"] = self._audit_size()
-        report["suggested"], report["doubtful"] = self._suggestions(), self._doubts()
-        if self.settings.algorithm == AUTO:
-            report["weights"] = self.auto.weights_
-
-        assessment, sample = self._assessment, self.auto.evidence_.sample
-        if assessment and (trust := assessment.trust):
-            report["basis"] = {
-                "kind": sample.kind,
-                "rows": trust.n_held_out,
-                "borrowed": int((~self.own[sample.rows]).sum()),
-            }
-            report["baselines"] = {
-                "labeled_only": asdict(trust.labeled_only),
-                "majority": asdict(trust.majority),
-            }
-        if assessment and assessment.accuracy and not report["withheld"]:
-            report["estimate"] = asdict(assessment.accuracy)
-            report["balanced_accuracy"] = _plain(assessment.balanced_accuracy)
-            report["lags_suggestions"] = bool(sample.audit_advised)
-        return report
-
-    @cached_property
-    def _n_blank(self) -> int:
-        return int((self.data.y < 0).sum())
-
-    @cached_property
-    def _is_open(self) -> Bools:
-        """The unlabeled rows that the user is not asked to label."""
-        return (self.data.y < 0) & (self.origins == Origin.GIVEN)
-
-    @cached_property
-    def _scores_other_table(self) -> bool:
-        return not self.own[self.auto.evidence_.sample.rows].all()
-
-    @cached_property
-    def _assessment(self) -> Assessment | None:
-        """None if the scored rows come from another table, and cannot be compared with this one."""
-        if self._scores_other_table and self._n_blank < MIN_LABELS:
-            return None
-        return self.prediction.assessment
-
-    def _withheld(self) -> tuple[str, str] | None:
-        """The code and the message that say why there is no estimate."""
-        if self._assessment is None:
-            return "too_few_blank", "Too few rows are blank to compare them with the labeled rows."
-        withheld = self._assessment.withheld
-        if self._assessment.trust and not self.filled.any():
-            return "nothing_filled", "No row was filled."
-        if withheld is None:
-            return None
-        has_audit = (self.own & (self.origins == Origin.AUDIT) & (self.data.y >= 0)).any()
-        is_biased = withheld.code in ("selection_bias", "audit_bias")
-        if is_biased and self._scores_other_table and not has_audit:
-            # The labels may be a good sample of their own table, so do not blame them.
-            message = "The labeled rows are not representative of this table's unlabeled rows."
-            return "selection_bias", f"{message} {withheld.detail}"
-        return withheld.code, withheld.message
-
-    def _class(self, code: int) -> Report:
-        predicted = int((self.filled & (self.prediction.labels == code)).sum())
-        if (assessment := self._assessment) is None:
-            return {"predicted": predicted}
-        share = assessment.shares[code]
-        if share is not None:  # It is a share of the unlabeled rows, so add the labeled ones.
-            n_rows = (self.data.y[self.own] == code).sum() + self._n_blank * np.array(share)
-            share = Interval(*(n_rows / self.own.sum()).tolist())
-        return {
-            "predicted": predicted,
-            "share": _plain(share),
-            "precision": _plain(assessment.precision[code]) if predicted else None,
-            "recall": _plain(assessment.recall[code]),
-        }
-
-    def _audit_size(self) -> int:
-        """The size of the audit to recommend, or 0 if none is needed or too few rows are left."""
-        n_open = int(self._is_open.sum())
-        is_needed = not self.prediction.assessment.trust or self.auto.evidence_.sample.audit_advised
-        return min(USUAL_AUDIT, n_open // 2) if is_needed and n_open >= 2 * MIN_LABELS else 0
-
-    def _suggestions(self) -> list[Report]:
-        return [
-            {
-                "row": int(row),
-                "guess": self.data.classes[self.prediction.labels[row]],
-                "confidence": round(float(self.prediction.confidence[row]), CONFIDENCE_DIGITS),
-            }
-            for row in self.suggested
-        ]
-
-    def _doubts(self) -> list[Report]:
-        return [
-            {
-                "row": int(row),
-                "label": self.data.classes[self.data.y[row]],
-                "likely": self.data.classes[likely],
-                "typo": is_typo,
-            }
-            for row, likely, is_typo in doubtful_labels(self.data, self.auto.evidence_)
-        ]
+        for row in suggested.tolist()
+    ]
+    report["doubtful"] = _suspect_labels(data, auto.evidence_)
+    report["weights"] = auto.weights_ if settings.algorithm == AUTO else {}
+    return report
 
 
-def _plain(interval: Interval | None) -> dict[str, float] | None:
+def _as_dict(interval: Interval | None) -> dict[str, float] | None:
     return None if interval is None else interval._asdict()
+
+
+def _suspect_labels(data: Dataset, evidence: Evidence) -> list[Report]:
+    """Likely label errors: typos first, then by the out-of-fold probability of another class."""
+    probabilities, y = evidence.probabilities, evidence.y
+    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    # Divide out the class priors, or every row of a rare class would be suspect.
+    likelihood, rows = probabilities / (evidence.class_shares + 1e-9), np.arange(len(y))
+    is_suspect = likelihood[rows, predicted] > MIN_LIKELIHOOD_RATIO * likelihood[rows, y]
+    is_suspect &= (confidence >= MIN_PROBABILITY) & ~is_singleton(y)
+
+    typos = _typos(data)
+    likely = dict(typos)
+    for index in sorted(np.flatnonzero(is_suspect), key=lambda index: -confidence[index]):
+        likely.setdefault(int(evidence.rows[index]), data.classes[predicted[index]])
+    return [
+        {"row": row, "label": data.classes[data.y[row]], "likely": name, "typo": row in typos}
+        for row, name in likely.items()
+    ]
+
+
+def _typos(data: Dataset) -> dict[int, str]:
+    """The rows whose class is a rare misspelling of a frequent one, and that class's name."""
+    counts, typos = np.bincount(data.y[data.y >= 0]), {}
+    for rare in np.flatnonzero(counts <= TYPO_LABELS):
+        common = np.flatnonzero(counts >= TYPO_RATIO * counts[rare])
+        if similar := [c for c in common if is_misspelling(data.classes[rare], data.classes[c])]:
+            name = data.classes[max(similar, key=lambda label: counts[label])]
+            typos |= dict.fromkeys(np.flatnonzero(data.y == rare).tolist(), name)
+    return typos
+
+
+def is_misspelling(name: str, other: str) -> bool:
+    """Whether two names differ only in case and spacing, or by one edit in one word.
+
+    The length of the text that they share does not count, so "Home > Cables" is not a misspelling
+    of "Home > Cases". Short words, digits and signs tell classes apart, as in "grade II" or "B+".
+    """
+    words, other_words = _words(name), _words(other)
+    if "".join(words) == "".join(other_words):
+        return True
+    different = [pair for pair in zip(words, other_words, strict=False) if pair[0] != pair[1]]
+    if len(words) != len(other_words) or len(different) != 1:
+        return False
+    word, other_word = different[0]
+    # In a script without case, such as Chinese, one character can be a whole word.
+    is_long = word.islower() and max(len(word), len(other_word)) >= TYPO_LETTERS
+    return is_long and _is_one_edit_apart(word, other_word)
+
+
+def _words(name: str) -> list[str]:
+    """Runs of letters, also within camelCase, and every other character but spacing."""
+    spaced = re.sub(r"(?<=[a-z])(-?(?=[A-Z])|-(?=[a-z]))", " ", name)
+    return re.findall(r"[^\W\d_]+|[^\s_]", spaced.casefold())
+
+
+def _is_one_edit_apart(word: str, other: str) -> bool:
+    """Damerau-Levenshtein distance 1: one insertion, deletion, substitution or transposition."""
+    start = next(index for index, (x, y) in enumerate(zip_longest(word, other)) if x != y)
+    a, b = word[start:], other[start:]
+    return a[1:] in (b, b[1:]) or a == b[1:] or a == b[1::-1] + b[2:]

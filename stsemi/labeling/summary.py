@@ -10,13 +10,13 @@ from stsemi.labeling.report import AUTO, Report
 
 WIDTH = 100
 #: Longer lists are cut short. The JSON report has them in full.
-MAX_CLASSES, MAX_SUGGESTIONS, MAX_DOUBTS, MAX_NUMBERS, MAX_COLUMNS = 12, 5, 5, 30, 12
+MAX_CLASSES, MAX_SUGGESTIONS, MAX_SUSPECTS, MAX_NUMBERS, MAX_COLUMNS = 12, 5, 5, 30, 12
 #: A wider interval is shown without its point estimate, which readers would take as the answer.
 MAX_WIDTH_WITH_VALUE = 0.5
 
 _SCORED = {"given": "given labels", "audit": "audit rows", "pooled": "given labels and audit rows"}
 _FIGURES = {
-    "share": "Share: the class's part of the whole table.",
+    "share": "Share: the class's fraction of the whole table.",
     "precision": "Precision: how often a prediction of the class is right.",
     "recall": "Recall: how many of the class's blank rows were found.",
 }
@@ -24,18 +24,9 @@ _FIGURES = {
 
 def summarize(report: Report) -> str:
     """Describe a finished labeling."""
+    parts = [_accuracy, _classes, _columns, _remarks, _suggestions, _next_steps]
     if report["withheld_code"] == "too_few_classes":
         parts = [_first_sample, _next_steps]
-    else:
-        parts = [
-            _accuracy,
-            _classes,
-            _columns,
-            _remarks,
-            _suggestions,
-            _other_sampling,
-            _next_steps,
-        ]
     return "\n\n".join(filter(None, ("\n".join(part(report)) for part in parts)))
 
 
@@ -67,11 +58,13 @@ def _accuracy(report: Report) -> Iterator[str]:
     accuracy, low, high = (f"{estimate[key]:.1%}" for key in ("accuracy", "low", "high"))
     yield f"{filled} About {accuracy} of them are right (95% interval: {low} to {high})."
     yield _wrap(" ".join(_basis(report)))
-    majority, alone = (report["baselines"][key]["accuracy"] for key in ("majority", "labeled_only"))
+    majority, supervised = (
+        report["baselines"][key]["accuracy"] for key in ("majority", "labeled_only")
+    )
     if report["settings"]["balanced"]:
         yield f"Balanced accuracy, the mean recall: {_interval(report['balanced_accuracy'])}."
     elif not counts["held_back"]:
-        yield f"To compare: the majority class gets {majority:.1%}, labeled rows only {alone:.1%}."
+        yield f"Baselines: majority class {majority:.1%}, labeled rows only {supervised:.1%}."
         if estimate["low"] <= majority:
             yield "The result is not clearly better than always predicting the majority class."
 
@@ -154,14 +147,14 @@ def _remarks(report: Report) -> Iterator[str]:
             text += " `balanced=True` may find more of them."
         yield _wrap(text)
     if counts["held_back"]:
-        yield f"Left {counts['held_back']:,} blank, as their confidence is below the minimum."
+        yield f"Left {counts['held_back']:,} rows blank, as their confidence is below the minimum."
     if counts["unreached"]:
         yield _wrap(
             f"Rows unlike any labeled row: {counts['unreached']:,}. Their confidence is low, as "
             "they may belong to a class that has no labels."
         )
     if counts["copies"]:
-        yield f"Set aside {counts['copies']:,} labeled rows that are duplicates of others."
+        yield f"Ignored {counts['copies']:,} labeled rows that are duplicates of others."
     if counts["unlabeled_used"] < counts["blank"]:
         yield f"Learned from a sample of {counts['unlabeled_used']:,} unlabeled rows."
     if replaced := report.get("replaced"):
@@ -169,11 +162,11 @@ def _remarks(report: Report) -> Iterator[str]:
             f"Changed {len(replaced):,} of the earlier predictions (rows {_numbers(replaced)}). If "
             "you typed one of them yourself, clear its source in the input and label that again."
         )
-    for doubt in report["doubtful"][:MAX_DOUBTS]:
-        seems = "may be a typo for" if doubt["typo"] else "is given, but the model predicts"
-        row = f"{doubt['row']} of {doubt['file']}" if "file" in doubt else doubt["row"]
-        yield f"Check row {row}: {doubt['label']!r} {seems} {doubt['likely']!r}."
-    if (n_hidden := len(report["doubtful"]) - MAX_DOUBTS) > 0:
+    for suspect in report["doubtful"][:MAX_SUSPECTS]:
+        seems = "may be a typo for" if suspect["typo"] else "is given, but the model predicts"
+        row = f"{suspect['row']} of {suspect['file']}" if "file" in suspect else suspect["row"]
+        yield f"Check row {row}: {suspect['label']!r} {seems} {suspect['likely']!r}."
+    if (n_hidden := len(report["doubtful"]) - MAX_SUSPECTS) > 0:
         yield f"... and {n_hidden:,} more to check, which the JSON report lists."
 
 
@@ -195,19 +188,15 @@ def _suggestions(report: Report) -> Iterator[str]:
         yield _wrap(f"Then rows {_numbers(rest)}.")
 
 
-def _other_sampling(report: Report) -> Iterator[str]:
-    if report["withheld_code"] == "unknown_shares":
-        yield "If you chose the labeled rows at random from the whole table, say so:"
-        yield "  " + report.get("commands", {}).get("random", 'label(..., sampling="random")')
-
-
 def _next_steps(report: Report) -> Iterator[str]:
     audit, commands = report["audit"], report.get("commands", {})
     again = "then label that again" + (":" if commands else ".")
+    purpose = "To measure the accuracy now" if report["estimate"] else "To get an estimate"
+    if report["withheld_code"] == "unknown_shares":
+        yield "If you chose the labeled rows at random from the whole table, say so:"
+        yield "  " + commands.get("random", 'label(..., sampling="random")') + "\n"
+        purpose = "Otherwise"
     if audit["needed"]:
-        purpose = "To measure the accuracy now" if report["estimate"] else "To get an estimate"
-        if report["withheld_code"] == "unknown_shares":
-            purpose = "Otherwise"
         yield f"{purpose}, draw an audit of {audit['needed']} random rows:"
         yield "  " + commands.get("audit", f"label(..., audit={audit['needed']})")
         marks = "'audit' or 'suggested'" if report["suggested"] else "'audit'"

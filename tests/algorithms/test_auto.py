@@ -145,14 +145,14 @@ def test_a_cluster_without_labels_gets_low_confidence():
     assert np.flatnonzero(model.unreached_).tolist() == [*range(150, 200)]
 
 
-def test_labels_that_are_no_random_sample_give_no_estimate_until_an_audit():
+def test_biased_labels_give_no_estimate_until_an_audit():
     X, _, truth = blobs(n_rows=400, spread=1.0)
     frame, audit = pd.DataFrame(X, columns=[*"abcd"]), np.arange(400) < 40
     chosen = (X[:, 2] > np.median(X[:, 2]) + 1) & ~audit
     model = fit(frame, np.where(chosen, truth, -1))
     assert model.trust_ is model.unlabeled_gain_ is None
     assert "'c' is above its median in 100% of them" in model.withheld_
-    assert model.confidence_[~chosen].max() <= 0.75
+    assert model.confidence_[~chosen].max() <= 2 / 3
 
     model.fit(frame, np.where(chosen | audit, truth, -1), audit=audit)
     accuracy = (model.transduction_ == truth)[~chosen & ~audit].mean()
@@ -189,7 +189,7 @@ def test_a_weak_model_gives_an_estimate_only_for_labels_stated_to_be_random():
     model = fit(X, y)
     assert model.trust_ is None
     assert model.evidence_.assessment.withheld.code == "unknown_shares"
-    assert None not in model.evidence_.assessment.recall
+    assert set(model.evidence_.assessment.recall) == set(model.classes_)
     assert fit(X, y, sampling="random").trust_.n_held_out == 60
 
 
@@ -279,7 +279,7 @@ def test_bad_parameter():
 
 def test_confidence_allows_for_labels_that_are_mostly_of_one_class():
     gaps = []
-    for seed in range(6):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         truth = np.arange(900) % 3
         X = rng.normal(size=(900, 3)) + 1.8 * np.eye(3)[truth]
@@ -287,4 +287,4 @@ def test_confidence_allows_for_labels_that_are_mostly_of_one_class():
         model = fit(X, y)
         rows = (y == -1) & (model.transduction_ == 0)
         gaps.append(model.confidence_[rows].mean() - np.mean(truth[rows] == 0))
-    assert np.mean(gaps) < 0.15, gaps
+    assert max(gaps) < 0.15

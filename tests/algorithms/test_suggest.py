@@ -34,7 +34,7 @@ def test_lone_outliers_are_not_picked_first():
 
 
 def test_a_large_input_is_sampled(model, monkeypatch):
-    monkeypatch.setattr(suggest, "MAX_CONSIDERED", 30)
+    monkeypatch.setattr(suggest, "MAX_CANDIDATES", 30)
     picked = suggest_rows(model, X, 100)
     assert len(set(picked)) == 30
     assert (Y[picked] == -1).all()

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from stsemi.algorithms.auto import MAX_CLASSES, SAMPLINGS
+from stsemi.algorithms.auto import MAX_CLASSES
+from stsemi.algorithms.trust.selection_bias import SAMPLINGS
 from stsemi.cli import main
 from stsemi.data.catalog import load_dataset
 from stsemi.labeling import pipeline

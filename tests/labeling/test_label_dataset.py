@@ -126,14 +126,14 @@ def test_audits_add_up_and_suggestions_stay_out_of_them():
     assert label(given, origins).report["basis"] == {"kind": "audit", "rows": 40, "borrowed": 0}
 
 
-def test_an_audit_row_waits_and_a_suggestion_lapses():
+def test_an_unlabeled_audit_row_stays_marked_and_a_suggested_one_does_not():
     origins = np.select([ROWS == 500, ROWS == 501], [Origin.AUDIT, Origin.SUGGESTED])
     done = label(ROWS < 60, origins)
     assert np.flatnonzero(done.origins).tolist() == done.report["audit"]["waiting"] == [500]
     assert (done.predicted[500], done.predicted[501] >= 0) == (-1, True)
 
 
-def test_a_class_that_only_an_audit_meets():
+def test_a_class_that_occurs_only_in_the_audit():
     truth = np.where(ROWS >= 900, 2, TRUTH)
     rows = X + np.outer(truth == 2, [0, 6, 0])
     first = label(ROWS < 100, X=rows, truth=truth, audit=40)

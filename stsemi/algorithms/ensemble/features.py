@@ -1,7 +1,4 @@
-"""Unsupervised feature transforms: standardization, quantile transforms and principal axes.
-
-The interface of an ensemble member: the training data it receives, and what it returns.
-"""
+"""The input and output of an ensemble member: transformed features, training data and scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +14,7 @@ from stsemi.encoding import Columns, Encoder, Texts
 MAX_MAGNITUDE = 1e9
 #: The number of the text's SVD components that `Features.with_text` appends.
 N_TEXT_COMPONENTS = 30
+FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -102,12 +100,16 @@ class PrincipalAxes:
     variances: Floats
 
     @classmethod
-    def of(cls, rows: Floats) -> "PrincipalAxes":
+    def fit(cls, rows: Floats) -> "PrincipalAxes":
         _, singular, directions = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
         return cls(directions.T, singular**2 / len(rows))
 
 
-FOLDS = 10
+def project(transform: str, axes: Floats, features: Features) -> Floats:
+    """Project one of the arrays of `features`, such as "ranks", onto the columns of `axes`."""
+    return getattr(features, transform) @ axes
+
+
 #: A decision function: one score per row and class, on roughly the scale of a log-probability.
 Scorer = Callable[[Features], Floats]
 #: Maps rows to the space in which a member measures distances.
@@ -154,7 +156,7 @@ class TrainingData:
 
     @cached_property
     def pool_axes(self) -> PrincipalAxes:
-        return PrincipalAxes.of(self.pool.standard)
+        return PrincipalAxes.fit(self.pool.standard)
 
     @cached_property
     def folds(self) -> Ints:

@@ -25,7 +25,7 @@ EM_ROUNDS = 5
 
 def quadratic_discriminant(data: TrainingData) -> FittedMember:
     """Regularized quadratic discriminant analysis."""
-    axes = PrincipalAxes.of(data.held_out.standard)
+    axes = PrincipalAxes.fit(data.held_out.standard)
     return _fit(data, axes, shared=False, shrinkage=0.02, unlabeled_weight=0.0)
 
 
@@ -75,7 +75,7 @@ def _moments(features: Features, directions: Floats) -> Floats:
 
 
 def _coefficients(sums: Floats, n_axes: int, shared: bool, shrinkage: float) -> Floats:
-    """The M-step: from each class's summed moments, their coefficients in its log-log_density."""
+    """The M-step: from each class's summed moments, their coefficients in its log-density."""
     first, second = np.triu_indices(n_axes)
     counts = sums[..., :1, None] + 1e-9
     means = sums[..., 1 : n_axes + 1, None] / counts

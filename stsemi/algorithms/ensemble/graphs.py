@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -15,10 +14,11 @@ from stsemi.algorithms.ensemble.features import (
     FittedMember,
     TrainingData,
     probability_scores,
+    project,
 )
 from stsemi.arrays import Floats, Ints
 
-NEIGHBOURS = 10
+N_NEIGHBORS = 10
 #: Wider rows are reduced to this many principal axes, which also removes noise from distances.
 MAX_AXES = 50
 #: Added to each class's label count, since few labels say little about the class proportions.
@@ -30,8 +30,7 @@ SINKHORN_ROUNDS = 3
 def unscaled_graph(data: TrainingData) -> FittedMember:
     """Label spreading in the original units, for columns that share a unit, such as pixels."""
     axes, _ = _leading_axes(data.pool.standard * data.units, data.seed)
-    embed = partial(_projected, attrgetter("standard"), data.units[:, None] * axes)
-    return spread_labels(data, embed)
+    return spread_labels(data, partial(project, "standard", data.units[:, None] * axes))
 
 
 def whitened_graph(data: TrainingData) -> FittedMember:
@@ -39,14 +38,13 @@ def whitened_graph(data: TrainingData) -> FittedMember:
     rows = data.pool.standard * data.units
     axes, variances = _leading_axes(rows, data.seed)
     axes = axes / np.sqrt(variances + 0.1 * rows.var(axis=0).mean() + 1e-12)
-    embed = partial(_projected, attrgetter("standard"), data.units[:, None] * axes)
-    return spread_labels(data, embed)
+    return spread_labels(data, partial(project, "standard", data.units[:, None] * axes))
 
 
 def rank_graph(data: TrainingData) -> FittedMember:
     """Label spreading on ranks, for columns with mixed units, skew or outliers."""
     axes, _ = _leading_axes(data.pool.ranks, data.seed)
-    return spread_labels(data, partial(_projected, attrgetter("ranks"), axes))
+    return spread_labels(data, partial(project, "ranks", axes))
 
 
 def spread_labels(data: TrainingData, embed: Embedding, decay: float = 5.0) -> FittedMember:
@@ -55,13 +53,13 @@ def spread_labels(data: TrainingData, embed: Embedding, decay: float = 5.0) -> F
     The larger `decay` is, the more a row's nearest neighbours outweigh its others.
     """
     rows, n_held_out = embed(data.nodes), data.n_held_out
-    index = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(rows) - 1), algorithm="brute")
+    index = NearestNeighbors(n_neighbors=min(N_NEIGHBORS, len(rows) - 1), algorithm="brute")
     distances, nearest = index.fit(rows).kneighbors()
     affinity = partial(_affinity, decay, distances[:, -1] + 1e-6)
-    ends = np.arange(len(rows)).repeat(nearest.shape[1]), nearest.ravel()
-    links = csr_array((affinity(distances, nearest).ravel(), ends), (len(rows),) * 2)
+    pairs = np.arange(len(rows)).repeat(nearest.shape[1]), nearest.ravel()
+    directed = csr_array((affinity(distances, nearest).ravel(), pairs), (len(rows),) * 2)
     # Edges that are not mutual get a quarter of the weight, as they often join different clusters.
-    edges = (links + links.T) / 2 + links.minimum(links.T)
+    edges = (directed + directed.T) / 2 + directed.minimum(directed.T)
 
     # Indexed by row, fit and class.
     sources = data.held_out_targets[:, None] * data.train_masks.T[:n_held_out, :, None]
@@ -87,19 +85,19 @@ def diffuse(edges: csr_array, sources: Floats, alpha: float) -> Floats:
     degrees = edges.sum(axis=1)
     step = (diags_array(alpha / degrees) @ edges).astype(np.float32)
     start = sources / degrees[: len(sources), None]
-    before = np.zeros((len(degrees), sources.shape[1]), dtype=np.float32)
-    now, momentum = before.copy(), 2.0
-    now[: len(start)] = start
+    previous = np.zeros((len(degrees), sources.shape[1]), dtype=np.float32)
+    current, momentum = previous.copy(), 2.0
+    current[: len(start)] = start
     # The error shrinks by a factor of e in every 1 / sqrt(2 (1 − alpha)) steps.
     for _ in range(int(6 / np.sqrt(2 * (1 - alpha)))):
         momentum = 1 / (1 - alpha**2 * momentum / 4)
-        after = step @ now
-        after[: len(start)] += start
-        after -= before
-        after *= momentum
-        after += before
-        before, now = now, after
-    return np.maximum(now, 0).astype(float)
+        updated = step @ current
+        updated[: len(start)] += start
+        updated -= previous
+        updated *= momentum
+        updated += previous
+        previous, current = current, updated
+    return np.maximum(current, 0).astype(float)
 
 
 def _normalize(mass: Floats, counts: Floats) -> Floats:
@@ -116,15 +114,11 @@ def _normalize(mass: Floats, counts: Floats) -> Floats:
 
 def _leading_axes(rows: Floats, seed: int) -> tuple[Floats, Floats]:
     """Randomized PCA: the leading axes, as columns, and the variance along each."""
-    centred = rows - rows.mean(axis=0)
+    centered = rows - rows.mean(axis=0)
     _, singular, axes = randomized_svd(
-        centred, min(MAX_AXES, *rows.shape), n_iter=3, random_state=seed
+        centered, min(MAX_AXES, *rows.shape), n_iter=3, random_state=seed
     )
     return axes.T, singular**2 / len(rows)
-
-
-def _projected(transform: Embedding, axes: Floats, features: Features) -> Floats:
-    return transform(features) @ axes
 
 
 def _affinity(decay: float, radius: Floats, distances: Floats, nearest: Ints) -> Floats:

@@ -13,6 +13,7 @@ from stsemi.algorithms.ensemble.features import (
     Features,
     FittedMember,
     TrainingData,
+    project,
     regression_scores,
 )
 from stsemi.arrays import Floats
@@ -21,7 +22,7 @@ from stsemi.arrays import Floats
 MAX_LOOPED_CLASSES = 20
 
 Distance = Callable[[Floats, Floats], Floats]
-_squared: Distance = partial(euclidean_distances, squared=True)
+_squared_euclidean: Distance = partial(euclidean_distances, squared=True)
 _manhattan: Distance = partial(cdist, metric="cityblock")
 
 
@@ -33,7 +34,7 @@ def smooth_kernel(data: TrainingData) -> FittedMember:
 def whitened_kernel(data: TrainingData) -> FittedMember:
     """Kernel ridge with an RBF kernel, after PCA whitening of labeled and unlabeled rows."""
     axes = data.pool_axes
-    embed = partial(_projected, axes.directions / np.sqrt(axes.variances + 0.1))
+    embed = partial(project, "standard", axes.directions / np.sqrt(axes.variances + 0.1))
     return _kernel_ridge(data, embed, relative_gamma=2.0, ridge=0.3)
 
 
@@ -43,7 +44,8 @@ def principal_kernel(data: TrainingData) -> FittedMember:
     n_rows, n_features = data.pool.standard.shape
     # The Marchenko–Pastur edge: the largest variance to expect of uncorrelated features.
     edge = axes.variances.sum() / n_features * (1 + np.sqrt(n_features / n_rows)) ** 2
-    embed = partial(_projected, axes.directions[:, : max(1, (axes.variances > 1.03 * edge).sum())])
+    n_components = max(1, (axes.variances > 1.03 * edge).sum())
+    embed = partial(project, "standard", axes.directions[:, :n_components])
     return _kernel_ridge(data, embed, relative_gamma=1.0, ridge=0.3)
 
 
@@ -57,31 +59,29 @@ def relevance_kernel(data: TrainingData) -> FittedMember:
         distances = _manhattan(rows * weights, rows[train] * weights)
         gamma = 1 / _mean_distance(distances)
         kernel = _kernel(distances, gamma)
-        duals = np.linalg.solve(kernel[train] + 0.1 * np.eye(train.sum()), targets[train])
-        out_of_fold[~train] = kernel[~train] @ duals
-    score = partial(
-        _score, partial(_weighted_ranks, weights), _manhattan, rows * weights, gamma, duals
-    )
+        dual_coef = np.linalg.solve(kernel[train] + 0.1 * np.eye(train.sum()), targets[train])
+        out_of_fold[~train] = kernel[~train] @ dual_coef
+    embed = partial(_weighted_ranks, weights)
+    score = partial(_score, embed, _manhattan, rows * weights, gamma, dual_coef)
     return FittedMember(regression_scores(out_of_fold), score)
 
 
 def leave_one_out(kernel: Floats, targets: Floats, ridge: float) -> tuple[Floats, Floats]:
     """Fit kernel ridge. Return the dual coefficients and the leave-one-out predictions."""
     inverse = np.linalg.inv(kernel + ridge * np.eye(len(kernel)))
-    duals = inverse @ targets
-    return duals, targets - duals / inverse.diagonal()[:, None]
+    dual_coef = inverse @ targets
+    return dual_coef, targets - dual_coef / inverse.diagonal()[:, None]
 
 
 def _kernel_ridge(
     data: TrainingData, embed: Embedding, relative_gamma: float, ridge: float
 ) -> FittedMember:
     rows = embed(data.held_out)
-    distances = _squared(rows, rows)
+    distances = _squared_euclidean(rows, rows)
     gamma = relative_gamma / _mean_distance(distances)
-    duals, out_of_fold = leave_one_out(_kernel(distances, gamma), data.held_out_targets, ridge)
-    return FittedMember(
-        regression_scores(out_of_fold), partial(_score, embed, _squared, rows, gamma, duals)
-    )
+    dual_coef, out_of_fold = leave_one_out(_kernel(distances, gamma), data.held_out_targets, ridge)
+    score = partial(_score, embed, _squared_euclidean, rows, gamma, dual_coef)
+    return FittedMember(regression_scores(out_of_fold), score)
 
 
 def _feature_weights(rows: Floats, targets: Floats) -> Floats:
@@ -92,20 +92,22 @@ def _feature_weights(rows: Floats, targets: Floats) -> Floats:
         lengths = (points**2).sum(axis=1)
         distances = lengths[:, None] + lengths - 2 * points @ points.T
         kernel = np.exp(distances / -_mean_distance(distances))
-        duals = np.linalg.solve(kernel + 1 + 0.3 * np.eye(len(rows)), targets)
-        importance = _squared_gradients(kernel, duals, points) * weights**2 + 1e-12
+        dual_coef = np.linalg.solve(kernel + 1 + 0.3 * np.eye(len(rows)), targets)
+        importance = _squared_gradients(kernel, dual_coef, points) * weights**2 + 1e-12
         weights = np.sqrt(importance / importance.mean())
     return weights
 
 
-def _squared_gradients(kernel: Floats, duals: Floats, points: Floats) -> Floats:
+def _squared_gradients(kernel: Floats, dual_coef: Floats, points: Floats) -> Floats:
     """An RBF model's squared partial derivatives, up to a factor, summed over rows and classes."""
-    if duals.shape[1] <= MAX_LOOPED_CLASSES:
-        slopes = (kernel @ (d[:, None] * points) - (kernel @ d)[:, None] * points for d in duals.T)
+    if dual_coef.shape[1] <= MAX_LOOPED_CLASSES:
+        slopes = (
+            kernel @ (d[:, None] * points) - (kernel @ d)[:, None] * points for d in dual_coef.T
+        )
         return np.sum([(slope**2).sum(axis=0) for slope in slopes], axis=0)
     # Expanding the square gives a quadratic form, in which the classes are already summed.
-    predicted = kernel @ duals
-    form = (kernel.T @ kernel) * (duals @ duals.T) - 2 * kernel * (predicted @ duals.T)
+    predicted = kernel @ dual_coef
+    form = (kernel.T @ kernel) * (dual_coef @ dual_coef.T) - 2 * kernel * (predicted @ dual_coef.T)
     form[np.diag_indices_from(form)] += (predicted**2).sum(axis=1)
     return np.maximum((points * (form @ points)).sum(axis=0), 0)
 
@@ -122,10 +124,6 @@ def _kernel(distances: Floats, gamma: float) -> Floats:
     return distances
 
 
-def _projected(directions: Floats, features: Features) -> Floats:
-    return features.standard @ directions
-
-
 def _weighted_ranks(weights: Floats, features: Features) -> Floats:
     return features.ranks * weights
 
@@ -135,7 +133,7 @@ def _score(
     distance: Distance,
     rows: Floats,
     gamma: float,
-    duals: Floats,
+    dual_coef: Floats,
     features: Features,
 ) -> Floats:
-    return regression_scores(_kernel(distance(embed(features), rows), gamma) @ duals)
+    return regression_scores(_kernel(distance(embed(features), rows), gamma) @ dual_coef)

@@ -1,12 +1,7 @@
-"""The ensemble's members by name. The names are public, as the keys of `weights_`.
+"""The ensemble's linear, tree and text members, and the table of all members by name.
 
-To add a member, write a function from `TrainingData` to `FittedMember` and list it here.
-
-Multinomial logistic regression, with the cross-validation folds fitted together.
-
-Tree ensembles: a random forest, extremely randomized trees and gradient boosting.
-
-Members for tables with text. They do not standardize its many weak features one by one.
+The names are public, as the keys of `weights_`. To add a member, write a function from
+`TrainingData` to `FittedMember`, and list it at the end of this module.
 """
 
 from collections.abc import Callable
@@ -23,8 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import gen_batches
 from threadpoolctl import threadpool_limits
 
-from stsemi.algorithms.ensemble import gaussians, kernels
-from stsemi.algorithms.ensemble import graphs as neighbours
+from stsemi.algorithms.ensemble import gaussians, graphs, kernels
 from stsemi.algorithms.ensemble.features import (
     Features,
     FittedMember,
@@ -34,11 +28,10 @@ from stsemi.algorithms.ensemble.features import (
     probability_scores,
     regression_scores,
 )
-from stsemi.algorithms.ensemble.graphs import spread_labels
-from stsemi.algorithms.ensemble.kernels import leave_one_out, relevance_kernel
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.encoding import Texts
 
+#: The penalty of the logistic regression, and the iterations of its solver.
 L2_PENALTY = 2.0
 N_ITER = 40
 #: The value of the constant feature. It is large, so that the intercept is hardly penalized.
@@ -46,23 +39,36 @@ INTERCEPT_SCALING = 3.0
 #: Folds are fitted together until folds × rows × classes reaches this size.
 MAX_BATCH_SIZE = 5_000_000
 
+#: Each tree leaves out one of these folds. A bootstrap sample would leave out 37% of the labels.
+N_FOLDS = 5
+#: A forest has N_REPEATS × N_FOLDS trees.
+N_REPEATS = 16
+#: The number of principal components that the extra trees may also split on.
+N_COMPONENTS = 8
+#: Every node stores a value per class, so a limit on leaves × classes bounds a tree's memory.
+MAX_LEAF_VALUES = 400_000
+#: Boosting scans every feature for every class in every round. It keeps the features most related
+#: to the class, within these limits on their number and on features × classes.
+MAX_BOOSTED_FEATURES, MAX_BOOSTED_SCANS = 100, 300
+TEXT_RIDGE = 0.5
+
 
 def logistic_regression(data: TrainingData) -> FittedMember:
-    """L2-penalized multinomial logistic regression on normal scores."""
+    """L2-penalized multinomial logistic regression on normal scores, for all folds at once."""
     left, singular, right = np.linalg.svd(_design_matrix(data.labeled), full_matrices=False)
     X = left * singular
     # Böhning's bound on the Hessian holds for every fold, and is diagonal in this basis.
     curvature = singular**2 / 2 + L2_PENALTY
     batches = gen_batches(len(data.train_masks), max(1, MAX_BATCH_SIZE // data.targets.size))
     weights = np.concatenate(
-        [_solve(X, data.targets, data.train_masks[batch], curvature) for batch in batches]
+        [_fit_logistic(X, data.targets, data.train_masks[batch], curvature) for batch in batches]
     )
     logits = data.select_out_of_fold(X[: data.n_held_out] @ weights.mT)
     out_of_fold = probability_scores(softmax(logits, axis=1))
-    return FittedMember(out_of_fold, partial(_score, weights[-1] @ right))
+    return FittedMember(out_of_fold, partial(_logistic_scores, weights[-1] @ right))
 
 
-def _solve(X: Floats, targets: Floats, train_masks: Bools, curvature: Floats) -> Floats:
+def _fit_logistic(X: Floats, targets: Floats, train_masks: Bools, curvature: Floats) -> Floats:
     """Nesterov's accelerated gradient descent. The result has shape (fits, classes, features)."""
     weights = lookahead = np.zeros((len(train_masks), targets.shape[1], X.shape[1]))
     for step in range(N_ITER):
@@ -76,21 +82,8 @@ def _design_matrix(features: Features) -> Floats:
     return np.c_[features.normal, np.full(len(features.normal), INTERCEPT_SCALING)]
 
 
-def _score(weights: Floats, features: Features) -> Floats:
+def _logistic_scores(weights: Floats, features: Features) -> Floats:
     return probability_scores(softmax(_design_matrix(features) @ weights.T, axis=1))
-
-
-#: Each tree leaves out one of these folds. A bootstrap sample would leave out 37% of the labels.
-N_FOLDS = 5
-#: A forest has N_REPEATS × N_FOLDS trees.
-N_REPEATS = 16
-#: The number of principal components that the extra trees may also split on.
-N_COMPONENTS = 8
-#: Every node stores a value per class, so a limit on leaves × classes bounds a tree's memory.
-MAX_LEAF_VALUES = 400_000
-#: Boosting scans every feature for every class in every round. It keeps the features most related
-#: to the class, within these limits on their number and on features × classes.
-MAX_BOOSTED_FEATURES, MAX_BOOSTED_SCANS = 100, 300
 
 
 def random_forest(data: TrainingData) -> FittedMember:
@@ -101,8 +94,40 @@ def random_forest(data: TrainingData) -> FittedMember:
 
 def extra_trees(data: TrainingData) -> FittedMember:
     """Extremely randomized trees. Added principal components give them oblique splits."""
-    axes = PrincipalAxes.of(data.held_out.standard).directions[:, :N_COMPONENTS]
+    axes = PrincipalAxes.fit(data.held_out.standard).directions[:, :N_COMPONENTS]
     return _forest(data, axes, splitter="random", max_features=1 / 3)
+
+
+def _forest(data: TrainingData, axes: Floats, **tree_params: object) -> FittedMember:
+    """Grow trees on repeated k-fold splits. Their out-of-bag votes are the out-of-fold scores."""
+    rng = np.random.RandomState(data.seed)
+    X, targets = _tree_input(data.labeled, axes), data.targets
+    if targets.size > MAX_LEAF_VALUES:
+        tree_params["max_leaf_nodes"] = max(2, MAX_LEAF_VALUES // targets.shape[1])
+    trees, votes = [], np.zeros_like(targets)
+    with config_context(skip_parameter_validation=True):
+        for _ in range(N_REPEATS):
+            folds = rng.permutation(len(X)) % N_FOLDS
+            for fold in range(min(N_FOLDS, len(X))):
+                test = folds == fold
+                # Squared error on one-hot targets is the Gini index, and no class can go missing.
+                tree = DecisionTreeRegressor(random_state=rng, **tree_params)
+                tree.fit(X[~test], targets[~test], check_input=False)
+                votes[test] += tree.predict(X[test], check_input=False)
+                trees.append(tree)
+    out_of_fold = probability_scores(votes[: data.n_held_out] / N_REPEATS)
+    return FittedMember(out_of_fold, partial(_forest_scores, trees, axes))
+
+
+def _tree_input(features: Features, axes: Floats) -> np.ndarray:
+    columns = np.c_[features.standard, features.standard @ axes]
+    return np.ascontiguousarray(columns, dtype=np.float32)
+
+
+def _forest_scores(trees: list[DecisionTreeRegressor], axes: Floats, features: Features) -> Floats:
+    rows = _tree_input(features, axes)
+    votes = sum(tree.predict(rows, check_input=False) for tree in trees)
+    return probability_scores(np.asarray(votes) / len(trees))
 
 
 def gradient_boosting(data: TrainingData) -> FittedMember:
@@ -114,12 +139,12 @@ def gradient_boosting(data: TrainingData) -> FittedMember:
     for fold in range(n_folds):
         test = np.flatnonzero(folds == fold)
         train = np.delete(np.arange(len(targets)), test)
-        score = _boost(rows.standard[train], targets[train], data.seed)
+        score = _fit_boosting(rows.standard[train], targets[train], data.seed)
         out_of_fold[test] = score(data.held_out)[test]
-    return FittedMember(out_of_fold, _boost(rows.standard, targets, data.seed))
+    return FittedMember(out_of_fold, _fit_boosting(rows.standard, targets, data.seed))
 
 
-def _boost(X: Floats, targets: Floats, seed: int) -> Scorer:
+def _fit_boosting(X: Floats, targets: Floats, seed: int) -> Scorer:
     n_features = min(MAX_BOOSTED_FEATURES, MAX_BOOSTED_SCANS // targets.shape[1])
     selected = np.argsort(-_correlation_ratio(X, targets), kind="stable")[:n_features]
     model = HistGradientBoostingClassifier(
@@ -156,42 +181,6 @@ def _boosting_scores(
     return probability_scores(probabilities)
 
 
-def _forest(data: TrainingData, axes: Floats, **tree_params: object) -> FittedMember:
-    """Grow trees on repeated k-fold splits. Their out-of-bag votes are the out-of-fold scores."""
-    rng = np.random.RandomState(data.seed)
-    X, targets = _tree_input(data.labeled, axes), data.targets
-    if targets.size > MAX_LEAF_VALUES:
-        tree_params["max_leaf_nodes"] = max(2, MAX_LEAF_VALUES // targets.shape[1])
-    trees, votes = [], np.zeros_like(targets)
-    with config_context(skip_parameter_validation=True):
-        for _ in range(N_REPEATS):
-            folds = rng.permutation(len(X)) % N_FOLDS
-            for fold in range(min(N_FOLDS, len(X))):
-                test = folds == fold
-                # Squared error on one-hot targets is the Gini index, and no class can go missing.
-                tree = DecisionTreeRegressor(random_state=rng, **tree_params)
-                tree.fit(X[~test], targets[~test], check_input=False)
-                votes[test] += tree.predict(X[test], check_input=False)
-                trees.append(tree)
-    out_of_fold = probability_scores(votes[: data.n_held_out] / N_REPEATS)
-    return FittedMember(out_of_fold, partial(_forest_scores, trees, axes))
-
-
-def _tree_input(features: Features, axes: Floats) -> np.ndarray:
-    return np.ascontiguousarray(
-        np.c_[features.standard, features.standard @ axes], dtype=np.float32
-    )
-
-
-def _forest_scores(trees: list[DecisionTreeRegressor], axes: Floats, features: Features) -> Floats:
-    rows = _tree_input(features, axes)
-    votes = sum(tree.predict(rows, check_input=False) for tree in trees)
-    return probability_scores(np.asarray(votes) / len(trees))
-
-
-RIDGE = 0.5
-
-
 def text_regression(data: TrainingData) -> FittedMember:
     """Ridge regression on the TF-IDF terms, the text embedding and the table's other columns."""
     targets, n_held_out = data.targets, data.n_held_out
@@ -199,28 +188,28 @@ def text_regression(data: TrainingData) -> FittedMember:
     rows = hstack([terms, csr_array(dense)], format="csr")
     if len(targets) <= 2 * n_held_out:
         kernel = (terms @ terms.T).toarray() + dense @ dense.T
-        duals, out_of_fold = leave_one_out(kernel, targets, RIDGE)
-        weights = rows.T @ duals
+        dual_coef, out_of_fold = kernels.leave_one_out(kernel, targets, TEXT_RIDGE)
+        weights = rows.T @ dual_coef
     else:  # too many labels for a kernel matrix, and enough for a single validation split
-        model = Ridge(RIDGE, fit_intercept=False, tol=1e-3)
+        model = Ridge(TEXT_RIDGE, fit_intercept=False, tol=1e-3)
         out_of_fold = model.fit(rows[n_held_out:], targets[n_held_out:]).predict(rows[:n_held_out])
         weights = model.fit(rows, targets).coef_.T
-    score = partial(_regress, weights[: terms.shape[1]], weights[terms.shape[1] :])
+    score = partial(_text_scores, weights[: terms.shape[1]], weights[terms.shape[1] :])
     return FittedMember(regression_scores(out_of_fold[:n_held_out]), score)
 
 
 def relevance_with_text(data: TrainingData) -> FittedMember:
     """Kernel ridge as in `relevance_kernel`, on the columns and the text's SVD components."""
-    fitted = relevance_kernel(replace(data, labeled=data.labeled.with_text))
+    fitted = kernels.relevance_kernel(replace(data, labeled=data.labeled.with_text))
     return FittedMember(fitted.out_of_fold, partial(_score_with_text, fitted.decision_function))
 
 
 def text_spreading(data: TrainingData) -> FittedMember:
     """Label spreading by the text embeddings' cosine, with slowly decaying edge weights."""
-    return spread_labels(data, _unit_embeddings, decay=2.0)
+    return graphs.spread_labels(data, _unit_embeddings, decay=2.0)
 
 
-def _regress(term_weights: Floats, dense_weights: Floats, features: Features) -> Floats:
+def _text_scores(term_weights: Floats, dense_weights: Floats, features: Features) -> Floats:
     return regression_scores(
         _texts(features).tfidf @ term_weights + _dense(features) @ dense_weights
     )
@@ -258,29 +247,29 @@ SUPERVISED: Members = {
     "relevance kernel": kernels.relevance_kernel,
 }
 SEMI_SUPERVISED: Members = {
-    "graph, unscaled": neighbours.unscaled_graph,
-    "graph, whitened": neighbours.whitened_graph,
-    "graph of ranks": neighbours.rank_graph,
+    "graph, unscaled": graphs.unscaled_graph,
+    "graph, whitened": graphs.whitened_graph,
+    "graph of ranks": graphs.rank_graph,
     "EM, shared covariance": gaussians.em_shared,
     "EM, class covariances": gaussians.em_separate,
     "whitened kernel": kernels.whitened_kernel,
     "principal-axes kernel": kernels.principal_kernel,
 }
-BOOSTING: Members = {"gradient boosting": gradient_boosting}
-TEXT_SUPERVISED: Members = {"text regression": text_regression}
-TEXT_AND_COLUMNS: Members = {"relevance kernel with text": relevance_with_text}
-TEXT_SEMI_SUPERVISED: Members = {"text spreading": text_spreading}
 
 
 def select_members(data: TrainingData) -> tuple[Members, Members]:
     """Return the supervised and the semi-supervised members that suit the columns and labels."""
-    supervised = SUPERVISED | BOOSTING if uses_boosting(*data.targets.shape) else SUPERVISED
-    if data.labeled.texts is None:
-        return supervised, SEMI_SUPERVISED
-    if not data.pool.standard.any():
-        return TEXT_SUPERVISED, TEXT_SEMI_SUPERVISED
+    supervised, semi_supervised = dict(SUPERVISED), dict(SEMI_SUPERVISED)
+    if uses_boosting(*data.targets.shape):
+        supervised["gradient boosting"] = gradient_boosting
     # Only the text members see the text, so an irrelevant text column cannot harm the others.
-    return supervised | TEXT_SUPERVISED | TEXT_AND_COLUMNS, SEMI_SUPERVISED | TEXT_SEMI_SUPERVISED
+    if data.labeled.texts is not None:
+        if not data.pool.standard.any():  # the table has only text
+            return {"text regression": text_regression}, {"text spreading": text_spreading}
+        supervised["text regression"] = text_regression
+        supervised["relevance kernel with text"] = relevance_with_text
+        semi_supervised["text spreading"] = text_spreading
+    return supervised, semi_supervised
 
 
 def uses_boosting(n_labels: int, n_classes: int) -> bool:

@@ -47,7 +47,7 @@ def fit_stacker(scores: Floats, codes: Ints, folds: Ints) -> tuple[Stacker, Floa
     )
 
     def fit(train: Bools) -> Stacker:
-        train = train & in_non_singleton_class(codes)
+        train = train & ~is_singleton(codes)
         penalized = log_losses[..., train].sum(axis=2) + 2 * grid[:, None] ** 2
         inverse_temperatures = np.exp(grid[penalized.argmin(axis=0)])
         probabilities = _temperature_scaled(scores[:, train], inverse_temperatures)
@@ -62,9 +62,9 @@ def fit_stacker(scores: Floats, codes: Ints, folds: Ints) -> tuple[Stacker, Floa
     return fit(np.ones(len(codes), dtype=bool)), cross_validated
 
 
-def in_non_singleton_class(codes: Ints) -> Bools:
-    """Mark the rows whose class has another label. No member can predict the rest out of fold."""
-    return np.bincount(codes)[codes] > 1
+def is_singleton(codes: Ints) -> Bools:
+    """Mark each row that is the only one of its class. It cannot be predicted out of fold."""
+    return np.bincount(codes + 1)[codes + 1] == 1  # the code of an unlabeled row is -1
 
 
 def _temperature_scaled(scores: Floats, inverse_temperatures: Floats) -> Floats:

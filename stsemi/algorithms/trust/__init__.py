@@ -24,10 +24,11 @@ from stsemi.algorithms.trust.selection_bias import (
     LabelSources,
     SelectionBiasTest,
     select_sample,
+    shuffled_rows,
     surplus_duplicates,
 )
 from stsemi.encoding import Columns
-from stsemi.labels import UNLABELED, encode_labels
+from stsemi.labels import encode_labels
 
 __all__ = ["Estimate", "Trust", "cross_validated_trust"]
 
@@ -52,25 +53,23 @@ def cross_validated_trust(
     classes, codes = encode_labels(y)
     table = X if isinstance(X, pd.DataFrame) else np.asarray(X)
     check_consistent_length(table, codes)
-    sources = LabelSources.of(codes, audit, suggested, sampling)
+    sources = LabelSources.from_masks(codes, audit, suggested, sampling)
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
 
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.reshape(table, (len(codes), -1)))
     with config_context(transform_output="default"):
-        columns, order = Columns(frame), rng.permutation(len(codes))
-        is_kept = ~surplus_duplicates(columns.numbers(frame), codes, sources.given)
-        labeled = order[(is_kept & (codes != UNLABELED))[order]]
-        held_out = labeled[np.argsort(~sources.audit[labeled], kind="stable")][:MAX_COMPARED]
-        transformer = FeatureTransformer(
-            frame.take(np.union1d(held_out, order[:MAX_COMPARED])), columns
-        )
-        test = SelectionBiasTest(frame, columns, codes, transformer, rng)
+        columns = Columns(frame)
+        duplicates = surplus_duplicates(columns.numbers(frame), codes, sources.given)
+        labeled, unlabeled = shuffled_rows(codes, duplicates, sources.audit, rng)
+        held_out = labeled[:MAX_COMPARED]
+        compared = frame.take(np.r_[held_out, unlabeled[:MAX_COMPARED]])
+        test = SelectionBiasTest(frame, columns, codes, FeatureTransformer(compared, columns), rng)
         sample = select_sample(held_out, sources, test)
     if sample.withheld:
         _log.warning("%s", sample.withheld.message)
         return None
 
-    used = np.flatnonzero(is_kept)
+    used = np.flatnonzero(~duplicates)
     predictions = out_of_fold_predictions(estimator, table, codes, used, sample.rows)
     one_hot = np.eye(len(classes))
     scored = one_hot[predictions.model.codes]

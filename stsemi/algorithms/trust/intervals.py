@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from scipy.stats import binom
 from sklearn.preprocessing import normalize
 
+from stsemi.algorithms.ensemble.stacking import is_singleton
 from stsemi.arrays import Bools, Floats, Ints
 
 Z = 1.959964
@@ -47,11 +48,11 @@ class Trust:
     """The accuracy to expect on the unlabeled rows."""
 
     model: Estimate
-    #: The same learner without the unlabeled rows.
+    #: The same estimator without the unlabeled rows.
     labeled_only: Estimate
     #: Always predicting the most frequent class.
     majority: Estimate
-    #: How many labeled rows the estimates rest on.
+    #: The number of labeled rows that were scored.
     n_held_out: int
 
 
@@ -81,20 +82,20 @@ class Intervals(ABC):
         self.weights = np.full(len(y), 1 / len(y))
 
     @abstractmethod
-    def accuracy(self, predictions: Predictions, among: Bools) -> Interval:
-        """The accuracy on unlabeled rows like the scored ones `among`."""
+    def accuracy(self, predictions: Predictions, subset: Bools) -> Interval:
+        """The accuracy on the unlabeled rows that are like this `subset` of the scored rows."""
 
     @abstractmethod
-    def precision(self, codes: Ints, label: int) -> Interval | None:
-        """How often a prediction of `label` is right. None if no scored row got one."""
+    def precision(self, codes: Ints, label: int) -> Interval:
+        """How often a prediction of `label` is correct. It must occur in `codes`."""
 
     def recall(self, predictions: Predictions, label: int) -> Interval:
         """The recall of a class that occurs among the scored rows."""
-        among = self.y == label
-        correct = (predictions.codes[among] == label).sum()
-        # Holding out a label costs a small class much of what is known of it: allow one more hit.
-        at_best = max(min(correct + 1, among.sum()), predictions.optimistic[among].sum())
-        return self._wilson(correct, among, at_best)
+        subset = self.y == label
+        correct = (predictions.codes[subset] == label).sum()
+        # Holding out a label removes much of a small class, so allow one more correct row.
+        n_optimistic = max(min(correct + 1, subset.sum()), predictions.optimistic[subset].sum())
+        return self._wilson(correct, subset, n_optimistic)
 
     def balanced_accuracy(self, predictions: Predictions) -> Interval:
         """The mean recall. The classes' margins add in squares (Newcombe's method)."""
@@ -102,20 +103,20 @@ class Intervals(ABC):
         below, above = (np.linalg.norm(ends - values) / len(values) for ends in (lows, highs))
         return _clipped(values.mean(), values.mean() - below, values.mean() + above)
 
-    def _wilson(self, correct: int, among: Bools, at_best: int = 0) -> Interval:
-        """Wilson's score interval. Its upper end is that of `at_best`, if this count is higher."""
-        n = among.sum()
-        drawn, n_predicted = n + self.n_unanswered, self.n_unlabeled * self.weights[among].sum()
-        spread = Z**2 * VARIANCE_INFLATION / drawn
+    def _wilson(self, correct: int, subset: Bools, n_optimistic: int = 0) -> Interval:
+        """Wilson's score interval. The upper end uses `n_optimistic`, if that is higher."""
+        n = subset.sum()
+        n_drawn, n_predicted = n + self.n_unanswered, self.n_unlabeled * self.weights[subset].sum()
+        spread = Z**2 * VARIANCE_INFLATION / n_drawn
         if self.n_unlabeled:
             spread += Z**2 / max(n_predicted, 1)
 
         def end(count: int, side: int) -> float:
-            rate = count / drawn
+            rate = count / n_drawn
             margin = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
             return (rate + spread / 2 + side * margin) / (1 + spread)
 
-        high = end(max(correct, at_best) + self.n_unanswered, 1)
+        high = end(max(correct, n_optimistic) + self.n_unanswered, 1)
         return _clipped(correct / n, end(correct, -1), high)
 
 
@@ -141,17 +142,17 @@ class RandomSampleIntervals(Intervals):
             for value, margin in zip(values, margins, strict=True)
         ]
 
-    def accuracy(self, predictions: Predictions, among: Bools) -> Interval:
-        codes, y = predictions.codes[among], self.y[among]
-        # Holding out a label tips the class balance against it, so a learner with no other signal
+    def accuracy(self, predictions: Predictions, subset: Bools) -> Interval:
+        codes, y = predictions.codes[subset], self.y[subset]
+        # Holding out a label shifts the class prior against it, so a model with no other signal
         # is always wrong. On new rows it would do as well as its predictions do when shuffled.
         by_chance = np.bincount(y, minlength=codes.max() + 1)[codes].sum() // len(y)
         correct = max((codes == y).sum(), by_chance)
-        return self._wilson(correct, among, predictions.optimistic[among].sum())
+        return self._wilson(correct, subset, predictions.optimistic[subset].sum())
 
-    def precision(self, codes: Ints, label: int) -> Interval | None:
-        among = codes == label
-        return self._wilson((self.y[among] == label).sum(), among) if among.any() else None
+    def precision(self, codes: Ints, label: int) -> Interval:
+        subset = codes == label
+        return self._wilson((self.y[subset] == label).sum(), subset)
 
 
 class LabelShiftIntervals(Intervals):
@@ -170,35 +171,36 @@ class LabelShiftIntervals(Intervals):
         n_classes = scored.shape[1]
         n_draws = int(np.clip(10_000 // n_classes, 100, 500))
         counts = np.bincount(y, minlength=n_classes)
-        within = rng.exponential(size=(n_draws, len(y)))
-        within /= (within @ np.eye(n_classes)[y])[:, y]
+        row_weights = rng.exponential(size=(n_draws, len(y)))
+        row_weights /= (row_weights @ np.eye(n_classes)[y])[:, y]
 
         #: The class shares of the unlabeled rows in each draw.
-        self.share_draws = self._draw_shares(within, scored, unlabeled, rng)
-        self._draws = within * self.share_draws[:, y] + 1e-12
+        self.share_draws = self._draw_shares(row_weights, scored, unlabeled, rng)
+        self._draws = row_weights * self.share_draws[:, y] + 1e-12
         self.weights = self._draws.mean(axis=0)
         #: One over the effective sample size: the weight of a typical scored row.
-        self._row_weights = self.share_draws**2 @ (1 / counts.clip(1))
-        self._unseen, self._quantiles = rng.exponential(size=n_draws), rng.uniform(size=n_draws)
+        self._typical_weight = self.share_draws**2 @ (1 / counts.clip(1))
+        self._extra_row, self._quantiles = rng.exponential(size=n_draws), rng.uniform(size=n_draws)
 
-        # A bootstrap knows only the errors that occurred. Add the variance of one more.
+        # A bootstrap only resamples the errors that were observed. Add the variance of one more.
         shares = self.share_draws.mean(axis=0)
-        one_error = np.maximum(shares / (counts + PRIOR_WEIGHT), self._row_weights.mean())
+        one_error = np.maximum(shares / (counts + PRIOR_WEIGHT), self._typical_weight.mean())
         low, high = np.quantile(rng.normal(self.share_draws, one_error), [0.025, 0.975], axis=0)
         self.shares = list(map(_clipped, shares, low, high))
 
-    def accuracy(self, predictions: Predictions, among: Bools) -> Interval:
+    def accuracy(self, predictions: Predictions, subset: Bools) -> Interval:
         correct = predictions.codes == self.y
-        return self._proportion(correct, among, predictions.optimistic)
+        return self._proportion(correct, subset, predictions.optimistic)
 
-    def precision(self, codes: Ints, label: int) -> Interval | None:
-        among, correct = codes == label, self.y == label
-        return self._proportion(correct, among, correct) if among.any() else None
+    def precision(self, codes: Ints, label: int) -> Interval:
+        subset, correct = codes == label, self.y == label
+        return self._proportion(correct, subset, correct)
 
     def _draw_shares(
-        self, within: Floats, scored: Floats, unlabeled: Floats, rng: np.random.Generator
+        self, row_weights: Floats, scored: Floats, unlabeled: Floats, rng: np.random.Generator
     ) -> Floats:
-        (n_draws, n), k, y = within.shape, scored.shape[1], self.y
+        """Solve confusion matrix × shares = mean prediction, once for each bootstrap draw."""
+        (n_draws, n), k, y = row_weights.shape, scored.shape[1], self.y
         counts = np.bincount(y, minlength=k)
         # The unlabeled rows vary around their classes' means as the scored ones do.
         residuals = scored - (np.eye(k)[y].T @ scored)[y] / counts[y, None]
@@ -207,42 +209,46 @@ class LabelShiftIntervals(Intervals):
             0, _subsampling_variance(unlabeled, self.n_unlabeled) ** 0.5, noise.shape
         )
         # The only label of a class is always mispredicted when held out, so it is no evidence.
-        by_class = csr_array((counts[y] > 1, (y, np.arange(n))), shape=(k, n), dtype=float)
+        by_class = csr_array((~is_singleton(y), (y, np.arange(n))), shape=(k, n), dtype=float)
         sums = by_class @ scored
         recall = np.average((sums.diagonal() + 0.5) / (counts + 1), weights=(counts > 1) + 1e-12)
         prior = PRIOR_WEIGHT * np.where(np.eye(k), recall, (1 - recall) / max(k - 1, 1))
 
-        # Draw around the nearest possible mixture. Around an impossible one, all draws would be
-        # cut off at the same boundary, and look certain.
+        # Center the draws on the nearest feasible mixture. Otherwise the constraint shares >= 0
+        # would clip all of them to the same value, and the interval would be too narrow.
         expected = normalize(sums + prior, norm="l1").T
         mixture = expected @ nnls(expected, unlabeled.mean(axis=0), maxiter=50 * k)[0]
 
-        # Shares that the predictions leave open are pulled towards a draw from a uniform prior.
+        # A ridge penalty pulls poorly identified shares towards a draw from a uniform prior.
         penalty = SHARE_PENALTY * np.sqrt(scored.var(axis=0).mean() / n) + 1e-3
         penalties = np.r_[penalty * np.eye(k), np.full((1, k), 10.0)]  # the last: sum to 1
         shares = rng.dirichlet(np.ones(k), size=n_draws)
-        for draw, weights in enumerate(within * counts[y]):
+        for draw, weights in enumerate(row_weights * counts[y]):
             confusion = by_class @ (weights[:, None] * scored) + rng.gamma(prior)
             system = np.vstack([confusion.T / confusion.sum(axis=1), penalties])
-            wanted = np.concatenate([mixture + noise[draw], penalties @ shares[draw]])
-            shares[draw] = nnls(system, wanted, maxiter=50 * k)[0]
+            target = np.concatenate([mixture + noise[draw], penalties @ shares[draw]])
+            shares[draw] = nnls(system, target, maxiter=50 * k)[0]
         return normalize(shares, norm="l1")
 
-    def _proportion(self, correct: Bools, among: Bools, optimistic: Bools) -> Interval:
+    def _proportion(self, correct: Bools, subset: Bools, optimistic: Bools) -> Interval:
         # As in a Clopper-Pearson interval, each end allows for one more outcome of its own kind.
         # That outcome has the weight of a typical row: of these, or of all, whichever is larger.
-        weights = self.weights[among]
-        unseen = self._unseen * np.maximum(self._row_weights, weights @ weights / weights.sum())
-        total = self._draws @ among + unseen
+        weights = self.weights[subset]
+        extra_row = self._extra_row * np.maximum(
+            self._typical_weight, weights @ weights / weights.sum()
+        )
+        total = self._draws @ subset + extra_row
         n_predicted = max(round(self.n_unlabeled * weights.sum()), 1)
 
-        def end(hits: Floats, level: float) -> float:
-            counts = binom.ppf(self._quantiles, n_predicted, np.clip(hits / total, 0, 1))
+        def end(successes: Floats, level: float) -> float:
+            counts = binom.ppf(self._quantiles, n_predicted, np.clip(successes / total, 0, 1))
             return np.quantile(counts, level) / n_predicted
 
-        value = np.average(correct[among], weights=weights)
-        hits = np.maximum(self._draws @ (correct & among), self._draws @ (optimistic & among))
-        low, high = end(self._draws @ (correct & among), 0.025), end(hits + unseen, 0.975)
+        value = np.average(correct[subset], weights=weights)
+        successes = np.maximum(
+            self._draws @ (correct & subset), self._draws @ (optimistic & subset)
+        )
+        low, high = end(self._draws @ (correct & subset), 0.025), end(successes + extra_row, 0.975)
         return _clipped(value, low, high)
 
 

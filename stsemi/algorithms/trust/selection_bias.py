@@ -1,4 +1,4 @@
-"""Which labeled rows to score, and a permutation test of whether they represent the others."""
+"""Which labeled rows to score, and tests for selection bias between them and the unlabeled rows."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,26 +17,28 @@ from sklearn.utils.extmath import randomized_svd
 
 from stsemi.algorithms.ensemble.features import FeatureTransformer
 from stsemi.algorithms.ensemble.kernels import leave_one_out
+from stsemi.algorithms.ensemble.stacking import is_singleton
 from stsemi.arrays import Bools, Floats, Ints, Rows, taken
 from stsemi.encoding import MAX_CATEGORIES, Columns
 from stsemi.encoding.encoder import strings
 from stsemi.encoding.text import WORD
 from stsemi.labels import UNLABELED
 
+SAMPLINGS = ("unknown", "random")
+#: An estimate needs at least this many scored labels.
 MIN_LABELS = 10
 #: The fraction of an audit that may stay unlabeled.
 MAX_UNANSWERED = 0.2
-#: The rows on either side of the test, at most.
+#: The test compares at most this many labeled rows, and as many unlabeled ones.
 MAX_COMPARED = 1_500
 N_PERMUTATIONS, LEVEL = 500, 0.01
 #: Rows that are said to be random fail only if the statistic is this many times its critical value.
-OVERWHELMING = 1.5
+RANDOM_SAMPLE_FACTOR = 1.5
 N_NEIGHBORS, N_COMPONENTS = 3, 40
-#: So many of a text column's most frequent words are searched for one that differs.
+#: To explain a difference, this many of a text column's most frequent words are tried.
 MAX_WORDS = 300
 #: The significance level of the tests on the rows' positions.
 POSITION_LEVEL = 0.002
-NOT_REPRESENTATIVE = "The labeled rows are not representative of the unlabeled rows."
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,8 @@ class Withheld:
         "too_few_labels", "selection_bias", "audit_bias", "unknown_shares", "too_few_confident"
     ]
     message: str
-    #: For a bias: the sentence of `message` on what differs, and the position of that column.
+    #: For a bias: the sentence of `message` that says what differs.
     detail: str = ""
-    column: int | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class LabelSources:
     given_at_random: bool
 
     @classmethod
-    def of(
+    def from_masks(
         cls, codes: Ints, audit: ArrayLike | None, suggested: ArrayLike | None, sampling: str
     ) -> Self:
         """Validate a caller's arguments."""
@@ -103,18 +104,28 @@ class Sample:
 
 
 def check_sampling(sampling: str) -> None:
-    if sampling not in ("unknown", "random"):
+    if sampling not in SAMPLINGS:
         raise ValueError(f"sampling must be 'unknown' or 'random', not {sampling!r}.")
+
+
+def shuffled_rows(
+    codes: Ints, duplicates: Bools, audit: Bools, rng: np.random.Generator | np.random.RandomState
+) -> tuple[Ints, Ints]:
+    """The labeled rows without `duplicates`, with the audit first, and the unlabeled rows."""
+    order = rng.permutation(len(codes))
+    is_unlabeled = codes[order] == UNLABELED
+    labeled = order[~is_unlabeled & ~duplicates[order]]
+    return labeled[np.argsort(~audit[labeled], kind="stable")], order[is_unlabeled]
 
 
 def select_sample(held_out: Ints, sources: LabelSources, test: "SelectionBiasTest") -> Sample:
     """Choose among the `held_out` rows: a completed audit, the given labels, or both."""
     codes = test.codes
-    unlabeled, counts = codes == UNLABELED, np.bincount(codes[codes != UNLABELED])
+    unlabeled = codes == UNLABELED
     n_unlabeled, n_unanswered = int(unlabeled.sum()), int((sources.audit & unlabeled).sum())
 
-    def are_enough(rows: Ints) -> bool:
-        return len(rows) >= MIN_LABELS and bool(2 * (counts[codes[rows]] == 1).sum() < len(rows))
+    def is_large_enough(rows: Ints) -> bool:
+        return len(rows) >= MIN_LABELS and bool(is_singleton(codes)[rows].mean() < 0.5)
 
     # An audit that is complete, but too small to stand alone, joins the given labels.
     rows = held_out[(sources.given if n_unanswered else sources.given | sources.audit)[held_out]]
@@ -124,7 +135,7 @@ def select_sample(held_out: Ints, sources: LabelSources, test: "SelectionBiasTes
 
     audit = held_out[sources.audit[held_out]]
     is_answered = n_unanswered <= MAX_UNANSWERED * sources.audit.sum()
-    if is_answered and are_enough(audit):
+    if is_answered and is_large_enough(audit):
         # Only a part of a very large audit is held out.
         n_missing = round(n_unanswered * len(audit) / (sources.audit & ~unlabeled).sum())
         if bias := test(audit, sources.suggested, is_random=True):
@@ -136,10 +147,10 @@ def select_sample(held_out: Ints, sources: LabelSources, test: "SelectionBiasTes
             return replace(given, rows=both, kind="pooled", n_unanswered=n_missing)
         return Sample(audit, "audit", True, n_unlabeled, n_missing)
 
-    if not are_enough(rows):
+    if not is_large_enough(rows):
         message = (
-            f"Too few labels to estimate the accuracy: that takes {MIN_LABELS} that were not "
-            "suggested, most of them in classes with two or more."
+            f"Too few labels to estimate the accuracy: it needs {MIN_LABELS} that were not "
+            "suggested, most of them in classes with two or more labels."
         )
         return replace(given, withheld=Withheld("too_few_labels", message))
     bias = test(rows, sources.suggested, is_random)
@@ -190,52 +201,55 @@ class SelectionBiasTest:
     rng: np.random.Generator
 
     def __call__(self, rows: Ints, suggested: Bools, is_random: bool) -> Withheld | None:
-        """What differs, or None if the `rows` pass."""
+        """Why the `rows` fail the test, or None if they pass."""
         unlabeled = self.codes == UNLABELED
         if unlabeled.sum() < MIN_LABELS:
             return None
-        bias, are_easier = self._compare(rows, unlabeled, is_random)
+        detail, are_easier = self._compare(rows, unlabeled, is_random)
         # Suggestions remove hard rows from the unlabeled ones, which only lowers an estimate.
         # Once they outnumber the unlabeled rows, they would hide any other difference.
-        if bias and not are_easier and 0 < suggested.sum() < unlabeled.sum():
-            bias = self._compare(rows, unlabeled | suggested, is_random)[0]
-        if not bias and not is_random and _is_block_of_sorted_table(rows, self.codes):
+        if detail and not are_easier and 0 < suggested.sum() < unlabeled.sum():
+            detail, _ = self._compare(rows, unlabeled | suggested, is_random)
+        if not detail and not is_random and _is_block_of_sorted_table(rows, self.codes):
             detail = "They are one block of rows, and the table's order depends on the class."
-            return Withheld("selection_bias", f"{NOT_REPRESENTATIVE} {detail}", detail)
-        return bias
+        message = f"The labeled rows are not representative of the unlabeled rows. {detail}"
+        return Withheld("selection_bias", message, detail) if detail else None
 
-    def _compare(self, rows: Ints, others: Bools, is_random: bool) -> tuple[Withheld | None, bool]:
-        rest = self.rng.permutation(np.flatnonzero(others))[:MAX_COMPARED]
-        X, y, n = taken(self.X, np.r_[rows, rest]), self.codes[rows], len(rows)
+    def _compare(self, rows: Ints, others: Bools, is_random: bool) -> tuple[str, bool]:
+        """A sentence on what differs, if anything, and whether the `rows` are easier."""
+        compared = self.rng.permutation(np.flatnonzero(others))[:MAX_COMPARED]
+        X, y, n = taken(self.X, np.r_[rows, compared]), self.codes[rows], len(rows)
         features = self.transformer(X).with_text.ranks
         scores = _class_scores(features, y)
         are_easier = bool(_margins(scores[:n]).mean() > _margins(scores[n:]).mean())
         for weights in [np.ones(n)] if is_random else _class_weightings(scores, y):
             critical, z_scores = _permutation_test(features, scores, weights, self.rng)
-            if max(z_scores.values()) <= (OVERWHELMING * critical if is_random else critical):
-                return None, are_easier
+            if max(z_scores.values()) <= (
+                RANDOM_SAMPLE_FACTOR * critical if is_random else critical
+            ):
+                return "", are_easier
 
         # Name a column wherever one clearly differs, as that is what a user can check.
         clear = {name for name, z in z_scores.items() if z >= min(3, max(z_scores.values()))}
-        column, detail = None, "They lie in clusters, or are near copies of each other."
+        detail = "They lie in clusters, or are near duplicates of each other."
         if clear & {"column", "columns", "components", "range"}:
-            column, detail = _most_different_column(X, self.columns, weights)
+            detail = _describe_column(X, self.columns, weights)
         elif is_random and "classes" in clear:
             detail = "They have a different mix of classes."
         elif clear & {"classes", "margin"}:
             detail = f"They are {'easier' if are_easier else 'harder'} to classify."
-        message = f"{NOT_REPRESENTATIVE} {detail}"
-        return Withheld("selection_bias", message, detail, column), are_easier
+        return detail, are_easier
 
 
 def _is_block_of_sorted_table(rows: Ints, codes: Ints) -> bool:
-    """Whether the labeled `rows` lie together, and their class depends on their position.
+    """Whether the labeled `rows` are one block, and their class depends on their position.
 
     The rest of such a table can hold other classes, even if its features look the same. Hardly any
     row of a block was skipped, so the user's choice cannot have caused the order of the classes.
     """
     y, is_labeled = codes[rows], codes != UNLABELED
-    if np.ptp(y) == 0 or is_labeled[rows - 1].mean() < 0.8:
+    start, stop = np.quantile(rows, [0.05, 0.95], method="nearest")  # ignores a few distant labels
+    if np.ptp(y) == 0 or is_labeled[start:stop].mean() < 0.8:
         return False
     by_position = ks_2samp(rows, np.flatnonzero(~is_labeled), method="asymp")
     by_class = kruskal(*(rows[y == label] for label in np.unique(y)))
@@ -243,13 +257,11 @@ def _is_block_of_sorted_table(rows: Ints, codes: Ints) -> bool:
 
 
 def _class_scores(features: Floats, y: Ints) -> Floats:
-    """Kernel ridge scores for all rows. The first rows have the labels `y`, and are left out in
-    turn, which changes so little that their scores can be compared with the others'.
-    """
+    """Kernel ridge scores for all rows. The first rows have the labels `y`, and are left out."""
     distances = euclidean_distances(features, features[: len(y)], squared=True)
     kernel = 1 + np.exp(distances / -max(distances.mean(), 1e-9))
-    duals, left_out = leave_one_out(kernel[: len(y)], np.eye(max(y.max() + 1, 2))[y], 1.0)
-    return np.r_[left_out, kernel[len(y) :] @ duals]
+    dual_coef, left_out = leave_one_out(kernel[: len(y)], np.eye(max(y.max() + 1, 2))[y], 1.0)
+    return np.r_[left_out, kernel[len(y) :] @ dual_coef]
 
 
 def _margins(scores: Floats) -> Floats:
@@ -263,8 +275,8 @@ def _class_weightings(scores: Floats, y: Ints) -> list[Floats]:
     """
     classes, index, counts = np.unique(y, return_inverse=True, return_counts=True)
     means = np.array([scores[: len(y)][y == label].mean(axis=0) for label in classes])
-    system, wanted = np.c_[means, np.ones(len(classes))].T, np.r_[scores.mean(axis=0), 1]
-    fitted = nnls(system, wanted, maxiter=50 * len(classes))[0]
+    system, target = np.c_[means, np.ones(len(classes))].T, np.r_[scores.mean(axis=0), 1]
+    fitted = nnls(system, target, maxiter=50 * len(classes))[0]
     return [(len(y) * s / counts)[index] for s in (counts / len(y), 1 / len(classes), fitted)]
 
 
@@ -281,8 +293,8 @@ def _permutation_test(
     samples = np.zeros((N_PERMUTATIONS + 1, len(features)), dtype=np.float32)
     np.put_along_axis(samples, np.array([np.arange(n), *drawn]), weights, axis=1)
 
-    # How many rows lie below, and above, each value. A weighted sample covers the range of a
-    # column at least as well as `n_effective` random rows do. The limit bounds the cost.
+    # The range statistic counts the rows beyond a sample's extreme values in any column. A weighted
+    # sample covers at least as much as `n_effective` random rows do. The 100 bounds the cost.
     tails = rankdata(np.c_[features, -features], method="min", axis=0).astype(np.int16)
     n_effective = min(round(weights.sum() / weights.max()), 100)
     ranges = [np.arange(n), *(rows[:n_effective] for rows in drawn)]
@@ -316,8 +328,8 @@ def _permutation_test(
     return float(critical), dict(zip(statistics, z[:, 0], strict=True))
 
 
-def _most_different_column(X: Rows, columns: Columns, weights: Floats) -> tuple[int, str]:
-    """A column's position, and a sentence on how the first rows of `X` differ in it."""
+def _describe_column(X: Rows, columns: Columns, weights: Floats) -> str:
+    """A sentence on the column in which the first rows of `X` differ most from the others."""
     n = len(weights)
 
     def difference(condition: tuple[int, str, Bools]) -> float:
@@ -327,14 +339,14 @@ def _most_different_column(X: Rows, columns: Columns, weights: Floats) -> tuple[
 
     column, words, holds = max(_conditions(X, columns), key=difference)
     name = X.columns[column] if isinstance(X, pd.DataFrame) else column
-    return column, (
+    return (
         f"{repr(name) if isinstance(name, str) else f'Column {name}'} {words} in "
         f"{holds[:n].mean():.0%} of them, against {holds[n:].mean():.0%} of unlabeled rows."
     )
 
 
 def _conditions(X: Rows, columns: Columns) -> Iterator[tuple[int, str, Bools]]:
-    """Simple conditions on each column: its position, the words, and the rows where it holds."""
+    """Simple conditions on each column: its index, a description, and the rows where it holds."""
     for column, (kind, cells) in enumerate(zip(columns.kinds, columns.numbers(X).T, strict=True)):
         yield column, "is missing", np.isnan(cells)
         present = cells[~np.isnan(cells)]
@@ -347,8 +359,10 @@ def _conditions(X: Rows, columns: Columns) -> Iterator[tuple[int, str, Bools]]:
             lengths = np.array([len(text) for text in texts])
             yield column, "is longer than its median", lengths > np.median(lengths)
             words = [dict.fromkeys(WORD.findall(text.casefold())) for text in texts]
-            for word, _ in Counter(word for own in words for word in own).most_common(MAX_WORDS):
-                yield column, f"has the word {word!r}", np.array([word in own for own in words])
+            for word, _ in Counter(word for found in words for word in found).most_common(
+                MAX_WORDS
+            ):
+                yield column, f"has the word {word!r}", np.array([word in found for found in words])
         elif len(present):
             above, below = ("after", "before") if kind == "date" else ("above", "below")
             yield column, f"is {above} its median", cells > np.median(present)
@@ -357,8 +371,5 @@ def _conditions(X: Rows, columns: Columns) -> Iterator[tuple[int, str, Bools]]:
             times = pd.to_datetime(cells, unit="s")
             yield column, "is on a weekend", times.day_of_week >= 5
             for hour in range(0, 24, 6):
-                yield (
-                    column,
-                    f"is between {hour}:00 and {hour + 6}:00",
-                    times.hour // 6 == hour // 6,
-                )
+                is_within = times.hour // 6 == hour // 6
+                yield column, f"is between {hour}:00 and {hour + 6}:00", is_within

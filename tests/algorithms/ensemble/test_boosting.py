@@ -5,7 +5,7 @@ import pytest
 from sklearn.feature_selection import f_classif
 
 from stsemi import AutoSelfTraining
-from stsemi.algorithms.ensemble import members as trees
+from stsemi.algorithms.ensemble import members
 from stsemi.algorithms.ensemble.features import FeatureTransformer, TrainingData
 from stsemi.algorithms.ensemble.members import uses_boosting
 from stsemi.encoding import Columns
@@ -20,7 +20,7 @@ def boosted(X, codes, n_held_out):
     data = TrainingData(
         features[: len(codes)], targets, n_held_out, features, features, transformer.units, seed=0
     )
-    member = trees.gradient_boosting(data)
+    member = members.gradient_boosting(data)
     return member, member.decision_function(features)
 
 
@@ -28,7 +28,7 @@ def boosted(X, codes, n_held_out):
 def test_a_held_out_label_affects_neither_the_features_nor_the_trees_that_predict_it(
     n_held_out, monkeypatch
 ):
-    monkeypatch.setattr(trees, "MAX_BOOSTED_FEATURES", 5)
+    monkeypatch.setattr(members, "MAX_BOOSTED_FEATURES", 5)
     X = np.random.default_rng(0).normal(size=(90, 200))
     codes = (X[:, -1] > 0).astype(int)
     flipped = np.where(np.arange(90) == 7, 1 - codes, codes)
@@ -51,7 +51,7 @@ def test_a_class_may_be_missing_from_a_training_fold(n_classes):
 def test_features_are_ranked_as_by_the_anova_f_statistic():
     rng = np.random.default_rng(0)
     X, codes = rng.normal(size=(50, 30)) * rng.uniform(1, 9, 30), rng.integers(3, size=50)
-    ratios = trees._correlation_ratio(X, np.eye(4)[codes])
+    ratios = members._correlation_ratio(X, np.eye(4)[codes])
     assert ratios.argsort().tolist() == f_classif(X, codes)[0].argsort().tolist()
 
 

@@ -10,10 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
-from stsemi.algorithms.ensemble import graphs as neighbours
-from stsemi.algorithms.ensemble import kernels
-from stsemi.algorithms.ensemble import members as linear
-from stsemi.algorithms.ensemble import members as trees
+from stsemi.algorithms.ensemble import graphs, kernels, members
 from stsemi.algorithms.ensemble.features import FeatureTransformer, TrainingData, probability_scores
 from stsemi.algorithms.ensemble.kernels import leave_one_out
 from stsemi.algorithms.ensemble.members import select_members
@@ -83,7 +80,7 @@ def test_diffusion_solves_its_equation(alpha):
     edges = np.eye(40, k=1) * np.random.default_rng(0).uniform(0.1, 1, 40)
     edges += edges.T
     exact = np.linalg.solve(np.diag(edges.sum(axis=1)) - alpha * edges, np.eye(40, 3))
-    found = neighbours.diffuse(csr_array(edges), np.eye(3), alpha)
+    found = graphs.diffuse(csr_array(edges), np.eye(3), alpha)
     assert found == pytest.approx(exact, abs=0.01 * exact.max())
 
 
@@ -96,17 +93,17 @@ def test_a_graph_keeps_clusters_whole_whose_sizes_differ_from_the_labels():
         features[:10], np.eye(2)[truth[:10]], 10, features, features, transformer.units, seed=0
     )
     assert (
-        neighbours.unscaled_graph(given).decision_function(features).argmax(axis=1).tolist()
+        graphs.unscaled_graph(given).decision_function(features).argmax(axis=1).tolist()
         == truth.tolist()
     )
 
 
 def test_logistic_regression_agrees_with_scikit_learn():
-    rows = np.c_[FEATURES.normal, np.full(150, linear.INTERCEPT_SCALING)]
-    model = LogisticRegression(C=1 / linear.L2_PENALTY, fit_intercept=False).fit(
+    rows = np.c_[FEATURES.normal, np.full(150, members.INTERCEPT_SCALING)]
+    model = LogisticRegression(C=1 / members.L2_PENALTY, fit_intercept=False).fit(
         rows[:30], TRUTH[:30]
     )
-    scores = linear.logistic_regression(training_data(TRUTH[:30])).decision_function(FEATURES)
+    scores = members.logistic_regression(training_data(TRUTH[:30])).decision_function(FEATURES)
     assert scores == pytest.approx(probability_scores(model.predict_proba(rows)), abs=0.01)
 
 
@@ -118,9 +115,9 @@ def test_both_formulas_for_the_feature_weights_agree(monkeypatch):
 
 
 def test_logistic_regression_is_the_same_when_its_folds_are_fitted_one_by_one(monkeypatch):
-    together = linear.logistic_regression(training_data(TRUTH[:30]))
-    monkeypatch.setattr(linear, "MAX_BATCH_SIZE", 1)
-    separate = linear.logistic_regression(training_data(TRUTH[:30]))
+    together = members.logistic_regression(training_data(TRUTH[:30]))
+    monkeypatch.setattr(members, "MAX_BATCH_SIZE", 1)
+    separate = members.logistic_regression(training_data(TRUTH[:30]))
     assert separate.out_of_fold == pytest.approx(together.out_of_fold)
 
 
@@ -128,6 +125,6 @@ def test_a_forest_has_fewer_leaves_where_classes_would_make_it_large(monkeypatch
     noise = training_data(np.arange(30) % 3)
     sizes = []
     for limit in (90, 9):
-        monkeypatch.setattr(trees, "MAX_LEAF_VALUES", limit)
-        sizes.append(len(pickle.dumps(trees.random_forest(noise))))
+        monkeypatch.setattr(members, "MAX_LEAF_VALUES", limit)
+        sizes.append(len(pickle.dumps(members.random_forest(noise))))
     assert sizes[1] < sizes[0] / 2

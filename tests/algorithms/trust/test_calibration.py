@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 from stsemi.algorithms.trust.calibration import (
     TopLabelCalibration,
+    fit_inverse_temperature,
     fit_prior_offsets,
     label_shift_offsets,
+    temperature_scale,
 )
 
 
@@ -59,3 +62,13 @@ def test_the_prior_moves_only_as_far_as_the_estimated_shares_require():
     assert label_shift_offsets(y, np.c_[share, 1 - share]) == pytest.approx(0)
     draws = np.c_[0.7 + 0.2 * share, 0.3 - 0.2 * share]
     assert np.exp(label_shift_offsets(y, draws)) / 2 == pytest.approx([0.72, 0.28], abs=1e-3)
+
+
+@pytest.mark.parametrize("distortion", [0.4, 3.0])
+def test_temperature_scaling_undoes_a_distortion(distortion):
+    rng = np.random.default_rng(0)
+    true = softmax(1.5 * rng.normal(size=(2000, 3)), axis=1)
+    codes = rng.multinomial(1, true).argmax(axis=1)
+    assert fit_inverse_temperature(temperature_scale(true, distortion), codes) == pytest.approx(
+        1 / distortion, rel=0.15
+    )

@@ -31,7 +31,7 @@ def test_labels_are_hidden_and_labeled_only_sees_no_unlabeled_row():
     assert trust.n_held_out == 20
 
 
-def test_a_copy_cannot_answer_for_a_hidden_row():
+def test_a_held_out_row_is_not_predicted_from_its_duplicate():
     y, rows = np.where(ROWS < 20, ROWS % 4 == 0, -1), np.r_[:20, :200]
     trust = cross_validated_trust(Memorizer(), X[rows], y[rows], random_state=0, sampling="random")
     assert (trust.model.accuracy, trust.n_held_out) == (0.25, 20)
