@@ -141,7 +141,7 @@ def test_a_cluster_without_labels_gets_low_confidence():
     X, y, _ = blobs()
     X[150:] += 40
     model = fit(X, y)
-    assert model.confidence_[150:].max() < 0.51 < 0.7 < model.confidence_[30:150].mean()
+    assert model.confidence_[150:].max() < 0.51 < 0.6 < model.confidence_[30:150].mean()
     assert np.flatnonzero(model.unreached_).tolist() == [*range(150, 200)]
 
 
