@@ -1,30 +1,34 @@
-"""Running an experiment, from its config to its results."""
+"""Running an experiment. `run_experiment` has the steps, for both `stsemi.run` and the command."""
 
+import json
 import os
+import sys
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.exceptions import FitFailedWarning
 
 from stsemi.errors import InputError
-from stsemi.experiment.load_config import load_config
-from stsemi.experiment.plan import Plan, make_plan
-from stsemi.experiment.result_files import SETTINGS, ResultFiles
-from stsemi.experiment.result_folder import ResultFolder
-from stsemi.experiment.runner import Run, open_executor, say
+from stsemi.experiment.load_config import LoadedConfig, load_config
+from stsemi.experiment.plan import make_plan
+from stsemi.experiment.result_files import MANIFEST, SETTINGS, ResultFiles
+from stsemi.experiment.result_folder import ResultFolder, protected_files
+from stsemi.experiment.runner import Runner, open_executor
 from stsemi.experiment.store import Store
 from stsemi.experiment.workers.process import Process
 from stsemi.experiment.write_results import fit_times, write_results
 from stsemi.files import temporary_folder, write_text
 from stsemi.papers.published import with_published
+from stsemi.report.document import TextTable
 from stsemi.report.latex import document
 from stsemi.report.render import render
 from stsemi.report.score_tables import score_tables
-from stsemi.results import Results, read_results
+from stsemi.results import Results
 
 
 def run(
@@ -40,7 +44,7 @@ def run(
 ) -> Results:
     """Run an experiment, as the command `stsemi run` does.
 
-    The fits run in worker processes. Classes and functions of your own go there as they are now,
+    The fits run in worker processes. Your own classes and functions are sent as they are in memory,
     with the globals that they use, so a script needs no ``if __name__ == "__main__"``.
 
     Parameters
@@ -56,7 +60,7 @@ def run(
           `load_dataset` returns; alone or as ``{"name": ..., "data": frame, "target": ...}``.
           A DataFrame is cleaned as a file is, and takes the same keys. ``"groups"`` may also
           hold a value for each row.
-        - Paths start at the working folder.
+        - Paths are relative to the working directory.
     out : str or path, optional
         The folder for the result files. Each fit is stored there as it finishes, and is reused
         until its data, settings or code change. By default nothing is kept.
@@ -98,77 +102,104 @@ def run(
     """
     if jobs is not None and not (isinstance(jobs, Integral) and (jobs > 0 or jobs == -1)):
         raise InputError(f"`jobs` must be a whole number from 1, or -1 for all cores, not {jobs!r}")
-    with ExitStack() as stack:
-        if out is None:
-            folder = stack.enter_context(temporary_folder()) / "experiment"
-        else:
-            folder = Path(out).expanduser().absolute()
-        plan = make_plan(load_config(config, repeats, name=folder.resolve().name))
-        for note in plan.notes if verbose else ():
-            say(f"Note: {note}")
-        done = run_plan(
-            plan,
-            folder,
-            jobs=None if jobs == -1 else jobs,
-            fresh=fresh,
-            scheduler=scheduler,
-            force=force,
-            verbose=verbose,
-            with_tables=out is not None,
-        )
-        results = read_results(folder)
-    for line in done.warning_lines():
+    folder = None if out is None else Path(out).expanduser().absolute()
+    finished = run_experiment(
+        load_config(config, repeats, name=folder.resolve().name if folder else "experiment"),
+        folder,
+        jobs=None if jobs == -1 else jobs,
+        fresh=fresh,
+        scheduler=scheduler,
+        force=force,
+        verbose=verbose,
+    )
+    for line in finished.warnings:
         warnings.warn(line, stacklevel=2)
-    if done.errors:
-        lines = [f"{len(done.errors)} fits failed, so their cells have no score:", *done.failures()]
-        warnings.warn("\n".join(lines), FitFailedWarning, stacklevel=2)
-    return results
+    if finished.failures:
+        heading = f"{len(finished.results.failed)} fits failed, so their cells have no score:"
+        warnings.warn("\n".join([heading, *finished.failures]), FitFailedWarning, stacklevel=2)
+    return finished.results
 
 
-def run_plan(
-    plan: Plan,
-    folder: Path,
+class FinishedRun(NamedTuple):
+    results: Results
+    #: The score tables, if the run had a folder to write them to.
+    tables: list[TextTable]
+    #: A line for each distinct warning or error of the fits.
+    warnings: list[str]
+    failures: list[str]
+
+
+def run_experiment(
+    config: LoadedConfig,
+    out: Path | None,
     *,
     jobs: int | None,
     fresh: bool,
     scheduler: str | None,
     force: bool,
     verbose: bool = True,
-    with_tables: bool = True,
     first_worker: Process | None = None,
-) -> Run:
-    """Compute what the folder's store lacks, and write the result files."""
-    destination = ResultFolder(folder, plan, figure_paths, force)
-    with open_executor(plan, jobs, scheduler, first_worker) as executor:
+) -> FinishedRun:
+    """Compute the fits that the store in `out` lacks, and write the result files there."""
+
+    def note(text: str) -> None:
+        if verbose:
+            print(f"Note: {text}", file=sys.stderr, flush=True)
+
+    # 1. Load the data and the methods, and list the fits.
+    plan = make_plan(config)
+    for text in plan.notes:
+        note(text)
+
+    with ExitStack() as stack:
+        # 2. Fail before any work is done if the cluster or the folder cannot be used.
+        executor = stack.enter_context(open_executor(plan, jobs, scheduler, first_worker))
+        folder = out or stack.enter_context(temporary_folder()) / "experiment"
+        destination = ResultFolder(folder, plan, figure_paths, force)
         destination.claim()
-        with closing(Store(folder)) as store:
-            done = Run(plan, store, fresh)
-            done.compute(executor, verbose)
-            store.save_times(fit_times(plan, done.records))
-            with temporary_folder() as scratch:
-                staged = scratch / "results"
-                files = write_results(staged, plan, done.records, done.errors)
-                if with_tables:
-                    write_tables_and_figures(files)
-                with store.exclusive():  # so that two runs cannot mix their files
-                    backups = destination.publish(staged)
-    if backups and verbose:
-        say(
-            "Note: an older stsemi left no checksums to show whether its files were edited, so "
-            f"those that have now changed are kept as {', '.join(path.name for path in backups)}"
+        store = stack.enter_context(closing(Store(folder)))
+
+        # 3. Get each fit's result, from the store or from a worker.
+        if fresh:
+            store.delete(plan.fits_by_key)
+        runner = Runner(plan, store, executor, verbose)
+        runner.load_stored()
+        runner.verify_stored()
+        runner.compute_missing()
+        store.save_times(fit_times(plan, runner.results))
+
+        # 4. Write all files to a staging folder, so that a failure leaves the old ones complete.
+        staging = stack.enter_context(temporary_folder())
+        files = with_published(write_results(staging, plan, runner.results, runner.errors))
+        tables = write_tables_and_figures(files) if out else []
+
+        # 5. Move them into place. The lock keeps two runs from mixing their files.
+        with store.exclusive():
+            if backups := destination.publish(staging):
+                note(
+                    "an older stsemi left no checksums to show whether its files were edited, so "
+                    f"those that have now changed are kept as {', '.join(p.name for p in backups)}"
+                )
+            manifest = json.loads((folder / MANIFEST).read_bytes())  # now with the checksums
+            files = replace(files, folder=folder, manifest=manifest, times=store.times())
+        return FinishedRun(
+            Results(files, protected_files([folder])),
+            tables,
+            warnings=runner.summarize(runner.warnings),
+            failures=runner.summarize(runner.errors.items()),
         )
-    return done
 
 
-def write_tables_and_figures(files: ResultFiles) -> None:
-    """Write table.md, table.tex and any sweep's figures into the folder of a run."""
-    tables = score_tables(with_published(files))
+def write_tables_and_figures(files: ResultFiles) -> list[TextTable]:
+    """Write table.md, table.tex and any sweep's figures into the folder. Return the tables."""
+    tables = score_tables(files)
     write_text(files.folder / "table.md", render(tables, "markdown"))
     write_text(files.folder / "table.tex", document(render(tables, "latex")))
     if any(files.folds[column].nunique() > 1 for column in (*SETTINGS, "params")):
         from stsemi.report.score_figures import write_sweep_figures
 
         write_sweep_figures(files)
+    return tables
 
 
 def figure_paths(files: ResultFiles) -> list[Path]:

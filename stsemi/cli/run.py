@@ -35,7 +35,7 @@ def command(
     """Run an experiment and print its tables.
 
     CONFIG is a YAML file, or the name of a shipped config. Each fit is stored as it finishes, so
-    the same command goes on after an interruption.
+    the same command resumes after an interruption.
 
     \b
     Example:
@@ -46,24 +46,25 @@ def command(
 
     first_worker = None
     if not check and scheduler is None:
-        first_worker = start_worker()  # its imports then run beside ours
+        first_worker = start_worker()  # so that it imports its libraries while we do
         click.get_current_context().call_on_close(partial(end_worker, first_worker))
     with importing():
-        from stsemi.api import run_plan
+        from stsemi.api import run_experiment
         from stsemi.cli.describe import describe_plan
         from stsemi.experiment.load_config import load_config
         from stsemi.experiment.plan import make_plan
-        from stsemi.results import read_results
+        from stsemi.report.render import render
 
-    plan = make_plan(load_config(config, repeats))
-    for note in plan.notes:
-        click.echo(f"Note: {note}", err=True)
+    loaded = load_config(config, repeats)
     if check:
+        plan = make_plan(loaded)
+        for note in plan.notes:
+            click.echo(f"Note: {note}", err=True)
         click.echo(describe_plan(plan))
         return
-    folder = out or Path("results", plan.config.name + (f"-r{repeats}" if repeats else ""))
-    done = run_plan(
-        plan,
+    folder = out or Path("results", loaded.config.name + (f"-r{repeats}" if repeats else ""))
+    finished = run_experiment(
+        loaded,
         folder,
         jobs=jobs,
         fresh=fresh,
@@ -71,11 +72,12 @@ def command(
         force=force,
         first_worker=first_worker,
     )
-    click.echo(read_results(folder).table())
-    for kind, lines in {"Warning": done.warning_lines(), "Failed": done.failures()}.items():
+    click.echo(render(finished.tables, "text"))
+    for kind, lines in {"Warning": finished.warnings, "Failed": finished.failures}.items():
         for line in lines:
             click.echo(in_options(f"{kind}: {line}"), err=True)
-    retry = f" {len(done.errors)} fits failed; the next run retries them." if done.errors else ""
+    n_failed = len(finished.results.failed)
+    retry = f" {n_failed} fits failed; the next run retries them." if n_failed else ""
     click.echo(f"Results are in {folder}.{retry}", err=True)
-    if done.errors:
+    if n_failed:
         raise SystemExit(1)

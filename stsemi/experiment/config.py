@@ -1,4 +1,4 @@
-"""What an experiment's config may say."""
+"""The schema of an experiment's config, as pydantic models."""
 
 import os
 import re
@@ -35,8 +35,8 @@ from stsemi.errors import unknown_name
 #: In the manifest, for data or groups that came from no file.
 IN_MEMORY = "<memory>"
 MAX_FITS = 1_000_000
-_LONGEST_DEFAULT_NAME = 40
-#: What the y of (X, y) can be, and no entry can.
+_MAX_DEFAULT_NAME_LENGTH = 40
+#: The types of y in (X, y). They tell such a pair from a tuple of two entries.
 _Labels = list | np.ndarray | pd.Series
 
 
@@ -55,7 +55,7 @@ def sweep_values(value: Any) -> list[Any]:
 
 def json_value(value: Any) -> Any:
     """A value for the result files: JSON, with any other object as a line of text."""
-    value = _plain(value)
+    value = _python_value(value)
     if isinstance(value, dict):
         return {str(key): json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -66,7 +66,7 @@ def json_value(value: Any) -> Any:
     return " ".join(re.sub(r" at 0x\w+", "", text).split())
 
 
-def _plain(value: Any) -> Any:
+def _python_value(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.item() if isinstance(value, np.generic) else value
@@ -76,13 +76,13 @@ def _valid_values(value: Any) -> Any:
     if not (is_sweep(value) or is_tuned(value)):
         return value
     key = "sweep" if is_sweep(value) else "tune"
-    points, least = value[key], 1 if is_sweep(value) else 2
+    points, min_length = value[key], 1 if is_sweep(value) else 2
     if isinstance(points, list | tuple | range | np.ndarray):
         points = list(islice(points, MAX_FITS + 1))  # a range may not fit into memory
         if len(points) > MAX_FITS:
             raise ValueError(f"{key!r} has more values than the limit of {MAX_FITS:,} fits")
     is_list = isinstance(points, list) and not any(is_sweep(p) or is_tuned(p) for p in points)
-    if len(value) > 1 or not is_list or len(points) < least:
+    if len(value) > 1 or not is_list or len(points) < min_length:
         raise ValueError(f"write it as {{{key}: [value, value, ...]}}")
     if len({repr(p) if isinstance(p, list | dict) else p for p in json_value(points)}) < len(
         points
@@ -92,7 +92,7 @@ def _valid_values(value: Any) -> Any:
 
 
 def _setting(check: Callable[[Any], Any], optional: bool = True) -> AfterValidator:
-    """Applies `check` to a setting's value, or to each of its sweep."""
+    """Applies `check` to a setting's value, or to each value of its sweep."""
 
     def check_all(value: Any) -> Any:
         if isinstance(value, dict) and value and not is_sweep(value):
@@ -128,21 +128,21 @@ def _printable(name: str) -> str:
 
 
 def _entries(given: Any) -> list[Any]:
-    """A list of entries from one or many, in which each object has its key and a name."""
+    """Normalize one entry or several to a list, and give each object a distinct name."""
     is_pair = isinstance(given, tuple) and any(isinstance(part, _Labels) for part in given)
     many = given if isinstance(given, list | tuple) and not is_pair else [given]
-    entries = list(map(_keyed, many))
-    unnamed = [e for e in entries if isinstance(e, dict) and "name" not in e and _names(e)]
-    plain, full = ([_names(entry)[at] for entry in unnamed] for at in (0, 1))
-    for at, (entry, name, text) in enumerate(zip(unnamed, plain, full, strict=True)):
+    entries = list(map(_as_dict, many))
+    unnamed = [e for e in entries if isinstance(e, dict) and "name" not in e and _default_names(e)]
+    plain, full = ([_default_names(entry)[index] for entry in unnamed] for index in (0, 1))
+    for index, (entry, name, text) in enumerate(zip(unnamed, plain, full, strict=True)):
         if plain.count(name) > 1:
-            tells_apart = full.count(text) == 1 and len(text) <= _LONGEST_DEFAULT_NAME
-            name = text if tells_apart else f"{name} {plain[: at + 1].count(name)}"
+            is_distinct = full.count(text) == 1 and len(text) <= _MAX_DEFAULT_NAME_LENGTH
+            name = text if is_distinct else f"{name} {plain[: index + 1].count(name)}"
         entry["name"] = name
     return entries
 
 
-def _keyed(entry: Any) -> Any:
+def _as_dict(entry: Any) -> Any:
     if isinstance(entry, dict):
         return dict(entry)
     if isinstance(entry, pd.DataFrame | np.ndarray | tuple | Dataset):
@@ -152,7 +152,7 @@ def _keyed(entry: Any) -> Any:
     return {"use": entry} if hasattr(entry, "fit") else entry
 
 
-def _names(entry: dict[str, Any]) -> tuple[str, ...]:
+def _default_names(entry: dict[str, Any]) -> tuple[str, ...]:
     """The name of the entry's object, if it has one, and a longer one that may tell two apart."""
     if not isinstance(use := entry.get("use", ""), str):
         return (use if isinstance(use, type) else type(use)).__name__, str(json_value(use))
@@ -177,11 +177,11 @@ class _Section(BaseModel):
             if key not in cls.model_fields:
                 hint = "; a parameter goes under 'params'" if "params" in cls.model_fields else ""
                 raise ValueError(unknown_name("key", key, cls.model_fields) + hint)
-        given = {key: _plain(value) for key, value in given.items()}
-        return cls._implied(given) | given
+        given = {key: _python_value(value) for key, value in given.items()}
+        return cls._defaults(given) | given
 
     @classmethod
-    def _implied(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Values for the keys that were left out, where they follow from the others."""
         return {}
 
@@ -198,7 +198,7 @@ class DatasetEntry(_Section, ReadOptions):
         return self.path is not None or self.data is not None
 
     @classmethod
-    def _implied(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         return {"name": PurePath(str(given["path"])).stem} if "path" in given else {}
 
     @field_validator("groups", mode="wrap")
@@ -239,7 +239,7 @@ class ClassifierEntry(_Section):
     latex: Name | None = None
 
     @classmethod
-    def _implied(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         if "use" in given:
             return {"name": str(given["use"]).rpartition(":")[2]}
         if ":" in str(given.get("name")):
@@ -274,12 +274,12 @@ class Config(_Section):
     trace: StrictBool = False
 
     @classmethod
-    def _implied(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         folds = {"folds": 1} if given.get("protocol") == "transductive" else {}
         return folds | ({} if given.get("labels_per_class") is None else {"labeled_ratio": None})
 
     def protocols(self, own_folds: int = 0) -> list[Protocol]:
-        """One for each point of the sweeps. A data set's `own_folds` are the default, if any."""
+        """A protocol for each sweep point. A data set's `own_folds` are the default, if any."""
         values = {field.name: sweep_values(getattr(self, field.name)) for field in fields(Protocol)}
         if own_folds and "folds" not in self.model_fields_set:
             values["folds"] = [own_folds]

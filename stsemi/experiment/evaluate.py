@@ -1,4 +1,4 @@
-"""One fit: what a method is shown, and how its answers are counted."""
+"""Evaluating one method on one fold: preprocessing, tuning, fitting, and counting its errors."""
 
 import hashlib
 import random
@@ -17,28 +17,28 @@ from stsemi.data.protocol import INNER_FOLDS, inner_validation_rows
 from stsemi.encoding import Encoder
 from stsemi.experiment.methods import MethodSpec
 from stsemi.experiment.task import FitResult, Fold
-from stsemi.experiment.trace import Recorder, count_right, scored_rounds
+from stsemi.experiment.trace import Recorder, count_correct, score_rounds
 from stsemi.labels import UNLABELED
 
 
 class MethodError(Exception):
-    """A method does not keep to what the runner needs of it."""
+    """A method does not behave as a semi-supervised classifier must, or cannot be tuned."""
 
 
 class PreparedFold:
-    """A fold's rows, with noise and preparation fitted on the training part alone."""
+    """A fold's rows. Noise is added to the training set only, and preprocessing is fitted on it."""
 
     def __init__(self, dataset: Dataset, fold: Fold):
-        protocol, place = fold.protocol, (fold.repeat, fold.fold)
-        self._dataset, self._scale, self._seed = dataset, fold.scale, protocol.model_seed(*place)
-        self._split = protocol.split(dataset, *place)
-        self._truth = dataset.y[self._split.train]
-        train, self._shown = protocol.training_rows(dataset, self._split, *place)
-        #: Where the test rows are among the training rows, if they are.
-        self._places: Ints | None = None
+        protocol, numbers = fold.protocol, (fold.repeat, fold.fold)
+        self._dataset, self._scale, self._seed = dataset, fold.scale, protocol.model_seed(*numbers)
+        self._split = protocol.split(dataset, *numbers)
+        self._true_labels = dataset.y[self._split.train]
+        train, self._noisy_labels = protocol.training_rows(dataset, self._split, *numbers)
+        #: In the transductive protocol, the indices of the test rows in the training set.
+        self._test_index: Ints | None = None
         if protocol.is_transductive:
-            self._places = np.argsort(self._split.train)[self._split.test]
-        test = dataset.X[self._split.test] if self._places is None else train[self._places]
+            self._test_index = np.argsort(self._split.train)[self._split.test]
+        test = dataset.X[self._split.test] if self._test_index is None else train[self._test_index]
         self._raw = [train, test]
 
     @cached_property
@@ -52,7 +52,7 @@ class PreparedFold:
 
     @cached_property
     def _frames(self) -> list[pd.DataFrame]:
-        """The rows by the features' names, with the nominal ones as categories."""
+        """The rows as DataFrames, with the nominal features as categorical columns."""
         numeric, frames = ~self._dataset.nominal, []
         for raw, matrix in zip(self._raw, self._matrices, strict=True):
             rows = np.array(raw)
@@ -65,47 +65,51 @@ class PreparedFold:
         return self._frames if method.takes_frames else self._matrices
 
     def evaluate(self, method: MethodSpec, trace: bool = False) -> FitResult:
+        """Fit the method, and compare its predictions and pseudo-labels with the truth."""
         split = self._split
         assert split.labeled is not None
-        y = np.where(method.sees_all_labels or split.labeled, self._shown, UNLABELED)
+        y = np.where(method.sees_all_labels or split.labeled, self._noisy_labels, UNLABELED)
         started = time.perf_counter()
-        tuned, method = self._choose(method, y) if method.candidates else ("", method)
+        method = self._tune(method, y) if method.candidates else method
         tuning_seconds = time.perf_counter() - started
         train, test = self.rows(method)
         n_classes, unlabeled = len(self._dataset.classes), y == UNLABELED
-        recorder = Recorder(y.copy(), n_classes, test if trace else None, self._places)
+        recorder = Recorder(y.copy(), n_classes, test if trace else None, self._test_index)
         model, seconds = self._fit(method, train, y, recorder)
 
-        hidden = unlabeled & (self._truth != UNLABELED)
-        if self._places is None:
-            answers = self._predict(model, test.copy())
+        # The unlabeled rows that are scored: those whose true class is known.
+        hidden = unlabeled & (self._true_labels != UNLABELED)
+        if self._test_index is None:
+            predicted = self._predict(model, test.copy())
             labels = self._transduction(model, train, unlabeled)
         else:
             labels = self._transduction(model, train, unlabeled)
-            answers, hidden = labels[self._places], np.isin(split.train, split.test)
-        confusion, test_truth = np.zeros((n_classes, n_classes), int), self._dataset.y[split.test]
-        np.add.at(confusion, (test_truth, answers), 1)
+            predicted, hidden = labels[self._test_index], np.isin(split.train, split.test)
+        confusion, y_test = np.zeros((n_classes, n_classes), int), self._dataset.y[split.test]
+        np.add.at(confusion, (y_test, predicted), 1)
         n_pseudo, n_pseudo_right, traced = 0, 0, []
         if history := recorder.history(model, labels):
-            n_pseudo, n_pseudo_right = count_right(history.last, self._truth, among=unlabeled)
-            traced = scored_rounds(history, self._truth, test_truth, answers) if trace else []
-        rounds, n_joined = getattr(model, "labeled_iter_", ()), None
-        if np.shape(rounds) == y.shape:
-            joined = unlabeled & (np.asarray(rounds) > 0)
-            n_joined = np.bincount(labels[joined], minlength=n_classes).tolist()
+            n_pseudo, n_pseudo_right = count_correct(
+                history.last, self._true_labels, among=unlabeled
+            )
+            traced = score_rounds(history, self._true_labels, y_test, predicted) if trace else []
+        labeled_iter, n_joined = getattr(model, "labeled_iter_", ()), None
+        if np.shape(labeled_iter) == y.shape:
+            pseudo_labeled = unlabeled & (np.asarray(labeled_iter) > 0)
+            n_joined = np.bincount(labels[pseudo_labeled], minlength=n_classes).tolist()
         return FitResult(
             confusion.tolist(),
             n_labeled=int((~unlabeled).sum()),
             n_unlabeled=int(unlabeled.sum()),
             n_hidden=int(hidden.sum()),
-            n_recovered=int((labels == self._truth)[hidden].sum()),
+            n_recovered=int((labels == self._true_labels)[hidden].sum()),
             n_joined=n_joined,
             seconds=tuning_seconds + seconds - recorder.seconds,
-            tuned=tuned,
+            tuned=method.tuned,
             n_pseudo=n_pseudo,
             n_pseudo_right=n_pseudo_right,
             rounds=traced if trace else None,
-            predictions=_checksum(answers, labels[unlabeled]),
+            predictions=_checksum(predicted, labels[unlabeled]),
         )
 
     def _fit(
@@ -123,11 +127,11 @@ class PreparedFold:
         started = time.perf_counter()
         model.fit(train.copy(), y.copy())
         seconds = time.perf_counter() - started
-        _refuse_minus_one(getattr(model, "classes_", ()))
+        _check_no_unlabeled_class(getattr(model, "classes_", ()))
         return model, seconds
 
-    def _choose(self, method: MethodSpec, y: Ints) -> tuple[str, MethodSpec]:
-        """The first candidate that recovers most of `y`, hidden from it a fold at a time."""
+    def _tune(self, method: MethodSpec, y: Ints) -> MethodSpec:
+        """Choose by inner cross-validation on the labeled rows. A tie goes to the first."""
         groups = self._dataset.groups
         folds = inner_validation_rows(
             y, None if groups is None else groups[self._split.train], self._seed
@@ -140,15 +144,15 @@ class PreparedFold:
                 "value in place of 'tune'."
             )
 
-        def recovered(candidate: MethodSpec, hidden: Bools) -> int:
+        def n_correct(candidate: MethodSpec, hidden: Bools) -> int:
             train, _ = self.rows(candidate)
             model, _ = self._fit(candidate, train, np.where(hidden, UNLABELED, y))
-            if self._places is None:
+            if self._test_index is None:
                 return int((self._predict(model, train[hidden]) == y[hidden]).sum())
             return int((self._transduction(model, train, hidden) == y)[hidden].sum())
 
         masks = [np.isin(np.arange(len(y)), rows) for rows in folds]
-        return max(method.candidates, key=lambda c: sum(recovered(c[1], mask) for mask in masks))
+        return max(method.candidates, key=lambda c: sum(n_correct(c, mask) for mask in masks))
 
     def _transduction(self, model: Any, train: Rows, unlabeled: Bools) -> Ints:
         """The method's own label for each unlabeled row, or else its prediction."""
@@ -161,18 +165,21 @@ class PreparedFold:
         return labels
 
     def _predict(self, model: Any, X: Rows) -> Ints:
-        answers = np.ravel(model.predict(X))
-        _refuse_minus_one(answers)
-        if len(answers) != len(X) or not np.isin(answers, range(len(self._dataset.classes))).all():
+        predicted = np.ravel(model.predict(X))
+        _check_no_unlabeled_class(predicted)
+        if (
+            len(predicted) != len(X)
+            or not np.isin(predicted, range(len(self._dataset.classes))).all()
+        ):
             raise MethodError("predict must return one of the classes in y for each row")
-        return answers.astype(np.intp)
+        return predicted.astype(np.intp)
 
 
 def _checksum(*predictions: Ints) -> str:
     return hashlib.sha256(np.concatenate(predictions).astype("<i8").data).hexdigest()
 
 
-def _refuse_minus_one(labels: Any) -> None:
+def _check_no_unlabeled_class(labels: Any) -> None:
     if np.any(np.asarray(labels) == UNLABELED):
         raise MethodError(
             "it learned -1 as a class, so it is not semi-supervised: -1 marks an unlabeled row. "

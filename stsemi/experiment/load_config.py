@@ -1,8 +1,7 @@
-"""Loading a config, with errors that name the key, and for a file also the line.
+"""Loading a config from YAML or a dict, with errors that name the key and the line.
 
-Reading a config's YAML safely. What an unquoted value means depends on its key's type.
-
-YAML 1.1 would decide by the value alone: 010 is 8, 1:30 is 90, and a column called No is False.
+An unquoted YAML value is interpreted by the type of its key. YAML 1.1 would decide by the value
+alone: 010 would be 8, 1:30 would be 90, and a column called No would be False.
 """
 
 import os
@@ -25,11 +24,11 @@ MAX_BYTES = 100_000
 MAX_NODES = 100_000
 MAX_DEPTH = 50
 
-#: The way to a value, such as ("algorithms", 2, "params").
+#: The keys that lead to a value, such as ("algorithms", 2, "params").
 KeyPath = tuple[str | int, ...]
 
 _DIGITS = r"[0-9]+(_[0-9]+)*"
-_MEANINGS: list[tuple[str, Any]] = [
+_SCALAR_PATTERNS: list[tuple[str, Any]] = [
     ("|~|null|Null|NULL", lambda _: None),
     ("true|True|TRUE|yes|Yes|YES|on|On|ON", lambda _: True),
     ("false|False|FALSE|no|No|NO|off|Off|OFF", lambda _: False),
@@ -41,7 +40,7 @@ _MEANINGS: list[tuple[str, Any]] = [
 
 
 class _Unquoted(str):
-    """A value as it was typed."""
+    """An unquoted YAML scalar, not interpreted yet."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -73,33 +72,33 @@ def _interpreted(value: Any, annotation: Any) -> Any:
     """What `_Loader` read, with numbers, booleans and nulls where `annotation` means them."""
     if isinstance(value, list):  # a config may give one item for a list, so the two share a type
         return [_interpreted(item, annotation) for item in value]
-    kinds = list(_kinds(annotation))
+    types = list(_allowed_types(annotation))
     if isinstance(value, dict):
-        return dict(_entry(key, item, kinds) for key, item in value.items())
+        return dict(_entry(key, item, types) for key, item in value.items())
     if not isinstance(value, _Unquoted):
         return value
     text = str(value)
-    meant = next((read(text) for form, read in _MEANINGS if re.fullmatch(form, text)), text)
-    if str not in kinds or not text:
-        return meant
-    if meant is None:  # only in a list of words is null a word
-        return text if tuple in kinds and NoneType not in kinds else None
-    is_padded = type(meant) is int and str(meant) != text  # 007 is a name, and no position
-    return meant if type(meant) in kinds and not is_padded else text
+    parsed = next((read(text) for form, read in _SCALAR_PATTERNS if re.fullmatch(form, text)), text)
+    if str not in types or not text:
+        return parsed
+    if parsed is None:  # only in a list of words is "null" a word
+        return text if tuple in types and NoneType not in types else None
+    is_padded = type(parsed) is int and str(parsed) != text  # 007 is a name, not a column number
+    return parsed if type(parsed) in types and not is_padded else text
 
 
-def _entry(key: Any, value: Any, kinds: list[Any]) -> tuple[Any, Any]:
-    for kind in kinds:
-        if get_origin(kind) is dict:
-            return str(key), _interpreted(value, get_args(kind)[1])
-        if field := getattr(kind, "model_fields", {}).get(key):
+def _entry(key: Any, value: Any, types: list[Any]) -> tuple[Any, Any]:
+    for allowed in types:
+        if get_origin(allowed) is dict:
+            return str(key), _interpreted(value, get_args(allowed)[1])
+        if field := getattr(allowed, "model_fields", {}).get(key):
             return str(key), _interpreted(value, field.annotation)
-    if Any in kinds:  # inside a parameter's value, as in class_weight: {0: 1, 1: 5}
+    if Any in types:  # inside a parameter's value, as in class_weight: {0: 1, 1: 5}
         return _interpreted(key, list[int | str]), _interpreted(value, Any)
     return str(key), _interpreted(value, Any)
 
 
-def _kinds(annotation: Any) -> Iterator[Any]:
+def _allowed_types(annotation: Any) -> Iterator[Any]:
     """The types that `annotation` allows, for a value or its items."""
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin is Literal:
@@ -111,7 +110,7 @@ def _kinds(annotation: Any) -> Iterator[Any]:
     else:
         yield tuple if origin is list else origin
         for part in parts[:1] if origin is Annotated else parts:
-            yield from _kinds(part)
+            yield from _allowed_types(part)
 
 
 def read_yaml(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
@@ -139,9 +138,9 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
 
 def _check_nodes(root: yaml.Node) -> None:
     """Refuse duplicate keys, and aliases that expand past the limits, before anything is built."""
-    waiting, seen = [(root, 1)], 1
-    while waiting:
-        node, depth = waiting.pop()
+    pending, seen = [(root, 1)], 1
+    while pending:
+        node, depth = pending.pop()
         if isinstance(node, yaml.ScalarNode):
             continue
         children = node.value
@@ -153,7 +152,7 @@ def _check_nodes(root: yaml.Node) -> None:
             raise ValueError(f"its aliases expand past the limit of {MAX_NODES:,} values")
         if depth > MAX_DEPTH:
             raise ValueError(f"nested past the limit of {MAX_DEPTH} levels")
-        waiting += [(child, depth + 1) for child in children]
+        pending += [(child, depth + 1) for child in children]
 
 
 def _check_keys(keys: list[yaml.ScalarNode]) -> None:
@@ -167,8 +166,10 @@ def _check_keys(keys: list[yaml.ScalarNode]) -> None:
 
 
 def _lines(node: yaml.Node, where: KeyPath) -> Iterator[tuple[KeyPath, int]]:
-    for at, item in enumerate(() if isinstance(node, yaml.ScalarNode) else node.value):
-        step, start, child = (item[0].value, *item) if isinstance(item, tuple) else (at, item, item)
+    for index, item in enumerate(() if isinstance(node, yaml.ScalarNode) else node.value):
+        step, start, child = (
+            (item[0].value, *item) if isinstance(item, tuple) else (index, item, item)
+        )
         yield (*where, step), start.start_mark.line + 1
         yield from _lines(child, (*where, step))
 
@@ -182,7 +183,7 @@ class LoadedConfig(NamedTuple):
 
     @property
     def folder(self) -> Path:
-        """Where its relative paths start."""
+        """The folder that its paths are relative to."""
         return self.path.parent if self.path else Path()
 
 
@@ -195,7 +196,7 @@ def load_config(
     repeats: int | None = None,
     name: str = "experiment",
 ) -> LoadedConfig:
-    """Check a file, else the shipped config of that name, or a dict, by default called `name`."""
+    """Load a file, a shipped config or a dict. `name` is the default name for a dict."""
     lines: dict[KeyPath, int] = {}
     if isinstance(given, Mapping):
         path, document = None, {"name": name, **given}
@@ -204,7 +205,7 @@ def load_config(
         document = {"name": path.stem} | document
     else:
         raise InputError(f"`config` must be a name, a path or a dict, not {type(given).__name__}")
-    error = partial(_located, path, document, lines)
+    error = partial(_error_at, path, document, lines)
     try:
         config = Config.model_validate(document | ({} if repeats is None else {"repeats": repeats}))
     except ValidationError as invalid:
@@ -225,7 +226,7 @@ def _find(path_or_name: str) -> Path:
     raise InputError(f"{path}: no such file; {hint}")
 
 
-def _located(
+def _error_at(
     path: Path | None, value: Any, lines: dict[KeyPath, int], where: KeyPath, message: object
 ) -> ConfigError:
     key, line = "", ""
@@ -235,8 +236,8 @@ def _located(
         key += f"[{step}]" if isinstance(step, int) else f".{step}"
         line = f", line {lines[where[:depth]]}" if where[:depth] in lines else line
         value = (value if isinstance(value, dict) else dict(enumerate(value))).get(step, value)
-    place = f"{path}{line}" if path else ""
-    return ConfigError(": ".join(filter(None, [place, key.lstrip("."), str(message)])))
+    location = f"{path}{line}" if path else ""
+    return ConfigError(": ".join(filter(None, [location, key.lstrip("."), str(message)])))
 
 
 def _explain(problem: Any) -> tuple[KeyPath, str]:

@@ -1,7 +1,4 @@
-"""How to make a method's estimator, in any process.
-
-The built-in names of classifiers and algorithms.
-"""
+"""Specifications of estimators and methods, and the names of the built-in ones."""
 
 import inspect
 import re
@@ -22,10 +19,12 @@ from stsemi.errors import InputError, unknown_name
 
 @dataclass(frozen=True)
 class EstimatorSpec:
-    """A class, its name as "module:Class" or an object to clone, and the parameters to set."""
+    """An estimator that is not built yet, and the parameters to set on it."""
 
+    #: A class, its name as "module:Class", or an object to clone.
     use: Any
     params: dict[str, Any]
+    #: For a built-in one, its line in `stsemi list`.
     description: str = ""
 
     @property
@@ -33,21 +32,22 @@ class EstimatorSpec:
         return not isinstance(self.use, str | type)
 
     def load(self) -> Any:
-        """The class."""
+        """The estimator's class, imported if necessary."""
         if self.is_object:
             return type(self.use)
         return resolve_name(self.use) if isinstance(self.use, str) else self.use
 
     def object_params(self) -> dict[str, Any]:
-        """The parameters that an object comes with, nested ones included."""
+        """The parameters that are already set on an object, nested ones included."""
         return parameters_of(self.use) if self.is_object else {}
 
-    def build(self, seed: int, **further: Any) -> Any:
+    def build(self, seed: int, **extra: Any) -> Any:
+        """A new estimator. It gets `seed`, unless the user has set its `random_state`."""
         cls = self.load()
         # Stored parameters are shared between fits, so a method must get its own copy.
-        arguments = deepcopy(self.params) | further
-        seeding = inspect.signature(cls).parameters.get("random_state")
-        if seeding and self.object_params().get("random_state") in (None, seeding.default):
+        arguments = deepcopy(self.params) | extra
+        seed_param = inspect.signature(cls).parameters.get("random_state")
+        if seed_param and self.object_params().get("random_state") in (None, seed_param.default):
             arguments.setdefault("random_state", seed)
         if not self.is_object:
             estimator = cls(**arguments)
@@ -62,16 +62,35 @@ class EstimatorSpec:
 
 @dataclass(frozen=True)
 class MethodSpec:
-    """An algorithm, and the classifier that it takes through `estimator_param`, if any."""
+    """One of the methods that an experiment compares: an algorithm with its base classifier."""
 
     algorithm: EstimatorSpec
     classifier: EstimatorSpec | None = None
+    #: The algorithm's parameter that takes the classifier.
     estimator_param: str | None = None
     sees_all_labels: bool = False
-    #: Whether it picks columns by name, and so gets its rows as a DataFrame.
+    #: Whether it selects columns by name, and so needs a DataFrame.
     takes_frames: bool = False
-    #: What tuning chooses from, if anything: each method with its tuned values as JSON.
-    candidates: tuple[tuple[str, "MethodSpec"], ...] = ()
+    #: The methods that tuning chooses from. Each has its tuned values, as JSON, in `tuned`.
+    candidates: tuple["MethodSpec", ...] = ()
+    tuned: str = ""
+
+    # Set by `MethodLoader.serialize`, from the fields above.
+    #: The method for a worker process to unpickle.
+    pickled: bytes = b""
+    #: A hash of all the parameters and code that the method's results depend on.
+    fingerprint: str = ""
+    #: The names of its classes and functions that are not built in. If any, it is a user's method.
+    user_code: tuple[str, ...] = ()
+
+    # Its columns in the result files. They are set last, so that renaming costs no stored fit.
+    algorithm_name: str = ""
+    classifier_name: str = ""
+    #: The swept values, as JSON.
+    swept: str = ""
+
+    def __str__(self) -> str:
+        return self.algorithm_name + (f" with {self.classifier_name}" if self.classifier else "")
 
     def build(self, seed: int) -> Any:
         if self.classifier is None or self.estimator_param is None:
@@ -89,7 +108,7 @@ def base_parameter(cls: type) -> str | None:
     return next((name for name in ("estimator", "base_estimator") if name in parameters), None)
 
 
-#: The one algorithm that is shown every training label.
+#: The only algorithm that gets the label of every training row.
 ALL_LABELS = "all-labels"
 
 CLASSIFIERS = {
@@ -111,17 +130,17 @@ def algorithms() -> dict[str, EstimatorSpec]:
 
 def _algorithm(name: str) -> EstimatorSpec | None:
     if name == ALL_LABELS:
-        recipe = built_in("algorithm", "supervised")
-        return EstimatorSpec(recipe.use, {}, "The classifier with every label: a reference")
-    home = f"stsemi.algorithms.{name.replace('-', '_')}"
-    if not re.fullmatch(r"[a-z][a-z-]*", name) or not find_spec(home):
+        spec = built_in("algorithm", "supervised")
+        return EstimatorSpec(spec.use, {}, "The classifier with every label: a reference")
+    module_name = f"stsemi.algorithms.{name.replace('-', '_')}"
+    if not re.fullmatch(r"[a-z][a-z-]*", name) or not find_spec(module_name):
         return None
-    module = import_module(home)
+    module = import_module(module_name)
     for class_name, cls in inspect.getmembers(module, inspect.isclass):
         is_method = issubclass(cls, SemiSupervisedClassifier) and not inspect.isabstract(cls)
-        if is_method and cls.__module__ == home:
+        if is_method and cls.__module__ == module_name:
             summary = str(module.__doc__).partition("\n")[0].rstrip(".")
-            return EstimatorSpec(f"{home}:{class_name}", {}, summary)
+            return EstimatorSpec(f"{module_name}:{class_name}", {}, summary)
     return None
 
 
@@ -134,7 +153,7 @@ def built_in(kind: str, name: str) -> EstimatorSpec:
 
 
 def use_of(cls: type) -> str:
-    """What a config file would say for this class."""
+    """The value of a config's `use` that names this class."""
     use, name = f"{cls.__module__}:{cls.__qualname__}", cls.__module__.rpartition(".")[2]
     found = _algorithm(name := name.replace("_", "-"))
     return name if found and found.use == use else use

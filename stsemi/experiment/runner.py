@@ -1,7 +1,4 @@
-"""Running a plan: verifying its stored fits, and computing the missing ones.
-
-A run's progress on stderr: a bar in a terminal or a notebook, plain lines elsewhere.
-"""
+"""Computing a plan's fits: reuse the stored ones, run the others, and show the progress."""
 
 import random
 import shutil
@@ -9,8 +6,8 @@ import sys
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -23,9 +20,10 @@ from rich.cells import set_cell_size
 from threadpoolctl import threadpool_limits
 
 from stsemi.errors import InputError
-from stsemi.experiment.plan import Plan, Slot
+from stsemi.experiment.methods import MethodSpec
+from stsemi.experiment.plan import Fit, Plan
 from stsemi.experiment.store import Store
-from stsemi.experiment.task import Event, FitResult, Outcome, Status, Task
+from stsemi.experiment.task import Event, FitRequest, FitResult, Outcome, Status, Task
 from stsemi.experiment.workers.file_deps import FileTracker, unchanged_files_check
 from stsemi.experiment.workers.pool import run_in_pool
 from stsemi.experiment.workers.process import Process
@@ -33,68 +31,7 @@ from stsemi.experiment.workers.worker import run_task
 
 _LINE_SECONDS, _BAR_SECONDS = 10, 0.2
 _BAR_WIDTH = 20
-
-
-def say(text: str, end: str = "\n") -> None:
-    print(text, end=end, file=sys.stderr, flush=True)
-
-
-class RunProgress:
-    """Counts fits. The time left weighs each by its data's size, as the large ones run first."""
-
-    def __init__(self, plan: Plan, tasks: list[Task]):
-        self._slots = {slot.fit.key: slot for slot in plan.fits}
-        self._weights = {f.key: plan.data[t.fold.data].X.size ** 0.5 for t in tasks for f in t.fits}
-        self._total, self._weight_done, self._done = sum(self._weights.values()), 0.0, 0
-        self._started = self._last_shown = time.monotonic()
-        # A notebook is no terminal, but heeds a carriage return too, and so needs no widget.
-        self._has_bar = sys.stderr.isatty() or "ipykernel" in sys.modules
-        if self._has_bar:
-            self._draw("")
-
-    def close(self) -> None:
-        self._redraw("")
-        say("\r" * self._has_bar + f"{self._count()} in {time.monotonic() - self._started:.1f} s")
-
-    def show(self, event: Event) -> None:
-        detail, slot = "", self._slots.get(event.key)
-        if not isinstance(event, Status):
-            self._done += 1
-            self._weight_done += self._weights[event.key]
-        elif event.text:
-            detail = f"; {slot}: {event.text}" if slot else f"; {event.text}"
-        else:
-            return
-        pause = _BAR_SECONDS if self._has_bar else _LINE_SECONDS
-        if slot is None or time.monotonic() - self._last_shown > pause:
-            self._draw(detail)
-
-    def _draw(self, detail: str) -> None:
-        self._last_shown, share = time.monotonic(), self._weight_done / self._total
-        text = self._count()
-        if share:
-            seconds = (self._last_shown - self._started) * (1 / share - 1)
-            text += f", about {timedelta(seconds=round(seconds))} left"
-        if self._has_bar:
-            self._redraw(f"{'━' * round(share * _BAR_WIDTH):·<{_BAR_WIDTH}} {text}{detail}")
-        else:
-            say(text + detail)
-
-    def _redraw(self, line: str) -> None:
-        if self._has_bar:
-            say("\r" + set_cell_size(line, shutil.get_terminal_size().columns - 1), end="")
-
-    def _count(self) -> str:
-        return f"{self._done}/{len(self._weights)} fits"
-
-
-_MOST_MESSAGES = 20
-_OUTDATED = (
-    "Note: the predictions or input files differ from those of an earlier run, so all fits of "
-    "these methods are computed again: {names}. Either something that they read has changed, or "
-    "they draw random numbers without a seed; use a `random_state` parameter for those."
-)
-_NOT_VERIFIED = "verification failed, so the method's fits on this data set are computed again: "
+_MAX_MESSAGES = 20
 
 
 class Executor(NamedTuple):
@@ -118,7 +55,7 @@ def open_executor(
         yield Executor(1, partial(run_in_process, plan))
     elif scheduler is None:
         jobs = jobs or cpu_count()
-        yield Executor(jobs, partial(run_in_pool, plan, jobs=jobs, first=first_worker))
+        yield Executor(jobs, partial(run_in_pool, plan, jobs=jobs, first_worker=first_worker))
     else:
         try:
             from stsemi.experiment.workers.dask import connected, run_on_cluster
@@ -134,8 +71,11 @@ def run_in_process(plan: Plan, tasks: list[Task]) -> Generator[list[Event]]:
 
     There is no timeout, and no protection against a fit that crashes the interpreter.
     """
-    # The live objects, since unpickling a class here would replace its methods with copies.
-    methods = {slot.fit.key: slot.named.method for slot in plan.fits}
+
+    def load_method(fit: FitRequest) -> MethodSpec:
+        # Not from the pickle: unpickling a class here would replace its methods with copies.
+        return plan.fits_by_key[fit.key].method
+
     tracker = FileTracker(plan.snapshot)
     with ExitStack() as stack:
         stack.enter_context(plan.snapshot.temporarily())
@@ -148,81 +88,33 @@ def run_in_process(plan: Plan, tasks: list[Task]) -> Generator[list[Event]]:
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         for task in tasks:
             load_data = partial(plan.data.__getitem__, task.fold.data)
-            for outcome in run_task(task, load_data, lambda fit: methods[fit.key], tracker):
+            for outcome in run_task(task, load_data, load_method, tracker):
                 yield [outcome]
 
 
-class Run:
-    """The state of a plan's fits: their records, errors and warnings, each by the key of a fit."""
+class Runner:
+    """Collects a result or an error for each fit of a plan, by the fit's key."""
 
-    def __init__(self, plan: Plan, store: Store, fresh: bool):
-        self._plan, self._store, self._id = plan, store, uuid.uuid4().hex
-        self._slots = {slot.fit.key: slot for slot in plan.fits}
-        if fresh:
-            store.forget(self._slots)
-        files_are_unchanged = unchanged_files_check(plan.snapshot.root)
-        self.records = {
-            key: record
-            for key, record in store.records(set(self._slots)).items()
-            if files_are_unchanged(record.reads)
-            and (record.rounds is not None or not plan.config.trace)
-        }
+    def __init__(self, plan: Plan, store: Store, executor: Executor, verbose: bool):
+        self._plan, self._store, self._executor, self._verbose = plan, store, executor, verbose
+        self._fits, self._run_id = plan.fits_by_key, uuid.uuid4().hex
+        self.results: dict[str, FitResult] = {}
         self.errors: dict[str, str] = {}
-        self._warnings: dict[str, tuple[str, ...]] = {}
+        #: Pairs of a key and a message.
+        self.warnings: list[tuple[str, str]] = []
 
-    def compute(self, executor: Executor, verbose: bool) -> None:
-        """Verify the stored fits, then compute the missing ones and store each as it arrives.
-
-        Failures are never stored, so the next run retries them.
-        """
-        self._verify(executor, verbose)
-        if verbose:
-            total, stored = len(self._slots), len(self.records)
-            counts = f"{total} fits, {stored} stored, {total - stored} to compute"
-            say(f"{self._plan.config.name}: {counts}")
-        self._execute(self._slots.keys() - self.records.keys(), executor, verbose, self._save)
-
-    def _execute(
-        self,
-        keys: set[str],
-        executor: Executor,
-        verbose: bool,
-        receive: Callable[[list[Outcome]], None],
-    ) -> None:
-        """Compute these fits, and pass each outcome to `receive` once, in batches."""
-        if not (tasks := self._plan.tasks(keys, executor.jobs)):
-            return
-        pending = set(keys)
-        showing = closing(RunProgress(self._plan, tasks)) if verbose else nullcontext()
-        with showing as progress, closing(executor.run(tasks)) as batches:
-            for events in batches:
-                new = {e.key: e for e in events if isinstance(e, Outcome) and e.key in pending}
-                pending.difference_update(new)
-                receive(list(new.values()))
-                if progress:
-                    statuses: list[Event] = [e for e in events if isinstance(e, Status)]
-                    for event in [*statuses, *new.values()]:
-                        progress.show(event)
-
-    def _save(self, outcomes: list[Outcome]) -> None:
-        self._save_records({o.key: o.record for o in outcomes if o.record is not None})
-        self.errors |= {o.key: o.error for o in outcomes if o.record is None}
-        self._warnings |= {o.key: o.warnings for o in outcomes if o.warnings}
-
-    def _save_records(self, records: dict[str, FitResult]) -> None:
-        records = {
-            key: replace(record, verified_by=self._id) if self._user_code(key) else record
-            for key, record in records.items()
+    def load_stored(self) -> None:
+        """Reuse the stored results, unless they lack a trace or read a file that has changed."""
+        files_are_unchanged = unchanged_files_check(self._plan.snapshot.root)
+        self.results = {
+            key: result
+            for key, result in self._store.load(self._fits).items()
+            if files_are_unchanged(result.reads)
+            and (result.rounds is not None or not self._plan.config.trace)
         }
-        if records:
-            self._store.save(records)
-        self.records |= records
 
-    def _user_code(self, key: str) -> tuple[str, ...]:
-        return self._slots[key].fit.method.user_code
-
-    def _verify(self, executor: Executor, verbose: bool) -> None:
-        """Spot-check the stored fits of users' methods, and discard those that are outdated.
+    def verify_stored(self) -> None:
+        """Recompute a sample of the stored fits of users' methods, and discard outdated ones.
 
         Such a method may depend on things that no key or file checksum covers, such as an
         environment variable. The store changes only after the last check, so an interrupted
@@ -230,30 +122,83 @@ class Run:
         """
         if not (groups := self._verification_groups()):
             return
-        if verbose:
-            say(f"{self._plan.config.name}: verifying your methods with {len(groups)} of the fits")
-        outcomes: list[Outcome] = []
-        self._execute(set(groups), executor, verbose, outcomes.extend)
-
-        failed = {o.key: (_NOT_VERIFIED + o.error,) for o in outcomes if o.record is None}
-        changed_code = {
-            self._user_code(o.key)
-            for o in outcomes
-            if o.record and _differ(self.records[o.key], o.record)
-        }
+        self._say(
+            f"{self._plan.config.name}: verifying your methods with {len(groups)} of the fits"
+        )
+        failed, changed_code = {}, set()
+        for key, result, error, _ in chain.from_iterable(self._execute(groups.keys())):
+            if result is None:
+                failed[key] = error
+            elif _differ(self.results[key], result):
+                changed_code.add(self._user_code(key))
         # A check can pass by chance, so one difference counts for all fits of the same code.
-        outdated = [key for key in self._slots if self._user_code(key) in changed_code]
-        if outdated:
-            self._store.forget(outdated)
+        outdated = [key for key in self._fits if self._user_code(key) in changed_code]
+        self._store.delete(outdated)
         # A failure may be temporary, so its group is not reused now but stays in the store.
         for key in chain(outdated, *(groups[key] for key in failed)):
-            self.records.pop(key, None)
-        self._save_records({key: r for key, r in self.records.items() if self._user_code(key)})
-        if verbose:
-            if names := dict.fromkeys(self._slots[key].method_name for key in outdated):
-                say(_OUTDATED.format(names=", ".join(names)))
-            for line in self._once_each(failed):
-                say(f"Note: {line}")
+            self.results.pop(key, None)
+        self._save({key: result for key, result in self.results.items() if self._user_code(key)})
+
+        if names := dict.fromkeys(str(self._fits[key].method) for key in outdated):
+            self._say(
+                "Note: the predictions or input files differ from those of an earlier run, so all "
+                f"fits of these methods are computed again: {', '.join(names)}. Either something "
+                "that they read has changed, or they draw random numbers without a seed; use a "
+                "`random_state` parameter for those."
+            )
+        for line in self.summarize(failed.items()):
+            self._say(f"Note: verification failed, so the stored fits are not reused: {line}")
+
+    def compute_missing(self) -> None:
+        """Store each result as it arrives. A failure is not stored, so a rerun retries it."""
+        missing = self._fits.keys() - self.results.keys()
+        counts = f"{len(self._fits)} fits, {len(self.results)} stored, {len(missing)} to compute"
+        self._say(f"{self._plan.config.name}: {counts}")
+        # Closing ends the workers at once if the store cannot be written.
+        with closing(self._execute(missing)) as batches:
+            for outcomes in batches:
+                self._save({o.key: o.result for o in outcomes if o.result is not None})
+                self.errors |= {o.key: o.error for o in outcomes if o.result is None}
+                self.warnings += [(o.key, message) for o in outcomes for message in o.warnings]
+
+    def summarize(self, messages: Iterable[tuple[str, str]]) -> list[str]:
+        """A line for each distinct message, which names the first fit that gave it."""
+        by_key, fits_by_message = defaultdict(list), defaultdict(list)
+        for key, message in messages:
+            by_key[key].append(message)
+        for fit in self._plan.fits:
+            for message in by_key.get(fit.key, ()):
+                fits_by_message[message].append(fit)
+        lines = [
+            f"{first}{f' (and {len(others)} more)' if others else ''}: {message}"
+            for message, (first, *others) in fits_by_message.items()
+        ]
+        if len(lines) > _MAX_MESSAGES:
+            lines[_MAX_MESSAGES:] = [f"{len(lines) - _MAX_MESSAGES} further messages"]
+        return lines
+
+    def _execute(self, keys: Iterable[str]) -> Generator[list[Outcome]]:
+        """Run these fits, and yield each outcome once, in batches."""
+        if not (pending := set(keys)):
+            return
+        tasks = self._plan.tasks(pending, self._executor.jobs)
+        progress = _Progress({key: self._fits[key] for key in pending}, self._say)
+        with closing(progress), closing(self._executor.run(tasks)) as batches:
+            for events in batches:
+                new = {e.key: e for e in events if isinstance(e, Outcome) and e.key in pending}
+                pending.difference_update(new)
+                yield list(new.values())
+                for event in [*(e for e in events if isinstance(e, Status)), *new.values()]:
+                    progress.update(event)
+
+    def _save(self, results: dict[str, FitResult]) -> None:
+        results = {
+            key: replace(result, verified_by=self._run_id) if self._user_code(key) else result
+            for key, result in results.items()
+        }
+        if results:
+            self._store.save(results)
+        self.results |= results
 
     def _verification_groups(self) -> dict[str, list[str]]:
         """The stored fits of users' methods in groups, each by the key of the fit to recompute.
@@ -263,35 +208,23 @@ class Run:
         although the others are not.
         """
         groups = defaultdict(list)
-        for key, slot in self._slots.items():
-            if self._user_code(key) and (record := self.records.get(key)):
-                method, dataset = slot.fit.method.fingerprint, slot.source.entry.name
-                groups[method, dataset, record.verified_by].append(key)
+        for key, fit in self._fits.items():
+            if fit.method.user_code and (result := self.results.get(key)):
+                groups[fit.method.fingerprint, fit.source.entry.name, result.verified_by].append(
+                    key
+                )
         # The fit with the most unlabeled rows has the most predictions to compare.
         return {
-            max(keys, key=lambda key: self.records[key].n_unlabeled): keys
+            max(keys, key=lambda key: self.results[key].n_unlabeled): keys
             for keys in groups.values()
         }
 
-    def warning_lines(self) -> list[str]:
-        return self._once_each(self._warnings)
+    def _user_code(self, key: str) -> tuple[str, ...]:
+        return self._fits[key].method.user_code
 
-    def failures(self) -> list[str]:
-        return self._once_each({key: (error,) for key, error in self.errors.items()})
-
-    def _once_each(self, messages: Mapping[str, tuple[str, ...]]) -> list[str]:
-        """A line for each distinct message, with the first fit that gave it."""
-        slots_of: dict[str, list[Slot]] = defaultdict(list)
-        for slot in self._plan.fits:
-            for message in messages.get(slot.fit.key, ()):
-                slots_of[message].append(slot)
-        lines = [
-            f"{first}{f' (and {len(others)} more)' if others else ''}: {message}"
-            for message, (first, *others) in slots_of.items()
-        ]
-        if len(lines) > _MOST_MESSAGES:
-            lines[_MOST_MESSAGES:] = [f"{len(lines) - _MOST_MESSAGES} further messages"]
-        return lines
+    def _say(self, text: str, end: str = "\n") -> None:
+        if self._verbose:
+            print(text, end=end, file=sys.stderr, flush=True)
 
 
 def _differ(stored: FitResult, recomputed: FitResult) -> bool:
@@ -300,3 +233,52 @@ def _differ(stored: FitResult, recomputed: FitResult) -> bool:
     return stored.predictions != recomputed.predictions or any(
         stored.reads[name] != recomputed.reads[name] for name in common_files
     )
+
+
+class _Progress:
+    """A progress bar in a terminal or a notebook, and an occasional line of text elsewhere."""
+
+    def __init__(self, fits: dict[str, Fit], say: Callable[..., None]):
+        self._fits, self._say = fits, say
+        # The large data sets run first, so the estimate of the time left weights fits by size.
+        self._weights = {key: fit.source.dataset.X.size**0.5 for key, fit in fits.items()}
+        self._total_weight, self._weight_done, self._n_done = sum(self._weights.values()), 0.0, 0
+        self._started = self._last_shown = time.monotonic()
+        # A notebook is not a terminal, but it understands a carriage return too.
+        self._has_bar = sys.stderr.isatty() or "ipykernel" in sys.modules
+        if self._has_bar:
+            self._show("")
+
+    def update(self, event: Event) -> None:
+        detail, fit = "", self._fits.get(event.key)
+        if isinstance(event, Outcome):
+            self._n_done += 1
+            self._weight_done += self._weights[event.key]
+        elif event.text:
+            detail = f"; {fit}: {event.text}" if fit else f"; {event.text}"
+        else:
+            return
+        pause = _BAR_SECONDS if self._has_bar else _LINE_SECONDS
+        if fit is None or time.monotonic() - self._last_shown > pause:
+            self._show(detail)
+
+    def close(self) -> None:
+        if self._has_bar:
+            self._overwrite_line("", end="\r")
+        seconds = time.monotonic() - self._started
+        self._say(f"{self._n_done}/{len(self._fits)} fits in {seconds:.1f} s")
+
+    def _show(self, detail: str) -> None:
+        self._last_shown, share = time.monotonic(), self._weight_done / self._total_weight
+        text = f"{self._n_done}/{len(self._fits)} fits"
+        if share:
+            seconds = (self._last_shown - self._started) * (1 / share - 1)
+            text += f", about {timedelta(seconds=round(seconds))} left"
+        if self._has_bar:
+            bar = "━" * round(share * _BAR_WIDTH)
+            self._overwrite_line(f"{bar:·<{_BAR_WIDTH}} {text}{detail}")
+        else:
+            self._say(text + detail)
+
+    def _overwrite_line(self, line: str, end: str = "") -> None:
+        self._say("\r" + set_cell_size(line, shutil.get_terminal_size().columns - 1), end)

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -22,7 +22,7 @@ _SCHEMA = [
     f"PRAGMA application_id = {_APPLICATION_ID}",
     "PRAGMA user_version = 1",
 ]
-#: Made before the first write, so that reading changes nothing. Old times have NULL there.
+#: Applied before the first write, so that reading changes nothing. Old rows get NULL.
 _TO_FORMAT_2 = [
     "ALTER TABLE times ADD COLUMN labeled_ratio",
     "ALTER TABLE times ADD COLUMN labels_per_class",
@@ -35,11 +35,11 @@ _WAIT_SECONDS = 120
 
 
 class Store:
-    """Records by key, and the mean fit times of the latest run. Local runs may share one."""
+    """Results by key, and the mean fit times of the latest run. Concurrent runs may share it."""
 
     def __init__(self, folder: Path):
         self._path = folder / FILE_NAME
-        with self._explained():
+        with self._translating_errors():
             self._db = sqlite3.connect(self._path, timeout=_WAIT_SECONDS, isolation_level=None)
             if self._is_new():
                 with self.exclusive():
@@ -52,7 +52,7 @@ class Store:
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """A transaction on an up-to-date store, during which no other run writes to it."""
-        with self._explained(), self._db:
+        with self._translating_errors(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             for statement in _SCHEMA if self._is_new() else ():
                 self._db.execute(statement)
@@ -60,35 +60,35 @@ class Store:
                 self._db.execute(statement)
             yield
 
-    def records(self, keys: set[str]) -> dict[str, FitResult]:
-        with self._explained():
+    def load(self, keys: Container[str]) -> dict[str, FitResult]:
+        with self._translating_errors():
             rows = self._db.execute("SELECT key, record FROM fits").fetchall()
         try:
             return {key: FitResult(**json.loads(record)) for key, record in rows if key in keys}
         except (TypeError, ValueError) as error:
             raise self._damaged(error) from None
 
-    def save(self, records: dict[str, FitResult]) -> None:
-        rows = [(key, json.dumps(vars(record))) for key, record in records.items()]
+    def save(self, results: dict[str, FitResult]) -> None:
+        rows = [(key, json.dumps(vars(result))) for key, result in results.items()]
         with self.exclusive():
             self._db.executemany("INSERT OR REPLACE INTO fits VALUES (?, ?)", rows)
 
-    def forget(self, keys: Iterable[str]) -> None:
+    def delete(self, keys: Iterable[str]) -> None:
         with self.exclusive():
             self._db.executemany("DELETE FROM fits WHERE key = ?", [(key,) for key in keys])
 
     def save_times(self, times: pd.DataFrame) -> None:
         with self.exclusive():
             self._db.execute("DELETE FROM times")
-            columns, places = ", ".join(_TIME_COLUMNS), ", ".join("?" * len(_TIME_COLUMNS))
+            columns, placeholders = ", ".join(_TIME_COLUMNS), ", ".join("?" * len(_TIME_COLUMNS))
             rows = times[_TIME_COLUMNS].to_numpy().tolist()
-            self._db.executemany(f"INSERT INTO times ({columns}) VALUES ({places})", rows)
+            self._db.executemany(f"INSERT INTO times ({columns}) VALUES ({placeholders})", rows)
 
-    def times(self) -> pd.DataFrame:
-        with self._explained():
+    def times(self) -> pd.DataFrame | None:
+        with self._translating_errors():
             rows = self._db.execute("SELECT * FROM times")
             times = pd.DataFrame(list(rows), columns=[column[0] for column in rows.description])
-        return times.reindex(columns=_TIME_COLUMNS)
+        return times.reindex(columns=_TIME_COLUMNS) if len(times) else None
 
     def _pragma(self, name: str) -> int | str:
         return self._db.execute(f"PRAGMA {name}").fetchone()[0]
@@ -104,8 +104,8 @@ class Store:
                 f"{self._path} has format version {version}, from a newer stsemi; this one reads "
                 f"version {FORMAT_VERSION}. It was left untouched: upgrade, or use another `out`."
             )
-        if (verdict := self._pragma("quick_check(1)")) != "ok":
-            raise self._damaged(verdict)
+        if (problem := self._pragma("quick_check(1)")) != "ok":
+            raise self._damaged(problem)
 
     def _damaged(self, cause: object) -> InputError:
         return InputError(
@@ -114,7 +114,7 @@ class Store:
         )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -131,7 +131,7 @@ class Store:
                 advice = "Another program holds its lock, or the file system has no locks"
             raise OSError(
                 f"cannot write {self._path}: {error}. {advice}. The fits stored so far are safe, "
-                "and the same run goes on from them."
+                "and the same run resumes from them."
             ) from None
 
 
@@ -143,5 +143,4 @@ def read_fit_times(folder: Path) -> pd.DataFrame | None:
     if not (folder / FILE_NAME).is_file():
         return None
     with closing(Store(folder)) as store:
-        times = store.times()
-    return times if len(times) else None
+        return store.times()

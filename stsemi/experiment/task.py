@@ -1,4 +1,4 @@
-"""The units of work, and what comes back from them."""
+"""The messages between a run and its workers: tasks go out, and events come back."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -8,9 +8,9 @@ from stsemi.encoding import Scale
 
 
 class Fold(NamedTuple):
-    """Everything that decides one training part, its labels and its test rows."""
+    """Everything that determines one training set, its labels and its test set."""
 
-    #: The data set's key in the plan.
+    #: The data set's key in `Plan.data`.
     data: str
     protocol: Protocol
     repeat: int
@@ -18,59 +18,52 @@ class Fold(NamedTuple):
     scale: Scale
 
 
-class PackedMethod(NamedTuple):
-    #: The `MethodSpec`, which only a worker unpickles.
-    pickled: bytes
-    #: Changes with anything in the method that a result depends on.
-    fingerprint: str
-    #: Names the code in it that is not built in. If there is any, it is a user's method.
-    user_code: tuple[str, ...]
-
-
 class MemoryNeed(NamedTuple):
-    """The memory that a fit is known to allocate, and how to need less."""
+    """The bytes that a fit is known to allocate, and advice on how to need fewer."""
 
     size: int
-    way_out: str
+    advice: str
 
 
-class Fit(NamedTuple):
+class FitRequest(NamedTuple):
+    """What a worker needs to know of a `Fit`. The method stays pickled until the fit starts."""
+
     key: str
-    method: PackedMethod
-    need: MemoryNeed
-    #: It is no part of the key, as it changes no result.
-    trace: bool = False
+    pickled_method: bytes
+    user_code: tuple[str, ...]
+    memory: MemoryNeed
 
 
 class Task(NamedTuple):
-    """Fits on one fold. One worker does them in turn, and prepares the fold once."""
+    """Fits on the same fold. One worker prepares the fold once, and runs them in order."""
 
     fold: Fold
-    fits: list[Fit]
+    fits: list[FitRequest]
+    trace: bool
 
 
 @dataclass(frozen=True)
 class FitResult:
-    """A finished fit, as the store keeps it."""
+    """The result of one fit. The store keeps these fields as JSON, so their names are fixed."""
 
-    #: Test rows by true class (rows) and predicted class (columns).
+    #: The confusion matrix of the test set: true classes in rows, predictions in columns.
     confusion: list[list[int]]
     n_labeled: int
     n_unlabeled: int
-    #: Of the unlabeled rows whose label was hidden: how many there were, and were labeled right.
+    #: The number of unlabeled rows whose true class is known, and of those labeled correctly.
     n_hidden: int
     n_recovered: int
-    #: How many unlabeled rows were trained on under each class, if the method tells.
+    #: The number of pseudo-labeled rows of each class, if the method has `labeled_iter_`.
     n_joined: list[int] | None
     seconds: float
-    #: The local files that a user's method had read, as `reads.Reads`.
+    #: The checksums of the local files that a user's method read (see `file_deps`).
     reads: dict[str, str] = field(default_factory=dict)
     #: The values that tuning chose, as JSON.
     tuned: str = ""
-    #: Of the pseudo-labels finally trained on: how many can be checked, and are right.
+    #: The number of final pseudo-labels whose true class is known, and of those that are correct.
     n_pseudo: int = 0
     n_pseudo_right: int = 0
-    #: As from `scored_rounds`, if the fit was traced.
+    #: The result of `score_rounds`, if the fit was traced.
     rounds: list[dict[str, Any]] | None = None
     #: A checksum of the predictions for the test rows and the unlabeled rows.
     predictions: str = ""
@@ -79,16 +72,16 @@ class FitResult:
 
 
 class Outcome(NamedTuple):
-    """Either `record` or `error` is set."""
+    """The end of a fit, with either a `result` or an `error`."""
 
     key: str
-    record: FitResult | None = None
+    result: FitResult | None = None
     error: str = ""
     warnings: tuple[str, ...] = ()
 
 
 class Status(NamedTuple):
-    """Where a long fit has got to."""
+    """A progress message. It has no text when a fit starts, and no key if it is about the run."""
 
     key: str
     text: str

@@ -1,8 +1,8 @@
-"""The source files that a class depends on, and importing from a snapshot of them.
+"""Finding the source files that a class imports, and importing them from a snapshot in memory.
 
-A stored result is keyed on these bytes and workers run these same bytes, so an edit during a run
-cannot file a result under the wrong code, and a cluster's workers need no shared folder. What only
-shows as the method runs is left to `reads`.
+A fit's key is a hash of the snapshot, and the workers run that same snapshot. So an edit during a
+run cannot store a result under the wrong key, and a cluster needs no shared folder. Files that a
+method opens only while it runs are tracked by `file_deps`.
 """
 
 import ast
@@ -19,6 +19,8 @@ from pathlib import Path
 from pkgutil import iter_modules
 from types import CodeType, ModuleType
 from typing import NamedTuple
+
+from stsemi.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
 _SYSTEM = [_PACKAGE, Path(sysconfig.get_path("stdlib"))]
@@ -52,12 +54,12 @@ class Snapshot(MetaPathFinder):
         self.root = root
         self.sources: dict[str, Source] = {}
         self.folders: list[Path] = []
-        self._earlier: dict[str, ModuleType] = {}
+        self._modules_before: dict[str, ModuleType] = {}
 
     @contextmanager
     def temporarily(self) -> Iterator[None]:
-        """Undo after the block whatever `install`, and the imports that it served, changed."""
-        search_path, self._earlier = list(sys.path), dict(sys.modules)
+        """Restore `sys.path`, `sys.meta_path` and the user's imported modules after the block."""
+        search_path, self._modules_before = list(sys.path), dict(sys.modules)
         try:
             yield
         finally:
@@ -65,24 +67,37 @@ class Snapshot(MetaPathFinder):
             sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
             for name in [*self.sources, *filter(self._is_newly_imported, list(sys.modules))]:
                 sys.modules.pop(name, None)
-            sys.modules.update({n: m for n, m in self._earlier.items() if n in self.sources})
-            self._earlier = {}
+            sys.modules.update({n: m for n, m in self._modules_before.items() if n in self.sources})
+            self._modules_before = {}
 
     def _is_newly_imported(self, name: str) -> bool:
         """Whether the block imported this module from the user's folders, by a computed name."""
-        if name.partition(".")[0] in self._earlier:
+        if name.partition(".")[0] in self._modules_before:
             return False
         file = str(getattr(sys.modules[name], "__dict__", {}).get("__file__"))
         is_source = file.endswith(".py") and is_local(file)
         return is_source and any(map(Path(file).is_relative_to, self.folders))
 
+    def add(self, sources: dict[str, Source], folders: list[Path]) -> None:
+        """Add the user's modules among `sources`, and make them importable."""
+        for name, source in sources.items():
+            if is_stsemi_module(name):
+                continue
+            known = self.sources.setdefault(name, source)
+            if known.path.resolve() != source.path.resolve():
+                raise InputError(
+                    f"{known.path} and {source.path} are both imported as {name!r}; rename one"
+                )
+        self.folders += [folder for folder in folders if folder not in self.folders]
+        self.install()
+
     def install(self) -> None:
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
-        for name in self.sources.keys() & self._earlier.keys():  # imported before an edit, maybe
-            if sys.modules.get(name) is self._earlier[name]:
+        for name in self.sources.keys() & self._modules_before.keys():  # they may be outdated
+            if sys.modules.get(name) is self._modules_before[name]:
                 del sys.modules[name]
-        # For a module whose name is worked out only while the method runs.
+        # For a module whose name is computed while the method runs.
         sys.path += [str(folder) for folder in self.folders if str(folder) not in sys.path]
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
@@ -91,7 +106,7 @@ class Snapshot(MetaPathFinder):
         return None
 
 
-def explain(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """The error, with its line in the user's own file or notebook if it arose there."""
     message = f"{type(error).__name__}: {error}".removesuffix(": ")
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
@@ -103,9 +118,9 @@ def explain(error: BaseException) -> str:
     return message
 
 
-def is_local(place: str) -> bool:
-    """Whether a file is the user's own, and no part of Python, a library or stsemi."""
-    path = Path(place)
+def is_local(file: str) -> bool:
+    """Whether a file is the user's own, and not part of Python, a library or stsemi."""
+    path = Path(file)
     return path.is_absolute() and not (in_library(path) or any(map(path.is_relative_to, _SYSTEM)))
 
 
@@ -118,49 +133,55 @@ def reachable(
 ) -> tuple[dict[str, Source], set[str]]:
     """Follow the imports of `start` and the modules `names`, without running anything.
 
-    Returns the sources that are stsemi's or the user's, and the other top-level packages reached.
+    Returns the source files of stsemi and of the user, and the names of the installed libraries.
     """
     found, libraries, seen = dict(start), set(), set(start)
-    waiting = [*names, *(name for item in start.items() for name in _imports(*item))]
-    while waiting:
-        name = waiting.pop()
+    pending = [*names, *(name for item in start.items() for name in _imports(*item))]
+    while pending:
+        name = pending.pop()
         if name in seen:
             continue
         seen.add(name)
         if source := _locate(name, folders):
             found[name] = source
-            waiting += _imports(name, source)
-            if name == "stsemi":  # whose __init__ offers every estimator but imports none
+            pending += _imports(name, source)
+            if name == "stsemi":  # its __init__ imports the estimators lazily
                 algorithms = iter_modules([str(_PACKAGE / "algorithms")], "stsemi.algorithms.")
-                waiting += [module.name for module in algorithms]
+                pending += [module.name for module in algorithms]
             elif "." in name and not is_stsemi_module(name):
-                waiting.append(name.rpartition(".")[0])
+                pending.append(name.rpartition(".")[0])
         else:
             libraries.add(name.partition(".")[0])
     return found, libraries - found.keys() - {"stsemi"} - sys.stdlib_module_names
 
 
 def _locate(name: str, folders: Sequence[Path]) -> Source | None:
-    top, *below = name.split(".")
+    top, *submodules = name.split(".")
     spec = None if is_stsemi_module(name) else PathFinder.find_spec(top, [str(f) for f in folders])
-    if spec is None or spec.origin is None:  # a plain folder does not hide an installed package
-        elsewhere = _importable(top)
-        if elsewhere is not None and (spec is None or elsewhere.origin):
-            if not is_stsemi_module(name) and _is_installed(elsewhere):
+    if (
+        spec is None or spec.origin is None
+    ):  # a namespace package does not hide an installed package
+        on_sys_path = _importable(top)
+        if on_sys_path is not None and (spec is None or on_sys_path.origin):
+            if not is_stsemi_module(name) and _is_installed(on_sys_path):
                 return None
-            spec = elsewhere
+            spec = on_sys_path
     if spec is None:
         return None
     if spec.submodule_search_locations is None:
         module = Path(spec.origin or "")
-        return Source(module, module.read_bytes()) if module.suffix == ".py" and not below else None
+        return (
+            Source(module, module.read_bytes())
+            if module.suffix == ".py" and not submodules
+            else None
+        )
     for folder in spec.submodule_search_locations:
-        place = Path(folder, *below)
-        for path in (place / "__init__.py", place.with_name(f"{place.name}.py")):
+        location = Path(folder, *submodules)
+        for path in (location / "__init__.py", location.with_name(f"{location.name}.py")):
             if path.is_file():
                 return Source(path, path.read_bytes())
-        if place.is_dir():
-            return Source(place / "__init__.py", b"")
+        if location.is_dir():
+            return Source(location / "__init__.py", b"")
     return None
 
 
@@ -172,8 +193,8 @@ def _importable(top: str) -> ModuleSpec | None:
 
 
 def _is_installed(spec: ModuleSpec) -> bool:
-    place = Path(spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
-    return in_library(place) or spec.name in sys.stdlib_module_names
+    location = Path(spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
+    return in_library(location) or spec.name in sys.stdlib_module_names
 
 
 def in_library(path: Path) -> bool:

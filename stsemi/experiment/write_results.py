@@ -37,7 +37,7 @@ _FOLDERS = re.compile(
 
 def planned_results(folder: Path, plan: Plan) -> ResultFiles:
     """The cells that the plan will fill, without scores."""
-    cells = [slot.names() for slot in plan.fits if slot.fold.repeat == slot.fold.fold == 1]
+    cells = [fit.names() for fit in plan.fits if fit.fold.repeat == fit.fold.fold == 1]
     return ResultFiles(folder, _manifest(plan, []), pd.DataFrame(cells, columns=FOLD_COLUMNS))
 
 
@@ -46,18 +46,18 @@ def write_results(
 ) -> ResultFiles:
     """Write the manifest and the CSV files into an empty folder."""
     rows, shares, rounds, failed = [], [], [], []
-    for slot in plan.fits:
-        names, record = slot.names(), records.get(slot.fit.key)
+    for fit in plan.fits:
+        names, record = fit.names(), records.get(fit.key)
         if record is None:
-            failed.append(names | {"error": _FOLDERS.sub("", errors[slot.fit.key])})
+            failed.append(names | {"error": _FOLDERS.sub("", errors[fit.key])})
             continue
         rows.append(names | scores(record) | {"tuned": record.tuned})
         if plan.config.trace:
-            rounds += [names | _round(r, slot.source.dataset.classes) for r in record.rounds or ()]
+            rounds += [names | _round(r, fit.source.dataset.classes) for r in record.rounds or ()]
         if record.n_joined is not None and record.n_unlabeled:
             shares += [
                 names | {"class": name, "share": 100 * count / record.n_unlabeled}
-                for name, count in zip(slot.source.dataset.classes, record.n_joined, strict=True)
+                for name, count in zip(fit.source.dataset.classes, record.n_joined, strict=True)
             ]
     write_text(folder / MANIFEST, manifest_text(_manifest(plan, failed)))
     folds = pd.DataFrame(rows, columns=FOLD_COLUMNS)
@@ -66,15 +66,15 @@ def write_results(
         table = pd.DataFrame(rounds, columns=ROUND_COLUMNS).astype({"accuracy": float})
         write_csv(folder / "rounds.csv", table.sort_values([*CELL, "repeat", "fold", "round"]))
 
-    # Read back, so that what follows is the same from a run and from a fresh clone.
-    results = read_result_files(folder)
-    summary = results.summary()
-    write_csv(folder / "summary.csv", summary)
     by_class = pd.DataFrame(shares, columns=[*CELL, "class", "share"])
     means = by_class.groupby([*CELL, "class"], as_index=False)["share"].mean()
-    complete = set(summary.dropna(subset="mar")[CELL].itertuples(index=False, name=None))
-    write_csv(folder / "pseudo_labels.csv", means[means.set_index(CELL).index.isin(complete)])
-    return results
+    incomplete = {tuple(fit[column] for column in CELL) for fit in failed}
+    write_csv(folder / "pseudo_labels.csv", means[~means.set_index(CELL).index.isin(incomplete)])
+
+    # All else is made from the rounded files, so it is the same as from a copy of the folder.
+    files = read_result_files(folder)
+    write_csv(folder / "summary.csv", files.summary())
+    return files
 
 
 def manifest_text(manifest: dict[str, Any]) -> str:
@@ -112,7 +112,7 @@ def scores(record: FitResult) -> dict[str, float]:
 
 
 def fit_times(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:
-    rows = [s.names() | vars(records[s.fit.key]) for s in plan.fits if s.fit.key in records]
+    rows = [s.names() | vars(records[s.key]) for s in plan.fits if s.key in records]
     return pd.DataFrame(rows, columns=[*CELL, "seconds"]).groupby(CELL, as_index=False).mean()
 
 
@@ -177,12 +177,12 @@ def _without_folders(path: str) -> str:
     return PurePath(path).name if PurePath(path).is_absolute() else path
 
 
-def _as_written(recipe: EstimatorSpec) -> dict[str, Any]:
+def _as_written(spec: EstimatorSpec) -> dict[str, Any]:
     """A class or object as a config file would give it, so that reports know what it is."""
-    own, parameters = recipe.object_params(), inspect.signature(recipe.load()).parameters
+    own, parameters = spec.object_params(), inspect.signature(spec.load()).parameters
     changed = {
         name: json_value(own[name])
         for name, parameter in parameters.items()
         if name in own and json_value(own[name]) != json_value(parameter.default)
     }
-    return {"use": use_of(recipe.load()), "params": changed | recipe.params}
+    return {"use": use_of(spec.load()), "params": changed | spec.params}

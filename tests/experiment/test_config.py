@@ -145,7 +145,7 @@ def test_numbers_switches_and_merged_keys(lab):
 def test_shipped_configs_make_a_plan(name):
     plan = make_plan(load_config(name, repeats=1))
     assert plan.config.name == name
-    assert len({slot.fit.key for slot in plan.fits}) == len(plan.fits) > 0
+    assert len({fit.key for fit in plan.fits}) == len(plan.fits) > 0
 
 
 def test_check_shows_what_was_read_and_writes_nothing(lab):

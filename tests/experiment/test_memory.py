@@ -41,7 +41,7 @@ def test_the_limit_of_a_cgroup_above_ours_counts(lab, line, mount, limit, none, 
     }.items():
         lab.write(f"sys/fs/cgroup/{mount}/{group}/{limit}", f"{size}\n")
         lab.write(f"sys/fs/cgroup/{mount}/{group}/memory.stat", f"file 600\n{used} 300\n")
-    assert min(memory.cgroup_room(lab.folder)) == 700
+    assert min(memory.cgroup_free_bytes(lab.folder)) == 700
 
 
 @pytest.mark.parametrize(("gigabytes", "jobs"), [({0.1, 2.8}, 3), ({9.9}, 1), ({1.5, 50}, 5)])

@@ -43,7 +43,7 @@ PARALLEL = """
 
 def keys(lab, **config):
     lab.config(**config)
-    return {slot.fit.key for slot in make_plan(load_config("c.yaml")).fits}
+    return {fit.key for fit in make_plan(load_config("c.yaml")).fits}
 
 
 @pytest.mark.parametrize("use", ["mine.py:Constant", "mine:Constant"])

@@ -33,7 +33,7 @@ def plan(**keys):
 
 
 def keys(**config):
-    return {slot.fit.key for slot in plan(**config).fits}
+    return {fit.key for fit in plan(**config).fits}
 
 
 @pytest.mark.real_workers
@@ -95,18 +95,18 @@ def test_default_names_tell_objects_apart():
 
 def test_an_algorithm_keeps_its_own_estimator():
     planned = plan(algorithms=[STDP(SVC(C=7))], classifiers=["knn", "cart"])
-    assert [slot.named.classifier for slot in planned.fits] == ["none"] * 2
-    assert planned.fits[0].named.method.build(0).estimator.C == 7
+    assert [fit.method.classifier_name for fit in planned.fits] == ["none"] * 2
+    assert planned.fits[0].method.build(0).estimator.C == 7
     assert "keeps its own estimator, SVC(C=7)" in planned.notes[0]
 
 
 def test_a_sweep_sets_nested_parameters_and_objects():
     params = {"svc__C": {"sweep": np.array([1, 9])}, "minmaxscaler": {"sweep": [StandardScaler()]}}
     pipeline = make_pipeline(MinMaxScaler(), SVC(random_state=5))
-    *_, slot = plan(classifiers=[{"use": pipeline, "params": params}]).fits
+    *_, fit = plan(classifiers=[{"use": pipeline, "params": params}]).fits
     swept = {"classifier.minmaxscaler": "StandardScaler()", "classifier.svc__C": 9}
-    assert json.loads(slot.named.params) == swept
-    scaler, svc = slot.named.method.build(0).estimator
+    assert json.loads(fit.method.swept) == swept
+    scaler, svc = fit.method.build(0).estimator
     assert (type(scaler), svc.C, svc.random_state) == (StandardScaler, 9, 5)
     assert pipeline[1].C == 1
 

@@ -24,7 +24,7 @@ def test_the_store_of_format_1_opens_whole_and_survives_a_run(lab):
     folder = shutil.copytree(RELEASED / "small", lab.folder / "results/small")
     before = rows(folder)
     with closing(store.Store(folder)) as opened:
-        records, times = opened.records(set(before)), opened.times()
+        records, times = opened.load(set(before)), opened.times()
     assert (len(records), len(times)) == (54, 9)
     assert (folder / "store.sqlite").read_bytes() == (RELEASED / "small/store.sqlite").read_bytes()
     ours, theirs = pd.DataFrame(map(scores, records.values())), pd.read_csv(folder / "folds.csv")
@@ -43,7 +43,7 @@ def test_the_store_of_format_2_opens_whole_and_survives_a_run(lab):
     shutil.copytree(RELEASED.with_name("deaf0f6"), lab.folder, dirs_exist_ok=True)
     before = rows(folder := lab.folder / "small")
     with closing(store.Store(folder)) as opened:
-        records = opened.records(set(before))
+        records = opened.load(set(before))
     assert len(records) == len(pd.read_csv(folder / "folds.csv"))
     assert all(before[key].items() <= vars(record).items() for key, record in records.items())
     assert lab.run("--out", "small", config="small.yaml").exit_code == 0
@@ -66,7 +66,7 @@ def test_a_locked_store_is_called_locked(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "_WAIT_SECONDS", 0)
     with closing(store.Store(tmp_path)) as first, closing(store.Store(tmp_path)) as second:
         with first.exclusive(), pytest.raises(OSError, match="holds its lock") as caught:
-            second.forget(["key"])
+            second.delete(["key"])
         assert "full" not in str(caught.value)
 
 
@@ -80,4 +80,4 @@ def test_a_read_only_store_is_called_read_only(tmp_path, monkeypatch, exists):
         sqlite3, "connect", lambda path, **keys: connect(f"file:{path}?mode=ro", uri=True, **keys)
     )
     with pytest.raises(InputError, match=r"read-only, or use another `out`"):
-        store.Store(tmp_path).forget(["key"])
+        store.Store(tmp_path).delete(["key"])

@@ -43,10 +43,10 @@ class Knows(BaseEstimator):
 def tune(protocol, dataset=DATA, **known):
     CALLS.clear()
     candidates = tuple(
-        (name, MethodSpec(EstimatorSpec(Knows, {"rows": r}))) for name, r in known.items()
+        MethodSpec(EstimatorSpec(Knows, {"rows": rows}), tuned=name) for name, rows in known.items()
     )
     fold = PreparedFold(dataset, Fold("", protocol, 1, 1, "none"))
-    return fold.evaluate(replace(candidates[0][1], candidates=candidates))
+    return fold.evaluate(replace(candidates[0], candidates=candidates))
 
 
 @pytest.mark.parametrize("protocol", [INDUCTIVE, DRAWS])
@@ -108,13 +108,13 @@ def plan(percent, k, **keys):
 
 
 def first_fit(plan):
-    slot = plan.fits[0]
-    return PreparedFold(plan.data[slot.fold.data], slot.fold).evaluate(slot.named.method)
+    fit = plan.fits[0]
+    return PreparedFold(plan.data[fit.fold.data], fit.fold).evaluate(fit.method)
 
 
 def test_a_tuned_fit_beside_a_sweep_is_the_fit_with_its_choice():
     tuned = plan({"sweep": [2, 5]}, {"tune": [5, 1]}, labels_per_class=2)
-    assert [slot.named.params for slot in tuned.fits] == ['{"percent": 2}', '{"percent": 5}'] * 2
+    assert [fit.method.swept for fit in tuned.fits] == ['{"percent": 2}', '{"percent": 5}'] * 2
     assert tuned.tuning_fits == 4 * 2 * 5
     record, fixed = first_fit(tuned), first_fit(plan(2, 1, labels_per_class=2))
     assert record.tuned == '{"classifier.n_neighbors": 1}'
@@ -122,7 +122,7 @@ def test_a_tuned_fit_beside_a_sweep_is_the_fit_with_its_choice():
 
 
 def test_other_values_to_tune_are_other_fits():
-    keys = [plan({"tune": values}, 1).fits[0].fit.key for values in ([1, 2], [1, 3], [1, 2])]
+    keys = [plan({"tune": values}, 1).fits[0].key for values in ([1, 2], [1, 3], [1, 2])]
     assert keys[0] == keys[2] != keys[1]
 
 

@@ -1,4 +1,4 @@
-"""The same tasks on a Dask cluster. Each Dask worker drives a `WorkerPool` of its own."""
+"""Running tasks on a Dask cluster. Each Dask worker manages a `WorkerPool` of its own."""
 
 import asyncio
 import logging
@@ -25,13 +25,13 @@ from stsemi.errors import InputError
 from stsemi.experiment.cache_key import VERSIONS, package_fingerprint
 from stsemi.experiment.plan import EVALUATION, Plan
 from stsemi.experiment.task import Event, Outcome, Status, Task
-from stsemi.experiment.workers.pool import PoolInputs, WorkerPool, gather
+from stsemi.experiment.workers.pool import PoolInputs, WorkerPool, collect_events
 
 _CONNECT_SECONDS = 5
 
 
 def _installation() -> tuple[dict[str, str], list[str]]:
-    # Classes travel as bytecode, which differs between versions of Python.
+    # Classes are sent as bytecode, which differs between versions of Python.
     versions = VERSIONS | {"python": sysconfig.get_python_version()}
     return versions, [package_fingerprint(EVALUATION), package_fingerprint("stsemi")]
 
@@ -52,13 +52,13 @@ class _PoolPlugin(WorkerPlugin):
 
 
 class _Cleanup(SchedulerPlugin):
-    """Ends a run's processes on every worker when its driver leaves, even by being killed."""
+    """Ends a run's processes on every worker when its client disconnects or is killed."""
 
-    def __init__(self, run: str, driver: str):
-        self._run, self._driver = run, driver
+    def __init__(self, run: str, client: str):
+        self._run, self._client = run, client
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:
-        if client == self._driver:
+        if client == self._client:
             self._removal = asyncio.create_task(self._remove(scheduler))
 
     async def _remove(self, scheduler: Scheduler) -> None:
@@ -71,7 +71,7 @@ def _run(name: str, task: Task) -> list[Event]:
     plugin: Any = worker.plugins[name]
     if plugin.found != plugin.expected:
         raise InputError(
-            f"the worker at {worker.address} has other code ({plugin.found[0]}) than this "
+            f"the worker at {worker.address} has different code ({plugin.found[0]}) than this "
             f"machine ({plugin.expected[0]}); install the same stsemi and libraries on both"
         )
 
@@ -84,7 +84,7 @@ def _run(name: str, task: Task) -> list[Event]:
     plugin.pool.run(task, emit)
     if len(outcomes) < len(task.fits):
         raise Reschedule  # this worker is shutting down
-    # Logged events let the driver store each fit at once, but only the result is sure to arrive.
+    # Logged events let the client store each fit at once, but only the result is sure to arrive.
     return list(outcomes)
 
 
@@ -118,7 +118,7 @@ def run_on_cluster(plan: Plan, tasks: list[Task], client: Client) -> Generator[l
         futures = [client.submit(_run, name, task, pure=False) for task in tasks]
         for future in futures:
             future.add_done_callback(inbox.put)
-        yield from gather(inbox, len(futures))
+        yield from collect_events(inbox, len(futures))
         with suppress(OSError):  # a worker has just been lost, and its pool with it
             client.unregister_worker_plugin(name)
             client.unregister_scheduler_plugin(name)
@@ -128,5 +128,5 @@ def run_on_cluster(plan: Plan, tasks: list[Task], client: Client) -> Generator[l
         cause = "lost the scheduler" if isinstance(error, CancelledError) else repr(error)
         raise OSError(
             f"the cluster failed: {cause}. The fits stored so far are safe, and the same run "
-            "goes on from them, with or without `scheduler`."
+            "resumes from them, with or without `scheduler`."
         ) from error

@@ -1,7 +1,7 @@
 """File dependencies of a user's method: the local modules that it imports and the files it opens.
 
 Python's audit events report both. They do not report what compiled code or another program reads,
-so `Run` also verifies stored fits by recomputing a sample of them.
+so `Runner` also verifies stored fits by recomputing a sample of them.
 
 Paths are recorded relative to the config's folder, so that a project can be moved. A file
 outside the project is recorded by a hash of its path, to keep this machine's paths out of a store.
@@ -26,7 +26,7 @@ from stsemi.experiment.user_code import Snapshot, in_library
 
 #: The checksum of each file, by "BASE:PATH". BASE is "cwd" if the method opened a relative path,
 #: "config" for another file of the project, and "outside" where PATH is only a hash.
-Reads = dict[str, str]
+FileChecksums = dict[str, str]
 
 _ABSENT, _CHANGED = "absent", "changed during the run"
 _WRITE_FLAGS = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
@@ -41,7 +41,7 @@ def _checksum(path: Path) -> str:
     return _ABSENT
 
 
-def unchanged_files_check(root: Path) -> Callable[[Reads], bool]:
+def unchanged_files_check(root: Path) -> Callable[[FileChecksums], bool]:
     """A function that tells whether the files still have these checksums. It reads each once.
 
     A file outside the project cannot be found from its hash, and is left to the verification.
@@ -59,8 +59,8 @@ def unchanged_files_check(root: Path) -> Callable[[Reads], bool]:
 
 
 @dataclass
-class _History:
-    """What one method has done in this process. A later fit may use what an earlier one read."""
+class _FileUsage:
+    """The files that a method has used in this process, as a fit may reuse earlier reads."""
 
     search_path: list[str] = field(default_factory=lambda: list(sys.path))
     modules: dict[str, ModuleType] = field(default_factory=dict)
@@ -79,19 +79,19 @@ class _History:
 class FileTracker:
     """Records the local files that methods read in this process."""
 
-    #: The tracker and the history of the fit that is running, if it is of a user's method.
-    active: ClassVar[tuple["FileTracker", _History] | None] = None
+    #: The tracker and the usage of the fit that is running, if its method is a user's.
+    active: ClassVar[tuple["FileTracker", _FileUsage] | None] = None
 
     def __init__(self, snapshot: Snapshot, ignored: Sequence[Path] = ()):
         self._snapshot, self._root, self._cwd = snapshot, snapshot.root, Path.cwd()
         self._not_local = [Path(f) for f in _NOT_LOCAL if not self._root.is_relative_to(f)]
         self._not_local += [Path(sysconfig.get_path("stdlib")), *ignored]
-        self._histories: dict[tuple[str, ...], _History] = defaultdict(_History)
+        self._usages: dict[tuple[str, ...], _FileUsage] = defaultdict(_FileUsage)
         self._cached_checksum = cache(lambda path, size, modified: _checksum(path))
         self._thread = threading.local()
 
     @contextmanager
-    def tracking(self, user_code: tuple[str, ...]) -> Iterator[Reads]:
+    def tracking(self, user_code: tuple[str, ...]) -> Iterator[FileChecksums]:
         """Yield a dict that, after the block, holds all that this code has read in this process.
 
         Each method imports its own copy of the local modules. Otherwise only the first to use a
@@ -101,38 +101,38 @@ class FileTracker:
             yield {}
             return
         _install_audit_hook()
-        history = self._histories[user_code]
+        usage = self._usages[user_code]
         search_path, shared_modules = list(sys.path), set(sys.modules)
-        sys.modules.update(history.modules)
-        sys.path[:] = history.search_path
-        reads: Reads = {}
-        FileTracker.active = self, history
+        sys.modules.update(usage.modules)
+        sys.path[:] = usage.search_path
+        reads: FileChecksums = {}
+        FileTracker.active = self, usage
         try:
             yield reads
         finally:
             FileTracker.active = None
-            self._unload_local_modules(history, shared_modules)
-            history.search_path, sys.path[:] = list(sys.path), search_path
-        for path, checksum in list(history.checksums.items()):
-            if not history.is_output(_absolute(self._cwd / path)):
+            self._unload_local_modules(usage, shared_modules)
+            usage.search_path, sys.path[:] = list(sys.path), search_path
+        for path, checksum in list(usage.checksums.items()):
+            if not usage.is_output(_absolute(self._cwd / path)):
                 reads[self._portable_name(path)] = checksum
 
-    def on_audit_event(self, history: _History, event: str, arguments: tuple[Any, ...]) -> None:
+    def on_audit_event(self, usage: _FileUsage, event: str, arguments: tuple[Any, ...]) -> None:
         match event, arguments:
             case "open", (path, _, flags) if flags & _WRITE_FLAGS:
-                history.written.update(self._local(path))
+                usage.written.update(self._local(path))
             case "open", (path, *_):
                 if Path(str(path)).match("__pycache__/*.pyc") and self._local(path):
                     # Bytecode may be outdated, and Python now reads the source instead.
                     raise FileNotFoundError(path)
-                self._record(history, path)
+                self._record(usage, path)
             case ("os.remove", (path, -1)) | ("os.rename", (_, path, _, -1)):
-                history.written.update(self._local(path))
+                usage.written.update(self._local(path))
             case "os.mkdir", (path, _, -1):
-                history.created_folders.update(p for p in self._local(path) if not p.exists())
+                usage.created_folders.update(p for p in self._local(path) if not p.exists())
 
-    def _unload_local_modules(self, history: _History, shared_modules: set[str]) -> None:
-        """Move the local modules that the fit imported from `sys.modules` to its history."""
+    def _unload_local_modules(self, usage: _FileUsage, shared_modules: set[str]) -> None:
+        """Move the local modules that the fit imported from `sys.modules` to its usage."""
         for name in sys.modules.keys() - shared_modules:
             attributes = getattr(sys.modules[name], "__dict__", {})
             file = attributes.get("__file__")
@@ -142,14 +142,14 @@ class FileTracker:
             # Importing from the snapshot, or importing a compiled module, raises no "open" event.
             if source := self._snapshot.sources.get(name):
                 if source.code or not source.is_package:  # a namespace package has no file
-                    history.add(source.path, hashlib.sha256(source.code).hexdigest())
-            elif name not in history.modules:
-                self._record(history, file)
-            history.modules[name] = sys.modules[name]
-        for name in history.modules:
+                    usage.add(source.path, hashlib.sha256(source.code).hexdigest())
+            elif name not in usage.modules:
+                self._record(usage, file)
+            usage.modules[name] = sys.modules[name]
+        for name in usage.modules:
             sys.modules.pop(name, None)
 
-    def _record(self, history: _History, opened: Any) -> None:
+    def _record(self, usage: _FileUsage, opened: Any) -> None:
         if getattr(self._thread, "is_hashing", False) or not self._local(opened):
             return
         # ".." stays in the path, since its meaning depends on symbolic links.
@@ -161,7 +161,7 @@ class FileTracker:
                 checksum = self._cached_checksum(path.absolute(), stat.st_size, stat.st_mtime_ns)
         finally:
             self._thread.is_hashing = False
-        history.add(path if Path.cwd() == self._cwd else path.absolute(), checksum)
+        usage.add(path if Path.cwd() == self._cwd else path.absolute(), checksum)
 
     def _local(self, given: object) -> list[Path]:
         """The absolute path, unless it is a descriptor or part of the system or an installation."""
@@ -187,8 +187,8 @@ def _install_audit_hook() -> None:
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if active := FileTracker.active:
-            tracker, history = active
-            tracker.on_audit_event(history, event, arguments)
+            tracker, usage = active
+            tracker.on_audit_event(usage, event, arguments)
 
     sys.addaudithook(hook)
 

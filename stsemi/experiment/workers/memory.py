@@ -1,4 +1,4 @@
-"""Running no more jobs than the memory holds, and refusing a fit that it cannot hold alone."""
+"""Estimating the memory of a fit, to limit the number of jobs and to refuse a fit too large."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +13,7 @@ from stsemi.encoding import DATE_WIDTH, MAX_CATEGORIES, N_SVD_COMPONENTS
 from stsemi.experiment.methods import MethodSpec
 from stsemi.experiment.task import MemoryNeed
 
-#: The fold, its preparation, the method's input, L, and the classifier's own copy.
+#: Copies of the training set: raw, preprocessed, the method's input, and the classifier's.
 _COPIES = 6
 #: A smaller need is not worth asking the system about.
 _NEGLIGIBLE = 50e6
@@ -31,8 +31,8 @@ class TooLargeError(MemoryError):
     """A fit was refused before it started."""
 
 
-def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
-    """What is left under the limit of this process's control group, and of each one above it."""
+def cgroup_free_bytes(root: Path = Path("/")) -> Iterator[int]:
+    """The bytes left under the limit of this process's control group, and of each one above it."""
     membership = root / "proc/self/cgroup"
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controllers, group = line.split(":", 2)
@@ -48,12 +48,12 @@ def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
 
 
 def shared_bytes() -> int:
-    """The free memory that all jobs draw on."""
-    return min([psutil.virtual_memory().available, *cgroup_room()])
+    """The free memory that all jobs share."""
+    return min([psutil.virtual_memory().available, *cgroup_free_bytes()])
 
 
 def available_bytes() -> int:
-    """What this process can still get."""
+    """The memory that this process can still allocate."""
     limits = [shared_bytes()]
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
@@ -64,14 +64,14 @@ def available_bytes() -> int:
 
 def memory_need(dataset: Dataset, train_share: float, method: MethodSpec) -> MemoryNeed:
     if method.candidates:
-        return max(memory_need(dataset, train_share, one) for _, one in method.candidates)
+        return max(memory_need(dataset, train_share, one) for one in method.candidates)
     rows = round(len(dataset.distinct_rows) * train_share)
     kinds = list(dataset.kinds.values())
     categories = np.nan_to_num(dataset.X[:, np.equal(kinds, "category")]).max(axis=0) + 1
     width = kinds.count("number") + int(np.minimum(categories, MAX_CATEGORIES).sum())
     # A short text's terms take about as much room as its axes.
     width += DATE_WIDTH * kinds.count("date") + 2 * N_SVD_COMPONENTS * kinds.count("text")
-    needed, way_out = 8 * _COPIES * rows * width, "Use fewer rows or columns ('drop')"
+    needed, advice = 8 * _COPIES * rows * width, "Use fewer rows or columns ('drop')"
     is_graph = issubclass(method.algorithm.load(), LabelPropagation | LabelSpreading)
     if (
         is_graph
@@ -79,15 +79,15 @@ def memory_need(dataset: Dataset, train_share: float, method: MethodSpec) -> Mem
         == "rbf"
     ):
         needed += 2 * 8 * rows**2
-        way_out = "Its RBF kernel is an n×n matrix: use params {kernel: knn} or label-spreading"
-    return MemoryNeed(needed, way_out)
+        advice = "Its RBF kernel is an n×n matrix: use params {kernel: knn} or label-spreading"
+    return MemoryNeed(needed, advice)
 
 
 def jobs_that_fit(needs: set[int]) -> int:
-    """How many workers this machine holds, if all do the largest fit that is not refused."""
-    room = shared_bytes()
-    largest = max((need for need in needs if need <= room), default=0)
-    return max(1, room // (largest + _WORKER_BYTES))
+    """How many workers fit into memory, if each runs the largest fit that is not refused."""
+    free = shared_bytes()
+    largest = max((need for need in needs if need <= free), default=0)
+    return max(1, free // (largest + _WORKER_BYTES))
 
 
 def check_memory(need: MemoryNeed) -> None:
@@ -95,5 +95,5 @@ def check_memory(need: MemoryNeed) -> None:
     if need.size > _NEGLIGIBLE and need.size > (available := available_bytes()):
         raise TooLargeError(
             f"refused: it needs about {need.size / 1e9:.1f} GB of memory, and "
-            f"{max(0, available) / 1e9:.1f} GB are available. {need.way_out}."
+            f"{max(0, available) / 1e9:.1f} GB are available. {need.advice}."
         )

@@ -21,15 +21,15 @@ from stsemi.experiment.workers.process import (
     Process,
     end_worker,
     send,
-    start_guard,
+    start_watchdog,
     start_worker,
 )
 from stsemi.files import temporary_folder
 
 #: A batch is one transaction in the store, which can cost as much as a small fit.
-_LONGEST_BATCH_SECONDS = 0.25
-#: The last batch delays the end of a run by at most this share.
-_DELAY = 0.01
+_MAX_BATCH_SECONDS = 0.25
+#: Waiting for a batch delays the end of a run by at most this fraction of its duration.
+_MAX_DELAY = 0.01
 
 
 class PoolInputs(NamedTuple):
@@ -38,12 +38,12 @@ class PoolInputs(NamedTuple):
     data: dict[str, Dataset]
     snapshot: Snapshot
     timeout: float | None
-    needs: set[int]
+    memory_needs: set[int]
 
     @classmethod
     def of(cls, plan: Plan, tasks: list[Task]) -> "PoolInputs":
         data = {task.fold.data: plan.data[task.fold.data] for task in tasks}
-        needs = {fit.need.size for task in tasks for fit in task.fits}
+        needs = {fit.memory.size for task in tasks for fit in task.fits}
         return cls(data, plan.snapshot, plan.config.timeout, needs)
 
 
@@ -53,26 +53,26 @@ class _Worker:
         self._process = process
         send(process, pickle.dumps(folder))
 
-    def work(self, task: Task, timeout: float | None, emit: Callable[[Event], None]) -> int:
+    def run(self, task: Task, timeout: float | None, emit: Callable[[Event], None]) -> int:
         """Emit the task's events. Return how many fits were finished: all, unless it died."""
         assert self._process.stdout
-        finished, clock = 0, None
+        finished, timer = 0, None
         send(self._process, pickle.dumps(task))
         with suppress(EOFError, pickle.UnpicklingError):
             while finished < len(task.fits):
                 event = pickle.load(self._process.stdout)
                 if isinstance(event, Outcome):
-                    if clock:
-                        clock.cancel()
+                    if timer:
+                        timer.cancel()
                     if self.timed_out:
                         break
-                    finished, clock = finished + 1, None
-                elif timeout and not clock:
-                    clock = threading.Timer(timeout, self._time_out)
-                    clock.start()
+                    finished, timer = finished + 1, None
+                elif timeout and not timer:
+                    timer = threading.Timer(timeout, self._time_out)
+                    timer.start()
                 emit(event)
-        if clock:
-            clock.cancel()
+        if timer:
+            timer.cancel()
         return finished
 
     def _time_out(self) -> None:
@@ -86,25 +86,25 @@ class _Worker:
 class WorkerPool:
     """Starts workers as they are needed. `run` may be called from several threads at once."""
 
-    def __init__(self, inputs: PoolInputs, first: Process | None = None):
+    def __init__(self, inputs: PoolInputs, first_worker: Process | None = None):
         self._data, self._timeout = inputs.data, inputs.timeout
         # A process that was started early serves one pool, which ends it.
-        self._first = first if first and first.poll() is None else None
-        self._max_jobs = jobs_that_fit(inputs.needs)
+        self._first = first_worker if first_worker and first_worker.poll() is None else None
+        self._max_jobs = jobs_that_fit(inputs.memory_needs)
         self._free_slots = threading.Semaphore(self._max_jobs)
         self._has_waited = False
         self._cleanup = ExitStack()
         self._folder = self._cleanup.enter_context(temporary_folder())
-        self._guard = start_guard(self._folder)
+        self._watchdog = start_watchdog(self._folder)
         joblib.dump(inputs.snapshot, self._folder / "snapshot")
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
-        self._shared: set[str] = set()
+        self._saved_data: set[str] = set()
         self._closed = False
 
     def run(self, task: Task, emit: Callable[[Event], None]) -> None:
-        """Emit an `Outcome` for each fit, until closed. One whose worker dies is tried again."""
+        """Emit an `Outcome` for each fit, until closed. A fit whose worker dies is retried once."""
         if not self._free_slots.acquire(blocking=False):
             if not self._has_waited:
                 self._has_waited = True
@@ -116,38 +116,38 @@ class WorkerPool:
             self._free_slots.release()
 
     def _run(self, task: Task, emit: Callable[[Event], None]) -> None:
-        waiting, tried = task.fits, set()
-        while waiting and (worker := self._acquire_worker(task.fold.data)):
-            waiting = waiting[worker.work(Task(task.fold, waiting), self._timeout, emit) :]
-            if not waiting:
+        pending, retried = task.fits, set()
+        while pending and (worker := self._acquire_worker(task.fold.data)):
+            pending = pending[worker.run(task._replace(fits=pending), self._timeout, emit) :]
+            if not pending:
                 self._idle.put(worker)
                 return
-            status, key = worker.kill(), waiting[0].key
+            status, key = worker.kill(), pending[0].key
             with self._lock:
                 self._workers.discard(worker)
                 if self._closed:
                     return
             if worker.timed_out:
-                error = f"it passed the timeout of {self._timeout:g} s"
-            elif key in tried:
+                error = f"it exceeded the timeout of {self._timeout:g} s"
+            elif key in retried:
                 error = f"its worker died twice (status {status}), from a crash or lack of memory"
             else:
-                tried.add(key)
+                retried.add(key)
                 continue
             emit(Outcome(key, error=error))
-            waiting = waiting[1:]
+            pending = pending[1:]
 
     def _acquire_worker(self, key: str) -> _Worker | None:
         with self._lock:
             if self._closed:
                 return None
-            if key not in self._shared:
+            if key not in self._saved_data:
                 joblib.dump(self._data[key], self._folder / key)
-                self._shared.add(key)
+                self._saved_data.add(key)
             with suppress(Empty):
                 return self._idle.get_nowait()
             process, self._first = self._first or start_worker(), None
-            send(self._guard, b"%d\n" % process.pid)
+            send(self._watchdog, b"%d\n" % process.pid)
             worker = _Worker(process, self._folder)
             self._workers.add(worker)
             return worker
@@ -158,15 +158,15 @@ class WorkerPool:
             for worker in self._workers:
                 worker.kill()
         self._cleanup.close()
-        end_worker(self._guard)
+        end_worker(self._watchdog)
 
 
-def gather(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
-    """Yield whatever has arrived: events, and each task's future, which may hold more events."""
+def collect_events(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
+    """Yield batches of events. The inbox also gets each task's future, which may hold more."""
     started = time.monotonic()
     while n_tasks:
         arrived = [inbox.get()]
-        time.sleep(min(_LONGEST_BATCH_SECONDS, _DELAY * (time.monotonic() - started)))
+        time.sleep(min(_MAX_BATCH_SECONDS, _MAX_DELAY * (time.monotonic() - started)))
         arrived += [inbox.get() for _ in range(inbox.qsize())]
         events = [item for item in arrived if isinstance(item, Event)]
         futures = [item for item in arrived if not isinstance(item, Event)]
@@ -177,16 +177,16 @@ def gather(inbox: SimpleQueue[Any], n_tasks: int) -> Iterator[list[Event]]:
 
 
 def run_in_pool(
-    plan: Plan, tasks: list[Task], jobs: int, first: Process | None
+    plan: Plan, tasks: list[Task], jobs: int, first_worker: Process | None
 ) -> Generator[list[Event]]:
-    """Do the tasks on `jobs` worker processes. Closing the generator ends them at once."""
+    """Run the tasks on `jobs` worker processes. Closing the generator ends them at once."""
     inbox: SimpleQueue[Event | Future] = SimpleQueue()
-    pool = WorkerPool(PoolInputs.of(plan, tasks), first)
+    pool = WorkerPool(PoolInputs.of(plan, tasks), first_worker)
     threads = ThreadPoolExecutor(jobs)
     try:
         for task in tasks:
             threads.submit(pool.run, task, inbox.put).add_done_callback(inbox.put)
-        yield from gather(inbox, len(tasks))
+        yield from collect_events(inbox, len(tasks))
     finally:
         pool.close()
         threads.shutdown(cancel_futures=True)

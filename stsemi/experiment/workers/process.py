@@ -1,4 +1,4 @@
-"""Starting and ending worker processes. This imports little, so that one can start early."""
+"""Starting and ending worker processes. It imports little, so that a worker can start early."""
 
 import os
 import shutil
@@ -11,16 +11,16 @@ import psutil
 
 Process = subprocess.Popen[bytes]
 
-# One thread each: workers would otherwise fight over the cores, and a sum's last digit could
+# One thread each: workers would otherwise compete for the cores, and a sum's last digit could
 # depend on the number of jobs.
 _THREAD_LIMITS = ["OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA"]
 _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS} | {
     "VECLIB_MAXIMUM_THREADS": "1",
-    # Threads for a method's n_jobs: another process could not import the user's file.
+    # A method's n_jobs uses threads, since another process could not import the user's file.
     "JOBLIB_MULTIPROCESSING": "0",
     "PYTHONHASHSEED": "0",
     "PYTHONUNBUFFERED": "1",
-    # glibc would hand each refit's memory back to the system, only to fault it in again.
+    # Otherwise glibc returns memory to the system after each refit, and must request it again.
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
 }
@@ -30,20 +30,20 @@ with importing():
     from stsemi.experiment.workers.worker import serve
 serve()
 """
-_GUARD = "from stsemi.experiment.workers.process import guard; guard()"
+_WATCHDOG = "from stsemi.experiment.workers.process import watch; watch()"
 
 
 def start_worker() -> Process:
-    """A process that imports what a fit needs, and then waits to be told its folder."""
+    """A process that imports what a fit needs, and then waits for the path of its folder."""
     return _start(_WORKER)
 
 
-def start_guard(folder: Path) -> Process:
-    """A process that is told each worker's id, a line each, and cleans up if the driver dies."""
-    return _start(_GUARD, str(folder))
+def start_watchdog(folder: Path) -> Process:
+    """A process that reads the workers' ids, one per line, and cleans up if its parent dies."""
+    return _start(_WATCHDOG, str(folder))
 
 
-def guard() -> None:
+def watch() -> None:
     # A worker cannot do this itself: no thread of it runs while a C call holds the GIL.
     workers = []
     for line in sys.stdin:
@@ -63,14 +63,14 @@ def _start(program: str, *arguments: str) -> Process:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        # Ctrl-C is for the driver, which then ends the workers. Windows heeds only the flag.
+        # Ctrl-C must reach only the main process, which ends the workers. Windows uses the flag.
         process_group=0,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
 
 
 def send(process: Process, message: bytes) -> None:
-    """Write to a process that may have died, which is EPIPE, or on Windows EINVAL."""
+    """Write to a process that may have died, ignoring EPIPE (on Windows, EINVAL)."""
     assert process.stdin
     with suppress(OSError):
         process.stdin.write(message)

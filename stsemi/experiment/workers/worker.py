@@ -21,8 +21,8 @@ import joblib
 from stsemi.data.dataset import Dataset
 from stsemi.experiment.evaluate import MethodError, PreparedFold
 from stsemi.experiment.methods import MethodSpec
-from stsemi.experiment.task import Event, Fit, Outcome, Status, Task
-from stsemi.experiment.user_code import explain
+from stsemi.experiment.task import Event, FitRequest, Outcome, Status, Task
+from stsemi.experiment.user_code import describe_error
 from stsemi.experiment.workers.file_deps import FileTracker
 from stsemi.experiment.workers.memory import TooLargeError, check_memory
 from stsemi.experiment.workers.process import kill_descendants
@@ -36,11 +36,14 @@ class _Reporter(logging.Handler):
     def __init__(self, channel: BinaryIO):
         super().__init__()
         self._channel = channel
-        self._sending = threading.Lock()
+        self._send_lock = threading.Lock()
         self._key, self._last_sent = "", 0.0
 
     def send(self, event: Event) -> None:
-        with self._sending, suppress(OSError):  # the driver has died, and the guard ends us
+        with (
+            self._send_lock,
+            suppress(OSError),
+        ):  # the main process has died, and the watchdog ends this one
             self._key, self._last_sent = event.key, time.monotonic()
             pickle.dump(event, self._channel)
             self._channel.flush()
@@ -53,66 +56,66 @@ class _Reporter(logging.Handler):
 def run_task(
     task: Task,
     load_data: Callable[[], Dataset],
-    load_method: Callable[[Fit], MethodSpec],
+    load_method: Callable[[FitRequest], MethodSpec],
     tracker: FileTracker,
     on_start: Callable[[Status], None] = lambda status: None,
 ) -> Iterator[Outcome]:
     """Evaluate the task's fits in this process, one after the other."""
     prepared = cache(lambda: PreparedFold(load_data(), task.fold))
 
-    def attempt(fit: Fit) -> Outcome:
+    def attempt(fit: FitRequest) -> Outcome:
         method = None
         try:
-            check_memory(fit.need)
+            check_memory(fit.memory)
             method = load_method(fit)
             prepared().rows(method)  # before the timeout starts to count
             on_start(Status(fit.key, ""))
-            return Outcome(fit.key, prepared().evaluate(method, fit.trace))
+            return Outcome(fit.key, prepared().evaluate(method, task.trace))
         except (Exception, SystemExit) as error:
-            return Outcome(fit.key, error=_explain(error, method))
+            return Outcome(fit.key, error=_error_message(error, method))
 
     for fit in task.fits:
-        tracking = tracker.tracking(fit.method.user_code)
+        tracking = tracker.tracking(fit.user_code)
         with warnings.catch_warnings(record=True) as caught, tracking as reads:
             outcome = attempt(fit)
-        if outcome.record:
-            outcome = outcome._replace(record=replace(outcome.record, reads=reads))
+        if outcome.result:
+            outcome = outcome._replace(result=replace(outcome.result, reads=reads))
         messages = {f"{w.category.__name__}: {w.message}".partition("\n")[0] for w in caught}
         yield outcome._replace(warnings=tuple(sorted(messages)))
 
 
-def _unpickle_method(fit: Fit) -> MethodSpec:
-    return pickle.loads(fit.method.pickled)
+def _unpickle_method(fit: FitRequest) -> MethodSpec:
+    return pickle.loads(fit.pickled_method)
 
 
-def _explain(error: BaseException, method: MethodSpec | None) -> str:
+def _error_message(error: BaseException, method: MethodSpec | None) -> str:
     if isinstance(error, MethodError | TooLargeError):
         return str(error)
     if isinstance(error, MemoryError):
-        cause = explain(error)
+        cause = describe_error(error)
         return f"it ran out of memory: use fewer `jobs`, rows or columns ('drop'). {cause}"
     base = method.classifier if method else None
     frames = traceback.extract_tb(error.__traceback__)
-    # Some libraries fail later, in a stand-in for the missing probabilities.
-    asked = "predict_proba" in str(error) or any(f.name == "predict_proba" for f in frames)
-    if asked and base and not hasattr(base.build(0), "predict_proba"):
+    # Some libraries do not fail at the missing attribute, but inside their own predict_proba.
+    needs_proba = "predict_proba" in str(error) or any(f.name == "predict_proba" for f in frames)
+    if needs_proba and base and not hasattr(base.build(0), "predict_proba"):
         return (
             f"the method needs probabilities, and {base.load().__name__} has no predict_proba. "
-            "Use a classifier that has, such as knn or cart."
+            "Use a classifier that has it, such as knn or cart."
         )
-    return explain(error)
+    return describe_error(error)
 
 
 def serve() -> None:
     """Work until killed. The first message is the folder of the data and the user's code."""
-    # A method's own prints and reads must not touch the two channels.
+    # A method's own prints and reads must not interfere with the two pipes.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     try:
         folder = pickle.load(incoming)
         snapshot = joblib.load(folder / "snapshot")
-    except (EOFError, FileNotFoundError):  # the driver died before it had work
+    except (EOFError, FileNotFoundError):  # the main process died before it had work
         return
     snapshot.install()
     tracker = FileTracker(snapshot, ignored=[folder])
@@ -122,7 +125,7 @@ def serve() -> None:
     log.addHandler(reporter)
     log.setLevel(logging.INFO)
     log.propagate = False
-    with suppress(EOFError, pickle.UnpicklingError):  # the driver has died
+    with suppress(EOFError, pickle.UnpicklingError):  # the main process has died
         while True:
             task = pickle.load(incoming)
             # Memory-mapped, so that all workers share one copy of a large data set.
