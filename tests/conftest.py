@@ -1,5 +1,6 @@
 import json
 import zlib
+from contextlib import contextmanager, nullcontext
 from itertools import product
 from unittest.mock import Mock
 
@@ -7,9 +8,9 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
-from stsemi.experiment import runner as run
+from stsemi.experiment import runner
 from stsemi.experiment.result_files import CELL, FOLD_COLUMNS, METRICS, read_result_files, write_csv
-from stsemi.experiment.workers import process as launch
+from stsemi.experiment.workers import process
 from stsemi.papers.published import with_published
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -20,15 +21,27 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "real_workers: the fits run in worker processes")
 
 
+@pytest.fixture
+def in_process():
+    """A context manager within which fits run in the test's own process."""
+
+    @contextmanager
+    def patched():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(
+                runner, "run_in_pool", lambda plan, tasks, **_: runner.run_in_process(plan, tasks)
+            )
+            # The command starts its first worker before it reads the config.
+            patch.setattr(process, "start_worker", Mock)
+            yield
+
+    return patched
+
+
 @pytest.fixture(autouse=True)
-def in_process_executor(request, monkeypatch):
-    """Fits run in the test's own process, unless the test is marked `real_workers`."""
-    if not request.node.get_closest_marker("real_workers"):
-        monkeypatch.setattr(
-            run, "run_in_pool", lambda plan, tasks, **_: run.run_in_process(plan, tasks)
-        )
-        # The command starts its first worker before it reads the config.
-        monkeypatch.setattr(launch, "start_worker", Mock)
+def in_process_by_default(request, in_process):
+    with nullcontext() if request.node.get_closest_marker("real_workers") else in_process():
+        yield
 
 
 def _entry(entry):

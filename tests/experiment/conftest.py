@@ -13,29 +13,34 @@ from click.testing import CliRunner
 from stsemi.cli import main
 
 BASE = {"datasets": ["iris"], "classifiers": ["knn"], "algorithms": ["st-dp"], "folds": 3}
-# A method whose behaviour a test steers through files in its folder.
+# A method that a test controls through files in its folder. It imports no library, to load fast.
 PUPPET = """
     import os, pathlib, time
-    from stsemi import Supervised
 
     HERE = pathlib.Path(__file__).parent
 
-    class Puppet(Supervised):
+    class Puppet:
+        def __init__(self, estimator=None):
+            self.estimator = estimator
+
+        def predict(self, X):
+            return self.estimator.predict(X)
+
         def fit(self, X, y):
             with open(HERE / "fits.log", "a") as log:
                 print(os.getpid(), file=log)
             number = len((HERE / "fits.log").read_text().split())
             if (order := HERE / f"order-{number}").exists():
                 exec(order.read_text())
-            return super().fit(X, y)
+            self.estimator.fit(X[y != -1], y[y != -1])
 """
 
 
 class Lab:
     """A folder with a config, in which `stsemi` runs."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, in_process):
+        self.folder, self._in_process = folder, in_process
         self.processes = []
 
     def write(self, name, text):
@@ -60,6 +65,11 @@ class Lab:
         """Run the command in this process, which saves the time of the imports."""
         arguments = ["run", config, "--jobs", "1", *options]
         return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+    def run_in_process(self, *options):
+        """Run without workers, for those steps of a `real_workers` test that need none."""
+        with self._in_process():
+            return self.run(*options)
 
     def start(self, *options, **keywords):
         command = [sys.executable, "-m", "stsemi", "run", "c.yaml", "--jobs", "1", *options]
@@ -91,9 +101,15 @@ class Lab:
 
 
 @pytest.fixture
-def lab(tmp_path, monkeypatch):
+def no_figures(monkeypatch):
+    """Skip a sweep's figures, which take longer than its fits."""
+    monkeypatch.setattr("stsemi.report.score_figures.write_sweep_figures", lambda files: None)
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch, in_process):
     monkeypatch.chdir(tmp_path)
-    lab = Lab(tmp_path)
+    lab = Lab(tmp_path, in_process)
     yield lab
     for process in lab.processes:
         process.kill()

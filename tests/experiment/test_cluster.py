@@ -1,4 +1,4 @@
-"""A real scheduler and two real workers, all on loopback."""
+"""A real scheduler and real workers, all on loopback."""
 
 import json
 import socket
@@ -12,8 +12,8 @@ pytest.importorskip("distributed")
 
 
 @pytest.fixture
-def cluster(lab, tmp_path_factory):
-    """The scheduler's address. The workers run in a folder that has none of the lab's files."""
+def start_cluster(lab, tmp_path_factory):
+    """Starts a cluster, in a folder that has none of the lab's files, and returns its address."""
     elsewhere = tmp_path_factory.mktemp("cluster")
     contact = elsewhere / "scheduler.json"
 
@@ -22,14 +22,20 @@ def cluster(lab, tmp_path_factory):
         command = [sys.executable, "-m", "dask", *arguments, *local, "--scheduler-file", contact]
         lab.processes.append(subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL))
 
-    start("scheduler", "--port", "0")
-    for _ in range(2):
-        start("worker", "--nthreads", "1", "--no-nanny")
-    lab.wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
-    return json.loads(contact.read_text())["address"]
+    def start_all(n_workers):
+        start("scheduler", "--port", "0")
+        for _ in range(n_workers):
+            start("worker", "--nthreads", "1", "--no-nanny")
+        lab.wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
+        return json.loads(contact.read_text())["address"]
+
+    return start_all
 
 
-def test_same_bytes_as_a_local_run_though_a_worker_is_killed(lab, cluster):
+def test_same_bytes_as_a_local_run_though_a_worker_is_killed_and_after_verification(
+    lab, start_cluster
+):
+    cluster = start_cluster(n_workers=2)
     lab.puppet({2: "time.sleep(600)"}, repeats=2)
     driver = lab.start("--scheduler", cluster)
     lab.wait_until(lambda: len(lab.fitting_pids()) >= 2)
@@ -45,18 +51,17 @@ def test_same_bytes_as_a_local_run_though_a_worker_is_killed(lab, cluster):
     lab.run("--out", "local")
     assert lab.files() == lab.files("local")
 
-
-def test_stored_fits_are_verified_on_the_cluster(lab, cluster):
-    lab.puppet({4: "y[:] = y[::-1].copy()"})  # the fourth fit is the check
-    assert lab.run().exit_code == 0
+    # Stored fits are verified on the cluster too. The next fit is the check, and it differs.
+    lab.write(f"order-{len(lab.fitting_pids()) + 1}", "y[:] = y[::-1].copy()")
     files = lab.files()
     result = lab.run("--scheduler", cluster)
     assert "computed again: puppet with knn" in result.stderr
-    assert "3 stored, 3 to compute" in result.stderr
+    assert "6 stored, 6 to compute" in result.stderr
     assert (result.exit_code, lab.files()) == (0, files)
 
 
-def test_no_process_outlives_a_killed_driver_or_scheduler(lab, cluster):
+def test_no_process_outlives_a_killed_driver_or_scheduler(lab, start_cluster):
+    cluster = start_cluster(n_workers=1)
     scheduler = lab.processes[0]
     lab.puppet(dict.fromkeys(range(1, 9), "time.sleep(600)"))
     for kill_scheduler in (False, True):

@@ -125,7 +125,7 @@ def test_a_name_cannot_be_null(lab, null):
             load_config("c.yaml")
 
 
-def test_class_weights_reach_the_classifier(lab):
+def test_class_weights_reach_the_classifier(lab, no_figures):
     weights = {"sweep": [{0: 1, 1: 1e-6}, {0: 1e-6, 1: 1}]}
     svm = {"use": "svm", "params": {"class_weight": weights}}
     lab.config(datasets=["haberman"], classifiers=[svm], algorithms=["supervised"])

@@ -1,9 +1,11 @@
 import sys
+from functools import cache
+from importlib.metadata import packages_distributions
 
 import pandas as pd
 import pytest
 
-from stsemi.experiment import cache_key as plugins
+from stsemi.experiment import cache_key
 from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
 
@@ -56,10 +58,10 @@ def test_editing_a_method_or_its_imports_reruns_that_method_only(lab, use):
     before = pd.read_csv("results/c/summary.csv").mar[0]
     lab.write("tools/deep.py", "ANSWER = 1")
     lab.write("unrelated.py", "raise SystemExit")
-    assert "3 stored, 3 to compute" in lab.run().stderr
+    assert "3 stored, 3 to compute" in lab.run_in_process().stderr
     assert pd.read_csv("results/c/summary.csv").mar[0] == pytest.approx(100 - before)
     lab.write("mine.py", METHOD + "    # a comment\n")
-    assert "3 stored, 3 to compute" in lab.run().stderr
+    assert "3 stored, 3 to compute" in lab.run_in_process().stderr
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,7 @@ def test_keys_change_with_what_decides_a_result(lab, change):
 
 def test_keys_change_with_scikit_learn(lab, monkeypatch):
     before = keys(lab)
-    monkeypatch.setitem(plugins.LIBRARIES, "scikit-learn", "0.1")
+    monkeypatch.setitem(cache_key.LIBRARIES, "scikit-learn", "0.1")
     assert before.isdisjoint(keys(lab))
 
 
@@ -161,7 +163,7 @@ def test_a_library_that_is_imported_only_in_fit_counts_by_its_version(lab, monke
     lab.write("site-packages/late.py", "")
     lab.write("site-packages/late-1.dist-info/top_level.txt", "late")
     monkeypatch.syspath_prepend(lab.folder / "site-packages")
-    monkeypatch.setattr(plugins, "_distributions", plugins._distributions.__wrapped__)
+    monkeypatch.setattr(cache_key, "_distributions", cache(packages_distributions))
     found = []
     for version in (1, 1, 2):
         lab.write("site-packages/late-1.dist-info/METADATA", f"Name: late\nVersion: {version}")

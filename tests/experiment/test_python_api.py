@@ -39,7 +39,7 @@ def keys(**config):
 @pytest.mark.real_workers
 def test_objects_give_the_commands_numbers_and_leave_nothing_behind(lab, capsys):
     lab.config(classifiers=["cart"], algorithms=["supervised", "st-de"], folds=2)
-    lab.run()
+    lab.run_in_process()
     lab.write("mine.py", "from stsemi import Supervised as Mine")
     expected = stsemi.read_results("results/c").folds.set_index(["algorithm", "fold"]).n_correct
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import stsemi
-from stsemi.experiment import runner as run
+from stsemi.experiment import runner
 
 METHOD = """
 import importlib, importlib.util, json, os, pathlib, runpy, subprocess, sys, tempfile
@@ -100,20 +100,19 @@ def test_a_changed_file_reruns_its_readers_and_no_others(lab):
     assert lab.run().exit_code == 0
     assert answers() == dict.fromkeys([*READERS, "writer"], 0)
     lab.write("unrelated.py", "")
-    assert " 0 to compute" in lab.run().stderr
+    assert " 0 to compute" in lab.run_in_process().stderr
 
     lab.write("cached.txt", "1")
-    assert " 4 to compute" in lab.run().stderr
+    assert " 4 to compute" in lab.run_in_process().stderr
     assert {name for name, answer in answers().items() if answer} == {"cached", "cached_too"}
 
     for name, text in AFTER.items():
         lab.write(name, text)
     os.utime(compiled, ns=(written, written))  # Python would take the .pyc for current
-    assert ", 8 stored" in lab.run().stderr
+    assert ", 8 stored" in lab.run_in_process().stderr
     assert answers() == dict.fromkeys(READERS, 1) | {"writer": 0}
 
 
-@pytest.mark.real_workers
 def test_files_that_are_read_in_less_plain_ways(lab, monkeypatch):
     readers = {
         "parquet": ("import pandas", "ANSWER = pandas.read_parquet(HERE / 's.parquet').a[0]"),
@@ -163,7 +162,7 @@ def test_a_copied_project_keeps_its_fits_and_follows_its_own_files(
     copy = shutil.copytree(lab.folder, tmp_path_factory.mktemp("other") / "deeper/project")
     monkeypatch.chdir(copy)
     (copy / "at_import.json").write_text("1")
-    assert " 2 to compute" in lab.start().communicate()[1]
+    assert " 2 to compute" in lab.run().stderr
     assert {name for name, answer in answers().items() if answer} == {"at_import"}
 
 
@@ -221,7 +220,7 @@ OUTDATED = "differ from those of an earlier run"
 
 
 @pytest.fixture
-def steered(lab, monkeypatch):
+def steered(lab, monkeypatch, no_figures):
     """Runs a config with a method whose answer on Haberman no key or file checksum covers."""
     lab.write("m.py", STEERED)
 
@@ -318,7 +317,7 @@ def test_a_failed_verification_gives_no_old_score_and_loses_no_fit(steered):
 def test_an_interruption_leaves_no_outdated_fit(steered, monkeypatch, finished):
     keys = {"datasets": ["haberman", "iris"]}
     steered(0, **keys)
-    run_task, budget = run.run_task, iter(range(finished))
+    run_task, budget = runner.run_task, iter(range(finished))
 
     def interrupted(*arguments):
         if next(budget, None) is None:
@@ -326,7 +325,7 @@ def test_an_interruption_leaves_no_outdated_fit(steered, monkeypatch, finished):
         return run_task(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(run, "run_task", interrupted)
+        patch.setattr(runner, "run_task", interrupted)
         assert steered(1, **keys).exit_code == 130
     assert f"6 fits, {finished // 3} stored" in steered(1, **keys).stderr
     assert (scores() < 50).all()

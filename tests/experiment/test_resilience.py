@@ -1,60 +1,50 @@
-"""Real processes, really killed."""
+"""Runs that are killed, crash or fail. `lab.start` always uses real worker processes."""
 
-import errno
 import os
 import resource
 import signal
-from unittest.mock import Mock
 
 import pandas as pd
 import psutil
 import pytest
 
-from stsemi.experiment.workers import process as launch
+from stsemi.experiment.workers.process import end_worker, send, start_worker
 from stsemi.files import temporary_folder
-
-pytestmark = pytest.mark.real_workers
 
 HANG = "time.sleep(600)"
 HOLD_THE_GIL = "sum(range(10**11))"
 
 
 def unbroken(lab):
-    assert lab.run("--out", "unbroken").exit_code == 0
+    assert lab.run_in_process("--out", "unbroken").exit_code == 0
     return lab.files("unbroken")
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_leaves_no_worker_and_goes_on(lab, how):
-    lab.puppet({3: HANG})
-    process = lab.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    lab.wait_until(lambda: len(lab.fitting_pids()) == 3 and lab.stored() == 5)
-    process.send_signal(how)
-    _, errors = process.communicate(timeout=60)
-    assert process.returncode == (130 if how == signal.SIGINT else -how)
-    assert "Traceback" not in errors
-    lab.wait_until(lambda: lab.has_ended(lab.fitting_pids()[-1]))
-    assert "5 stored, 1 to compute" in lab.run().stderr
-    assert lab.files() == unbroken(lab)
-
-
-def start_stuck(lab, order):
-    """Start a run with a temporary folder of its own, and wait until it is in its first fit."""
+def start_stuck(lab, code):
+    """Start a run with its own temporary folder, and wait until its last fit runs `code`."""
     (temporary := lab.folder / "tmp").mkdir()
-    lab.puppet(
-        {1: f"import subprocess; subprocess.Popen(['sleep', '600']); open('go', 'w'); {order}"}
+    start_child = "import subprocess; subprocess.Popen(['sleep', '600'])"
+    lab.puppet({3: f"{start_child}; open('go', 'w'); {code}"})
+    driver = lab.start(
+        env=os.environ | {"TMPDIR": str(temporary)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    driver = lab.start(env=os.environ | {"TMPDIR": str(temporary)})
-    lab.wait_until((lab.folder / "go").exists)
+    lab.wait_until(lambda: (lab.folder / "go").exists() and lab.stored() == 5)
     return driver, psutil.Process(driver.pid).children(recursive=True), temporary
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_all_ends_with_the_driver_even_inside_a_c_call(lab, how):
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_leaves_nothing_even_inside_a_c_call_and_resumes(lab, how):
     driver, others, temporary = start_stuck(lab, HOLD_THE_GIL)
+    assert lab.fitting_pids()[-1] in [process.pid for process in others]
     driver.send_signal(how)
+    _, errors = driver.communicate(timeout=60)
+    assert driver.returncode == (130 if how == signal.SIGINT else -how)
+    assert "Traceback" not in errors
     lab.wait_until(lambda: all(lab.has_ended(process.pid) for process in others))
     assert not list(temporary.iterdir())
+    assert "5 stored, 1 to compute" in lab.run().stderr
+    assert lab.files() == unbroken(lab)
 
 
 def test_the_next_run_removes_the_folder_of_a_killed_run_but_not_of_a_live_one(lab, monkeypatch):
@@ -62,6 +52,7 @@ def test_the_next_run_removes_the_folder_of_a_killed_run_but_not_of_a_live_one(l
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
     with temporary_folder():
         pass
+    assert len(list(temporary.iterdir())) == 1
     driver.send_signal(signal.SIGSTOP)
     for process in [*others, driver]:  # as a batch system does
         process.kill()
@@ -71,16 +62,17 @@ def test_the_next_run_removes_the_folder_of_a_killed_run_but_not_of_a_live_one(l
     assert not list(temporary.iterdir())
 
 
-def test_as_on_windows(monkeypatch):
-    monkeypatch.setattr("subprocess.CREATE_NEW_PROCESS_GROUP", 512, raising=False)
-    monkeypatch.setattr("subprocess.Popen", popen := Mock())
-    dead = launch.start_worker()
-    assert popen.call_args.kwargs["creationflags"] == 512
-    dead.stdin.flush.side_effect = OSError(errno.EINVAL, "Invalid argument")
-    launch.send(dead, b"task")
-    dead.stdin.flush.assert_called_once()
+def test_a_worker_is_out_of_reach_of_ctrl_c_and_writing_to_a_dead_one_is_no_error():
+    worker = start_worker()
+    group = os.getpgid(worker.pid)
+    end_worker(worker)
+    assert group == worker.pid
+    send(worker, b"task")
+    with pytest.raises(BrokenPipeError):
+        worker.stdin.close()
 
 
+@pytest.mark.real_workers
 def test_a_killed_worker_is_replaced(lab):
     lab.puppet({2: "os.kill(os.getpid(), 9)"})
     assert lab.run().exit_code == 0
@@ -92,9 +84,14 @@ def test_a_killed_worker_is_replaced(lab):
     ("orders", "timeout", "message"),
     [
         ({2: "raise ValueError('boom')"}, None, "ValueError: boom (puppet.py, line"),
-        ({2: "os._exit(7)", 3: "os._exit(7)"}, None, "died twice (status 7)"),
+        pytest.param(
+            {2: "os._exit(7)", 3: "os._exit(7)"},
+            None,
+            "died twice (status 7)",
+            marks=pytest.mark.real_workers,
+        ),
         ({2: "bytearray(2**60)"}, None, "ran out of memory: use fewer --jobs"),
-        ({2: HANG}, 3, "timeout of 3 s"),
+        pytest.param({2: HANG}, 2, "timeout of 2 s", marks=pytest.mark.real_workers),
     ],
 )
 def test_a_fit_fails_alone_and_is_retried(lab, orders, timeout, message):
@@ -105,7 +102,7 @@ def test_a_fit_fails_alone_and_is_retried(lab, orders, timeout, message):
     assert "puppet with knn on iris, repeat 1, fold 2" in result.stderr
     summary = pd.read_csv("results/c/summary.csv", index_col="algorithm")
     assert summary.mar.isna().to_dict() == {"puppet": True, "st-dp": False}
-    retry = lab.run()
+    retry = lab.run_in_process()
     assert (retry.exit_code, "5 stored, 1 to compute" in retry.stderr) == (0, True)
 
 

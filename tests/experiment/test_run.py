@@ -12,7 +12,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import STDP
 from stsemi.cli import main
-from stsemi.experiment import runner as run
 from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
 from stsemi.experiment.result_files import read_result_files
@@ -22,10 +21,10 @@ from stsemi.experiment.write_results import planned_results
 @pytest.mark.real_workers
 def test_any_number_of_jobs_and_a_rerun_give_the_same_bytes(lab):
     lab.config(classifiers=["svm", "cart"], algorithms=["st-de", "tri-training"], repeats=2)
-    assert "0 stored, 24 to compute" in lab.run().stderr
+    assert "0 stored, 24 to compute" in lab.run_in_process().stderr
     first = lab.files()
     assert {"folds.csv", "summary.csv", "table.md", "table.tex", "manifest.json"} <= first.keys()
-    assert "24 stored, 0 to compute" in lab.run().stderr
+    assert "24 stored, 0 to compute" in lab.run_in_process().stderr
     assert lab.files() == first
     lab.run("--jobs", "2", "--out", "two")
     assert lab.files("two") == first
@@ -39,7 +38,7 @@ def test_any_number_of_jobs_and_a_rerun_give_the_same_bytes(lab):
 
 
 @pytest.mark.real_workers
-def test_the_in_process_executor_gives_the_same_bytes_as_a_worker(lab, monkeypatch):
+def test_the_in_process_executor_gives_the_same_bytes_as_a_worker(lab):
     lab.puppet()
     tuned = {"use": "st-dp", "params": {"percent": {"tune": [1, 5]}}}
     algorithms = ["st-de", "tri-training", tuned, {"use": "puppet.py:Puppet"}]
@@ -51,10 +50,7 @@ def test_the_in_process_executor_gives_the_same_bytes_as_a_worker(lab, monkeypat
         return list(sys.path), list(sys.meta_path), random.getstate()
 
     before = state()
-    monkeypatch.setattr(
-        run, "run_in_pool", lambda plan, tasks, **_: run.run_in_process(plan, tasks)
-    )
-    assert lab.run().exit_code == 0
+    assert lab.run_in_process().exit_code == 0
     assert lab.fitting_pids()[-1] == os.getpid()
     assert lab.files() == lab.files("worker")
     assert state() == before
@@ -74,7 +70,7 @@ def test_only_what_is_missing_is_computed(lab):
     assert "3 stored, 0 to compute" in lab.run().stderr
 
 
-def test_sweeps_and_repeats_option(lab):
+def test_sweeps_and_repeats_option(lab, no_figures):
     swept = {"use": "st-dp", "params": {"percent": {"sweep": [1, 5]}}}
     lab.config(algorithms=["supervised", swept], labeled_ratio={"sweep": [0.2, 1]})
     assert lab.run("--repeats", "2").exit_code == 0

@@ -39,7 +39,7 @@ def test_the_store_of_format_1_opens_whole_and_survives_a_run(lab):
         assert db.execute("PRAGMA user_version").fetchone() == (2,)
 
 
-def test_the_store_of_format_2_opens_whole_and_survives_a_run(lab):
+def test_the_store_of_format_2_opens_whole_and_survives_a_run(lab, no_figures):
     shutil.copytree(RELEASED.with_name("deaf0f6"), lab.folder, dirs_exist_ok=True)
     before = rows(folder := lab.folder / "small")
     with closing(store.Store(folder)) as opened:
