@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -23,14 +24,7 @@ from stsemi.imports import importing
 @click.option("--check", is_flag=True, help="Show what was read, and fit nothing.")
 @force_option
 def command(
-    config: str,
-    out: Path | None,
-    jobs: int | None,
-    repeats: int | None,
-    fresh: bool,
-    scheduler: str | None,
-    check: bool,
-    force: bool,
+    config: str, out: Path | None, repeats: int | None, check: bool, **options: Any
 ) -> None:
     """Run an experiment and print its tables.
 
@@ -45,7 +39,7 @@ def command(
     from stsemi.experiment.workers.process import end_worker, start_worker
 
     first_worker = None
-    if not check and scheduler is None:
+    if not check and options["scheduler"] is None:
         first_worker = start_worker()  # so that it imports its libraries while we do
         click.get_current_context().call_on_close(partial(end_worker, first_worker))
     with importing():
@@ -63,15 +57,7 @@ def command(
         click.echo(describe_plan(plan))
         return
     folder = out or Path("results", loaded.config.name + (f"-r{repeats}" if repeats else ""))
-    finished = run_experiment(
-        loaded,
-        folder,
-        jobs=jobs,
-        fresh=fresh,
-        scheduler=scheduler,
-        force=force,
-        first_worker=first_worker,
-    )
+    finished = run_experiment(loaded, folder, first_worker=first_worker, **options)
     click.echo(render(finished.tables, "text"))
     for kind, lines in {"Warning": finished.warnings, "Failed": finished.failures}.items():
         for line in lines:

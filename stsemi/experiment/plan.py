@@ -254,9 +254,8 @@ def _grouped(dataset: Dataset, entry: DatasetEntry, config: Config) -> Dataset:
 
 def _is_from_catalog(data: object) -> bool:
     """Whether `load_dataset` returned this data, which then keeps the papers' protocol."""
-    if not isinstance(data, Dataset):
-        return False
-    return checksum(data) in (checksum(load_dataset(name)) for name in NAMES)
+    catalog = (checksum(load_dataset(name)) for name in NAMES)
+    return isinstance(data, Dataset) and checksum(data) in catalog
 
 
 def _load(entry: DatasetEntry, folder: Path, seed: int) -> Dataset:

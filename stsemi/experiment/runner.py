@@ -44,16 +44,10 @@ class Executor(NamedTuple):
 
 @contextmanager
 def open_executor(
-    plan: Plan,
-    jobs: int | None,
-    scheduler: str | None,
-    first_worker: Process | None = None,
-    in_process: bool = False,
+    plan: Plan, jobs: int | None, scheduler: str | None, first_worker: Process | None
 ) -> Iterator[Executor]:
     """The executor for a run. `first_worker` is a process that was started early for the pool."""
-    if in_process:
-        yield Executor(1, partial(run_in_process, plan))
-    elif scheduler is None:
+    if scheduler is None:
         jobs = jobs or cpu_count()
         yield Executor(jobs, partial(run_in_pool, plan, jobs=jobs, first_worker=first_worker))
     else:

@@ -149,7 +149,7 @@ def test_copied_rows_do_not_inflate_a_score_by_default(lab):
 def test_a_shipped_data_set_keeps_the_papers_folds():
     data = stsemi.load_dataset("banknote")
     datasets = ["banknote", data, (data.X, data.y)]
-    inputs = make_plan(load_config(BASE | {"datasets": datasets})).inputs
+    inputs = make_plan(load_config(BASE | {"datasets": datasets})).sources
     assert [source.dataset.groups is None for source in inputs] == [True, True, False]
 
 
@@ -164,13 +164,15 @@ def test_a_repeated_id_is_a_question():
     for table in (frame, few):
         with pytest.raises(InputError, match=r"'groups: patient'.*'drop: patient'"):
             plan(table)
-    assert plan(frame, groups="patient").inputs[0].dataset.groups.max() == 99
-    assert plan(frame, drop="patient").inputs[0].dataset.groups is None
-    assert plan(frame.drop_duplicates("patient")).inputs[0].dataset.groups is None
+    assert plan(frame, groups="patient").sources[0].dataset.groups.max() == 99
+    assert plan(frame, drop="patient").sources[0].dataset.groups is None
+    assert plan(frame.drop_duplicates("patient")).sources[0].dataset.groups is None
 
     # Other groups are enough only if they keep each patient's rows together.
     patient = pd.factorize(frame.patient)[0]
-    assert plan(frame.assign(site=patient % 11), groups="site").inputs[0].dataset.groups.max() == 10
+    assert (
+        plan(frame.assign(site=patient % 11), groups="site").sources[0].dataset.groups.max() == 10
+    )
     with pytest.raises(InputError, match="'groups: patient'"):
         plan(frame.assign(site=np.arange(300) % 11), groups="site")
 
@@ -187,7 +189,7 @@ def test_a_repeated_id_is_a_question():
         with pytest.raises(InputError, match=f"'groups: {name}'"):
             plan(table)
     for feature in ({"patient": patient % 2}, {"product": [f"M{i % 29}" for i in range(300)]}):
-        assert feature.keys() <= set(plan(frame.assign(**feature)).inputs[0].dataset.feature_names)
+        assert feature.keys() <= set(plan(frame.assign(**feature)).sources[0].dataset.feature_names)
 
 
 def test_splits_exports_groups_draws_and_noise(lab):

@@ -227,27 +227,34 @@ def test_an_annotation_may_name_what_is_not_imported():
 
 SCRIPT = """
 import stsemi, tools.deep
+from unittest.mock import patch
+from stsemi.experiment import runner
 class Late(Supervised):
     def predict(self, X):
         return np.full(len(X), tools.deep.ANSWER + int(open("answer.txt").read()))
 def run():
     config = {"datasets": "haberman", "classifiers": "knn", "algorithms": [method, Late]}
     print((stsemi.run(config | {"folds": 2}, out="out", jobs=1).summary.mar < 50).tolist())
-run()
+def run_in_process():
+    with patch.object(runner, "run_in_pool", lambda p, t, **_: runner.run_in_process(p, t)):
+        run()
 """
 
 
 def test_a_script_resumes_in_a_new_process_and_follows_its_edits(lab):
-    def run(more=""):
-        lab.write("script.py", CELL + SCRIPT + more)
+    def run(calls):
+        lab.write("script.py", CELL + SCRIPT + calls)
         done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.splitlines(), [n for n in done.stderr.splitlines() if "stored" in n]
 
     lab.write("tools/deep.py", "import tools\nANSWER = 0")
     lab.write("answer.txt", "0")
-    assert run()[0] == ["[False, False]"]
-    edits = "OFFSET = tools.deep.ANSWER = 1; run()\nopen('answer.txt', 'w').write('-1'); run()"
-    answers, counts = run(edits)
+    assert run("run_in_process()")[0] == ["[False, False]"]
+    answers, counts = run(
+        "run_in_process()\n"
+        "OFFSET = tools.deep.ANSWER = 1; run()\n"
+        "open('answer.txt', 'w').write('-1'); run_in_process()"
+    )
     assert answers == ["[False, False]", "[True, True]", "[False, True]"]
     assert counts == [f"out: 4 fits, {n} stored, {4 - n} to compute" for n in (4, 0, 2)]

@@ -54,7 +54,9 @@ def test_a_folder_of_format_1_gets_blank_columns_and_keeps_its_failures(tmp_path
     folder = shutil.copytree(RELEASED / "small", tmp_path / "small")
     manifest = json.loads((folder / "manifest.json").read_bytes())
     cell = {"dataset": "iris", "classifier": "knn", "algorithm": "st-dp", "params": ""}
-    manifest["failed"] = [cell | {"labeled_ratio": 0.1, "noise": 0.0, "repeat": 1, "fold": 1}]
+    manifest["failed"] = [
+        cell | {"labeled_ratio": 0.1, "noise": 0.0, "repeat": 1, "fold": 1, "error": "boom"}
+    ]
     (folder / "manifest.json").write_text(json.dumps(manifest))
     files = read_result_files(folder)
     assert (files.config["protocol"], files.rounds) == ("inductive", None)
