@@ -99,7 +99,6 @@ def date_order(values: Sequence[str], given: DateOrder | None = None) -> DateOrd
     days = list(filter(None, (re.fullmatch(_YEAR_LAST, date["day"]) for date in found)))
     if given in (None, "ymd") and days and all(len(day[3]) == 2 for day in days):
         sample = sample_evenly(sorted({day[0] for day in days}))
-        # The user's "ymd" does not apply to a column that is invalid in it, so columns may differ.
         if given and np.isnat(parse_dates(sample, "ymd")).mean() <= 0.1:
             return "ymd"
         log_odds = _log_likelihood(sample, "dmy") - _log_likelihood(sample, "ymd")
@@ -108,6 +107,7 @@ def date_order(values: Sequence[str], given: DateOrder | None = None) -> DateOrd
                 return "ymd"
             message = f"{days[0][0]!r} may have the year first or last"
             raise AmbiguousDateError(message, "ymd, dmy or mdy")
+    # The user's "ymd" does not apply to a column that is invalid in it, so columns may differ.
     given = None if given == "ymd" else given
     pairs = {(int(day[1]), int(day[2])): day[0] for day in days}
     day_first, month_first = (sum(pair[field] > 12 for pair in pairs) for field in (0, 1))

@@ -112,12 +112,11 @@ def read_added_columns(table: Table, target: int) -> AddedColumns:
     return AddedColumns(positions, origins, is_predicted, is_unchecked, is_edited, has_guess, guess)
 
 
-def check_aligned(table: Table, target: int, added: AddedColumns | None = None) -> None:
+def check_aligned(table: Table, target: int, added: AddedColumns) -> None:
     """Refuse labels that are unrelated to their guesses, as after sorting only some columns.
 
     Such predictions would otherwise be mistaken for the user's corrections.
     """
-    added = added or read_added_columns(table, target)
     if (n_edited := added.is_edited.sum()) < _MANY_CORRECTIONS:
         return
     is_comparable = (added.is_predicted | added.is_edited) & ~added.is_unchecked

@@ -219,7 +219,7 @@ class ColumnReader:
         """Parse the strings, if `kind` is "date" or "duration" and most of them are of it."""
         levels, codes = self._levels
         if kind == "duration":
-            parsed = dates.parse_durations(levels)
+            parsed: np.ndarray = dates.parse_durations(levels)
         elif kind == "date":
             try:
                 parsed = dates.parse_dates(
@@ -234,7 +234,7 @@ class ColumnReader:
         if 2 * len(invalid) > len(levels):
             return None
         note = f"{quoted(invalid)} among the {kind}s of {self.name!r} count as missing"
-        values = pd.api.extensions.take(parsed, codes, allow_fill=True)
+        values = np.asarray(pd.api.extensions.take(parsed, codes, allow_fill=True))
         feature = self._dates(values) if kind == "date" else self._durations(values)
         return replace(feature, note=note) if invalid else feature
 

@@ -210,13 +210,10 @@ def _check_declared(table: Table, column: int, attribute: _Attribute) -> None:
     key_of = key_among(attribute.values)
     allowed = {key_of(value) for value in (*attribute.values, *MISSING, UNLABELED)}
     values, codes = distinct(table.columns[column])
-    for index, value in enumerate(values):
+    for code, value in enumerate(values):
         if key_of(value) not in allowed:
-            raise table.error(
-                f"{value[:40]!r} is not among the values that line {attribute.line} declares "
-                f"for {attribute.name!r}",
-                row=int((codes == index).argmax()),
-            )
+            message = f"{value[:40]!r} is not among the values that line {attribute.line} declares"
+            raise table.error(f"{message} for {attribute.name!r}", int((codes == code).argmax()))
 
 
 def _parse_declared_dates(table: Table, column: int, java_format: str) -> Times:

@@ -124,9 +124,28 @@ def assemble_dataset(
     features: dict[str, Feature] = {}
     left_out: dict[str, str] = {}
     notes: list[str] = []
+
+    def check_leakage(name: str, feature: Feature) -> Feature | str:
+        """The usable part of the feature, or the reason to leave it out."""
+        if feature.values.ndim > 1:  # a vector is present or missing as a whole
+            first = replace(feature, values=feature.values[:, 0])
+            return leakage.leakage_reason(name, target_name, first, y, classes) or feature
+        reason = leakage.leakage_reason(name, target_name, feature, y, classes)
+        usable = reason or leakage.restrict_to_labeled_period(name, feature, y >= 0)
+        if isinstance(usable, str):
+            return usable
+        if leakage.predicts_class(usable, y):
+            finding = f"{name!r} alone predicts the class of every labeled row"
+            if not (usable.nominal or usable.is_duration) and leakage.could_be_ids(usable.values):
+                raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
+            notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
+        elif leakage.contains_class_name(usable, y, classes):
+            notes.append(f"{name!r} contains the class names; `drop` it if it leaks the labels")
+        return usable
+
     for _, name, feature, is_kept in columns:
         if isinstance(feature, Feature) and not is_kept and len(classes) > 1:
-            feature = _check_leakage(table, name, target_name, feature, classes, y, notes)
+            feature = check_leakage(name, feature)
         if isinstance(feature, str):
             left_out[name] = feature
         else:
@@ -146,41 +165,6 @@ def assemble_dataset(
         left_out=left_out,
         notes=tuple(notes),
     )
-
-
-def _check_leakage(
-    table: Table,
-    name: str,
-    target_name: str,
-    feature: Feature,
-    classes: tuple[str, ...],
-    y: Ints,
-    notes: list[str],
-) -> Feature | str:
-    """The usable part of the feature, or the reason to leave it out. Warnings go to `notes`."""
-    if feature.values.ndim > 1:  # a vector is present or missing as a whole
-        first = replace(feature, values=feature.values[:, 0])
-        return leakage.leakage_reason(name, target_name, first, y, classes) or feature
-    reason = leakage.leakage_reason(name, target_name, feature, y, classes)
-    usable = reason or leakage.restrict_to_labeled_period(name, feature, y >= 0)
-    if isinstance(usable, str):
-        return usable
-    if leakage.predicts_class(usable, y):
-        finding = f"{name!r} alone predicts the class of every labeled row"
-        if not (usable.nominal or usable.is_duration) and leakage.could_be_ids(usable.values):
-            raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
-        notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
-    elif leakage.contains_class_name(usable, y, classes):
-        notes.append(f"{name!r} contains the class names; `drop` it if it comes from the labels")
-    return usable
-    if leakage.predicts_class(usable, y):
-        finding = f"{name!r} alone tells the class of every labeled row"
-        if not (usable.nominal or usable.is_duration) and leakage.could_be_ids(usable.values):
-            raise table.error(f"{finding}; `drop` it if it is an id, or else `keep` it")
-        notes.append(f"{finding}; if it is an id or comes from the labels, set `drop`")
-    elif leakage.contains_class_name(usable, y, classes):
-        notes.append(f"{name!r} quotes the labels; if it was written after them, set `drop`")
-    return usable
 
 
 def read_groups(table: Table, column: int, options: ReadOptions) -> Ints:
