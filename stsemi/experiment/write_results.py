@@ -31,7 +31,7 @@ from stsemi.files import write_text
 #: The folders of an absolute path in a message. Only after a quote can their names hold spaces.
 _FOLDERS = re.compile(
     r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]"""
-    r"""|(?<![^\s(\[{<=:,;`])(?:[A-Za-z]:\\|/(?!/))[^\s,;]*[/\\]"""
+    r"""|(?:(?<![^\s(\[{<>=:,;|`])|(?<=file://))(?:[A-Za-z]:\\|/(?!/))[^\s,;]*[/\\]"""
 )
 
 
@@ -163,7 +163,7 @@ def _without_local_folders(value: Any) -> Any:
     """A parameter with each path of this machine reduced to its name, at any depth."""
     # Swept and tuned values stay as they are, since they must match those in folds.csv.
     if isinstance(value, dict) and value.keys() not in ({"sweep"}, {"tune"}):
-        return {key: _without_local_folders(item) for key, item in value.items()}
+        return dict(map(_without_local_folders, value.items()))
     if isinstance(value, list | tuple):
         return [_without_local_folders(item) for item in value]
     # The file may not exist yet, but other text that starts with "/" names no top-level folder.

@@ -363,13 +363,16 @@ def test_a_manifest_names_no_folder_in_nested_parameters_or_errors(lab):
                 self.estimator, self.files = estimator, files
 
             def fit(self, X, y):
-                raise ValueError(f"see:{__file__}, [{__file__}] or https://example.org/a/b")
+                more = f"file://{__file__} a|{__file__} ->{__file__}"
+                raise ValueError(f"see:{__file__}, [{__file__}] or https://example.org/a/b {more}")
         """,
     )
     files = {"log": str(lab.folder / "new.log"), "in": [str(lab.folder / "m.py")], "re": "/a+/b"}
+    files[str(lab.folder / "key.txt")] = 1
     lab.config(algorithms=["st-dp", {"use": "m.py:Failing", "params": {"files": files}}])
     lab.run()
     manifest = json.loads(lab.files()["manifest.json"])
     recorded = manifest["config"]["algorithms"][1]["params"]["files"]
-    assert recorded == {"log": "new.log", "in": ["m.py"], "re": "/a+/b"}
+    assert recorded == {"log": "new.log", "in": ["m.py"], "re": "/a+/b", "key.txt": 1}
+    assert lab.folder.name not in json.dumps(manifest)
     assert "see:m.py, [m.py] or https://example.org/a/b" in manifest["failed"][0]["error"]
