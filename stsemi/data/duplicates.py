@@ -54,9 +54,10 @@ def group_excess_duplicates(dataset: Dataset) -> Dataset:
     groups = _merged(codes, dataset.groups)
     if dataset.groups is not None and _pairs(groups) == _pairs(dataset.groups):
         return dataset
+    exception = ", except for the most common row" if is_common.any() else ""
     note = (
         f"{len(codes) - codes.max() - 1} of {len(codes)} rows repeat an earlier row's features, "
-        "which is more than chance explains, so equal rows stay in one fold; "
+        f"which is more than chance explains, so equal rows stay in one fold{exception}; "
         "'duplicates: anywhere' turns this off"
     )
     return replace(dataset, groups=groups, notes=(*dataset.notes, note))

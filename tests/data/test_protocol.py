@@ -160,3 +160,10 @@ PARTITION = replace(DATA, splits=tuple(stratified_folds(DATA.y, 10, 0, 1)), labe
 def test_what_cannot_be_followed_is_refused(protocol, dataset, message):
     with pytest.raises(InputError, match=message):
         protocol.check(dataset, repeats=1)
+
+
+def test_the_note_on_duplicates_says_if_the_most_common_row_is_not_grouped():
+    X = np.random.default_rng(0).normal(size=(150, 5))
+    for counts, is_exempt in [([70, 25], True), ([40, 40], False)]:
+        [note] = group_excess_duplicates(of_rows(np.r_[X, X[:2].repeat(counts, axis=0)])).notes
+        assert ("except for the most common row" in note) == is_exempt
