@@ -21,7 +21,7 @@ from stsemi.report.page import Chapter, ChapterPart, Details, Report
 from stsemi.report.score_tables import has_fold_layout
 from stsemi.report.wording import View
 
-_log = logging.getLogger("stsemi.report")
+_log = logging.getLogger("stsemi.report.progress")
 #: The seed draws rows that lie apart, so that no marker hides another's number.
 _TREE_ROWS, _TREE_SEED = 30, 1709
 _MAP_ROWS = {"classical": 2000, "stress": 1000}

@@ -88,7 +88,7 @@ def command(
     inputs = protected_files(find_results(path))
     outputs = [out] if out and format != "paper" else []
     writer = check_outputs(outputs, inputs, writer="report", force=force)
-    click.get_current_context().with_resource(showing_progress("stsemi.report"))
+    click.get_current_context().with_resource(showing_progress("stsemi.report.progress"))
     report = build_report(path, view)
     for problem in report.problems:
         click.echo(f"Left out: {one_line(problem)}", err=True)

@@ -28,7 +28,7 @@ from stsemi.experiment.result_files import (
 from stsemi.experiment.task import FitResult
 from stsemi.files import write_text
 
-#: The folders of an absolute path in a message. Only after a quote can their names hold spaces.
+#: The folders of an absolute path in a message. They may have spaces only if it is quoted.
 _FOLDERS = re.compile(
     r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]"""
     r"""|(?:(?<![^\s(\[{<>=:,;|`])|(?<=file://))(?:[A-Za-z]:\\|/(?!/))[^\s,;]*[/\\]"""

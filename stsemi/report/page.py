@@ -81,7 +81,7 @@ def _sections(items: Sequence[Item]) -> Iterator[Section]:
             yield replace(item, depth=2)
 
 
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("stsemi.report.progress")
 #: A figure's size on the page.
 _PIXELS_PER_INCH = 110
 

@@ -146,3 +146,10 @@ def test_progress_leaves_out_the_reading_of_shipped_data(experiment, monkeypatch
     result = report(experiment(datasets=["glass"]).folder)
     assert result.exit_code == 0, result.output
     assert "reading" not in result.stderr
+
+
+def test_a_long_report_shows_its_progress(experiment, tmp_path, monkeypatch):
+    monkeypatch.setattr("stsemi.cli.options._LINE_SECONDS", 0)
+    for name in "abcdef":
+        experiment(name)
+    assert "tables and tests: 83%" in report(tmp_path, "--format", "text", "--part", "gains").stderr

@@ -84,7 +84,10 @@ class Columns:
     long: bool
 
 
-def bare_score(cell: str) -> str:
+# Recognising the columns
+
+
+def strip_annotation(cell: str) -> str:
     """A score without what follows it, such as the ± 1.2 of 85.3 ± 1.2."""
     return _ANNOTATION.sub("", cell.strip())
 
@@ -179,7 +182,7 @@ def _letters(text: str) -> str:
 
 def _holds_scores(table: Table, position: int) -> bool:
     """Whether most cells are numbers. A word among them is reported later, with its line."""
-    cells = [bare_score(cell).removesuffix("%") for cell in table.columns[position]]
+    cells = [strip_annotation(cell).removesuffix("%") for cell in table.columns[position]]
     present = [cell for cell in cells if cell.casefold() not in MISSING_NUMBER]
     return 2 * sum(map(is_number, present)) >= len(present)
 
@@ -205,13 +208,15 @@ def _check_wide(table: Table, scores: list[int], has_no_names: bool) -> None:
         )
 
 
+# Cases in doubt: the direction of the scores, and columns that may not be methods
+
 #: Words that say how a score was taken, but not what it measures.
 _AFFIXES = (
     r"(?:(?:test|train|val|valid|validation|cv|mean|avg|average|median|overall|final|macro|micro"
     r"|weighted|balanced|transductive|inductive|pseudo|classification|ovr|ovo|top ?\d+|scores?"
     r"|values?|results?|performance|rate|(in )?percent|pct) ?)*"
 )
-_PLAIN = re.compile(_AFFIXES)
+_GENERIC = re.compile(_AFFIXES)
 #: Must match the whole name, as another word may reverse the direction: "1 - AUC".
 _HIGHER = re.compile(
     _AFFIXES + r"(accuracy|accuracies|b?acc|f ?(1|2|beta|measure|score)( measure)?|(roc|pr) ?auc"
@@ -229,16 +234,16 @@ _DATA_FACT = re.compile(
     r"|features?|attributes?|attrs?|variables|dim(ension)?s?|class(es)?|labell?ed|unlabell?ed)"
     r"(count|size)?|n(train|test)|(train|test|dataset)?size|imbalance(ratio)?|year|(dataset)?id"
 )
-#: A method whose median or largest score is this many times off the usual one may not be a method.
+#: A column whose median or maximum is this factor away from the typical one may not be a method.
 _OTHER_SCALE = 2
 
 
-def doubtful_name(metric: str, context: Sequence[str]) -> str | None:
-    """The name that suggests that the lowest may be best, if any.
+def direction_in_doubt(metric: str, context: Sequence[str]) -> str | None:
+    """The name that makes it doubtful that the highest score is the best, if there is one.
 
-    `context`, such as the file's name, count only where `metric` is as plain as "score".
+    `context`, such as the file's name, counts only if `metric` is a generic name like "score".
     """
-    if _PLAIN.fullmatch(_words(metric)):
+    if _GENERIC.fullmatch(_words(metric)):
         return next((text for text in context if _LOWER.search(_words(text))), None)
     return None if _HIGHER.fullmatch(_words(metric)) else metric
 
@@ -261,12 +266,14 @@ def _check_method_columns(table: Table, rows: pd.DataFrame, keep: Collection[str
         )
 
 
+# Reading the scores
+
 _SUMMARY = re.compile(
     r"(?:(?:overall|mean|average|avg|median|total|sum|std|sd|dev|ranks?|ranking|accuracy|score"
     r"|wins?|ties?|loss(?:es)?|w/t/l)[\W_]*)+",
     re.IGNORECASE,
 )
-#: Settings have their heading after this, so that none can take the name of another column.
+#: The prefix of a setting's column, so that it cannot clash with "dataset" and the others.
 SETTING = "setting "
 
 
@@ -356,7 +363,9 @@ def _settings(table: Table, position: int) -> pd.DataFrame:
 
 
 def _scores(table: Table, cells: list[tuple[int, int]], decimal: str | None) -> list[float]:
-    texts = {(position, row): bare_score(table.columns[position][row]) for position, row in cells}
+    texts = {
+        (position, row): strip_annotation(table.columns[position][row]) for position, row in cells
+    }
     present = {cell: text for cell, text in texts.items() if text.casefold() not in MISSING_NUMBER}
     percent = sum(text.endswith("%") for text in present.values())
     digits = {cell: text.removesuffix("%") for cell, text in present.items()}
@@ -377,7 +386,9 @@ def _scores(table: Table, cells: list[tuple[int, int]], decimal: str | None) -> 
     return list(scores.values())
 
 
-#: Comparisons in one file. More means that a setting is really a measurement.
+# From files and folders to comparisons
+
+#: More comparisons in one file than this mean that a setting is really a measurement.
 _MAX_COMPARISONS = 1000
 
 
@@ -405,7 +416,7 @@ def file_scores(
         methods = list(own["method"].unique())
         measure = str(own[metrics].iloc[0]) if metrics else metric
         measures.add(measure)
-        doubts.append(doubtful_name(measure, [label, *context]))
+        doubts.append(direction_in_doubt(measure, [label, *context]))
         scores = score_table(own, list(own["dataset"].unique()), methods)
         references = [name for name in methods if name == "all-labels"]
         over_folds = options.blocks == "folds"
