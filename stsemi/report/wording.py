@@ -62,12 +62,9 @@ def setting_name(comparison: Comparison, name: str, subject: str = "") -> str:
     if name in SETTINGS:
         return _SETTING_NAMES.get(name) or _noise(config)
     owners = [entry["name"] for entry in config["algorithms"] if name in entry["params"]]
-    owner = (
-        f" of {comparison.display_name(owners[0])}"
-        if len(owners) == 1 and owners != [subject]
-        else ""
-    )
-    return parameter_name(comparison, name) + owner
+    if len(owners) == 1 and owners != [subject]:
+        return f"{parameter_name(comparison, name)} of {comparison.display_name(owners[0])}"
+    return parameter_name(comparison, name)
 
 
 def parameter_name(comparison: Comparison, name: str) -> str:
@@ -188,9 +185,8 @@ class View:
 
     def of(self, experiments: Iterable[ResultFiles]) -> "View":
         """The view of these experiments together. At least one of them must have the control."""
-        all_algorithms = list(
-            dict.fromkeys(a for each in experiments for a in each.names("algorithms"))
-        )
+        names = [name for results in experiments for name in results.names("algorithms")]
+        all_algorithms = list(dict.fromkeys(names))
         if self.control is not None:
             check_choice("control", self.control, all_algorithms)
         return replace(self, all_algorithms=all_algorithms)

@@ -22,10 +22,6 @@ def p_text(p_value: float) -> str:
     return "<0.0001" if p_value < 0.0001 else f"{p_value:.4f}"
 
 
-def has_direction(test: Ranking) -> bool:
-    return test.metric != NO_DIRECTION
-
-
 def statistics(test: Ranking) -> list[str]:
     """What was tested, and the statistics of all methods together."""
     k, n = len(test.mean_ranks), test.n_blocks
@@ -117,7 +113,7 @@ def _findings(test: Ranking) -> str:
     for pair in test.pairs:
         if pair.better is not None:
             beaten[pair.better].append(pair.second if pair.better == pair.first else pair.first)
-    beats = "is better than" if has_direction(test) else "ranks ahead of"
+    beats = "is better than" if test.metric != NO_DIRECTION else "ranks ahead of"
     findings = [
         f"{test.display_name(name)} {beats} {listed([*map(test.display_name, rest)])}"
         for name, rest in beaten.items()
@@ -195,7 +191,7 @@ def _pair_table(test: Ranking) -> TextTable:
         kind = "Paired" if test.scores.draws else "Nadeau–Bengio corrected"
         name = f"{kind} t-tests over {test.n_paired} {test.unit}"
         own = ["A's lead", "t"]
-    lead = "better" if has_direction(test) else "ahead"
+    lead = "better" if test.metric != NO_DIRECTION else "ahead"
     header = ["A", "B", "win/tie/loss", *own, "p", "Holm p", lead]
     rows = [_pair_row(test, pair, _decimals(test)) for pair in test.pairs]
     overruled = any(pair.p_holm < test.options.alpha and not pair.better for pair in test.pairs)
