@@ -249,7 +249,8 @@ def _suspect_labels(data: Dataset, evidence: Evidence) -> list[Report]:
 
 def _typos(data: Dataset) -> dict[int, str]:
     """The rows whose class is a rare misspelling of a frequent one, and that class's name."""
-    counts, typos = np.bincount(data.y[data.y >= 0]), {}
+    counts = np.bincount(data.y[data.y >= 0])
+    typos: dict[int, str] = {}
     for rare in np.flatnonzero(counts <= TYPO_LABELS):
         common = np.flatnonzero(counts >= TYPO_RATIO * counts[rare])
         if similar := [c for c in common if is_misspelling(data.classes[rare], data.classes[c])]:

@@ -104,7 +104,7 @@ def test_rows_with_low_confidence_stay_blank():
     minimum = everything.confidence[everything.source == "predicted"].quantile(0.5, "lower")
     result, out = label("--force", "--min-confidence", str(minimum)), written()
     doubtful = everything.confidence < minimum
-    assert f"Left {doubtful.sum()} blank" in result.stdout
+    assert f"Left {doubtful.sum()} rows blank" in result.stdout
     assert (out[doubtful][["kind", "source"]] == "").all(axis=None)
     assert out[~doubtful].equals(everything[~doubtful])
 

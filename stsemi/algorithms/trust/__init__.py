@@ -13,7 +13,6 @@ from stsemi.algorithms.base import Seed
 from stsemi.algorithms.ensemble.features import FeatureTransformer
 from stsemi.algorithms.trust.intervals import (
     Estimate,
-    Intervals,
     LabelShiftIntervals,
     RandomSampleIntervals,
     Trust,
@@ -73,14 +72,12 @@ def cross_validated_trust(
     predictions = out_of_fold_predictions(estimator, table, codes, used, sample.rows)
     one_hot = np.eye(len(classes))
     scored = one_hot[predictions.model.codes]
-    unlabeled = one_hot[predictions.unlabeled] if sample.n_unlabeled else scored
-    data = codes[sample.rows], scored, unlabeled, sample.n_unlabeled
-    intervals: Intervals = (
-        RandomSampleIntervals(*data, sample.n_unanswered)
-        if sample.is_random
-        else LabelShiftIntervals(*data, rng)
-    )
-    result = assess(sample, intervals, predictions)
+    others = one_hot[predictions.unlabeled] if sample.n_unlabeled else scored
+    data = codes[sample.rows], scored, others, sample.n_unlabeled
+    if sample.is_random:
+        result = assess(sample, RandomSampleIntervals(*data, sample.n_unanswered), predictions)
+    else:
+        result = assess(sample, LabelShiftIntervals(*data, rng), predictions)
     if result.withheld:
         _log.warning("%s", result.withheld.message)
     return result.trust

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 
 from stsemi.algorithms.ensemble.stacking import is_singleton
 from stsemi.algorithms.trust import calibration
-from stsemi.algorithms.trust.calibration import HeldOutProbabilities, PriorCorrection
+from stsemi.algorithms.trust.calibration import HeldOutProbabilities, PriorCorrection, add_offsets
 from stsemi.algorithms.trust.intervals import (
     Estimate,
     Interval,
@@ -135,7 +135,7 @@ class Evidence:
         if not sample.withheld and not sample.is_random:
             # Under a uniform prior, the probabilities of rare classes count as much as others.
             uniform = -np.log(self.n_labels)
-            both = [calibration.add_offsets(p, uniform) for p in (model.nested[scored], unlabeled)]
+            both = add_offsets(model.nested[scored], uniform), add_offsets(unlabeled, uniform)
             self._intervals = LabelShiftIntervals(self.y[scored], *both, sample.n_unlabeled, rng)
             shift = calibration.label_shift_offsets(self.y[scored], self._intervals.share_draws)
             weights[scored] = self._intervals.weights
@@ -143,7 +143,7 @@ class Evidence:
         self._prior = PriorCorrection(model, scored, shift, balanced)
         baseline = PriorCorrection(labeled_only, scored, shift, balanced)
         self._predictions = OutOfFold(self._prior.predictions, baseline.predictions)
-        #: The calibrated out-of-fold probabilities of the held-out rows.
+        # `probabilities` are those of the held-out rows, calibrated out of fold.
         self._top_label, self.probabilities = calibration.cross_fit_top_label(
             self._prior.out_of_fold, self.y, model.folds, weights, self.n_labels
         )
