@@ -182,12 +182,8 @@ def run_experiment(
                 )
             manifest = json.loads((folder / MANIFEST).read_bytes())  # now with the checksums
             files = replace(files, folder=folder, manifest=manifest, times=store.times())
-        return FinishedRun(
-            Results(files, protected_files([folder])),
-            tables,
-            warnings=runner.summarize(runner.warnings),
-            failures=runner.summarize(runner.errors.items()),
-        )
+        results = Results(files, protected_files([folder]))
+    return FinishedRun(results, tables, runner.warning_lines(), runner.error_lines())
 
 
 def write_tables_and_figures(files: ResultFiles) -> list[TextTable]:

@@ -32,8 +32,8 @@ class PreparedFold:
         protocol, numbers = fold.protocol, (fold.repeat, fold.fold)
         self._dataset, self._scale, self._seed = dataset, fold.scale, protocol.model_seed(*numbers)
         self._split = protocol.split(dataset, *numbers)
-        self._true_labels = dataset.y[self._split.train]
-        train, self._noisy_labels = protocol.training_rows(dataset, self._split, *numbers)
+        self._y_true = dataset.y[self._split.train]
+        train, self._y_noisy = protocol.training_rows(dataset, self._split, *numbers)
         #: In the transductive protocol, the indices of the test rows in the training set.
         self._test_index: Ints | None = None
         if protocol.is_transductive:
@@ -68,7 +68,7 @@ class PreparedFold:
         """Fit the method, and compare its predictions and pseudo-labels with the truth."""
         split = self._split
         assert split.labeled is not None
-        y = np.where(method.sees_all_labels or split.labeled, self._noisy_labels, UNLABELED)
+        y = np.where(method.sees_all_labels or split.labeled, self._y_noisy, UNLABELED)
         started = time.perf_counter()
         method = self._tune(method, y) if method.candidates else method
         tuning_seconds = time.perf_counter() - started
@@ -78,7 +78,7 @@ class PreparedFold:
         model, seconds = self._fit(method, train, y, recorder)
 
         # The unlabeled rows that are scored: those whose true class is known.
-        hidden = unlabeled & (self._true_labels != UNLABELED)
+        hidden = unlabeled & (self._y_true != UNLABELED)
         if self._test_index is None:
             predicted = self._predict(model, test.copy())
             labels = self._transduction(model, train, unlabeled)
@@ -89,10 +89,8 @@ class PreparedFold:
         np.add.at(confusion, (y_test, predicted), 1)
         n_pseudo, n_pseudo_right, traced = 0, 0, []
         if history := recorder.history(model, labels):
-            n_pseudo, n_pseudo_right = count_correct(
-                history.last, self._true_labels, among=unlabeled
-            )
-            traced = score_rounds(history, self._true_labels, y_test, predicted) if trace else []
+            n_pseudo, n_pseudo_right = count_correct(history.last, self._y_true, among=unlabeled)
+            traced = score_rounds(history, self._y_true, y_test, predicted) if trace else []
         labeled_iter, n_joined = getattr(model, "labeled_iter_", ()), None
         if np.shape(labeled_iter) == y.shape:
             pseudo_labeled = unlabeled & (np.asarray(labeled_iter) > 0)
@@ -102,7 +100,7 @@ class PreparedFold:
             n_labeled=int((~unlabeled).sum()),
             n_unlabeled=int(unlabeled.sum()),
             n_hidden=int(hidden.sum()),
-            n_recovered=int((labels == self._true_labels)[hidden].sum()),
+            n_recovered=int((labels == self._y_true)[hidden].sum()),
             n_joined=n_joined,
             seconds=tuning_seconds + seconds - recorder.seconds,
             tuned=method.tuned,
@@ -132,11 +130,8 @@ class PreparedFold:
 
     def _tune(self, method: MethodSpec, y: Ints) -> MethodSpec:
         """Choose by inner cross-validation on the labeled rows. A tie goes to the first."""
-        groups = self._dataset.groups
-        folds = inner_validation_rows(
-            y, None if groups is None else groups[self._split.train], self._seed
-        )
-        if not folds:
+        groups = None if self._dataset.groups is None else self._dataset.groups[self._split.train]
+        if not (folds := inner_validation_rows(y, groups, self._seed)):
             unit = "row" if groups is None else "group"
             raise MethodError(
                 f"too few labels to tune: it must hide {INNER_FOLDS} labels of at least two "
@@ -165,12 +160,9 @@ class PreparedFold:
         return labels
 
     def _predict(self, model: Any, X: Rows) -> Ints:
-        predicted = np.ravel(model.predict(X))
+        predicted, classes = np.ravel(model.predict(X)), range(len(self._dataset.classes))
         _check_no_unlabeled_class(predicted)
-        if (
-            len(predicted) != len(X)
-            or not np.isin(predicted, range(len(self._dataset.classes))).all()
-        ):
+        if len(predicted) != len(X) or not np.isin(predicted, classes).all():
             raise MethodError("predict must return one of the classes in y for each row")
         return predicted.astype(np.intp)
 

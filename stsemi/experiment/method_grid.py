@@ -14,11 +14,7 @@ from stsemi.algorithms.base import SemiSupervisedClassifier
 from stsemi.data.protocol import INNER_FOLDS
 from stsemi.errors import InputError, unknown_name
 from stsemi.experiment.cache_key import MethodLoader
-from stsemi.experiment.config import (
-    AlgorithmEntry,
-    ClassifierEntry,
-    json_value,
-)
+from stsemi.experiment.config import AlgorithmEntry, ClassifierEntry, json_value
 from stsemi.experiment.load_config import KeyPath, LoadedConfig
 from stsemi.experiment.methods import (
     ALL_LABELS,

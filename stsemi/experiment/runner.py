@@ -6,7 +6,7 @@ import sys
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import timedelta
@@ -94,8 +94,7 @@ class Runner:
         self._fits, self._run_id = plan.fits_by_key, uuid.uuid4().hex
         self.results: dict[str, FitResult] = {}
         self.errors: dict[str, str] = {}
-        #: Pairs of a key and a message.
-        self.warnings: list[tuple[str, str]] = []
+        self._warnings: dict[str, tuple[str, ...]] = {}
 
     def load_stored(self) -> None:
         """Reuse the stored results, unless they lack a trace or read a file that has changed."""
@@ -122,7 +121,7 @@ class Runner:
         failed, changed_code = {}, set()
         for key, result, error, _ in chain.from_iterable(self._execute(groups.keys())):
             if result is None:
-                failed[key] = error
+                failed[key] = [error]
             elif _differ(self.results[key], result):
                 changed_code.add(self._user_code(key))
         # A check can pass by chance, so one difference counts for all fits of the same code.
@@ -140,7 +139,7 @@ class Runner:
                 "that they read has changed, or they draw random numbers without a seed; use a "
                 "`random_state` parameter for those."
             )
-        for line in self.summarize(failed.items()):
+        for line in self._summarize(failed):
             self._say(f"Note: verification failed, so the stored fits are not reused: {line}")
 
     def compute_missing(self) -> None:
@@ -153,15 +152,19 @@ class Runner:
             for outcomes in batches:
                 self._save({o.key: o.result for o in outcomes if o.result is not None})
                 self.errors |= {o.key: o.error for o in outcomes if o.result is None}
-                self.warnings += [(o.key, message) for o in outcomes for message in o.warnings]
+                self._warnings |= {o.key: o.warnings for o in outcomes if o.warnings}
 
-    def summarize(self, messages: Iterable[tuple[str, str]]) -> list[str]:
+    def warning_lines(self) -> list[str]:
+        return self._summarize(self._warnings)
+
+    def error_lines(self) -> list[str]:
+        return self._summarize({key: [error] for key, error in self.errors.items()})
+
+    def _summarize(self, messages: Mapping[str, Iterable[str]]) -> list[str]:
         """A line for each distinct message, which names the first fit that gave it."""
-        by_key, fits_by_message = defaultdict(list), defaultdict(list)
-        for key, message in messages:
-            by_key[key].append(message)
+        fits_by_message = defaultdict(list)
         for fit in self._plan.fits:
-            for message in by_key.get(fit.key, ()):
+            for message in messages.get(fit.key, ()):
                 fits_by_message[message].append(fit)
         lines = [
             f"{first}{f' (and {len(others)} more)' if others else ''}: {message}"

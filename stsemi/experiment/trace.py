@@ -61,15 +61,11 @@ class Recorder:
         started, labeled = time.perf_counter(), self._pairs(current.labeled)
         before = self._fits.pop(current.predict, None)
         steps, first, _ = before if before and current.number else History([], labeled, labeled)
-        proposed, admitted, withdrawn = map(
-            self._pairs, (current.proposed, current.admitted, current.withdrawn)
-        )
+        changes = map(self._pairs, (current.proposed, current.admitted, current.withdrawn))
+        proposed, admitted, withdrawn = changes
         balance = np.bincount(labeled[1], minlength=self._n_classes)
-        steps.append(
-            Step(
-                current.number, proposed, admitted, withdrawn, balance, self._predict_test(current)
-            )
-        )
+        predictions = self._predict_test(current)
+        steps.append(Step(current.number, proposed, admitted, withdrawn, balance, predictions))
         self._fits[current.predict] = History(steps, first, labeled)
         self.seconds += time.perf_counter() - started
 
@@ -85,11 +81,11 @@ class Recorder:
             with _without_side_effects(), suppress(Exception):
                 predictions = np.array(current.predict(self._test.copy()))
                 if self._test_index is not None and len(current.labeled) == 1:
-                    [(rows, codes)], own = current.labeled, np.full_like(self._y, UNLABELED)
-                    own[rows] = self._classes[codes]
-                    predictions = np.where(
-                        own[self._test_index] == UNLABELED, predictions, own[self._test_index]
-                    )
+                    rows, labels = self._pairs(current.labeled)
+                    y = np.full_like(self._y, UNLABELED)
+                    y[rows] = labels
+                    pseudo_labels = y[self._test_index]
+                    predictions = np.where(pseudo_labels == UNLABELED, predictions, pseudo_labels)
                 return predictions.astype(np.min_scalar_type(self._n_classes))
         return None
 
@@ -102,9 +98,9 @@ class Recorder:
         y, labeled_iter = self._y, np.asarray(getattr(model, "labeled_iter_", ()))
         if labeled_iter.shape != y.shape:
             return None
-        labeled_iter = np.where(
-            y == UNLABELED, np.where(labeled_iter > 0, labeled_iter, -1), 0
-        ).astype(np.intp)
+        # 0 for a given label, -1 for a row that stayed unlabeled, else the round that labeled it.
+        labeled_iter = np.select([y != UNLABELED, labeled_iter > 0], [0, labeled_iter], -1)
+        labeled_iter = labeled_iter.astype(np.intp)
         for recorded in reversed(self._fits.values()):
             if np.array_equal(model.classes_, self._classes) and _agrees(recorded, labeled_iter):
                 return recorded
@@ -135,11 +131,10 @@ def score_rounds(history: History, y_true: Ints, y_test: Ints, final: Ints) -> l
 
 
 def _agrees(history: History, labeled_iter: Ints) -> bool:
+    """Whether the recorded rounds explain when each row got its label."""
     all_pairs = [history.first, history.last, *(step.proposed for step in history.steps)]
-    if (
-        any((rows >= len(labeled_iter)).any() for rows, _ in all_pairs)
-        or labeled_iter[history.first[0]].any()
-    ):
+    has_other_rows = any((rows >= len(labeled_iter)).any() for rows, _ in all_pairs)
+    if has_other_rows or labeled_iter[history.first[0]].any():
         return False
     explained = labeled_iter <= 0
     for step in history.steps:
@@ -152,9 +147,8 @@ def _derive_history(labeled_iter: Ints, labels: Ints, n_classes: int) -> History
     everything, steps = np.vstack([np.arange(len(labels)), labels]), []
     for number in range(labeled_iter.max() + 1):
         admitted = everything[:, (labeled_iter == number) & (number > 0)]
-        balance = np.bincount(
-            labels[(labeled_iter >= 0) & (labeled_iter <= number)], minlength=n_classes
-        )
+        is_labeled = (labeled_iter >= 0) & (labeled_iter <= number)
+        balance = np.bincount(labels[is_labeled], minlength=n_classes)
         steps.append(Step(number, admitted, admitted, _NO_PAIRS, balance, None))
     return History(steps, everything[:, labeled_iter == 0], everything[:, labeled_iter >= 0])
 

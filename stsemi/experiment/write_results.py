@@ -1,4 +1,4 @@
-"""Writing an experiment's result files from its records."""
+"""Computing the scores of the fits, and writing the manifest and the CSV files."""
 
 import inspect
 import json
@@ -89,30 +89,30 @@ def _round(record: dict[str, Any], classes: tuple[str, ...]) -> dict[str, Any]:
 def scores(record: FitResult) -> dict[str, float]:
     """A fit's scores, in percent, from its stored counts."""
     confusion = np.array(record.confusion)
-    right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    n_test, n_correct, by_chance = int(actual.sum()), int(right.sum()), int(actual @ predicted)
+    correct, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    n_test, n_correct, by_chance = int(actual.sum()), int(correct.sum()), int(actual @ predicted)
     # As in scikit-learn, a class counts for recall if it occurs, and for F1 also if predicted.
-    occurs, mentioned = actual > 0, actual + predicted > 0
-    recalls = right[occurs] / actual[occurs]
-    joined = nan if record.n_joined is None else sum(record.n_joined)
+    occurs, in_either = actual > 0, actual + predicted > 0
+    recalls = correct[occurs] / actual[occurs]
+    n_pseudo_labeled = nan if record.n_joined is None else sum(record.n_joined)
     return {
         "n_labeled": record.n_labeled,
         "n_test": n_test,
         "n_correct": n_correct,
         "accuracy": 100 * n_correct / n_test,
         "balanced_accuracy": 100 * recalls.mean(),
-        "macro_f1": 100 * (2 * right[mentioned] / (actual + predicted)[mentioned]).mean(),
-        # Where chance alone is always right, there is no agreement beyond it: 0, not 0/0.
+        "macro_f1": 100 * (2 * correct[in_either] / (actual + predicted)[in_either]).mean(),
+        # If the chance agreement is 1, kappa is taken as 0 and not as 0/0.
         "kappa": 100 * (n_test * n_correct - by_chance) / max(1, n_test**2 - by_chance),
         "transductive_accuracy": 100 * record.n_recovered / (record.n_hidden or nan),
-        "pseudo_labeled": 100 * joined / (record.n_unlabeled or nan),
+        "pseudo_labeled": 100 * n_pseudo_labeled / (record.n_unlabeled or nan),
         "pseudo_accuracy": 100 * record.n_pseudo_right / (record.n_pseudo or nan),
         "g_mean": 100 * np.exp(np.log(recalls).mean()) if recalls.all() else 0.0,
     }
 
 
 def fit_times(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:
-    rows = [s.names() | vars(records[s.key]) for s in plan.fits if s.key in records]
+    rows = [fit.names() | vars(records[fit.key]) for fit in plan.fits if fit.key in records]
     return pd.DataFrame(rows, columns=[*CELL, "seconds"]).groupby(CELL, as_index=False).mean()
 
 
@@ -146,7 +146,7 @@ def _resolved_config(plan: Plan) -> dict[str, Any]:
     for section in ("classifiers", "algorithms"):
         for entry, written in zip(getattr(plan.config, section), config[section], strict=True):
             if not isinstance(entry.use, str):
-                written |= _as_written(EstimatorSpec(entry.use, written["params"]))
+                written |= _as_config_entry(EstimatorSpec(entry.use, written["params"]))
     config["blocks"] = config["blocks"] or ("datasets" if len(plan.sources) > 1 else "folds")
     if config["duplicates"] == "auto" and not any(
         s.keeps_duplicates_together for s in plan.sources
@@ -177,7 +177,7 @@ def _without_folders(path: str) -> str:
     return PurePath(path).name if PurePath(path).is_absolute() else path
 
 
-def _as_written(spec: EstimatorSpec) -> dict[str, Any]:
+def _as_config_entry(spec: EstimatorSpec) -> dict[str, Any]:
     """A class or object as a config file would give it, so that reports know what it is."""
     own, parameters = spec.object_params(), inspect.signature(spec.load()).parameters
     changed = {

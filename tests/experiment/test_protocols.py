@@ -114,7 +114,7 @@ def test_all_labels_has_the_share_of_noise_in_all_its_labels():
     assert every.names()["noise"] == 0.2
 
 
-def test_check_counts_twins_and_a_key_keeps_them_together(lab):
+def test_check_counts_duplicate_rows_and_a_key_keeps_them_together(lab):
     lab.write("d.csv", "x,y\n" + "".join(f"{n % 10 / 4},{'ab'[n % 2]}\n" for n in range(20)))
     keys = {"datasets": [{"path": "d.csv", "target": "y"}], "folds": 10}
     lab.config(**keys | {"folds": 20})
@@ -153,7 +153,7 @@ def test_a_shipped_data_set_keeps_the_papers_folds():
     assert [source.dataset.groups is None for source in inputs] == [True, True, False]
 
 
-def test_a_repeated_id_is_a_question():
+def test_a_repeated_id_is_refused_until_the_config_decides():
     def plan(frame, **keys):
         entry = {"data": frame, "target": "label", **keys}
         return make_plan(load_config(BASE | {"datasets": [entry]}))

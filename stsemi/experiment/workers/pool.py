@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -47,42 +46,6 @@ class PoolInputs(NamedTuple):
         return cls(data, plan.snapshot, plan.config.timeout, needs)
 
 
-class _Worker:
-    def __init__(self, process: Process, folder: Path):
-        self.timed_out = False
-        self._process = process
-        send(process, pickle.dumps(folder))
-
-    def run(self, task: Task, timeout: float | None, emit: Callable[[Event], None]) -> int:
-        """Emit the task's events. Return how many fits were finished: all, unless it died."""
-        assert self._process.stdout
-        finished, timer = 0, None
-        send(self._process, pickle.dumps(task))
-        with suppress(EOFError, pickle.UnpicklingError):
-            while finished < len(task.fits):
-                event = pickle.load(self._process.stdout)
-                if isinstance(event, Outcome):
-                    if timer:
-                        timer.cancel()
-                    if self.timed_out:
-                        break
-                    finished, timer = finished + 1, None
-                elif timeout and not timer:
-                    timer = threading.Timer(timeout, self._time_out)
-                    timer.start()
-                emit(event)
-        if timer:
-            timer.cancel()
-        return finished
-
-    def _time_out(self) -> None:
-        self.timed_out = True
-        self.kill()
-
-    def kill(self) -> int:
-        return end_worker(self._process)
-
-
 class WorkerPool:
     """Starts workers as they are needed. `run` may be called from several threads at once."""
 
@@ -98,8 +61,8 @@ class WorkerPool:
         self._watchdog = start_watchdog(self._folder)
         joblib.dump(inputs.snapshot, self._folder / "snapshot")
         self._lock = threading.Lock()
-        self._workers: set[_Worker] = set()
-        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        self._workers: set[Process] = set()
+        self._idle: SimpleQueue[Process] = SimpleQueue()
         self._saved_data: set[str] = set()
         self._closed = False
 
@@ -118,16 +81,16 @@ class WorkerPool:
     def _run(self, task: Task, emit: Callable[[Event], None]) -> None:
         pending, retried = task.fits, set()
         while pending and (worker := self._acquire_worker(task.fold.data)):
-            pending = pending[worker.run(task._replace(fits=pending), self._timeout, emit) :]
-            if not pending:
+            n_finished, timed_out = self._run_on(worker, task._replace(fits=pending), emit)
+            if not (pending := pending[n_finished:]):
                 self._idle.put(worker)
                 return
-            status, key = worker.kill(), pending[0].key
+            status, key = end_worker(worker), pending[0].key
             with self._lock:
                 self._workers.discard(worker)
                 if self._closed:
                     return
-            if worker.timed_out:
+            if timed_out:
                 error = f"it exceeded the timeout of {self._timeout:g} s"
             elif key in retried:
                 error = f"its worker died twice (status {status}), from a crash or lack of memory"
@@ -137,7 +100,37 @@ class WorkerPool:
             emit(Outcome(key, error=error))
             pending = pending[1:]
 
-    def _acquire_worker(self, key: str) -> _Worker | None:
+    def _run_on(
+        self, worker: Process, task: Task, emit: Callable[[Event], None]
+    ) -> tuple[int, bool]:
+        """Emit the worker's events. Return how many fits it finished, and if it then timed out."""
+        assert worker.stdout
+        n_finished, timer, timed_out = 0, None, threading.Event()
+
+        def time_out() -> None:
+            timed_out.set()
+            end_worker(worker)
+
+        send(worker, pickle.dumps(task))
+        with suppress(EOFError, pickle.UnpicklingError):  # the worker has died
+            while n_finished < len(task.fits):
+                event = pickle.load(worker.stdout)
+                if isinstance(event, Outcome):
+                    if timer:
+                        timer.cancel()
+                    if timed_out.is_set():
+                        break
+                    n_finished, timer = n_finished + 1, None
+                elif self._timeout and not timer:  # the first status marks the start of a fit
+                    timer = threading.Timer(self._timeout, time_out)
+                    timer.start()
+                emit(event)
+        if timer:
+            timer.cancel()
+        return n_finished, timed_out.is_set()
+
+    def _acquire_worker(self, key: str) -> Process | None:
+        """An idle or new worker that can load the data with this key. None once closed."""
         with self._lock:
             if self._closed:
                 return None
@@ -146,9 +139,9 @@ class WorkerPool:
                 self._saved_data.add(key)
             with suppress(Empty):
                 return self._idle.get_nowait()
-            process, self._first = self._first or start_worker(), None
-            send(self._watchdog, b"%d\n" % process.pid)
-            worker = _Worker(process, self._folder)
+            worker, self._first = self._first or start_worker(), None
+            send(self._watchdog, b"%d\n" % worker.pid)
+            send(worker, pickle.dumps(self._folder))
             self._workers.add(worker)
             return worker
 
@@ -156,7 +149,7 @@ class WorkerPool:
         with self._lock:
             self._closed = True
             for worker in self._workers:
-                worker.kill()
+                end_worker(worker)
         self._cleanup.close()
         end_worker(self._watchdog)
 

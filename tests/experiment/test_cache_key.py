@@ -129,7 +129,7 @@ def test_other_libraries_classes(lab):
 
 
 @pytest.mark.real_workers
-def test_a_method_may_use_joblib_and_fail_in_a_stand_in_for_probabilities(lab):
+def test_a_method_may_use_joblib_and_fail_inside_its_own_predict_proba(lab):
     lab.write("own.py", PARALLEL)
     lab.config(classifiers=["knn", "svm"], algorithms=[{"use": "own.py:Parallelized"}])
     assert "SVC has no predict_proba" in lab.run().stderr
@@ -142,7 +142,7 @@ def test_a_method_may_use_joblib_and_fail_in_a_stand_in_for_probabilities(lab):
     [(OLD_STYLE, "needs get_params"), ("x = 1\ny = z", "(old.py, line 2)")],
     ids=["plain", "broken"],
 )
-def test_an_unusable_classifier_is_refused_at_once(lab, code, message):
+def test_an_unusable_classifier_is_refused_before_any_fit(lab, code, message):
     lab.write("old.py", code)
     lab.config(classifiers=[{"use": "old.py:Wrapper"}])
     result = lab.run("--check")
