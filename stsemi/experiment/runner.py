@@ -185,7 +185,8 @@ class Runner:
                 new = {e.key: e for e in events if isinstance(e, Outcome) and e.key in pending}
                 pending.difference_update(new)
                 yield list(new.values())
-                for event in [*(e for e in events if isinstance(e, Status)), *new.values()]:
+                statuses: list[Event] = [e for e in events if isinstance(e, Status)]
+                for event in [*statuses, *new.values()]:
                     progress.update(event)
 
     def _save(self, results: dict[str, FitResult]) -> None:
