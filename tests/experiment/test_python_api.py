@@ -236,6 +236,7 @@ def run():
     config = {"datasets": "haberman", "classifiers": "knn", "algorithms": [method, Late]}
     print((stsemi.run(config | {"folds": 2}, out="out", jobs=1).summary.mar < 50).tolist())
 def run_in_process():
+    helper.cache_clear()  # a worker starts with an empty cache too
     with patch.object(runner, "run_in_pool", lambda p, t, **_: runner.run_in_process(p, t)):
         run()
 """

@@ -58,6 +58,9 @@ def test_a_folder_of_format_1_gets_blank_columns_and_keeps_its_failures(tmp_path
         cell | {"labeled_ratio": 0.1, "noise": 0.0, "repeat": 1, "fold": 1, "error": "boom"}
     ]
     (folder / "manifest.json").write_text(json.dumps(manifest))
+    lines = (folder / "folds.csv").read_text().splitlines(keepends=True)
+    lines.remove(next(line for line in lines if line.startswith("iris,knn,st-dp,0.1,0.0,,1,1,")))
+    (folder / "folds.csv").write_text("".join(lines))
     files = read_result_files(folder)
     assert (files.config["protocol"], files.rounds) == ("inductive", None)
     assert files.folds[["pseudo_accuracy", "g_mean"]].isna().all(axis=None)
