@@ -32,7 +32,8 @@ PUPPET = """
             number = len((HERE / "fits.log").read_text().split())
             if (order := HERE / f"order-{number}").exists():
                 exec(order.read_text())
-            self.estimator.fit(X[y != -1], y[y != -1])
+            rows = (y != -1).nonzero()[0].repeat(2)  # enough for 3-NN even with two labels
+            self.estimator.fit(X[rows], y[rows])
 """
 
 
