@@ -173,6 +173,8 @@ class Results:
         tie_correction: bool = True,
         drop_incomplete: bool = False,
         include_all_labels: bool = False,
+        correction: str = "holm",
+        rope: float | None = None,
     ) -> list["FriedmanTest"]:
         """Rank the algorithms and test their differences, as `stsemi friedman` does.
 
@@ -193,6 +195,10 @@ class Results:
             Leave out a data set or fold with a missing score, which is otherwise an error.
         include_all_labels : bool, default=False
             Rank the all-labels reference too.
+        correction : {"holm", "finner"}, default="holm"
+            The correction for multiple comparisons.
+        rope : float, optional
+            Add a Bayesian test, in which a difference below this is practically equivalent.
 
         Returns
         -------
@@ -212,6 +218,8 @@ class Results:
             tie_correction=tie_correction,
             drop_incomplete=drop_incomplete,
             include_all_labels=include_all_labels,
+            correction=correction,
+            rope=rope,
         )
         analysis = analyse(self._with_metric(metric), options)
         if analysis.refused or not analysis.tests:

@@ -43,6 +43,19 @@ from stsemi.errors import InputError
     help="The significance level.",
 )
 @click.option(
+    "--correction",
+    type=click.Choice(["holm", "finner"]),
+    default="holm",
+    show_default=True,
+    help="The correction for multiple comparisons.",
+)
+@click.option(
+    "--rope",
+    type=float,
+    metavar="POINTS",
+    help="Add a Bayesian test, in which a smaller difference is practically equivalent.",
+)
+@click.option(
     "--blocks",
     type=click.Choice(["datasets", "folds"]),
     help="Test over the data sets, or each data set over its folds. [default: as in the config]",

@@ -1,7 +1,7 @@
 """Friedman's test and its post-hoc tests, as Demšar (2006) describes them.
 
 This has the chi-square, Iman–Davenport and permutation forms of the test, the critical differences
-of Nemenyi and Bonferroni–Dunn, and Holm's correction.
+of Nemenyi and Bonferroni–Dunn, and Holm's and Finner's corrections.
 """
 
 from collections.abc import Sequence
@@ -144,11 +144,15 @@ def _monte_carlo_p_value(blocks: Ints, observed: int) -> float:
     return (extreme + 1) / (RESAMPLES + 1)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjusted p-values, in the order given."""
-    order = np.argsort(p_values, kind="stable")
-    stepped = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
-    adjusted = np.empty(len(order))
+def adjust_p_values(p_values: Sequence[float], correction: str = "holm") -> list[float]:
+    """The step-down adjusted p-values of Holm (1979) or Finner (1993), in the order given."""
+    order, n = np.argsort(p_values, kind="stable"), len(p_values)
+    ascending, step = np.asarray(p_values)[order], np.arange(1, n + 1)
+    if correction == "holm":
+        stepped = ascending * (n + 1 - step)
+    else:  # 1 - (1 - p) ** (n / step), without losing a tiny p to rounding
+        stepped = -np.expm1(scipy.special.xlog1py(n / step, -ascending))
+    adjusted = np.empty(n)
     adjusted[order] = np.minimum(1.0, np.maximum.accumulate(stepped))
     return adjusted.tolist()
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from stsemi.stats.friedman import groups, holm
+from stsemi.stats.friedman import adjust_p_values, groups
 from stsemi.stats.ttest import Estimate, corrected_t_test, independent_mean, total
 from stsemi.stats.wilcoxon import wilcoxon
 
@@ -34,8 +34,8 @@ def test_wilcoxon_with_ties_and_noise_counts_every_choice_of_signs(steps):
 
 
 def test_holm_steps_down_and_stays_monotone():
-    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
-    assert holm([0.7, 0.8]) == [1, 1]
+    assert adjust_p_values([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert adjust_p_values([0.7, 0.8]) == [1, 1]
 
 
 @given(arrays(bool, (7, 7), fill=st.nothing()))
@@ -70,3 +70,10 @@ def test_a_difference_of_independent_means_is_welchs():
 
 def test_a_total_without_error_is_a_point():
     assert total([Estimate(1, 0, 9), Estimate(2, 0, 9)]).interval() == (3, 3)
+
+
+def test_finners_correction():
+    expected = [1 - 0.96 ** (4 / 3), 1 - 0.99**4, 1 - 0.97**2, 1]
+    expected[0] = max(expected[0], expected[2])  # a larger p is never adjusted to a smaller value
+    assert adjust_p_values([0.04, 0.01, 0.03, 1], "finner") == pytest.approx(expected)
+    assert adjust_p_values([1e-20, 0.5], "finner")[0] == pytest.approx(2e-20, abs=0)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -18,13 +19,14 @@ from stsemi.experiment.result_files import CELL, METRICS, TIME, ResultFiles
 from stsemi.report.experiment import Comparison, comparisons, display_names
 from stsemi.report.wording import METRIC_NAMES
 from stsemi.stats import ties
+from stsemi.stats.bayesian import Posterior, bayesian_signed_rank, bayesian_t_test
 from stsemi.stats.friedman import (
     Permutation,
     RankTest,
+    adjust_p_values,
     friedman,
     friedman_permutation,
     groups,
-    holm,
     rank_test,
 )
 from stsemi.stats.ties import rank_blocks
@@ -49,11 +51,18 @@ class Options:
     drop_incomplete: bool = False
     #: Also rank the reference algorithms, which see every label.
     include_all_labels: bool = False
+    #: The correction for multiple comparisons: "holm" or "finner".
+    correction: str = "holm"
+    #: The half-width of the region of practical equivalence, or None for no Bayesian test.
+    rope: float | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.alpha < 1:
             raise InputError(f"alpha must be between 0 and 1, not {self.alpha:g}")
         check_choice("`blocks`", self.blocks or "datasets", ["datasets", "folds"])
+        check_choice("`correction`", self.correction, ["holm", "finner"])
+        if self.rope is not None and not (isinstance(self.rope, Real) and 0 <= self.rope < np.inf):
+            raise InputError(f"`rope` must be a number from 0, not {self.rope!r}")
 
 
 KEYS = ["dataset", "repeat", "fold"]
@@ -253,6 +262,10 @@ class Pair:
     #: Only in a test over folds, where it is used instead of `signed_ranks`.
     corrected_t: CorrectedT | None
     p_holm: float
+    #: With the correction that the user chose. This is the one that decides.
+    p_adjusted: float
+    #: Only with a `rope`.
+    posterior: Posterior | None
     #: None where no difference is significant.
     better: str | None
 
@@ -315,24 +328,30 @@ class Ranking:
         several = len(self.mean_ranks) > 2 and not self.over_folds
         return several and self.omnibus_p >= self.options.alpha
 
+    @property
+    def correction_name(self) -> str:
+        return self.options.correction.capitalize()
+
     def can_be_significant(self, pairs: int) -> bool:
         """Whether a win on every data set would be significant among this many pairs."""
-        return self.over_folds or 2 * 0.5**self.n_blocks * pairs < self.options.alpha
+        best = adjust_p_values([2 * 0.5**self.n_blocks] * pairs, self.options.correction)
+        return self.over_folds or best[0] < self.options.alpha
 
     @property
     def mean_scores(self) -> dict[str, float]:
         means = self.blocks.scores.mean(axis=0).tolist()
         return dict(zip(self.blocks.methods, means, strict=True))
 
-    def rank_tests(self) -> dict[str, tuple[RankTest, float]]:
-        """Each method's mean rank against the control's, with Holm's p. Only for reference."""
+    def rank_tests(self) -> dict[str, tuple[RankTest, float, float]]:
+        """Each method's mean rank against the control's, with Holm's p and the chosen one."""
         ranks, control = self.mean_ranks, self.options.control
         if control is None or self.over_folds or len(ranks) == 2:
             return {}
         names = [pair.second for pair in self.pairs]
         tests = [rank_test(ranks[control] - ranks[n], self.n_blocks, len(ranks)) for n in names]
-        adjusted = holm([test.p_value for test in tests])
-        return dict(zip(names, zip(tests, adjusted, strict=True), strict=True))
+        p_values = [test.p_value for test in tests]
+        adjusted = (adjust_p_values(p_values, name) for name in ("holm", self.options.correction))
+        return dict(zip(names, zip(tests, *adjusted, strict=True), strict=True))
 
     def groups(self) -> list[list[str]]:
         """The groups of methods that were compared and do not differ significantly."""
@@ -345,27 +364,38 @@ class Ranking:
 
 
 def _pairs(ranking: Ranking, sign: int) -> list[Pair]:
-    blocks, options = ranking.blocks, ranking.options
+    options = ranking.options
     names = list(combinations(ranking.mean_ranks, 2))
     if options.control is not None:
         names = [(options.control, name) for name in ranking.mean_ranks if name != options.control]
-    tests: list[tuple[SignedRanks, CorrectedT | None]] = []
-    for pair in names:
-        columns = [blocks.methods.index(name) for name in pair]
-        corrected_t = None
-        if blocks.every_fold is not None:
-            first, second = sign * blocks.every_fold[:, columns].T
-            folds = None if ranking.scores.draws else blocks.folds
-            corrected_t = corrected_t_test(first, second, folds)
-        tests.append((wilcoxon(*(sign * blocks.scores[:, columns].T)), corrected_t))
-    adjusted = holm([(corrected_t or signed).p_value for signed, corrected_t in tests])
+    tests = [_test_pair(ranking, sign, *pair) for pair in names]
+    p_values = [(corrected_t or signed).p_value for signed, corrected_t, _ in tests]
+    adjusted = (adjust_p_values(p_values, name) for name in ("holm", options.correction))
     pairs = []
-    for pair, (signed, corrected_t), p_holm in zip(names, tests, adjusted, strict=True):
+    for pair, test, p_holm, p_adjusted in zip(names, tests, *adjusted, strict=True):
+        signed, corrected_t, posterior = test
         difference = corrected_t.difference.mean if corrected_t else signed.r_plus - signed.r_minus
-        is_significant = p_holm < options.alpha and not ranking.omnibus_not_significant
+        is_significant = p_adjusted < options.alpha and not ranking.omnibus_not_significant
         better = pair[0 if difference > 0 else 1] if is_significant else None
-        pairs.append(Pair(*pair, signed, corrected_t, p_holm, better))
+        first, second = pair
+        pairs.append(
+            Pair(first, second, signed, corrected_t, p_holm, p_adjusted, posterior, better)
+        )
     return pairs
+
+
+def _test_pair(
+    ranking: Ranking, sign: int, first: str, second: str
+) -> tuple[SignedRanks, CorrectedT | None, Posterior | None]:
+    blocks, rope = ranking.blocks, ranking.options.rope
+    columns = [blocks.methods.index(first), blocks.methods.index(second)]
+    a, b = sign * blocks.scores[:, columns].T
+    signed = wilcoxon(a, b)
+    if blocks.every_fold is None:
+        return signed, None, None if rope is None else bayesian_signed_rank(a, b, rope)
+    a, b = sign * blocks.every_fold[:, columns].T
+    t_test = corrected_t_test(a, b, None if ranking.scores.draws else blocks.folds)
+    return signed, t_test, None if rope is None else bayesian_t_test(t_test.difference, rope)
 
 
 @dataclass

@@ -159,7 +159,7 @@ def _key(test: Ranking, classic: bool) -> list[str]:
     control = test.options.control
     name = test.t_test if test.over_folds else "Wilcoxon"
     if len(test.pairs) > 1:
-        name += " with Holm"
+        name += f" with {test.correction_name}"
     if classic:
         name = "Nemenyi" if control is None else "Bonferroni–Dunn"
     how = f"{'Friedman' if test.omnibus_not_significant else name}, α = {test.options.alpha:g}"

@@ -12,6 +12,7 @@ from stsemi.report.document import Section, TextTable
 from stsemi.report.friedman.analysis import Pair, Ranking
 from stsemi.report.render import render
 from stsemi.report.wording import NO_DIRECTION, listed
+from stsemi.stats.bayesian import Posterior
 from stsemi.stats.friedman import ChiSquare, nemenyi_distance
 
 if TYPE_CHECKING:
@@ -83,7 +84,8 @@ def conclusion(test: Ranking) -> str:
         )
     return (
         f"{level}, the {k} methods differ ({evidence}). "
-        f"By Wilcoxon's test with Holm's correction: {_findings(test)}.{_lack_of_power(test)}"
+        f"By Wilcoxon's test with {test.correction_name}'s correction: {_findings(test)}."
+        f"{_lack_of_power(test)}"
     )
 
 
@@ -146,6 +148,8 @@ def _lack_of_power(test: Ranking) -> str:
 def sections(test: Ranking) -> list[Section]:
     """The whole test: its title, statistics and tables, and last its conclusion."""
     tables = [_rank_table(test), *_control_tables(test), _pair_table(test)]
+    if test.options.rope is not None:
+        tables.append(_bayesian_table(test))
     return [
         Section(test.title, [" ".join(statistics(test))], tables),
         Section("", [conclusion(test)]),
@@ -171,8 +175,8 @@ def _name(test: Ranking, kind: str) -> str:
 
 def _control_tables(test: Ranking) -> list[TextTable]:
     rows = [
-        [test.display_name(name), f"{plain.z:+z.3f}", p_text(plain.p_value), p_text(p_holm)]
-        for name, (plain, p_holm) in test.rank_tests().items()
+        [test.display_name(name), f"{plain.z:+z.3f}", p_text(plain.p_value), p_text(p_adjusted)]
+        for name, (plain, _, p_adjusted) in test.rank_tests().items()
     ]
     control = test.display_name(test.options.control or "")
     caption = f"For reference: tests of mean ranks against {control}, {test.title}"
@@ -180,7 +184,7 @@ def _control_tables(test: Ranking) -> list[TextTable]:
         "Many papers report these. They change with the other methods ranked, so the conclusion "
         "is based on Wilcoxon's tests."
     )
-    header, name = ["method", "z", "p", "Holm p"], _name(test, "rank tests")
+    header, name = ["method", "z", "p", f"{test.correction_name} p"], _name(test, "rank tests")
     return [TextTable(caption, header, rows, [note], name=name)] if rows else []
 
 
@@ -192,9 +196,9 @@ def _pair_table(test: Ranking) -> TextTable:
         name = f"{kind} t-tests over {test.n_paired} {test.unit}"
         own = ["A's lead", "t"]
     lead = "better" if test.metric != NO_DIRECTION else "ahead"
-    header = ["A", "B", "win/tie/loss", *own, "p", "Holm p", lead]
+    header = ["A", "B", "win/tie/loss", *own, "p", f"{test.correction_name} p", lead]
     rows = [_pair_row(test, pair, _decimals(test)) for pair in test.pairs]
-    overruled = any(pair.p_holm < test.options.alpha and not pair.better for pair in test.pairs)
+    overruled = any(pair.p_adjusted < test.options.alpha and not pair.better for pair in test.pairs)
     notes = []
     if overruled:
         notes.append("No pair counts as different, because Friedman's test is not significant.")
@@ -224,9 +228,33 @@ def _pair_row(test: Ranking, pair: Pair, decimals: int) -> list[str]:
         signed.record,
         *own,
         p_text((corrected or signed).p_value),
-        p_text(pair.p_holm),
+        p_text(pair.p_adjusted),
         test.display_name(pair.better) if pair.better else "not significant",
     ]
+
+
+def _bayesian_table(test: Ranking) -> TextTable:
+    name = "signed-rank test"
+    if test.over_folds:
+        name = "paired t-test" if test.scores.draws else "correlated t-test"
+    rows = [
+        [test.display_name(pair.first), test.display_name(pair.second)]
+        + [f"{probability:.3f}" for probability in pair.posterior or ()]
+        for pair in test.pairs
+    ]
+    side = "better" if test.metric != NO_DIRECTION else "ahead"
+    note = (
+        f"Posterior probabilities. A difference in {test.metric_name} of less than "
+        f"{test.options.rope:g} counts as practically equivalent."
+    )
+    return TextTable(
+        f"Bayesian {name} over {test.n_paired} {test.unit}, {test.title}",
+        ["A", "B", f"A is {side}", "equivalent", f"B is {side}"],
+        rows,
+        [note],
+        label_columns=2,
+        name=_name(test, "bayesian"),
+    )
 
 
 def _decimals(test: Ranking) -> int:
@@ -254,8 +282,11 @@ class FriedmanTest:
         By method, the best first: `mean_rank` and `mean_score`.
     pairs : DataFrame
         A row for each pair `a` and `b`: the `wins`, `ties` and `losses` of `a`; `p_value`, from
-        Wilcoxon's test over data sets or the t-test over folds or draws; `p_holm`; and
+        Wilcoxon's test over data sets or the t-test over folds or draws; `p_holm`;
+        `p_adjusted`, with the chosen correction; and
         `better`, which is missing where the difference is not significant. A control is always `a`.
+    bayesian : DataFrame
+        With a `rope`, a row for each pair: `p_a_better`, `p_equivalent` and `p_b_better`.
     """
 
     def __init__(self, test: Ranking) -> None:
@@ -270,9 +301,10 @@ class FriedmanTest:
             {"a": pair.first, "b": pair.second}
             | {count: getattr(pair.signed_ranks, count) for count in ("wins", "ties", "losses")}
             | {"p_value": (pair.corrected_t or pair.signed_ranks).p_value}
-            | {"p_holm": pair.p_holm, "better": pair.better}
+            | {"p_holm": pair.p_holm, "p_adjusted": pair.p_adjusted, "better": pair.better}
             for pair in test.pairs
         )
+        self.bayesian = pd.DataFrame(_posteriors(test), columns=["a", "b", *Posterior._fields])
 
     def table(self, format: str = "text") -> str:
         """The statistics, tables and conclusion as "text", "markdown", "latex" or "html"."""
@@ -325,14 +357,25 @@ def _as_dict(test: Ranking) -> dict[str, Any]:
         "alpha": options.alpha,
         "nemenyi_cd": nemenyi_distance(test.n_blocks, len(test.mean_ranks), options.alpha),
         "control": options.control,
+        "correction": options.correction,
+        "rope": options.rope,
+        "bayesian": _posteriors(test),
         "pairs": [_pair(pair, test.scores.draws) for pair in test.pairs],
         "rank_tests": {
-            name: {**asdict(plain), "p_holm": p_holm}
-            for name, (plain, p_holm) in test.rank_tests().items()
+            name: {**asdict(plain), "p_holm": p_holm, "p_adjusted": p_adjusted}
+            for name, (plain, p_holm, p_adjusted) in test.rank_tests().items()
         },
         "groups": test.groups(),
         "conclusion": conclusion(test),
     }
+
+
+def _posteriors(test: Ranking) -> list[dict[str, Any]]:
+    return [
+        {"a": pair.first, "b": pair.second, **pair.posterior._asdict()}
+        for pair in test.pairs
+        if pair.posterior
+    ]
 
 
 def _chi_square(form: ChiSquare) -> dict[str, Any]:
@@ -355,5 +398,6 @@ def _pair(pair: Pair, draws: bool) -> dict[str, Any]:
             "p_value": corrected.p_value,
         },
         "p_holm": pair.p_holm,
+        "p_adjusted": pair.p_adjusted,
         "better": pair.better,
     }
