@@ -6,6 +6,38 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+#: How the built-in algorithms and classifiers are written in tables, figures and sentences.
+PUBLISHED_NAMES = {
+    "all-labels": "All labels",
+    "auto": "Auto",
+    "co-bagging": "Co-Bagging",
+    "co-forest": "Co-Forest",
+    "democratic": "Democratic-Co",
+    "distill": "Distillation",
+    "ebsa": "EBSA",
+    "label-spreading": "Label spreading",
+    "self-training": "Self-training",
+    "setred": "SETRED",
+    "snnrce": "SNNRCE",
+    "st-de": "ST-DE",
+    "st-dp": "ST-DP",
+    "st-dp-cew": "ST-DP-CEW",
+    "st-dp-nf": "ST-DP-NF",
+    "st-dp-seg": "ST-DP-SEG",
+    "st-fcm": "ST-FCM",
+    "st-opf": "ST-OPF",
+    "sttsc": "STTSC",
+    "supervised": "Supervised",
+    "tri-training": "Tri-training",
+    "boosting": "Gradient boosting",
+    "cart": "CART",
+    "forest": "Random forest",
+    "knn": "KNN",
+    "logistic": "Logistic regression",
+    "nb": "Naive Bayes",
+    "svm": "SVM",
+}
+
 
 class Name(str):
     """A method's name as plain text, for which the user may also have written LaTeX."""

@@ -22,7 +22,7 @@ from stsemi.experiment.result_files import (
     is_swept,
     read_result_files,
 )
-from stsemi.report.document import Name
+from stsemi.report.document import PUBLISHED_NAMES, Name
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,11 @@ class Comparison:
         classifier = "" if self.classifier == NO_CLASSIFIER else self.classifier
         return ", ".join(filter(None, [classifier, point_label(self.point)]))
 
+    @property
+    def display_label(self) -> str:
+        """`label` with the classifier's printed name, such as "SVM, noise 0.1"."""
+        return ", ".join(filter(None, [self.classifier_name, point_label(self.point)]))
+
     def means(self, metric: str = "accuracy") -> pd.DataFrame:
         """Data sets by algorithms: the mean over all folds and repeats, NaN if missing."""
         return self._grid(self._by_repeat(metric, "mean"), "mean")
@@ -111,10 +116,18 @@ class Comparison:
 
 
 def display_names(results: ResultFiles, section: str) -> dict[str, Name]:
-    return {
-        entry["name"]: Name(entry.get("display") or entry["name"], entry.get("latex"))
-        for entry in results.config[section]
-    }
+    """The printed name of each of the "algorithms" or "classifiers", by its name in the config."""
+    entries = results.config[section]
+    given = {entry["name"]: entry.get("display") or entry["name"] for entry in entries}
+    names = {}
+    for entry in entries:
+        name, text = entry["name"], given[entry["name"]]
+        published = PUBLISHED_NAMES.get(name, name)
+        # Another entry may already be called so, and two columns must not share a heading.
+        if name == entry["use"] and not entry.get("display") and published not in given.values():
+            text = published
+        names[name] = Name(text, entry.get("latex"))
+    return names
 
 
 def value_label(value: Any) -> str:
