@@ -102,7 +102,7 @@ def test_rank_tests_come_with_a_control_and_decide_nothing():
     values = steady_and_erratic()
     assert ranked(values).rank_tests() == ranked(values[:, :2], control="a").rank_tests() == {}
     test = ranked(values, control="c")
-    plain, p_holm = test.rank_tests()["a"]
+    plain, p_holm, _ = test.rank_tests()["a"]
     assert plain.z == pytest.approx((2.4 - 1.3) / np.sqrt(3 * 4 / (6 * 20)))
     assert p_holm == pytest.approx(4 * stats.norm.sf(plain.z))
     assert p_holm < 0.05
