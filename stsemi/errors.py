@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher, get_close_matches
 
+#: The least similarity of a suggested name. One wrong letter in three gives 0.67.
+_CLOSE = 0.65
+
 
 class InputError(ValueError):
     """Something that the user gave is wrong. The message names the cause.
@@ -22,11 +25,11 @@ def check_choice(kind: str, name: object, valid: Collection[str]) -> None:
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
-    """The message for an unknown name, with the most similar valid name as a suggestion."""
+    """The message for an unknown name, which suggests a valid name if one is close."""
     by_lowercase = {choice.casefold(): choice for choice in valid}
     message = f"unknown {kind} {name!r}"
     typed = str(name).casefold()
-    if close := get_close_matches(typed, by_lowercase, n=5, cutoff=0.4):
+    if close := get_close_matches(typed, by_lowercase, n=5, cutoff=_CLOSE):
         # quick_ratio ignores order, so it favours a name whose letters were only swapped.
         matchers = {choice: SequenceMatcher(None, choice, typed) for choice in close}
         nearest = max(close, key=lambda c: matchers[c].ratio() + matchers[c].quick_ratio())
