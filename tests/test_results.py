@@ -83,7 +83,7 @@ def test_a_test_gives_its_numbers(experiment):
         "st-dp",
     ]
     assert "χ²(2) = 16.000" in repr(test)
-    assert "trial: knn" in test.diagram().get_suptitle()
+    assert "trial: KNN" in test.diagram().get_suptitle()
 
 
 def test_names_stay_text_in_a_notebook(experiment):

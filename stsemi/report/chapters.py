@@ -18,7 +18,7 @@ from stsemi.report.extra_tables import (
 from stsemi.report.figure_style import Plot
 from stsemi.report.friedman.analysis import Analysis, Options, Ranking, analyse
 from stsemi.report.friedman.diagram import diagram_plot
-from stsemi.report.friedman.output import conclusion, sections
+from stsemi.report.friedman.output import MAX_NAMED, conclusion, list_others, sections
 from stsemi.report.page import Chapter, ChapterPart, Details, Item
 from stsemi.report.score_figures import gain_plots, sweep_plots
 from stsemi.report.score_tables import score_tables, time_tables
@@ -73,7 +73,7 @@ def _rank_findings(test: Ranking) -> list[str]:
     beaten = [p.second if p.first == focus else p.first for p in pairs if p.better == focus]
     sides = {"better": beaten, "worse": [str(p.better) for p in pairs if p.better != focus]}
     shown = [
-        f"significantly {side} than {listed(list(map(show, names)))}"
+        f"significantly {side} than {list_others(test, focus, names)}"
         for side, names in sides.items()
         if names
     ]
@@ -103,10 +103,15 @@ def _worse_than_baseline(points: list[Comparison], metric: str) -> list[str]:
     shown = first.display_name(baseline)
     if not names:
         return [f"No method is below {shown} on average."]
-    who = listed(
-        [f"{first.display_name(n)} ({extent})" for n, extent in zip(names, extents, strict=True)]
-    )
-    return [f"Below {shown} on average, significantly or not, and {unit}: {who}."]
+    who = [f"{first.display_name(n)} ({extent})" for n, extent in zip(names, extents, strict=True)]
+    if len(who) <= MAX_NAMED:
+        return [f"Below {shown} on average, significantly or not, and {unit}: {listed(who)}."]
+    n_others = len(set(first.competitors) - {baseline})
+    where = " at some setting" if first.point else ""
+    return [
+        f"{len(who)} of the {n_others} other methods are below {shown} on average{where}, "
+        f"significantly or not. The furthest below, and {unit}: {listed(who[:3])}."
+    ]
 
 
 def experiment_chapter(results: ResultFiles, name: str, view: View) -> Chapter:
@@ -175,7 +180,7 @@ def _tests(results: ResultFiles, view: View, analysis: Analysis) -> list[Item]:
     items: list[Item] = []
     scopes = {first.label: with_classifier(first) for first, *_ in by_classifier(results)}
     for test in analysis.tests:
-        items.append(Section(test.title, [conclusion(test)]))
+        items.append(Section(test.scores.display_title, [conclusion(test)]))
         scope, several = scopes.get(test.scores.label, ""), len(test.mean_ranks) > 2
         if several and (test.over_folds or not view.shows("findings")):
             items.append(diagram_plot(test, scope=scope))

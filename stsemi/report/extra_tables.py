@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from stsemi.experiment.result_files import TIME, ResultFiles
-from stsemi.report.document import Section, TextTable, group_starts
+from stsemi.report.document import PUBLISHED_NAMES, Section, TextTable, group_starts
 from stsemi.report.experiment import (
     Comparison,
     by_classifier,
@@ -44,6 +44,12 @@ def gain_tables(results: ResultFiles, metric: str = "accuracy") -> list[TextTabl
     ]
 
 
+def sorted_gains(comparison: Comparison, baseline: str, metric: str) -> pd.DataFrame:
+    """`Comparison.gains`, with the columns from the largest mean to the smallest or missing."""
+    gains = comparison.gains(baseline, metric)
+    return gains[gains.mean(skipna=False).sort_values(ascending=False, kind="stable").index]
+
+
 def _gain_table(points: list[Comparison], baseline: str, metric: str) -> TextTable:
     first = points[0]
     swept = [", ".join(setting_name(first, name) for name in first.point)] if first.point else []
@@ -55,7 +61,7 @@ def _gain_table(points: list[Comparison], baseline: str, metric: str) -> TextTab
     best = set()
     for comparison in points:
         point_cells = [format_point(comparison.point)] if swept else []
-        gains = comparison.gains(baseline, metric)
+        gains = sorted_gains(comparison, baseline, metric)
         folds = comparison.folds.pivot(
             index=["dataset", "repeat", "fold"], columns="algorithm", values=metric
         )
@@ -154,59 +160,112 @@ def admitted_tables(results: ResultFiles) -> list[TextTable]:
 
 
 _MAX_ERROR_LENGTH = 300
+#: The defaults of the built-in methods in results whose manifest does not record them. These
+#: describe stored results, so they stay as they are when a default changes.
+_UNRECORDED_DEFAULTS: dict[str, dict[str, Any]] = {
+    "svm": {"C": 1.0, "kernel": "rbf", "gamma": "auto"},
+    "knn": {"n_neighbors": 3},
+    "cart": {"criterion": "gini", "min_samples_split": 10},
+    "auto": {"semi_supervised": True, "balanced": False},
+    "co-bagging": {"n_estimators": 3, "rounds": 40, "pool_size": 100},
+    "co-forest": {"n_estimators": 6, "threshold": 0.75},
+    "democratic": {"estimators": None},
+    "ebsa": {"edit": False},
+    "label-spreading": {"n_neighbors": 7, "alpha": 0.2},
+    "self-training": {"share": 0.1},
+    "setred": {"theta": 0.1, "rounds": 40, "pool": 1.0},
+    "snnrce": {"alpha": 0.1},
+    "st-de": {"percent": 2.0, "generations": 20},
+    "st-dp": {"percent": 2.0},
+    "st-dp-cew": {"percent": 2.0, "alpha": 0.05, "accept": "left"},
+    "st-dp-nf": {"percent": 2.0},
+    "st-dp-seg": {"percent": 2.0, "semi_supervised": True},
+    "st-fcm": {"threshold": None},
+    **{name: {} for name in ("all-labels", "st-opf", "sttsc", "supervised", "tri-training")},
+}
+_FORMAT_1_DEFAULTS = _UNRECORDED_DEFAULTS | {
+    "auto": {"semi_supervised": True},
+    "setred": {"theta": 0.1, "rounds": 40, "pool": 0.25},
+}
+#: scikit-learn's classifiers have many parameters. For the built-in ones, a paper needs these.
+_MAIN_PARAMETERS = {
+    "svm": {"C", "kernel", "gamma"},
+    "cart": {"criterion", "min_samples_split"},
+    "forest": {"n_estimators", "max_features"},
+    "logistic": {"C", "max_iter"},
+    "boosting": {"learning_rate", "max_iter", "max_leaf_nodes", "min_samples_leaf"},
+}
+#: The parameters of a fit that do not describe its method.
+_NOT_SHOWN = {"random_state", "n_jobs", "verbose", "warm_start"}
+#: What None means, by method and parameter. Any other default of None is left out.
+_MEANING_OF_NONE = {
+    ("st-fcm", "threshold"): "1 / classes",
+    ("democratic", "estimators"): "naive Bayes, decision tree, 3-NN",
+}
 
 
 def provenance(results: ResultFiles) -> Section:
     config, manifest = results.config, results.manifest
     versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
-    paragraphs = [f"{protocol(results)}, seed {config['seed']}. Computed with {versions}."]
+    paragraphs = [
+        f"{protocol(results)}, seed {config['seed']}. Computed with {versions}. "
+        "manifest.json has the checksum of each data set."
+    ]
     if results.published:
         paragraphs.append(f"Published values: {results.published.citation}")
     data = TextTable(
         "Data sets.",
-        ["Data set", "Rows", "Features", "Classes", "SHA-256"],
+        ["Data set", "Rows", "Features", "Classes"],
         [
-            [name, f"{d['rows']:,}", str(d["features"]), str(len(d["classes"])), d["sha256"][:16]]
+            [name, f"{d['rows']:,}", str(d["features"]), str(len(d["classes"]))]
             for name, d in manifest["data"].items()
         ],
-        ["manifest.json has each checksum in full."],
-        text_columns={4},
         name=f"{results.name} data",
     )
-    methods = TextTable(
+    return Section("", paragraphs, [data, _parameter_table(results)])
+
+
+def _parameter_table(results: ResultFiles) -> TextTable:
+    rows = []
+    for section in ("classifiers", "algorithms"):
+        names = display_names(results, section)
+        for entry in results.config[section]:
+            name, use = names[entry["name"]], entry["use"]
+            basis = PUBLISHED_NAMES.get(use) or use.rpartition(":")[2]
+            parameters = _parameters(entry, _defaults(results, section, entry))
+            rows.append([name, "" if basis == name else basis, parameters])
+    header = ["Name", "Based on", "Parameters"]
+    if not any(basis for _, basis, _ in rows):
+        header, rows = ["Name", "Parameters"], [[name, values] for name, _, values in rows]
+    return TextTable(
         "Classifiers and algorithms.",
-        ["Name", "Uses", "Parameters"],
-        [
-            [
-                display_names(results, kind)[entry["name"]],
-                entry["use"],
-                _parameters(entry["params"]),
-            ]
-            for kind in ("classifiers", "algorithms")
-            for entry in config[kind]
-        ],
+        header,
+        rows,
         text_columns={1, 2},
+        rules={len(results.config["classifiers"])},
         name=f"{results.name} methods",
     )
-    return Section("", paragraphs, [data, methods])
 
 
-def failures(results: ResultFiles) -> list[TextTable]:
-    """A table with each error once, if any fit failed."""
-    fits = defaultdict(list)
-    for fit in results.manifest["failed"]:
-        fits[fit["algorithm"], fit["error"][:_MAX_ERROR_LENGTH]].append(fit)
-    first = "{dataset}, {classifier}, repeat {repeat}, fold {fold}"
-    rows = [
-        [algorithm, str(len(same)), first.format_map(same[0]), error]
-        for (algorithm, error), same in fits.items()
-    ]
-    header = ["Algorithm", "Fits", "First on", "Error"]
-    return [TextTable("Fits that failed.", header, rows, text_columns={2, 3})] if rows else []
+def _defaults(results: ResultFiles, section: str, entry: dict[str, Any]) -> dict[str, Any] | None:
+    """The values that the entry's other parameters had in the run, or None if they are unknown."""
+    manifest = results.manifest
+    unrecorded = _FORMAT_1_DEFAULTS if manifest["format_version"] == 1 else _UNRECORDED_DEFAULTS
+    recorded = manifest.get("defaults", {}).get(section, {})
+    return recorded.get(entry["name"], unrecorded.get(entry["use"]))
 
 
-def _parameters(params: dict[str, Any]) -> str:
-    return "; ".join(f"{name}: {_setting(value)}" for name, value in params.items()) or "defaults"
+def _parameters(entry: dict[str, Any], defaults: dict[str, Any] | None) -> str:
+    """Such as "percent: 2; alpha: 0.05"."""
+    use, values = entry["use"], {}
+    for name, value in (defaults or {}).items():
+        value = _MEANING_OF_NONE.get((use, name)) if value is None else value
+        if value is not None and name in _MAIN_PARAMETERS.get(use, {name} - _NOT_SHOWN):
+            values[name] = value
+    parts = [f"{name}: {_setting(value)}" for name, value in (values | entry["params"]).items()]
+    if defaults is None:
+        parts.append("the class's defaults (not recorded)")
+    return "; ".join(parts) or "none"
 
 
 def _setting(value: Any) -> str:
@@ -214,3 +273,17 @@ def _setting(value: Any) -> str:
         if isinstance(value, dict) and key in value:
             return f"{verb} over {listed(list(map(value_label, value[key])))}"
     return value_label(value)
+
+
+def failures(results: ResultFiles) -> list[TextTable]:
+    """A table with each error once, if any fit failed."""
+    names, fits = display_names(results, "algorithms"), defaultdict(list)
+    for fit in results.manifest["failed"]:
+        fits[fit["algorithm"], fit["error"][:_MAX_ERROR_LENGTH]].append(fit)
+    first = "{dataset}, {classifier}, repeat {repeat}, fold {fold}"
+    rows = [
+        [names[algorithm], str(len(same)), first.format_map(same[0]), error]
+        for (algorithm, error), same in fits.items()
+    ]
+    header = ["Algorithm", "Fits", "First on", "Error"]
+    return [TextTable("Fits that failed.", header, rows, text_columns={2, 3})] if rows else []

@@ -223,7 +223,7 @@ def save_figure(
     return paths
 
 
-#: Fixed colours for the most common methods.
+#: Fixed colours for the built-in methods.
 _BUILT_IN_COLOURS = {
     "supervised": "#000000",
     "st-dp": "#0072B2",
@@ -240,6 +240,12 @@ _BUILT_IN_COLOURS = {
     "label-spreading": "#FB9A99",
     "auto": "#882255",
     "all-labels": "#999999",
+    "st-dp-seg": "#D55E00",
+    "snnrce": "#4D6A7A",
+    "ebsa": "#6B6B00",
+    "sttsc": "#D2B48C",
+    "co-bagging": "#88D8B0",
+    "distill": "#5A2D0C",
 }
 #: For any other method. Markers and dashes distinguish the methods without colour.
 _OTHER_COLOURS = ("#E31A1C", "#7B2FBE", "#FF7F00", "#00B5AD", "#F020C0")
@@ -274,7 +280,7 @@ def _style_indices(names: Collection[str]) -> dict[str, int]:
             len(_BUILT_IN_COLOURS) + (start + step) % len(_OTHER_COLOURS)
             for step in range(len(_OTHER_COLOURS))
         ]
-        indices[name] = next(p for p in [*own, *range(len(names))] if p not in indices.values())
+        indices[name] = next(p for p in chain(own, count()) if p not in indices.values())
     return indices
 
 

@@ -1,5 +1,6 @@
 """LaTeX that needs only booktabs, and graphicx for a figure. Tables are cut to fit the page."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -12,8 +13,10 @@ from stsemi.report.table_layout import Layout, lay_out, wrap
 #: In points: the text of a 10 pt article, a journal's column, and a margin for bold cells.
 _ARTICLE, _COLUMN, _MARGIN = 345, 240, 10
 _GAP = 6
-#: On a page like an article's, and on one of two columns, which is also taller.
-_LINES_PER_FLOAT, _LINES_PER_WIDE_FLOAT = 44, 64
+#: In points. Notes are as wide as their table, but no narrower than this.
+_NARROWEST_NOTES = 150
+#: With the notes: on a page like an article's, and on one of two columns, which is also taller.
+_LINES_PER_FLOAT, _LINES_PER_WIDE_FLOAT = 48, 68
 #: LaTeX stops with an error when too many floats wait for a page.
 _WAITING_FLOATS = 12
 #: A line may end here without being stretched.
@@ -106,6 +109,10 @@ def table(table: TextTable, page: float | None = None) -> str:
     taken = max(sum(layout.widths[c] + _GAP for c in panel) for panel in layout.panels)
     kind, where = ("table*", "tp") if min(page or 0, taken) > _COLUMN else ("table", "htbp")
     max_lines = _LINES_PER_WIDE_FLOAT if (page or 0) >= 2 * _COLUMN else _LINES_PER_FLOAT
+    notes = " ".join(table.all_notes())
+    # Every part of a table gets the notes, which leave less room for its rows.
+    note_lines = math.ceil(width(notes) / max(taken, _NARROWEST_NOTES))
+    max_lines = max(max_lines - note_lines, max_lines // 2)
     floats: list[list[str]] = [[]]
     used = 0
     for tabular, lines in _tabulars(table, layout, max_lines):
@@ -114,21 +121,36 @@ def table(table: TextTable, page: float | None = None) -> str:
             used = 0
         floats[-1].append(tabular)
         used += lines
-    notes = table.all_notes()
     output = []
     for index, tabulars in enumerate(floats):
         output += [rf"\begin{{{kind}}}[{where}]", r"\centering"]
         if index == 0 and table.caption:
             label = rf"\label{{tab:{slug(table.name)}}}" if table.name else ""
             output.append(f"\\caption{{{paragraph(table.caption)}}}{label}\\smallskip")
+        elif index > 0:
+            number = r"\tablename~\thetable{} " if table.caption else ""
+            output.append(rf"{number}(continued)\par\smallskip")
         output.append(rf"\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}")
-        if index > 0:
-            output.append(r"(continued)\par\smallskip")
-        output.append("\n\\par\\medskip\n".join(tabulars))
-        if notes and index == len(floats) - 1:
-            output.append(rf"\par\smallskip\raggedright {paragraph(' '.join(notes))}\par")
-        output.append(rf"\end{{{kind}}}")
+        output += [_with_notes(tabulars, notes), rf"\end{{{kind}}}"]
     return "\n".join(output)
+
+
+def _with_notes(tabulars: list[str], notes: str) -> str:
+    """The tabulars below one another, and the notes below them in a box of the same width."""
+    if not notes:
+        return "\n\\par\\medskip\n".join(tabulars)
+    stacked = "\\medskip\n".join(f"\\hbox{{%\n{tabular}}}" for tabular in tabulars)
+    narrowest = f"{_NARROWEST_NOTES}pt"
+    return "\n".join(
+        [
+            rf"\sbox0{{\vbox{{{stacked}}}}}",
+            rf"\dimen0=\ifdim\wd0<{narrowest} {narrowest}\else\wd0\fi",
+            r"\ifdim\dimen0>\linewidth \dimen0=\linewidth\fi",
+            r"\begin{minipage}{\dimen0}\centering\usebox0\par\smallskip",
+            rf"\raggedright {paragraph(notes)}\par",
+            r"\end{minipage}",
+        ]
+    )
 
 
 def _unbroken(table: TextTable) -> TextTable:

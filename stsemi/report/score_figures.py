@@ -21,6 +21,7 @@ from stsemi.report.experiment import (
     point_label,
     value_label,
 )
+from stsemi.report.extra_tables import sorted_gains
 from stsemi.report.figure_style import (
     COLOURS,
     Plot,
@@ -232,7 +233,7 @@ def _number_axis(axes: Axes, x: Floats, as_percent: bool) -> None:
 def gain_plots(results: ResultFiles, metric: str) -> Iterator[Plot]:
     for comparison in comparisons(results):
         if (baseline := comparison.baseline) and len(comparison.algorithms) > 1:
-            gains = comparison.gains(baseline, metric)
+            gains = sorted_gains(comparison, baseline, metric)
             what = f"in {METRIC_NAMES[metric]} over {comparison.display_name(baseline)}"
             names: list[str] = [comparison.display_name(name) for name in gains.columns]
             draw = partial(_gain_figure, gains, names, f"gain {what} (points)")

@@ -1,5 +1,6 @@
 from stsemi.report.experiment import read_experiment
 from stsemi.report.extra_tables import admitted_tables, gain_tables
+from stsemi.report.score_figures import gain_plots
 
 GAINS = {"a": [3, 3, 3], "b": [-2, -2, -2], "c": [1, -1, -1], "d": [0, 0, 0]}
 
@@ -12,10 +13,19 @@ def test_gain_and_how_often_a_method_hurts(experiment):
     algorithms = ["st-dp", "supervised", "all-labels"]
     (table,) = gain_tables(experiment(datasets=list(GAINS), algorithms=algorithms, score=score))
     assert table.rows == [
-        ["st-dp", "+0.17", "-2.00", "+3.00", "2 of 4", "1 of 4", "42%"],
-        ["all-labels", "+9.00", "+9.00", "+9.00", "0 of 4", "0 of 4", "0%"],
+        ["All labels", "+9.00", "+9.00", "+9.00", "0 of 4", "0 of 4", "0%"],
+        ["ST-DP", "+0.17", "-2.00", "+3.00", "2 of 4", "1 of 4", "42%"],
     ]
-    assert table.best == {(0, 1)}
+    assert table.best == {(1, 1)}
+
+
+def test_gains_are_sorted_in_the_table_and_the_figure(experiment):
+    scores = {"broken": None, "low": 68, "supervised": 70, "high": 73, "middle": 71}
+    results = experiment(algorithms=list(scores), score=lambda fit: scores[fit["algorithm"]])
+    order = ["high", "middle", "low", "broken"]
+    assert [row[0] for row in gain_tables(results)[0].rows] == order
+    [plot] = gain_plots(results, "accuracy")
+    assert [label.get_text() for label in plot.figure().axes[0].get_yticklabels()] == order
 
 
 def test_a_method_that_hurts_is_not_the_best(experiment):
@@ -28,7 +38,7 @@ def test_no_gain_is_averaged_over_fewer_data_sets(experiment):
     results = experiment(
         score=lambda fit: None if (fit["dataset"], fit["algorithm"]) == ("a", "supervised") else 70
     )
-    assert gain_tables(results)[0].rows[0][:3] == ["st-dp", "failed", ""]
+    assert gain_tables(results)[0].rows[0][:3] == ["ST-DP", "failed", ""]
 
 
 def test_no_table_without_a_baseline(experiment):

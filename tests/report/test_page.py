@@ -89,9 +89,9 @@ def test_the_page_opens_with_who_leads_and_who_hurts(experiment):
     )
     assert report(results.folder, "--part", "findings", "--part", "scores").exit_code == 0
     page = Tags(results.folder / "report.html")
-    assert "The highest mean accuracy with knn, 73.00%, goes to st-dp." in page.text
-    assert "st-dp is significantly better than supervised and st-de (" in page.text
-    assert "by how many points: st-de (-1.50)." in page.text
+    assert "The highest mean accuracy with KNN, 73.00%, goes to ST-DP." in page.text
+    assert "ST-DP is significantly better than Supervised and ST-DE (" in page.text
+    assert "by how many points: ST-DE (-1.50)." in page.text
     tags = [tag for tag, _ in page.found]
     assert tags.index("img") < tags.index("table")
     tints = [attributes.get("style") for tag, attributes in page.found if tag == "td"]
@@ -99,6 +99,18 @@ def test_the_page_opens_with_who_leads_and_who_hurts(experiment):
         None,
         *(f"background: rgb({c})" for c in ("0 114 178 / 0.24", "213 94 0 / 0.12")),
     ]
+
+
+def test_the_findings_on_many_methods_name_few_of_them(experiment):
+    levels = {"mine": 80, "supervised": 70} | {f"rival-{n}": 69 - n for n in range(8)}
+    results = experiment(
+        datasets="abcdefghijkl", algorithms=list(levels), score=lambda fit: levels[fit["algorithm"]]
+    )
+    text = report(results.folder, "--format", "markdown", "--part", "findings").stdout
+    assert "mine is significantly better than all others (" in text
+    assert "8 of the 9 other methods are below Supervised" in text
+    assert "rival-7 (-8.00), rival-6 (-7.00) and rival-5 (-6.00)." in text
+    assert text.count("rival") == 3
 
 
 def test_a_sweep_is_tested_point_by_point_only_on_request(experiment):
@@ -113,7 +125,7 @@ def test_a_sweep_is_tested_point_by_point_only_on_request(experiment):
 def test_one_part_as_markdown_in_another_metric(experiment):
     results = experiment(score=lambda fit: 70 + 2 * (fit["algorithm"] == "st-dp"))
     result = report(results.folder, "--format", "markdown", "--part", "gains", "--metric", "kappa")
-    assert "kappa over supervised" in result.stdout
+    assert "kappa over Supervised" in result.stdout
     assert "**+2.00**" in result.stdout
     assert "Scores" not in result.stdout
     assert not (results.folder / "report.html").exists()

@@ -117,11 +117,11 @@ def traced(results):
 def test_the_trace_says_what_a_filter_caught_and_cost(experiment):
     results = traced(experiment())
     assert filter_tables(results)[0].rows == [
-        ["st-dp", "1.7", "28.0", "8.0", "4.0 (50.0%)", "7.3 (36.7%)", "71.4%", "76.0%"]
+        ["ST-DP", "1.7", "28.0", "8.0", "4.0 (50.0%)", "7.3 (36.7%)", "71.4%", "76.0%"]
     ]
     assert [row[:2] for row in filter_tables(results, True)[0].rows] == [
-        ["a", "st-dp"],
-        ["b", "st-dp"],
+        ["a", "ST-DP"],
+        ["b", "ST-DP"],
     ]
     figures = Results(results).trace_figures()
     curves = [axes.lines[0].get_ydata() for axes in figures["trace-knn"].axes]
@@ -142,7 +142,7 @@ def test_what_tuning_chose_is_counted(experiment):
     chosen = [json.dumps({"classifier.n_neighbors": k}) for k in (1, 5, 5, 5)]
     results.folds["tuned"] = [""] * 4 + chosen
     assert tuning_tables(results)[0].rows == [
-        ["st-dp", "n neighbors of knn", "a", "5 (75%), 1 (25%)"]
+        ["ST-DP", "n neighbors of KNN", "a", "5 (75%), 1 (25%)"]
     ]
 
 

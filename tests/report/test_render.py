@@ -75,3 +75,12 @@ def test_latex_compiles_alone_and_as_input_and_fits_the_page(tmp_path, awkward_n
         r"\input{table}\typeout{went on}\end{document}"
     )
     assert "went on" in compile_latex(tmp_path, "paper.tex")
+
+
+def test_each_part_of_a_split_table_has_the_notes():
+    rows = [[str(row), "1.00"] for row in range(120)]
+    parts = render([TextTable("long", ["n", "x"], rows, ["A note."])], "latex").split(
+        r"\end{table}"
+    )
+    assert len(parts[:-1]) == 3
+    assert all("A note." in part for part in parts[:-1])

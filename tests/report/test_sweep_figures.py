@@ -3,8 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from stsemi.report.figure_style import file_stems, series_style
+from stsemi.experiment.methods import algorithms
+from stsemi.report.experiment import comparisons
+from stsemi.report.figure_style import file_stems, method_styles, series_style
 from stsemi.report.score_figures import sweep_plots, write_sweep_figures
+from stsemi.report.wording import View
 from stsemi.results import Results
 
 
@@ -35,7 +38,7 @@ def test_a_spread_stays_between_0_and_100(experiment, values):
     _, plot = sweep_plots(experiment(algorithms=percent_sweep(values), score=score))
     axes = plot.draw().axes[0]
     assert tuple(axes.dataLim.intervaly) == pytest.approx((0, 100))
-    assert axes.get_xlabel() == "percent of st-dp"
+    assert axes.get_xlabel() == "percent of ST-DP"
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,7 @@ def test_files_stay_in_the_folder_and_have_the_same_bytes_each_time(experiment):
     before = [path.read_bytes() for path in paths]
     assert [path.read_bytes() for path in write_sweep_figures(results)] == before
     legend = next(sweep_plots(results)).draw().legends[0]
-    assert [text.get_text() for text in legend.get_texts()] == ["supervised", "_д$^$"]
+    assert [text.get_text() for text in legend.get_texts()] == ["Supervised", "_д$^$"]
 
 
 def test_names_that_differ_get_files_that_differ(tmp_path):
@@ -126,3 +129,12 @@ def test_names_that_differ_get_files_that_differ(tmp_path):
 
 def test_many_series_look_different():
     assert len({(s["color"], s["marker"]) for s in map(series_style, range(77))}) == 77
+
+
+@pytest.mark.parametrize("n_own", [3, 12, 24])
+def test_24_methods_differ_in_colour_and_also_in_black_and_white(experiment, n_own):
+    names = [*(f"mine-{n}" for n in range(n_own)), *algorithms()][:24]
+    [comparison] = comparisons(experiment(algorithms=names, datasets="a", folds=2))
+    styles = method_styles(comparison, View()).values()
+    assert len({style["color"] for style in styles}) == len(names)
+    assert len({(style["marker"], style["linestyle"]) for style in styles}) == len(names)

@@ -18,7 +18,7 @@ def test_wus_layout_has_folds_then_mar_and_the_published_value(experiment):
         return 90 + fit["fold"] + (fit["algorithm"] == "st-dp") * (fit["classifier"] == "svm")
 
     (table,) = score_tables(experiment(**WU, published="wu2018", score=score))
-    assert table.groups == ["", "svm", "svm", "knn", "knn"]
+    assert table.groups == ["", "SVM", "SVM", "KNN", "KNN"]
     assert table.rows[2:] == [
         ["3", "93.00", "94.00", "93.00", "93.00"],
         ["MAR", "92.00", "93.00", "92.00", "92.00"],
@@ -60,7 +60,7 @@ def test_lius_layout_keeps_the_reference_out_of_the_contest(experiment):
     ]
     assert table.rows[-1] == ["Mean", "53.00", "63.00", "93.00"]  # iris has no published value
     assert table.best == {(0, 2), (3, 2), (4, 2)}
-    assert "Share of U that st-dp-cew kept: 63.0% (bupa), 63.0% (iris)." in table.notes
+    assert "Share of U that ST-DP-CEW kept: 63.0% (bupa), 63.0% (iris)." in table.notes
     assert not score_tables(results, View(["kappa"]))[0].minor
 
 

@@ -94,16 +94,26 @@ class Scores:
     unscored: Sequence[str] = ()
     #: The names to show, where they are not those of `table`.
     shown: Mapping[str, str] = field(default_factory=dict)
+    #: The same for `label`.
+    shown_label: str = ""
 
     @property
     def title(self) -> str:
         return ": ".join(filter(None, [self.source, self.label]))
 
+    @property
+    def display_title(self) -> str:
+        """The title in headings and captions. JSON and file names use `title`."""
+        return ": ".join(filter(None, [self.source, self.shown_label or self.label]))
+
     def by_dataset(self) -> Iterator["Scores"]:
         """Each data set as a comparison of its own."""
         for dataset, table in self.table.groupby(level="dataset", sort=False):
-            label = ", ".join(filter(None, [str(dataset), self.label]))
-            yield replace(self, label=label, table=table, over_folds=True)
+            label, shown_label = (
+                ", ".join(filter(None, [str(dataset), own]))
+                for own in (self.label, self.shown_label or self.label)
+            )
+            yield replace(self, label=label, shown_label=shown_label, table=table, over_folds=True)
 
 
 def score_table(rows: pd.DataFrame, datasets: list[str], methods: list[str]) -> pd.DataFrame:
@@ -154,6 +164,7 @@ def comparison_scores(comparison: Comparison, metric: str) -> Scores:
         draws=results.is_transductive,
         lower_is_better=metric == TIME,
         shown=display_names(results, "algorithms"),
+        shown_label=comparison.display_label,
     )
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,9 @@ from stsemi.stats.friedman import ChiSquare, nemenyi_distance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+#: A sentence with more methods than this is shortened, where that is possible.
+MAX_NAMED = 6
 
 
 def p_text(p_value: float) -> str:
@@ -69,7 +72,7 @@ def statistics(test: Ranking) -> list[str]:
 
 
 def conclusion(test: Ranking) -> str:
-    """The outcome in plain words. It names exactly the pairs that have a `better`."""
+    """The outcome in plain words. It names or counts exactly the pairs that have a `better`."""
     alpha, k = test.options.alpha, len(test.mean_ranks)
     level = f"At α = {alpha:g}"
     if test.over_folds:
@@ -110,18 +113,43 @@ def _friedman_over_folds(test: Ranking) -> str:
     return f", Wu's test over folds shows {found}. Allowing for the folds' overlap,"
 
 
-def _findings(test: Ranking) -> str:
+def list_others(test: Ranking, method: str, others: Sequence[str]) -> str:
+    """Some of the methods other than `method`: a list, or "all others" with any exceptions."""
+    exceptions = [name for name in test.mean_ranks if name != method and name not in others]
+    if len(others) > 2 and not exceptions:
+        return "all others"
+    if len(others) > max(MAX_NAMED, len(exceptions)):
+        return f"all others except {listed([*map(test.display_name, exceptions)])}"
+    return listed([*map(test.display_name, others)])
+
+
+def _differences(test: Ranking) -> list[str]:
+    """A clause for each method that is better than others, or one for all that beat the control."""
+    control, clauses = test.options.control, []
     beaten: dict[str, list[str]] = {name: [] for name in test.mean_ranks}
     for pair in test.pairs:
         if pair.better is not None:
             beaten[pair.better].append(pair.second if pair.better == pair.first else pair.first)
-    beats = "is better than" if test.metric != NO_DIRECTION else "ranks ahead of"
-    findings = [
-        f"{test.display_name(name)} {beats} {listed([*map(test.display_name, rest)])}"
-        for name, rest in beaten.items()
-        if rest
-    ]
-    control = test.options.control
+    winners = [name for name, rest in beaten.items() if rest]
+    singular, plural = "is better than", "are better than"
+    if test.metric == NO_DIRECTION:
+        singular, plural = "ranks ahead of", "rank ahead of"
+    if control is not None and (ahead := [name for name in winners if name != control]):
+        verb = singular if len(ahead) == 1 else plural
+        clauses.append(f"{list_others(test, control, ahead)} {verb} {test.display_name(control)}")
+        winners = [name for name in winners if name == control]
+    # Among many methods, the clauses of the lower ranks would repeat the same names.
+    n_named = len(winners) if len(winners) <= MAX_NAMED else 1
+    for name in winners[:n_named]:
+        losers = list_others(test, name, beaten[name])
+        clauses.append(f"{test.display_name(name)} {singular} {losers}")
+    if n_more := sum(len(beaten[name]) for name in winners[n_named:]):
+        clauses.append(f"{n_more} more pairs differ, as the table of pairs shows")
+    return clauses
+
+
+def _findings(test: Ranking) -> str:
+    control, findings = test.options.control, _differences(test)
     if len(test.pairs) == 1:
         remaining = f"between {listed([*map(test.display_name, test.mean_ranks)])}"
     elif control is None:
@@ -151,7 +179,7 @@ def sections(test: Ranking) -> list[Section]:
     if test.options.rope is not None:
         tables.append(_bayesian_table(test))
     return [
-        Section(test.title, [" ".join(statistics(test))], tables),
+        Section(test.scores.display_title, [" ".join(statistics(test))], tables),
         Section("", [conclusion(test)]),
     ]
 
@@ -164,7 +192,9 @@ def _rank_table(test: Ranking) -> TextTable:
     ]
     direction = "lowest" if test.options.lower_is_better else "highest"
     first = " in the first repeat" if test.n_paired > test.n_blocks else ""
-    caption = f"Mean ranks{first}, {test.title} (1 is the {direction} {test.metric_name})"
+    caption = (
+        f"Mean ranks{first}, {test.scores.display_title} (1 is the {direction} {test.metric_name})"
+    )
     header = ["method", "mean rank", f"mean {test.metric_name}"]
     return TextTable(caption, header, rows, name=_name(test, "ranks"))
 
@@ -179,7 +209,7 @@ def _control_tables(test: Ranking) -> list[TextTable]:
         for name, (plain, _, p_adjusted) in test.rank_tests().items()
     ]
     control = test.display_name(test.options.control or "")
-    caption = f"For reference: tests of mean ranks against {control}, {test.title}"
+    caption = f"For reference: tests of mean ranks against {control}, {test.scores.display_title}"
     note = (
         "Many papers report these. They change with the other methods ranked, so the conclusion "
         "is based on Wilcoxon's tests."
@@ -205,7 +235,7 @@ def _pair_table(test: Ranking) -> TextTable:
     first = ", in the first repeat" if test.n_paired > test.n_blocks else ""
     notes.append(f"Win/tie/loss is counted from the side of A{first}.")
     return TextTable(
-        f"{name}, {test.title}",
+        f"{name}, {test.scores.display_title}",
         header,
         rows,
         notes,
@@ -248,7 +278,7 @@ def _bayesian_table(test: Ranking) -> TextTable:
         f"{test.options.rope:g} counts as practically equivalent."
     )
     return TextTable(
-        f"Bayesian {name} over {test.n_paired} {test.unit}, {test.title}",
+        f"Bayesian {name} over {test.n_paired} {test.unit}, {test.scores.display_title}",
         ["A", "B", f"A is {side}", "equivalent", f"B is {side}"],
         rows,
         [note],

@@ -1,6 +1,7 @@
 import json
 from itertools import combinations
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,7 @@ def test_sweep_points_and_classifiers_are_tested_apart(experiment):
     tests = analyse(results).tests
     assert [test.n_blocks for test in tests] == [4] * 4
     assert tests[-1].title == "trial: svm, noise 0.2"
+    assert sections(tests[-1])[0].heading == "trial: SVM, noise 0.2"
     rows = results.folds.query("classifier != 'knn' and noise == 0.2")
     means = rows.pivot_table("accuracy", "dataset", "algorithm").to_numpy()
     assert tests[-1].corrected.chi2 == pytest.approx(stats.friedmanchisquare(*means.T).statistic)
@@ -114,7 +116,7 @@ def test_pseudo_labeling_more_is_not_called_better(experiment):
     results = experiment(datasets="abcdefg", score=lambda fit: 70 + (fit["algorithm"] == "st-dp"))
     results.folds["pseudo_labeled"] = results.folds["accuracy"]
     (test,) = analyse(results, Options(metric="pseudo_labeled")).tests
-    assert "st-dp ranks ahead of supervised" in conclusion(test)
+    assert "ST-DP ranks ahead of Supervised" in conclusion(test)
     assert "better" not in render(sections(test), "text")
     assert gain_tables(results, "pseudo_labeled") == []
 
@@ -133,22 +135,65 @@ def test_too_few_data_sets_for_any_pair_is_said(scores):
     assert "cannot separate" in diagram(test).get_supxlabel()
 
 
-@pytest.mark.parametrize("control", [None, "c"])
-def test_bars_join_exactly_the_pairs_without_a_difference(control):
-    test = ranked(steady_and_erratic(), control=control)
+def marks(figure, gid):
+    return [line for axes in figure.axes for line in axes.lines if line.get_gid() == gid]
+
+
+def test_bars_join_exactly_the_pairs_without_a_difference():
+    test = ranked(steady_and_erratic())
     assert list(test.mean_ranks) == ["a", "b", "c"]
-    lines = diagram(test).axes[0].lines
-    lanes = [line.get_xdata()[1] for line in lines[:3]]
-    bars = [line.get_xdata() for line in lines if line.get_gid() == "members"]
+    figure = diagram(test)
     joined = {
-        frozenset("abc"[lanes.index(x)] for x in pair)
-        for bar in bars
-        for pair in combinations(bar, 2)
+        frozenset("abc"[row] for row in pair)
+        for bar in marks(figure, "members")
+        for pair in combinations(bar.get_ydata(), 2)
     }
-    joined = {pair for pair in joined if control is None or control in pair}
     assert joined == {frozenset((p.first, p.second)) for p in test.pairs if p.better is None}
     assert joined == {frozenset("ac"), frozenset("bc")}
-    assert sum(line.get_linestyle() == ":" for line in lines) == (control is None)
+    assert sum(line.get_linestyle() == ":" for line in figure.axes[1].lines) == 1
+
+
+@pytest.mark.parametrize(("control", "hollow"), [("c", "ab"), ("a", "c")])
+def test_hollow_dots_do_not_differ_from_the_control(control, hollow):
+    dots = marks(diagram(ranked(steady_and_erratic(), control=control)), "rank")
+    assert [dot.get_markerfacecolor() == "white" for dot in dots] == [n in hollow for n in "abc"]
+
+
+@pytest.mark.parametrize("control", [None, "b"])
+@pytest.mark.parametrize("k", [3, 24])
+def test_each_method_has_a_row_with_a_dot_at_its_mean_rank(k, control):
+    scores = np.random.default_rng(0).normal(size=(20, k))
+    test = ranked(scores, ascii_lowercase, control=control)
+    figure = diagram(test)
+    names = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    shown = {names[dot.get_ydata()[0]]: dot.get_xdata()[0] for dot in marks(figure, "rank")}
+    expected = stats.rankdata(-scores, axis=1).mean(axis=0)
+    assert shown == pytest.approx(dict(zip(ascii_lowercase, expected, strict=False)))
+
+
+def test_the_classic_diagram_joins_equal_ranks_and_keeps_its_ruler_clear():
+    figure = diagram(ranked(np.tile([3.0, 2, 2, 1], (20, 1))), classic=True)
+    [(start, end)] = [bar.get_xdata() for bar in marks(figure, "bar")]
+    assert 2.4 < start < 2.5 < end < 2.6
+    figure.draw_without_rendering()
+    title, ruler = figure.texts[0], figure.axes[0].texts[0]
+    assert ruler.get_text().startswith("CD")
+    assert ruler.get_window_extent().y1 < title.get_window_extent().y0
+
+
+@pytest.mark.parametrize(
+    ("control", "expected"),
+    [
+        (None, ": a is better than all others; 36 more pairs differ, as the table of pairs shows."),
+        ("a", ": a is better than all others."),
+        ("b", ": a is better than b; b is better than all others except a."),
+        ("d", ": a, b and c are better than d; d is better than e, f, g, h, i and j."),
+        ("j", ": all others are better than j."),
+    ],
+)
+def test_the_conclusion_on_many_methods_is_short(control, expected):
+    test = ranked(np.tile(-np.arange(10.0), (30, 1)), ascii_lowercase, control=control)
+    assert conclusion(test).endswith(expected)
 
 
 def test_diagrams_keep_awkward_names_and_equal_titles_apart(awkward_names, tmp_path):

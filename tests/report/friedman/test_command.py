@@ -169,7 +169,7 @@ def test_one_experiment_does_not_stop_the_others(experiment, tmp_path, manifest)
     (experiment("broken").folder / "manifest.json").write_text(manifest)
     outcome = friedman(tmp_path)
     assert outcome.exit_code == 2
-    assert "good: knn" in outcome.stdout
+    assert "good: KNN" in outcome.stdout
     assert "broken" in outcome.stderr
     verdicts = CliRunner().invoke(main, ["verdicts", str(tmp_path)], catch_exceptions=False)
     assert (verdicts.exit_code, "broken" in verdicts.stderr) == (2, True)

@@ -118,7 +118,7 @@ def drawn_labels(friedman, monkeypatch, folder, names):
         figure_style, "save_figure", lambda figure, stem, writer: figures.append(figure) or []
     )
     friedman(f"dataset,{','.join(names)}\nx,5,4,3\ny,6,5,4\n", "--diagrams", str(folder))
-    return [text.get_text().rpartition(" (")[0] for text in figures[0].axes[0].texts]
+    return [text.get_text() for text in figures[0].axes[0].get_yticklabels()]
 
 
 def test_long_names_keep_what_tells_them_apart(friedman, monkeypatch, tmp_path):
