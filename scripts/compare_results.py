@@ -12,7 +12,8 @@ import click
 import numpy as np
 import pandas as pd
 
-from stsemi.experiment.result_files import CELL, METRICS, read_result_files
+from stsemi.experiment.metrics import METRICS
+from stsemi.experiment.result_files import CELL, read_result_files
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 # The same machine gives the same bytes. Another processor may round a near-tie the other way.

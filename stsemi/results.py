@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsemi.errors import InputError, check_choice
-from stsemi.experiment.result_files import CELL, METRICS, ResultFiles, find_results
+from stsemi.experiment.metrics import TIME
+from stsemi.experiment.result_files import CELL, ResultFiles, find_results
 from stsemi.files import InputFile
 from stsemi.papers.published import with_published
 from stsemi.report.document import Section
@@ -114,9 +115,10 @@ class Results:
         Returns
         -------
         DataFrame
-            Like `scores`, in points.
+            Like `scores`, in points. A positive gain is better, also where a lower score is.
         """
         scores, baseline = self.scores(metric), self._baseline()
+        scores *= self._files.metric(metric).sign
         return scores.drop(columns=baseline).sub(scores[baseline], axis="index")
 
     def table(
@@ -271,7 +273,7 @@ class Results:
         from stsemi.report.figure_style import drawn
         from stsemi.report.score_figures import gain_plots
 
-        check_choice("metric", metric, METRICS)
+        check_choice("metric", metric, [name for name in self._files.metrics if name != TIME])
         self._baseline()
         return drawn(gain_plots(self._files, metric), titles)
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import settings
 
 from stsemi.experiment import runner
-from stsemi.experiment.result_files import CELL, FOLD_COLUMNS, METRICS, read_result_files, write_csv
+from stsemi.experiment.metrics import METRICS
+from stsemi.experiment.result_files import CELL, FOLD_COLUMNS, read_result_files, write_csv
 from stsemi.experiment.workers import process
 from stsemi.papers.published import with_published
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from stsemi.experiment.result_files import CELL, METRICS
+from stsemi.experiment.metrics import METRICS
+from stsemi.experiment.result_files import CELL
 
 ROOT = Path(__file__).parent.parent
 SCRIPT = runpy.run_path(str(ROOT / "scripts/compare_results.py"))

@@ -7,6 +7,7 @@ import click
 
 from stsemi.cli.options import force_option, read_options
 from stsemi.errors import InputError
+from stsemi.experiment.metrics import METRIC_CHOICES
 
 
 @click.command("friedman")
@@ -27,8 +28,8 @@ from stsemi.errors import InputError
 @click.option(
     "--metric",
     metavar="COLUMN",
-    help="accuracy (the default), another score of folds.csv such as macro_f1 or g_mean, time, "
-    "or a column of a long score file.",
+    help=f"One of {METRIC_CHOICES}, a metric of your config, or a column of a long score file. "
+    "The default is accuracy.",
 )
 @click.option(
     "--lower-is-better/--higher-is-better",

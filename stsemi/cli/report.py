@@ -6,6 +6,7 @@ import click
 
 from stsemi.cli.options import force_option, showing_progress
 from stsemi.errors import InputError
+from stsemi.experiment.metrics import METRIC_CHOICES
 from stsemi.imports import importing
 from stsemi.report import PARTS
 
@@ -23,7 +24,7 @@ from stsemi.report import PARTS
     "metrics",
     default=["accuracy"],
     multiple=True,
-    help="accuracy (the default), another score of folds.csv such as macro_f1 or g_mean, or time. "
+    help=f"One of {METRIC_CHOICES}, or a metric of your config. The default is accuracy. "
     "If repeated, the tables of scores have them side by side.",
 )
 @click.option("--control", metavar="NAME", help="Test each method against this one, and mark it.")

@@ -11,7 +11,8 @@ from typing import Annotated, Any, Literal
 import pandas as pd
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
-from stsemi.errors import InputError
+from stsemi.errors import InputError, check_choice
+from stsemi.experiment.metrics import FIT_TIME, METRICS, TIME, Metric
 from stsemi.files import Writer, escape_cell, unescape_cell, write_text
 
 FORMAT_VERSION = 2
@@ -19,8 +20,6 @@ MANIFEST = "manifest.json"
 #: The files that a run writes beside its store. rounds.csv is written only with `trace`.
 FILES = [MANIFEST, "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
 FILES += ["rounds.csv"]
-#: The metric that comes from the store, in milliseconds. The lowest value is the best.
-TIME = "time"
 #: In the classifier column of an algorithm that takes no base classifier.
 NO_CLASSIFIER = "none"
 #: The settings of the protocol that a config can sweep. Each has a column. Of the first two, the
@@ -29,18 +28,6 @@ SETTINGS = ["labeled_ratio", "labels_per_class", "noise"]
 #: The columns that name one cell of a table. `params` holds the swept parameters as a JSON
 #: object, a classifier's as "classifier.NAME", and is empty where the cell has none.
 CELL = ["dataset", "classifier", "algorithm", *SETTINGS, "params"]
-#: In percent. A metric of the unlabeled rows is blank if there are none, or if the method does
-#: not report its pseudo-labels.
-METRICS = [
-    "accuracy",
-    "balanced_accuracy",
-    "macro_f1",
-    "kappa",
-    "transductive_accuracy",
-    "pseudo_labeled",
-    "pseudo_accuracy",
-    "g_mean",
-]
 #: `repeat` and `fold` count from 1. A failed fit has no row; the manifest lists it.
 FOLD_COLUMNS = [*CELL, "repeat", "fold", "n_labeled", "n_test", "n_correct", *METRICS, "tuned"]
 #: The four counts of pseudo-labels leave out rows whose true class is unknown, so that their
@@ -150,6 +137,15 @@ class ResultFiles:
     @property
     def name(self) -> str:
         return self.config["name"]
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """The metrics that tables, tests and figures can show, by name."""
+        return METRICS | {TIME: FIT_TIME}
+
+    def metric(self, name: str) -> Metric:
+        check_choice("metric", name, self.metrics)
+        return self.metrics[name]
 
     def names(self, section: str) -> list[str]:
         """The "datasets", "classifiers" or "algorithms", in the config's order."""

@@ -4,7 +4,6 @@ import inspect
 import json
 import os
 import re
-from math import nan
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -14,6 +13,7 @@ import pandas as pd
 from stsemi.experiment.cache_key import VERSIONS, digest
 from stsemi.experiment.config import IN_MEMORY, json_value
 from stsemi.experiment.methods import EstimatorSpec, use_of
+from stsemi.experiment.metrics import built_in_scores
 from stsemi.experiment.plan import Plan
 from stsemi.experiment.result_files import (
     CELL,
@@ -87,28 +87,10 @@ def _round(record: dict[str, Any], classes: tuple[str, ...]) -> dict[str, Any]:
 
 
 def scores(record: FitResult) -> dict[str, float]:
-    """A fit's scores, in percent, from its stored counts."""
+    """A fit's counts and built-in metrics, by their columns in folds.csv."""
     confusion = np.array(record.confusion)
-    correct, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    n_test, n_correct, by_chance = int(actual.sum()), int(correct.sum()), int(actual @ predicted)
-    # As in scikit-learn, a class counts for recall if it occurs, and for F1 also if predicted.
-    occurs, in_either = actual > 0, actual + predicted > 0
-    recalls = correct[occurs] / actual[occurs]
-    n_pseudo_labeled = nan if record.n_joined is None else sum(record.n_joined)
-    return {
-        "n_labeled": record.n_labeled,
-        "n_test": n_test,
-        "n_correct": n_correct,
-        "accuracy": 100 * n_correct / n_test,
-        "balanced_accuracy": 100 * recalls.mean(),
-        "macro_f1": 100 * (2 * correct[in_either] / (actual + predicted)[in_either]).mean(),
-        # If the chance agreement is 1, kappa is taken as 0 and not as 0/0.
-        "kappa": 100 * (n_test * n_correct - by_chance) / max(1, n_test**2 - by_chance),
-        "transductive_accuracy": 100 * record.n_recovered / (record.n_hidden or nan),
-        "pseudo_labeled": 100 * n_pseudo_labeled / (record.n_unlabeled or nan),
-        "pseudo_accuracy": 100 * record.n_pseudo_right / (record.n_pseudo or nan),
-        "g_mean": 100 * np.exp(np.log(recalls).mean()) if recalls.all() else 0.0,
-    }
+    counts = {"n_test": int(confusion.sum()), "n_correct": int(confusion.trace())}
+    return {"n_labeled": record.n_labeled, **counts, **built_in_scores(record)}
 
 
 def fit_times(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from stsemi.experiment.result_files import TIME, ResultFiles
+from stsemi.experiment.metrics import TIME
+from stsemi.experiment.result_files import ResultFiles
 from stsemi.report.document import Section, TextTable
 from stsemi.report.experiment import Comparison, by_classifier, with_metrics
 from stsemi.report.extra_tables import (
@@ -24,12 +25,9 @@ from stsemi.report.score_figures import gain_plots, sweep_plots
 from stsemi.report.score_tables import score_tables, time_tables
 from stsemi.report.trace import filter_tables, trace_plots
 from stsemi.report.wording import (
-    METRIC_NAMES,
-    NO_DIRECTION,
     TIE_TOLERANCE,
     View,
     capitalize,
-    difference,
     listed,
     score,
     sweep_notes,
@@ -41,22 +39,22 @@ _PROVENANCE = "Settings, data and versions"
 
 def findings(points: list[Comparison], metric: str, test: Ranking | None) -> list[str]:
     """Sentences on which methods lead and which lose accuracy, for one classifier."""
-    first = points[0]
-    if metric == NO_DIRECTION or len(first.competitors) < 2:
+    first, measure = points[0], points[0].results.metric(metric)
+    if not measure.has_direction or len(first.competitors) < 2:
         return []
     means = [c.means(metric)[c.competitors].mean(skipna=False).dropna() for c in points]
     if any(len(own) < 2 for own in means):
         return []
-    sign, word = (-1, "lowest") if metric == TIME else (1, "highest")
+    sign, word = measure.sign, "lowest" if measure.better == "lower" else "highest"
     leaders = [own.index[sign * own > (sign * own).max() - TIE_TOLERANCE] for own in means]
-    best = f"the {word} mean {METRIC_NAMES[metric]}{with_classifier(first)}"
+    best = f"the {word} mean {measure.label}{with_classifier(first)}"
     if first.point:
         counts = {name: sum(name in own for own in leaders) for name in first.competitors}
         ordered = sorted(filter(counts.get, counts), key=lambda name: -counts[name])
         who = listed([f"{first.display_name(name)} at {counts[name]}" for name in ordered])
         sentences = [f"Of the sweep's {len(points)} settings, {best} goes to {who}."]
     else:
-        value = score(means[0][leaders[0][0]]) + (" ms" if metric == TIME else "%")
+        value = measure.format_with_unit(means[0][leaders[0][0]])
         who = listed([first.display_name(name) for name in leaders[0]])
         sentences = [f"{capitalize(best)}, {value}, goes to {who}."]
     if missing := [a for a in first.competitors if any(a not in own for own in means)]:
@@ -91,6 +89,7 @@ def _worse_than_baseline(points: list[Comparison], metric: str) -> list[str]:
     first, baseline = points[0], points[0].baseline
     if baseline is None or metric == TIME or first.means(metric)[baseline].isna().any():
         return []
+    measure = first.results.metric(metric)
     gains = [comparison.gains(baseline, metric) for comparison in points]
     means = pd.DataFrame([own.mean(skipna=False) for own in gains])
     below = (means < -TIE_TOLERANCE).sum()
@@ -99,18 +98,21 @@ def _worse_than_baseline(points: list[Comparison], metric: str) -> list[str]:
         extents = [f"{below[name]} of {len(points)}" for name in names]
         unit = "at how many settings"
     else:
-        extents, unit = [difference(means[name][0]) for name in names], "by how many points"
+        extents = [measure.format_difference(measure.sign * means[name][0]) for name in names]
+        unit = "by how many points" if measure.is_percent else "by how much"
+    side = "above" if measure.better == "lower" else "below"
     shown = first.display_name(baseline)
     if not names:
-        return [f"No method is below {shown} on average."]
+        return [f"No method is {side} {shown} on average."]
     who = [f"{first.display_name(n)} ({extent})" for n, extent in zip(names, extents, strict=True)]
     if len(who) <= MAX_NAMED:
-        return [f"Below {shown} on average, significantly or not, and {unit}: {listed(who)}."]
+        subject = f"{capitalize(side)} {shown} on average"
+        return [f"{subject}, significantly or not, and {unit}: {listed(who)}."]
     n_others = len(set(first.competitors) - {baseline})
     where = " at some setting" if first.point else ""
     return [
-        f"{len(who)} of the {n_others} other methods are below {shown} on average{where}, "
-        f"significantly or not. The furthest below, and {unit}: {listed(who[:3])}."
+        f"{len(who)} of the {n_others} other methods are {side} {shown} on average{where}, "
+        f"significantly or not. The furthest {side}, and {unit}: {listed(who[:3])}."
     ]
 
 

@@ -13,11 +13,11 @@ from typing import Any
 import pandas as pd
 
 from stsemi.errors import InputError
+from stsemi.experiment.metrics import TIME
 from stsemi.experiment.result_files import (
     CELL,
     NO_CLASSIFIER,
     SETTINGS,
-    TIME,
     ResultFiles,
     is_swept,
     read_result_files,
@@ -91,8 +91,8 @@ class Comparison:
         return self._grid(self._by_repeat(metric, "mean"), "mean")
 
     def gains(self, baseline: str, metric: str = "accuracy") -> pd.DataFrame:
-        """The other algorithms' means minus those of `baseline`."""
-        means = self.means(metric)
+        """By how much the other algorithms' means are better than those of `baseline`."""
+        means = self.results.metric(metric).sign * self.means(metric)
         return means.drop(columns=baseline).sub(means[baseline], axis="index")
 
     def fold_sds(self, metric: str = "accuracy") -> pd.DataFrame:

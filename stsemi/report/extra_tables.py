@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
-from stsemi.experiment.result_files import TIME, ResultFiles
+from stsemi.experiment.metrics import BLANK, TIME, Metric
+from stsemi.experiment.result_files import ResultFiles
 from stsemi.report.document import PUBLISHED_NAMES, Section, TextTable, group_starts
 from stsemi.report.experiment import (
     Comparison,
@@ -17,13 +19,11 @@ from stsemi.report.experiment import (
 )
 from stsemi.report.score_tables import is_best_of, reference_notes
 from stsemi.report.wording import (
-    BLANK,
     FAILED,
-    METRIC_NAMES,
-    NO_DIRECTION,
     TIE_TOLERANCE,
-    difference,
+    capitalize,
     format_point,
+    gain_name,
     listed,
     parameter_name,
     protocol,
@@ -35,7 +35,7 @@ from stsemi.report.wording import (
 
 def gain_tables(results: ResultFiles, metric: str = "accuracy") -> list[TextTable]:
     """A table for each classifier that was also run as `supervised`."""
-    if metric in (NO_DIRECTION, TIME, "pseudo_accuracy"):
+    if metric in (TIME, "pseudo_accuracy") or not results.metric(metric).has_direction:
         return []
     return [
         _gain_table(points, baseline, metric)
@@ -51,23 +51,24 @@ def sorted_gains(comparison: Comparison, baseline: str, metric: str) -> pd.DataF
 
 
 def _gain_table(points: list[Comparison], baseline: str, metric: str) -> TextTable:
-    first = points[0]
+    first, measure = points[0], points[0].results.metric(metric)
     swept = [", ".join(setting_name(first, name) for name in first.point)] if first.point else []
     several, shown = len(first.datasets) > 1, first.display_name(baseline)
     unit = "draws" if first.results.is_transductive else "folds"
-    by_dataset = ["Worst", "Best", "Data sets hurt", "Hurt by over 1"] if several else []
+    margins = {"Data sets hurt": 0} | ({"Hurt by over 1": 1} if measure.is_percent else {})
+    by_dataset = ["Worst", "Best", *margins] if several else []
     header = [*swept, "Algorithm", "Gain", *by_dataset, f"{unit.capitalize()} hurt"]
     rows: list[list[str]] = []
     best = set()
     for comparison in points:
         point_cells = [format_point(comparison.point)] if swept else []
         gains = sorted_gains(comparison, baseline, metric)
-        folds = comparison.folds.pivot(
+        folds = measure.sign * comparison.folds.pivot(
             index=["dataset", "repeat", "fold"], columns="algorithm", values=metric
         )
         mean_gains = gains.mean(skipna=False)
         mean_gains[baseline] = 0.0  # where every method hurts, none is the best
-        are_best = is_best_of(mean_gains, comparison.competitors)
+        are_best = is_best_of(mean_gains, comparison.competitors, measure.decimals)
         for name, is_best in zip(gains.columns, are_best, strict=False):
             if gains[name].isna().any():
                 failed = any(algorithm in (name, baseline) for _, algorithm in comparison.failed)
@@ -75,29 +76,32 @@ def _gain_table(points: list[Comparison], baseline: str, metric: str) -> TextTab
             else:
                 hurt = (folds[name] - folds[baseline] < -TIE_TOLERANCE).mean()
                 cells = [
-                    difference(mean_gains[name]),
-                    *(_by_dataset(gains[name]) if several else []),
+                    measure.format_difference(mean_gains[name]),
+                    *(_by_dataset(gains[name], measure, margins.values()) if several else []),
                     f"{hurt:.0%}",
                 ]
             best |= {(len(rows), len(point_cells) + 1)} if is_best else set()
             rows.append([*point_cells, first.display_name(name), *cells])
+    is_lower = measure.better == "lower"
+    change, side = ("decrease", "above") if is_lower else ("difference", "below")
     notes = [
-        f"Gain: the mean difference from {shown} on the same {unit}"
+        f"Gain: the mean {change} from {shown} on the same {unit}"
         + (", averaged over the data sets. Worst, Best: on one data set." if several else "."),
-        f"Hurt: the score is below that of {shown}, whether or not significantly.",
+        f"Hurt: the score is {side} that of {shown}, whether or not significantly.",
         *reference_notes(first),
         *sweep_notes(first),
     ]
     if any(row[len(swept) + 1] == FAILED for row in rows):
         notes.append(f"{FAILED}: a fit of the method or of {shown} failed.")
-    caption = f"Gain in {METRIC_NAMES[metric]} over {shown}{with_classifier(first)}, in points."
+    caption = f"{capitalize(gain_name(measure, shown))}{with_classifier(first)}"
+    caption += ", in points." if measure.is_percent else "."
     name = f"{first.results.name} gains {first.classifier}"
     return TextTable(caption, header, rows, notes, best, label_columns=len(swept) + 1, name=name)
 
 
-def _by_dataset(gains: pd.Series) -> list[str]:
-    hurt = [f"{(gains < -margin - TIE_TOLERANCE).sum()} of {len(gains)}" for margin in (0, 1)]
-    return [difference(gains.min()), difference(gains.max()), *hurt]
+def _by_dataset(gains: pd.Series, measure: Metric, margins: Iterable[int]) -> list[str]:
+    hurt = [f"{(gains < -margin - TIE_TOLERANCE).sum()} of {len(gains)}" for margin in margins]
+    return [*map(measure.format_difference, (gains.min(), gains.max())), *hurt]
 
 
 def tuning_tables(results: ResultFiles) -> list[TextTable]:

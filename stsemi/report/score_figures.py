@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from stsemi.arrays import Floats
-from stsemi.experiment.result_files import TIME, ResultFiles
+from stsemi.experiment.metrics import TIME
+from stsemi.experiment.result_files import ResultFiles
 from stsemi.report.experiment import (
     Comparison,
     by_classifier,
@@ -37,12 +38,12 @@ from stsemi.report.figure_style import (
     typeset,
 )
 from stsemi.report.wording import (
-    METRIC_NAMES,
     PERCENT_SETTINGS,
     View,
+    capitalize,
     format_point,
+    gain_name,
     listed,
-    measure,
     protocol,
     scope,
     setting_name,
@@ -109,7 +110,7 @@ def _name_and_caption(
     over = f", averaged over {len(first.datasets)} data sets" if mean else ""
     axes = listed([setting_name(first, name, algorithm) for name in free])
     sentences = [
-        f"Mean {METRIC_NAMES[view.metric]}{whose}{scope(first, *free)} by {axes}{over}; "
+        f"Mean {results.metric(view.metric).label}{whose}{scope(first, *free)} by {axes}{over}; "
         f"{protocol(results)}."
     ]
     if not algorithm and (with_band := _with_sd_band(first, view, mean)):
@@ -147,10 +148,11 @@ def _lines(points: list[Comparison], along: str, view: View, mean: bool) -> Figu
     sds = np.stack([c.repeat_sds(metric) if repeated else c.fold_sds(metric) for c in points])
     with_band = np.isin(first.algorithms, _with_sd_band(first, view, mean))
     sds = np.where(with_band, sds[:, : len(titles)], np.nan)
-    bounds = np.clip([means - sds, means + sds], -100 if metric == "kappa" else 0, 100)
+    measure = first.results.metric(metric)
+    bounds = np.clip([means - sds, means + sds], *measure.limits)
     styles = method_styles(first, view)
     names = list(map(first.display_name, styles))
-    figure = panel_figure(titles, setting_name(first, along), measure(metric), names)
+    figure = panel_figure(titles, setting_name(first, along), measure.heading, names)
     values = [comparison.point[along] for comparison in points]
     for index, axes in enumerate(figure.axes):
         _panel(axes, along, values, means[:, index], bounds[:, :, index], list(styles.values()))
@@ -195,6 +197,7 @@ def _heat_maps(
 ) -> Figure:
     """Each panel has its own scale of colours, as data sets differ more than settings do."""
     first, (across, up) = points[0], names
+    measure = first.results.metric(metric)
     titles, means = _means(points, metric, mean)
     columns, rows = (_values(points, name) for name in names)
     grids = np.full((len(titles), len(rows), len(columns)), np.nan)
@@ -207,10 +210,11 @@ def _heat_maps(
         cells = axes.pcolormesh(range(len(columns)), range(len(rows)), grid, norm=shade)
         _category_axis(axes, across, columns)
         axes.set_yticks(range(len(rows)), _ticks(up, rows))
-        figure.colorbar(cells, label=measure(metric) if len(titles) == 1 else "")
+        figure.colorbar(cells, label=measure.heading if len(titles) == 1 else "")
         for row, column in np.argwhere(~np.isnan(grid)) if len(titles) * len(columns) < 8 else ():
             colour = "black" if shade(value := grid[row, column]) > 0.6 else "white"
-            axes.text(column, row, f"{value:.1f}", c=colour, size=7, ha="center", va="center")
+            text = f"{value:.1f}" if measure.is_percent else measure.format(value)
+            axes.text(column, row, text, c=colour, size=7, ha="center", va="center")
     return figure
 
 
@@ -231,14 +235,17 @@ def _number_axis(axes: Axes, x: Floats, as_percent: bool) -> None:
 
 
 def gain_plots(results: ResultFiles, metric: str) -> Iterator[Plot]:
+    measure = results.metric(metric)
     for comparison in comparisons(results):
         if (baseline := comparison.baseline) and len(comparison.algorithms) > 1:
             gains = sorted_gains(comparison, baseline, metric)
-            what = f"in {METRIC_NAMES[metric]} over {comparison.display_name(baseline)}"
+            what = gain_name(measure, comparison.display_name(baseline))
             names: list[str] = [comparison.display_name(name) for name in gains.columns]
-            draw = partial(_gain_figure, gains, names, f"gain {what} (points)")
+            draw = partial(
+                _gain_figure, gains, names, f"{what} (points)" if measure.is_percent else what
+            )
             name = f"gain dots {comparison.classifier} {point_label(comparison.point)}"
-            yield Plot(name, f"Gain {what}{scope(comparison)}.", draw)
+            yield Plot(name, f"{capitalize(what)}{scope(comparison)}.", draw)
 
 
 @figure_style()

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from stsemi.experiment.result_files import NO_CLASSIFIER, SETTINGS, TIME, ResultFiles
+from stsemi.experiment.metrics import BLANK, TIME
+from stsemi.experiment.result_files import NO_CLASSIFIER, SETTINGS, ResultFiles
 from stsemi.report.document import TextTable, side_by_side
 from stsemi.report.experiment import Comparison, by_classifier, with_metrics, with_times
 from stsemi.report.friedman.analysis import (
@@ -20,15 +21,12 @@ from stsemi.report.friedman.analysis import (
 )
 from stsemi.report.friedman.output import p_text
 from stsemi.report.wording import (
-    BLANK,
     FAILED,
-    NO_DIRECTION,
     View,
     capitalize,
     difference,
     format_point,
     listed,
-    measure,
     protocol,
     score,
     setting_name,
@@ -45,7 +43,8 @@ class ControlTests:
     """The control against each other method of a comparison, as `stsemi friedman` tests them."""
 
     def __init__(self, comparison: Comparison, metric: str, control: str) -> None:
-        self._comparison, self._metric, self._control = comparison, metric, control
+        self._comparison, self._control = comparison, control
+        self._has_direction = comparison.results.metric(metric).has_direction
         scores = comparison_scores(comparison, metric)
         #: By data set, over its folds or draws; under None, over the data sets.
         self._tests: dict[str | None, Ranking | None] = {
@@ -71,7 +70,7 @@ class ControlTests:
         """What the marks mean, in the row of `dataset` or of the mean."""
         if not (test := self._tests[dataset]):
             return []
-        better, worse = ("higher", "lower") if self._metric == NO_DIRECTION else ("better", "worse")
+        better, worse = ("better", "worse") if self._has_direction else ("higher", "lower")
         where = "In a mean" if dataset is None else "On one data set"
         how = "Wilcoxon's test" if dataset is None else f"the {test.t_test}"
         several = len(test.pairs) > 1
@@ -127,7 +126,7 @@ class CellScores:
     """A comparison's statistics, each as a table of data sets by algorithms."""
 
     def __init__(self, comparison: Comparison, metric: str, control: str | None = None) -> None:
-        self.comparison, self.metric = comparison, metric
+        self.comparison, self.metric = comparison, comparison.results.metric(metric)
         datasets, algorithms = comparison.datasets, comparison.algorithms
         is_failed = [[(d, a) in comparison.failed for a in algorithms] for d in datasets]
         self.failed = pd.DataFrame(is_failed, datasets, algorithms, dtype=bool)
@@ -145,14 +144,13 @@ class CellScores:
             self.admitted = shares.rename(columns=lambda name: str(comparison.display_name(name)))
 
     def best(self, means: pd.Series) -> list[bool]:
-        competitors = [] if self.metric == NO_DIRECTION else self.comparison.competitors
-        return is_best_of(-means.round(1) if self.metric == TIME else means, competitors)
+        competitors = self.comparison.competitors if self.metric.has_direction else []
+        return is_best_of(self.metric.sign * means, competitors, self.metric.decimals)
 
     def cells(self, means: pd.Series, failed: pd.Series, sds: pd.Series | None = None) -> list[str]:
         def cell(mean: float, sd: float) -> str:
-            if self.metric == TIME and pd.notna(mean):
-                return f"{mean:,.1f}"
-            return score(mean) + ("" if pd.isna(sd) else f" ± {score(sd)}")
+            has_sd = pd.notna(sd) and self.metric.name != TIME
+            return " ± ".join(map(self.metric.format, [mean, sd] if has_sd else [mean]))
 
         each = zip(means, failed, [float("nan")] * len(means) if sds is None else sds, strict=True)
         return [FAILED if has_failed else cell(mean, sd) for mean, has_failed, sd in each]
@@ -172,9 +170,12 @@ def _published_values(comparison: Comparison, metric: str) -> pd.DataFrame:
     return pd.DataFrame(cells, datasets, algorithms, dtype=float)
 
 
-def is_best_of(means: pd.Series, competitors: Sequence[str]) -> list[bool]:
+def is_best_of(means: pd.Series, competitors: Sequence[str], decimals: int = 2) -> list[bool]:
     """Which of `means` are the highest after rounding, so that equal-looking scores are tied."""
-    shown = {name: float(score(mean)) for name, mean in means[list(competitors)].dropna().items()}
+    shown = {
+        name: round(float(mean), decimals)
+        for name, mean in means[list(competitors)].dropna().items()
+    }
     top = max(shown.values()) if len(shown) > 1 else None
     return [name in shown and shown[name] == top for name in means.index]
 
@@ -211,8 +212,9 @@ class Rows:
             marks = grid.control_tests.marks(dataset)
             cells = [marks.get(a, "") + cell for a, cell in zip(means.index, cells, strict=True)]
             self.notes += grid.control_tests.mark_notes(dataset)
-        if (baseline := grid.comparison.baseline) and grid.metric not in (NO_DIRECTION, TIME):
-            gains = enumerate(means - means[baseline], 1)
+        is_tinted = grid.metric.is_percent and grid.metric.has_direction  # the tints are in points
+        if (baseline := grid.comparison.baseline) and is_tinted:
+            gains = enumerate(grid.metric.sign * (means - means[baseline]), 1)
             self.gains |= {(len(self.cells), c): gain for c, gain in gains if pd.notna(gain)}
         self.add(label, cells, grid.best(means))
         self.add_published(means, published_values)
@@ -313,7 +315,7 @@ def _tables(
             scope = f" on {dataset}" if dataset else f" averaged over {n_datasets} data sets"
         else:
             each, scope = [_dataset_table(results, grid) for (grid,) in metrics], ""
-        table = side_by_side(each, [capitalize(measure(metric)) for metric in view.metrics])
+        table = side_by_side(each, [capitalize(results.metric(m).heading) for m in view.metrics])
         caption = _caption(results, view.metrics, scope + with_classifier(first))
         name = f"{results.name} {kind} {first.classifier} {dataset or ''}"
         tables.append(replace(table, caption=caption, name=name))
@@ -322,7 +324,8 @@ def _tables(
 
 def _caption(results: ResultFiles, metrics: Sequence[str], scope: str) -> str:
     title = results.config["title"] or results.name
-    return f"{title}: {listed(list(map(measure, metrics)))}{scope}; {protocol(results)}."
+    headings = [results.metric(name).heading for name in metrics]
+    return f"{title}: {listed(headings)}{scope}; {protocol(results)}."
 
 
 def _spread_note(results: ResultFiles, metric: str) -> str:
@@ -336,11 +339,11 @@ def _spread_note(results: ResultFiles, metric: str) -> str:
 
 def _fold_table(results: ResultFiles, grids: list[CellScores], dataset: str) -> TextTable:
     """One row per fold, and a group of columns for each classifier."""
-    first, metric = grids[0].comparison, grids[0].metric
+    first, metric = grids[0].comparison, grids[0].metric.name
     columns = [(grid.comparison.classifier, name) for grid in grids for name in grid.means.columns]
     own = results.folds[results.folds.dataset == dataset]
     keys = zip(own.classifier, own.algorithm, own.fold, strict=True)
-    finished = dict(zip(keys, map(score, own[metric]), strict=True))
+    finished = dict(zip(keys, map(grids[0].metric.format, own[metric]), strict=True))
     rows = Rows()
     for fold in range(1, results.manifest["data"][dataset]["folds"] + 1):
         cells = [
@@ -377,7 +380,7 @@ def _fold_table(results: ResultFiles, grids: list[CellScores], dataset: str) -> 
 def _dataset_table(results: ResultFiles, grid: CellScores) -> TextTable:
     """One row per data set, then their mean and any tests against the control."""
     comparison, rows = grid.comparison, Rows()
-    notes = [_spread_note(results, grid.metric)]
+    notes = [_spread_note(results, grid.metric.name)]
     for dataset in comparison.datasets:
         rows.add_scores(dataset, grid, dataset)
     if len(comparison.datasets) > 1:
@@ -403,7 +406,7 @@ def _sweep_table(results: ResultFiles, points: list[CellScores], dataset: str | 
         admitted = pd.DataFrame(
             [grid.admitted.T[dataset] for grid in points], [f"at {label}" for label in labels]
         )
-        notes = [_spread_note(results, points[0].metric), *notes, *admitted_notes(admitted)]
+        notes = [_spread_note(results, points[0].metric.name), *notes, *admitted_notes(admitted)]
     notes += published_notes(results, rows, [dataset] if dataset else first.datasets)
     swept = ", ".join(setting_name(first, name) for name in first.point)
     return rows.table([swept, *map(first.display_name, first.algorithms)], notes)

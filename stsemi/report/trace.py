@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from stsemi.experiment.metrics import BLANK
 from stsemi.experiment.result_files import ResultFiles
 from stsemi.report.document import TextTable, group_starts
 from stsemi.report.experiment import Comparison, comparisons, point_label
-from stsemi.report.wording import BLANK, View, capitalize, protocol, scope
+from stsemi.report.wording import View, capitalize, protocol, scope
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

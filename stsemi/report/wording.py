@@ -7,27 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stsemi.errors import InputError, check_choice
-from stsemi.experiment.result_files import METRICS, SETTINGS, TIME, ResultFiles
+from stsemi.experiment.metrics import BLANK, Metric
+from stsemi.experiment.result_files import SETTINGS, ResultFiles
 from stsemi.report import PARTS
 from stsemi.report.experiment import Comparison, value_label
 
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "macro_f1": "macro-F1",
-    "kappa": "Cohen's kappa",
-    "transductive_accuracy": "accuracy on U",
-    "pseudo_labeled": "share of U pseudo-labeled",
-    "pseudo_accuracy": "accuracy of the pseudo-labels",
-    "g_mean": "G-mean",
-    "time": "fit time",
-}
 #: A smaller difference, in points, is rounding error.
 TIE_TOLERANCE = 1e-8
-#: The metric for which a higher value is neither better nor worse.
-NO_DIRECTION = "pseudo_labeled"
-#: In place of a score: a fit failed, or the method does not give the metric.
-FAILED, BLANK = "failed", "n/a"
+#: In place of a score, where a fit failed.
+FAILED = "failed"
 SCALE_NAMES = {"none": "unscaled", "standard": "standardized", "minmax": "min-max scaled"}
 #: Settings that are shown in percent.
 PERCENT_SETTINGS = {"labeled_ratio", "noise"}
@@ -49,8 +37,11 @@ def capitalize(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def measure(metric: str) -> str:
-    return f"{METRIC_NAMES[metric]} ({'ms' if metric == TIME else '%'})"
+def gain_name(metric: Metric, baseline: str) -> str:
+    """What a positive gain over the algorithm `baseline` means."""
+    if metric.better == "lower":
+        return f"decrease in {metric.label} from {baseline}"
+    return f"gain in {metric.label} over {baseline}"
 
 
 def setting_name(comparison: Comparison, name: str, subject: str = "") -> str:
@@ -171,8 +162,6 @@ class View:
     on_request: Collection[str] = ()
 
     def __post_init__(self) -> None:
-        for metric in self.metrics or [""]:
-            check_choice("metric", metric, [*METRICS, TIME])
         for part in self.parts:
             check_choice("part", part, PARTS)
 
@@ -184,7 +173,11 @@ class View:
         return part in self.parts if self.parts else part not in self.on_request
 
     def of(self, experiments: Iterable[ResultFiles]) -> "View":
-        """The view of these experiments together. At least one of them must have the control."""
+        """The view of these experiments together. One must have the control, and each metric."""
+        experiments = list(experiments)
+        known = {name: None for results in experiments for name in results.metrics}
+        for metric in self.metrics or [""]:
+            check_choice("metric", metric, known)
         names = [name for results in experiments for name in results.names("algorithms")]
         all_algorithms = list(dict.fromkeys(names))
         if self.control is not None:

@@ -15,9 +15,9 @@ import pandas as pd
 
 from stsemi.arrays import Floats
 from stsemi.errors import InputError, check_choice, unknown_name
-from stsemi.experiment.result_files import CELL, METRICS, TIME, ResultFiles
+from stsemi.experiment.metrics import FIT_TIME, METRICS, TIME, Metric
+from stsemi.experiment.result_files import CELL, ResultFiles
 from stsemi.report.experiment import Comparison, comparisons, display_names
-from stsemi.report.wording import METRIC_NAMES
 from stsemi.stats import ties
 from stsemi.stats.bayesian import Posterior, bayesian_signed_rank, bayesian_t_test
 from stsemi.stats.friedman import (
@@ -88,8 +88,8 @@ class Scores:
     over_folds: bool
     #: Whether the folds are in fact independent draws of the labels.
     draws: bool = False
-    #: The metric's direction, which the user's option overrides.
-    lower_is_better: bool = False
+    #: What an experiment knows about the metric. The user's option overrides its direction.
+    definition: Metric | None = None
     #: The methods that do not give this metric at all.
     unscored: Sequence[str] = ()
     #: The names to show, where they are not those of `table`.
@@ -129,8 +129,8 @@ def score_table(rows: pd.DataFrame, datasets: list[str], methods: list[str]) -> 
 def experiment_scores(results: ResultFiles, options: Options) -> list[Scores]:
     """The scores for each classifier and sweep point."""
     metric = options.metric or "accuracy"
-    if metric not in results.folds or metric not in [*METRICS, TIME]:
-        raise InputError(f"{results.name}: {unknown_name('metric', metric, [*METRICS, TIME])}")
+    if metric not in results.folds or metric not in results.metrics:
+        raise InputError(f"{results.name}: {unknown_name('metric', metric, results.metrics)}")
     if metric == TIME and options.blocks == "folds":
         raise InputError(f"{results.name}: a fit time is a mean, so there is none for each fold")
     over_folds = (options.blocks or results.config["blocks"]) == "folds" and metric != TIME
@@ -162,7 +162,7 @@ def comparison_scores(comparison: Comparison, metric: str) -> Scores:
         comparison.references,
         over_folds=False,
         draws=results.is_transductive,
-        lower_is_better=metric == TIME,
+        definition=results.metric(metric),
         shown=display_names(results, "algorithms"),
         shown_label=comparison.display_label,
     )
@@ -286,7 +286,7 @@ class Ranking:
 
     def __init__(self, scores: Scores, options: Options) -> None:
         if options.lower_is_better is None:
-            options = replace(options, lower_is_better=scores.lower_is_better)
+            options = replace(options, lower_is_better=_lower_is_better(scores.definition))
         self.scores, self.options = scores, options
         self.title, self.metric = scores.title, scores.metric
         self.blocks = complete_blocks(scores, options)
@@ -327,7 +327,13 @@ class Ranking:
 
     @property
     def metric_name(self) -> str:
-        return METRIC_NAMES.get(self.metric, self.metric)
+        known = (METRICS | {TIME: FIT_TIME}).get(self.metric)
+        return known.label if known else self.metric
+
+    @property
+    def has_direction(self) -> bool:
+        """Whether the method with rank 1 can be called the best."""
+        return self.metric not in METRICS or METRICS[self.metric].has_direction
 
     @property
     def omnibus_p(self) -> float:
@@ -372,6 +378,15 @@ class Ranking:
             not_different[names.index(pair.first), names.index(pair.second)] = pair.better is None
         cliques = groups(not_different | not_different.T)
         return [[names[member] for member in clique] for clique in cliques]
+
+
+def _lower_is_better(metric: Metric | None) -> bool:
+    if metric and metric.better is None:
+        raise InputError(
+            f"is the lowest or the highest {metric.name} the best? Add 'better: lower' or "
+            "'better: higher' to its entry under 'metrics' in the config, and run that again"
+        )
+    return metric is not None and metric.better == "lower"
 
 
 def _pairs(ranking: Ranking, sign: int) -> list[Pair]:

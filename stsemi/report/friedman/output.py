@@ -11,7 +11,7 @@ import pandas as pd
 from stsemi.report.document import Section, TextTable
 from stsemi.report.friedman.analysis import Pair, Ranking
 from stsemi.report.render import render
-from stsemi.report.wording import NO_DIRECTION, listed
+from stsemi.report.wording import listed
 from stsemi.stats.bayesian import Posterior
 from stsemi.stats.friedman import ChiSquare, nemenyi_distance
 
@@ -132,7 +132,7 @@ def _differences(test: Ranking) -> list[str]:
             beaten[pair.better].append(pair.second if pair.better == pair.first else pair.first)
     winners = [name for name, rest in beaten.items() if rest]
     singular, plural = "is better than", "are better than"
-    if test.metric == NO_DIRECTION:
+    if not test.has_direction:
         singular, plural = "ranks ahead of", "rank ahead of"
     if control is not None and (ahead := [name for name in winners if name != control]):
         verb = singular if len(ahead) == 1 else plural
@@ -225,7 +225,7 @@ def _pair_table(test: Ranking) -> TextTable:
         kind = "Paired" if test.scores.draws else "Nadeau–Bengio corrected"
         name = f"{kind} t-tests over {test.n_paired} {test.unit}"
         own = ["A's lead", "t"]
-    lead = "better" if test.metric != NO_DIRECTION else "ahead"
+    lead = "better" if test.has_direction else "ahead"
     header = ["A", "B", "win/tie/loss", *own, "p", f"{test.correction_name} p", lead]
     rows = [_pair_row(test, pair, _decimals(test)) for pair in test.pairs]
     overruled = any(pair.p_adjusted < test.options.alpha and not pair.better for pair in test.pairs)
@@ -272,7 +272,7 @@ def _bayesian_table(test: Ranking) -> TextTable:
         + [f"{probability:.3f}" for probability in pair.posterior or ()]
         for pair in test.pairs
     ]
-    side = "better" if test.metric != NO_DIRECTION else "ahead"
+    side = "better" if test.has_direction else "ahead"
     note = (
         f"Posterior probabilities. A difference in {test.metric_name} of less than "
         f"{test.options.rope:g} counts as practically equivalent."

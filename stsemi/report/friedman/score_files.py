@@ -23,10 +23,10 @@ from stsemi.data.read.cells import MISSING_NUMBER, decimal_mark, is_number, numb
 from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.data.read.text_file import read_text
 from stsemi.errors import InputError, unknown_name
+from stsemi.experiment.metrics import TIME
 from stsemi.experiment.result_files import (
     NO_CLASSIFIER,
     SETTINGS,
-    TIME,
     ResultFiles,
     find_results,
     read_result_files,
