@@ -22,7 +22,7 @@ from stsemi.papers.published import (
     wu_folds,
     wu_table7,
 )
-from stsemi.report.document import TextTable
+from stsemi.report.document import PUBLISHED_NAMES, TextTable
 from stsemi.stats.friedman import friedman
 from stsemi.stats.ties import rank_blocks
 from stsemi.stats.ttest import Estimate
@@ -171,10 +171,11 @@ def table7(runs: PaperRuns) -> TextTable | None:
         columns.append(column + ["<0.001" if p < 0.001 else f"{p:.3f}" for p in p_values])
         best += [(2 * row, len(columns)) for row, rank in enumerate(ranks) if rank == max(ranks)]
         groups.append(str(dataset))
-        header.append(str(classifier))
+        header.append(PUBLISHED_NAMES[str(classifier)])
     if not columns:
         return None
-    labels = [label for name in [*algorithms, "p"] for label in (name, "published")]
+    names = [PUBLISHED_NAMES[algorithm] for algorithm in algorithms]
+    labels = [label for name in [*names, "p"] for label in (name, "published")]
     labels.append("recomputed")
     return TextTable(
         "Wu et al. 2018, Table 7: mean ranks and Friedman's p over the folds of Tables 3 to 6",

@@ -1,6 +1,7 @@
 """The verdicts on the papers' numbers and claims, as tables, as a document and as files."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -43,7 +44,7 @@ from stsemi.papers.published import (
     liu_datasets,
 )
 from stsemi.report import latex
-from stsemi.report.document import Section, TextTable, group_starts
+from stsemi.report.document import PUBLISHED_NAMES, Section, TextTable, group_starts
 from stsemi.report.render import render
 from stsemi.report.wording import listed
 from stsemi.stats.ttest import Estimate
@@ -98,7 +99,7 @@ def findings_table(result: ClaimResult) -> TextTable:
     return TextTable(
         result.claim.statement,
         ["comparison", _OURS, "published", "published gain", "verdict"],
-        [[found.label, *_finding_cells(found), found.verdict or "context"] for found in findings],
+        [[_shown(f.label), *_finding_cells(f), f.verdict or "context"] for f in findings],
         notes=notes,
         text_columns=[3, 4],
         rules=[len(result.comparisons)],
@@ -113,7 +114,7 @@ def cell_tables(cells: pd.DataFrame) -> list[TextTable]:
             continue
         rows = [
             [
-                *(cell[name] for name in ("dataset", "classifier", "algorithm")),
+                *(_shown(cell[name]) for name in ("dataset", "classifier", "algorithm")),
                 _number(cell["published"]),
                 " ± ".join(filter(None, map(_number, [cell["ours"], cell["sd_between_repeats"]]))),
                 _number(cell["difference"], "+"),
@@ -126,11 +127,11 @@ def cell_tables(cells: pd.DataFrame) -> list[TextTable]:
         tables.append(
             TextTable(
                 f"{SHORT_CITATIONS[str(paper)]}, Table {number}",
-                [*names, "published", "ours", "difference", "all-labels", "verdict"],
+                [*names, "published", "ours", "difference", "All labels", "verdict"],
                 rows,
                 notes=[
                     f"From {own['config'].iloc[0]}; ± is the SD between repeats.",
-                    "all-labels is a reference, not a bound, and no verdict depends on it.",
+                    "All labels is a reference, not a bound, and no verdict depends on it.",
                 ],
                 label_columns=3,
                 text_columns=[7],
@@ -143,9 +144,9 @@ def cell_tables(cells: pd.DataFrame) -> list[TextTable]:
 def cut_edge_table(variants: Sequence[Variant]) -> TextTable:
     rows = [
         [
-            variant.classifier,
+            _shown(variant.classifier),
             variant.scale,
-            variant.algorithm,
+            _shown(variant.algorithm),
             _number(variant.mean),
             _number(fmean(variant.published)),
             f"{variant.reproduced} of {len(variant.ours)}",
@@ -156,7 +157,7 @@ def cut_edge_table(variants: Sequence[Variant]) -> TextTable:
     ]
     return TextTable(
         "ST-DP-CEW under each scaling and interpretation: means over Liu's eight data sets",
-        ["base", "scale", "algorithm", "ours", "published", "reproduced", "lead over st-dp (95%)"],
+        ["base", "scale", "algorithm", "ours", "published", "reproduced", "lead over ST-DP (95%)"],
         rows,
         notes=[
             "A lead is over the repeats that both methods have.",
@@ -178,12 +179,17 @@ def variant_tables(variants: Sequence[Variant]) -> list[TextTable]:
         ]
         lines += [(r.scale, r.algorithm, r.ours, r.reproduced) for r in own]
         rows = [
-            [scale, name, *map(_number, [*values, fmean(values)]), "" if n is None else str(n)]
+            [
+                scale,
+                _shown(name),
+                *map(_number, [*values, fmean(values)]),
+                "" if n is None else str(n),
+            ]
             for scale, name, values, n in lines
         ]
         tables.append(
             TextTable(
-                f"Liu's table for {classifier} under each scaling",
+                f"Liu's table for {_shown(classifier)} under each scaling",
                 ["scale", "algorithm", *liu_datasets(), "mean", "reproduced"],
                 rows,
                 label_columns=2,
@@ -191,6 +197,11 @@ def variant_tables(variants: Sequence[Variant]) -> list[TextTable]:
             )
         )
     return tables
+
+
+def _shown(label: str) -> str:
+    """A label of the CSV files, with each built-in method under its published name."""
+    return re.sub(r"[\w-]+", lambda word: PUBLISHED_NAMES.get(word[0], word[0]), label)
 
 
 def _finding_cells(finding: Finding) -> list[str]:
@@ -278,7 +289,8 @@ def _variants_section(assessment: Assessment) -> Section:
             f"With {classifier.upper()} the paper's ST-DP-CEW averages "
             f"{fmean(best.published or []):.2f}. There are results for {len(tried)} of the "
             f"{len(SCALES) * len(CUT_EDGES)} combinations of scaling and interpretation. The best "
-            f"averages {best.mean:.2f} ({best.algorithm}, scale {best.scale}), none reproduces "
+            f"averages {best.mean:.2f} ({_shown(best.algorithm)}, scale {best.scale}), "
+            "none reproduces "
             f"more than {max(r.reproduced or 0 for r in tried)} of the {len(best.ours)} cells, "
             f"and the lead over ST-DP is significant for {ahead or 'none'}."
         )

@@ -93,10 +93,11 @@ def paragraph(text: str) -> str:
 
 
 def figure(name: str, caption: str, inches: float, page: float | None) -> str:
-    """A float for NAME.pdf: in one column if it was drawn for one, and never enlarged."""
+    """A float for NAME.pdf: in one column if it was drawn for one, and never wider than the text."""
     points = min(72 * inches if inches > 4 else _COLUMN, page or _ARTICLE)
     kind = "figure*" if points > _COLUMN else "figure"
-    size = rf"width={points:.0f}pt,height=0.85\textheight,keepaspectratio"
+    fitted = rf"\ifdim\linewidth<{points:.0f}pt \linewidth\else {points:.0f}pt\fi"
+    size = rf"width={fitted},height=0.85\textheight,keepaspectratio"
     return (
         f"\\begin{{{kind}}}[tp]\n\\centering\n\\includegraphics[{size}]{{{name}.pdf}}\n"
         f"\\caption{{{paragraph(caption)}}}\\label{{fig:{name}}}\n\\end{{{kind}}}"

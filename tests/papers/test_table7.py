@@ -12,4 +12,11 @@ def test_table_7_from_wus_own_folds_repeats_the_printed_ranks(experiment):
     table = table7(PaperRuns([results]))
     assert [row[1:] for row in table.rows[0:8:2]] == [row[1:] for row in table.rows[1:8:2]]
     assert [row[2] for row in table.rows[8:]] == ["0.067", "0.007", "0.067"]
+    assert table.header[1:] == ["SVM", "KNN", "CART"]
+    assert [row[0] for row in table.rows[0:8:2]] == [
+        "Supervised",
+        "Tri-training",
+        "ST-FCM",
+        "ST-DP",
+    ]
     assert table7(PaperRuns([experiment("mine")])) is None

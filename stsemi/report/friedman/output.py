@@ -341,7 +341,7 @@ class FriedmanTest:
         return render(sections(self._test), format)
 
     def diagram(self, *, classic: bool = False, titles: bool = True) -> "Figure":
-        """The critical-difference diagram, as a matplotlib figure.
+        """The diagram of mean ranks, with one row per method, as a matplotlib figure.
 
         Parameters
         ----------
