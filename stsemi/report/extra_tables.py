@@ -204,6 +204,7 @@ _NOT_SHOWN = {"random_state", "n_jobs", "verbose", "warm_start"}
 #: What None means, by method and parameter. Any other default of None is left out.
 _MEANING_OF_NONE = {
     ("st-fcm", "threshold"): "1 / classes",
+    ("distill", "teacher"): "Auto",
     ("democratic", "estimators"): "naive Bayes, decision tree, 3-NN",
 }
 

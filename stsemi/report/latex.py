@@ -93,7 +93,7 @@ def paragraph(text: str) -> str:
 
 
 def figure(name: str, caption: str, inches: float, page: float | None) -> str:
-    """A float for NAME.pdf: in one column if it was drawn for one, and never wider than the text."""
+    """A float for NAME.pdf: in one column if it was drawn for one, and no wider than the text."""
     points = min(72 * inches if inches > 4 else _COLUMN, page or _ARTICLE)
     kind = "figure*" if points > _COLUMN else "figure"
     fitted = rf"\ifdim\linewidth<{points:.0f}pt \linewidth\else {points:.0f}pt\fi"
