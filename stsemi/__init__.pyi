@@ -2,6 +2,7 @@ from .algorithms.auto import AutoSelfTraining as AutoSelfTraining
 from .algorithms.co_bagging import CoBagging as CoBagging
 from .algorithms.co_forest import CoForest as CoForest
 from .algorithms.democratic import Democratic as Democratic
+from .algorithms.distill import Distilled as Distilled
 from .algorithms.ebsa import EBSA as EBSA
 from .algorithms.knn import KNN as KNN
 from .algorithms.label_spreading import SafeLabelSpreading as SafeLabelSpreading

@@ -111,8 +111,28 @@ _DESCRIPTIONS = {
     "vowel": "eleven spoken English vowels",
     "wdbc": "breast cancer by the shape of cell nuclei",
     "wisconsin": "breast cancer by cytology scores",
+    "appendicitis": "laboratory tests for appendicitis",
+    "flare": "classes of sunspot groups, with their solar flares",
+    "german": "good and bad credit risks in Germany",
+    "hayes-roth": "invented persons from a study of concept learning",
+    "heart": "presence of heart disease",
+    "hepatitis": "survival of hepatitis, with missing values",
+    "housevotes": "parties by their votes in the US Congress",
+    "led7digit": "digits on a faulty seven-segment display",
+    "lymphography": "findings in images of lymph nodes",
+    "saheart": "coronary heart disease in South Africa",
+    "sonar": "sonar echoes from metal cylinders and rocks",
+    "tae": "ratings of teaching assistants",
+    "tic-tac-toe": "final boards of tic-tac-toe, won by x or not",
+    "zoo": "seven types of animal",
 }
-_OPTIONS = {"vowel": ReadOptions(drop=("TT", "SpeakerNumber", "Sex"))}
+# The nominal features here are categories that the files store as numbers.
+_OPTIONS = {
+    "hayes-roth": ReadOptions(nominal=("Hobby", "Age", "EducationalLevel", "MaritalStatus")),
+    "heart": ReadOptions(nominal=("chest_pain", "resting_ecg", "thal")),
+    "tae": ReadOptions(nominal=("Instructor", "Course")),
+    "vowel": ReadOptions(drop=("TT", "SpeakerNumber", "Sex")),
+}
 
 NAMES = tuple(_DESCRIPTIONS)
 #: The data sets that are drawn anew for each repeat.

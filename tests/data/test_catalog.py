@@ -44,6 +44,20 @@ SHAPES = {
     "vowel": (990, 10, 0, 11),
     "wdbc": (569, 30, 0, 2),
     "wisconsin": (683, 9, 0, 2),
+    "appendicitis": (106, 7, 0, 2),
+    "flare": (1066, 11, 11, 6),
+    "german": (1000, 20, 13, 2),
+    "hayes-roth": (160, 4, 4, 3),
+    "heart": (270, 13, 3, 2),
+    "hepatitis": (155, 19, 0, 2),
+    "housevotes": (232, 16, 16, 2),
+    "led7digit": (500, 7, 0, 10),
+    "lymphography": (148, 18, 15, 4),
+    "saheart": (462, 9, 1, 2),
+    "sonar": (208, 60, 0, 2),
+    "tae": (151, 5, 2, 3),
+    "tic-tac-toe": (958, 9, 9, 2),
+    "zoo": (101, 16, 16, 7),
 }
 
 
@@ -62,7 +76,7 @@ def test_every_file_has_its_checksum_and_its_credit():
 def test_a_data_set_loads_whole(name):
     data = load_dataset(name)
     assert (*data.X.shape, data.nominal.sum(), len(data.classes)) == SHAPES[name]
-    assert np.isfinite(data.X).all()
+    assert (~np.isfinite(data.X)).sum() == (167 if name == "hepatitis" else 0)
     assert set(data.y) == set(range(len(data.classes)))
     assert set(data.left_out) == ({"TT", "SpeakerNumber", "Sex"} if name == "vowel" else set())
     assert 0 < len(describe(name)) < 60
