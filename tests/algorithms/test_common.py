@@ -29,6 +29,8 @@ STANDALONE = sorted(cls.__name__ for cls in CLASSES if not issubclass(cls, Wrapp
 
 
 def make(name, **params):
+    if name == "Distilled":  # its default teacher, auto, is slow and has its own tests
+        params["teacher"] = stsemi.STDP()
     model = getattr(stsemi, name)(**params)
     return model.set_params(random_state=0) if "random_state" in model.get_params() else model
 
