@@ -30,6 +30,9 @@ from stsemi.report.render import render
 from stsemi.report.score_tables import score_tables
 from stsemi.results import Results
 
+_TRACEBACKS = "tracebacks.txt"
+_DEBUG = "To stop at the first failure and debug it, run with `debug=True`."
+
 
 def run(
     config: str | os.PathLike[str] | Mapping[str, Any],
@@ -40,6 +43,7 @@ def run(
     fresh: bool = False,
     scheduler: str | None = None,
     force: bool = False,
+    debug: bool = False,
     verbose: bool = True,
 ) -> Results:
     """Run an experiment, as the command `stsemi run` does.
@@ -74,6 +78,10 @@ def run(
         The address of a Dask scheduler, on whose cluster to run.
     force : bool, default=False
         Also replace files in `out` that are not this experiment's own. An input is never replaced.
+    debug : bool, default=False
+        Run the fits in the calling process, where debuggers and ``breakpoint()`` work, and raise
+        the exception of the first fit that fails. Your own methods are fitted again even if they
+        are stored, and no fit is stored. `jobs` and the config's `timeout` do not apply.
     verbose : bool, default=True
         Show progress, and notes on how the data and the methods were read, on stderr.
 
@@ -90,6 +98,7 @@ def run(
     -----
     sklearn.exceptions.FitFailedWarning
         If fits failed. They are listed in `Results.failed`, and their cells have no score.
+        The tracebacks are in the file tracebacks.txt in `out`, or else in the warning.
 
     Examples
     --------
@@ -110,14 +119,22 @@ def run(
         fresh=fresh,
         scheduler=scheduler,
         force=force,
+        debug=debug,
         verbose=verbose,
     )
     for line in finished.warnings:
         warnings.warn(line, stacklevel=2)
     if finished.failures:
         heading = f"{len(finished.results.failed)} fits failed, so their cells have no score:"
-        warnings.warn("\n".join([heading, *finished.failures]), FitFailedWarning, stacklevel=2)
+        lines = [heading, *finished.failures]
+        if finished.tracebacks:
+            lines += [tracebacks_advice(folder) if folder else f"\n{finished.tracebacks}\n{_DEBUG}"]
+        warnings.warn("\n".join(lines), FitFailedWarning, stacklevel=2)
     return finished.results
+
+
+def tracebacks_advice(folder: Path) -> str:
+    return f"The tracebacks are in {folder / _TRACEBACKS}. {_DEBUG}"
 
 
 class FinishedRun(NamedTuple):
@@ -127,6 +144,8 @@ class FinishedRun(NamedTuple):
     #: A line for each distinct warning or error of the fits.
     warnings: list[str]
     failures: list[str]
+    #: The traceback of each distinct failure, as one text.
+    tracebacks: str
 
 
 def run_experiment(
@@ -137,6 +156,7 @@ def run_experiment(
     fresh: bool,
     scheduler: str | None,
     force: bool,
+    debug: bool = False,
     verbose: bool = True,
     first_worker: Process | None = None,
 ) -> FinishedRun:
@@ -145,6 +165,9 @@ def run_experiment(
     def note(text: str) -> None:
         if verbose:
             print(f"Note: {text}", file=sys.stderr, flush=True)
+
+    if debug and scheduler is not None:
+        raise InputError("`debug` runs the fits in this process, so it cannot use `scheduler`")
 
     # 1. Load the data and the methods, and list the fits.
     plan = make_plan(config)
@@ -160,18 +183,25 @@ def run_experiment(
         store = stack.enter_context(closing(Store(folder)))
 
         # 3. Get each fit's result, from the store or from a worker.
-        if fresh:
-            store.delete(plan.fits_by_key)
         runner = Runner(plan, store, executor, verbose)
-        runner.load_stored()
-        runner.verify_stored()
-        runner.compute_missing()
-        store.save_times(fit_times(plan, runner.results))
+        if not fresh:
+            runner.load_stored()
+        if debug:
+            runner.debug()
+        else:
+            if fresh:
+                store.delete(plan.fits_by_key)
+            runner.verify_stored()
+            runner.compute_missing()
+        # A debugged fit's time includes the time spent at the prompt.
+        store.save_times(fit_times(plan, {} if debug else runner.results))
 
         # 4. Write all files to a staging folder, so that a failure leaves the old ones complete.
         staging = stack.enter_context(temporary_folder())
         files = with_published(write_results(staging, plan, runner.results, runner.errors))
         tables = write_tables_and_figures(files) if out else []
+        if tracebacks := runner.tracebacks():
+            write_text(staging / _TRACEBACKS, tracebacks)
 
         # 5. Move them into place. The lock keeps two runs from mixing their files.
         with store.exclusive():
@@ -183,7 +213,7 @@ def run_experiment(
             manifest = json.loads((folder / MANIFEST).read_bytes())  # now with the checksums
             files = replace(files, folder=folder, manifest=manifest, times=store.times())
         results = Results(files, protected_files([folder]))
-    return FinishedRun(results, tables, runner.warning_lines(), runner.error_lines())
+    return FinishedRun(results, tables, runner.warning_lines(), runner.error_lines(), tracebacks)
 
 
 def write_tables_and_figures(files: ResultFiles) -> list[TextTable]:

@@ -10,6 +10,7 @@ import click
 
 from stsemi import __version__
 from stsemi.cli.options import in_options
+from stsemi.cli.run import DebuggedFitError
 from stsemi.errors import ConfigError, InputError
 
 _COMMANDS = ["run", "friedman", "report", "plot", "verdicts", "label", "splits", "list"]
@@ -31,7 +32,11 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             encoding = None if sys.stdout.isatty() else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-        return super().main(*arguments, **options)
+        try:
+            return super().main(*arguments, **options)
+        except DebuggedFitError as carrier:
+            error = carrier.__cause__ or carrier
+        raise error  # unhandled, so that a post-mortem debugger opens the frame that raised it
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,5 +1,6 @@
 """`stsemi run`."""
 
+from bdb import BdbQuit
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,10 @@ import click
 
 from stsemi.cli.options import force_option, in_options
 from stsemi.imports import importing
+
+
+class DebuggedFitError(Exception):
+    """Carries a fit's exception, as its cause, past the handlers that print only one line."""
 
 
 @click.command("run")
@@ -22,6 +27,12 @@ from stsemi.imports import importing
 @click.option("--fresh", is_flag=True, help="Compute this config's stored fits again.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--check", is_flag=True, help="Show what was read, and fit nothing.")
+@click.option(
+    "--debug",
+    is_flag=True,
+    help="Fit in this process, where breakpoints work, and stop at the first failure with its "
+    "traceback. No fit is stored.",
+)
 @force_option
 def command(
     config: str, out: Path | None, repeats: int | None, check: bool, **options: Any
@@ -35,18 +46,20 @@ def command(
     Example:
       stsemi run table3
       stsemi run mine.yaml --repeats 5 --out results/mine
+      stsemi run mine.yaml --debug
     """
     from stsemi.experiment.workers.process import end_worker, start_worker
 
     first_worker = None
-    if not check and options["scheduler"] is None:
+    if not (check or options["debug"]) and options["scheduler"] is None:
         first_worker = start_worker()  # so that it imports its libraries while we do
         click.get_current_context().call_on_close(partial(end_worker, first_worker))
     with importing():
-        from stsemi.api import run_experiment
+        from stsemi.api import run_experiment, tracebacks_advice
         from stsemi.cli.describe import describe_plan
         from stsemi.experiment.load_config import load_config
         from stsemi.experiment.plan import make_plan
+        from stsemi.experiment.runner import is_fit_failure
         from stsemi.report.render import render
 
     loaded = load_config(config, repeats)
@@ -57,11 +70,21 @@ def command(
         click.echo(describe_plan(plan))
         return
     folder = out or Path("results", loaded.config.name + (f"-r{repeats}" if repeats else ""))
-    finished = run_experiment(loaded, folder, first_worker=first_worker, **options)
+    try:
+        finished = run_experiment(loaded, folder, first_worker=first_worker, **options)
+    except BdbQuit:
+        click.echo("Stopped from the debugger. No results were written.", err=True)
+        raise SystemExit(1) from None
+    except Exception as error:
+        if is_fit_failure(error):
+            raise DebuggedFitError from error
+        raise
     click.echo(render(finished.tables, "text"))
     for kind, lines in {"Warning": finished.warnings, "Failed": finished.failures}.items():
         for line in lines:
             click.echo(in_options(f"{kind}: {line}"), err=True)
+    if finished.tracebacks:
+        click.echo(in_options(tracebacks_advice(folder)), err=True)
     n_failed = len(finished.results.failed)
     retry = f" {n_failed} fits failed; the next run retries them." if n_failed else ""
     click.echo(f"Results are in {folder}.{retry}", err=True)

@@ -1,10 +1,12 @@
 """Computing a plan's fits: reuse the stored ones, run the others, and show the progress."""
 
 import random
+import re
 import shutil
 import sys
 import time
 import uuid
+from bdb import BdbQuit
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -20,11 +22,14 @@ from rich.cells import set_cell_size
 from threadpoolctl import threadpool_limits
 
 from stsemi.errors import InputError
+from stsemi.experiment.evaluate import PreparedFold
 from stsemi.experiment.methods import MethodSpec
 from stsemi.experiment.plan import Fit, Plan
 from stsemi.experiment.store import Store
 from stsemi.experiment.task import Event, FitRequest, FitResult, Outcome, Status, Task
+from stsemi.experiment.user_code import is_debugger_quit
 from stsemi.experiment.workers.file_deps import FileTracker, unchanged_files_check
+from stsemi.experiment.workers.memory import check_memory
 from stsemi.experiment.workers.pool import run_in_pool
 from stsemi.experiment.workers.process import Process
 from stsemi.experiment.workers.worker import run_task
@@ -32,6 +37,7 @@ from stsemi.experiment.workers.worker import run_task
 _LINE_SECONDS, _BAR_SECONDS = 10, 0.2
 _BAR_WIDTH = 20
 _MAX_MESSAGES = 20
+_FIT_NOTE = "Raised while fitting "
 
 
 class Executor(NamedTuple):
@@ -71,19 +77,48 @@ def run_in_process(plan: Plan, tasks: list[Task]) -> Generator[list[Event]]:
         return plan.fits_by_key[fit.key].method
 
     tracker = FileTracker(plan.snapshot)
+    with _worker_conditions(plan):
+        for task in tasks:
+            load_data = partial(plan.data.__getitem__, task.fold.data)
+            for outcome in run_task(task, load_data, load_method, tracker):
+                yield [outcome]
+
+
+@contextmanager
+def _worker_conditions(plan: Plan) -> Iterator[None]:
+    """Within the block, a fit in this process gives the same result as in a worker."""
     with ExitStack() as stack:
         stack.enter_context(plan.snapshot.temporarily())
         plan.snapshot.install()
-        # As in a worker: one thread for linear algebra, and no further processes for `n_jobs`.
+        # One thread for linear algebra, and no further processes for `n_jobs`.
         stack.enter_context(threadpool_limits(1))
         stack.enter_context(parallel_config("threading"))
         # Each fit seeds the global generators, which belong to the caller.
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
-        for task in tasks:
-            load_data = partial(plan.data.__getitem__, task.fold.data)
-            for outcome in run_task(task, load_data, load_method, tracker):
-                yield [outcome]
+        yield
+
+
+@contextmanager
+def _noting_fit(fit: Fit) -> Iterator[None]:
+    """Add the fit's name to an exception. It is not wrapped, so a debugger opens its own frame."""
+    note = f"{_FIT_NOTE}{fit}."
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if is_debugger_quit(error):
+            raise BdbQuit from None
+        if isinstance(error, SystemExit):  # which would end the program without a traceback
+            failure = RuntimeError("the method called sys.exit")
+            failure.add_note(note)
+            raise failure from error
+        error.add_note(note)
+        raise
+
+
+def is_fit_failure(error: Exception) -> bool:
+    """Whether a fit raised this error in `Runner.debug`."""
+    return any(note.startswith(_FIT_NOTE) for note in getattr(error, "__notes__", ()))
 
 
 class Runner:
@@ -95,6 +130,7 @@ class Runner:
         self.results: dict[str, FitResult] = {}
         self.errors: dict[str, str] = {}
         self._warnings: dict[str, tuple[str, ...]] = {}
+        self._tracebacks: dict[str, str] = {}
 
     def load_stored(self) -> None:
         """Reuse the stored results, unless they lack a trace or read a file that has changed."""
@@ -119,7 +155,7 @@ class Runner:
             f"{self._plan.config.name}: verifying your methods with {len(groups)} of the fits"
         )
         failed, changed_code = {}, set()
-        for key, result, error, _ in chain.from_iterable(self._execute(groups.keys())):
+        for key, result, error, *_ in chain.from_iterable(self._execute(groups.keys())):
             if result is None:
                 failed[key] = [error]
             elif _differ(self.results[key], result):
@@ -153,6 +189,34 @@ class Runner:
                 self._save({o.key: o.result for o in outcomes if o.result is not None})
                 self.errors |= {o.key: o.error for o in outcomes if o.result is None}
                 self._warnings |= {o.key: o.warnings for o in outcomes if o.warnings}
+                self._tracebacks |= {o.key: o.traceback for o in outcomes if o.traceback}
+
+    def debug(self) -> None:
+        """Compute the missing fits and all fits of users' methods here, and raise the first error.
+
+        No result is stored, since any variable may have been changed at a debugger's prompt.
+        """
+        plan, missing = self._plan, self._fits.keys() - self.results.keys()
+        repeated = {key for key in self.results if self._user_code(key)}
+        self._say(
+            f"{plan.config.name}: {len(self._fits)} fits, {len(missing | repeated)} to compute in "
+            "this process. They will not be stored."
+        )
+        # To reach a fault soon: first the missing fits, which include those that failed, and
+        # small data sets before large ones.
+        tasks = [
+            task
+            for keys in (missing, repeated)
+            for task in sorted(plan.tasks(keys, 1), key=lambda t: plan.data[t.fold.data].X.size)
+        ]
+        with _worker_conditions(plan):
+            for task in tasks:
+                prepared = PreparedFold(plan.data[task.fold.data], task.fold)
+                for fit in (self._fits[request.key] for request in task.fits):
+                    self._say(f"Fitting {fit}")
+                    with _noting_fit(fit):
+                        check_memory(fit.memory)
+                        self.results[fit.key] = prepared.evaluate(fit.method, task.trace)
 
     def warning_lines(self) -> list[str]:
         return self._summarize(self._warnings)
@@ -160,16 +224,24 @@ class Runner:
     def error_lines(self) -> list[str]:
         return self._summarize({key: [error] for key, error in self.errors.items()})
 
+    def tracebacks(self) -> str:
+        """The first traceback for each distinct call stack. The messages often differ by fold."""
+        fits_by_stack = defaultdict(list)
+        for fit in self._plan.fits:
+            if text := self._tracebacks.get(fit.key):
+                fits_by_stack[tuple(re.findall(r'File ".+", line \d+', text))].append(fit)
+        return "\n".join(
+            f"{_name_first(fits)}:\n{self._tracebacks[fits[0].key]}"
+            for fits in fits_by_stack.values()
+        )
+
     def _summarize(self, messages: Mapping[str, Iterable[str]]) -> list[str]:
         """A line for each distinct message, which names the first fit that gave it."""
         fits_by_message = defaultdict(list)
         for fit in self._plan.fits:
             for message in messages.get(fit.key, ()):
                 fits_by_message[message].append(fit)
-        lines = [
-            f"{first}{f' (and {len(others)} more)' if others else ''}: {message}"
-            for message, (first, *others) in fits_by_message.items()
-        ]
+        lines = [f"{_name_first(fits)}: {message}" for message, fits in fits_by_message.items()]
         if len(lines) > _MAX_MESSAGES:
             lines[_MAX_MESSAGES:] = [f"{len(lines) - _MAX_MESSAGES} further messages"]
         return lines
@@ -223,6 +295,10 @@ class Runner:
     def _say(self, text: str, end: str = "\n") -> None:
         if self._verbose:
             print(text, end=end, file=sys.stderr, flush=True)
+
+
+def _name_first(fits: list[Fit]) -> str:
+    return f"{fits[0]} (and {len(fits) - 1} more)" if len(fits) > 1 else str(fits[0])
 
 
 def _differ(stored: FitResult, recomputed: FitResult) -> bool:

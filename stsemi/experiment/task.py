@@ -78,6 +78,8 @@ class Outcome(NamedTuple):
     result: FitResult | None = None
     error: str = ""
     warnings: tuple[str, ...] = ()
+    #: If the error is an exception of the method, its traceback, without the machine's folders.
+    traceback: str = ""
 
 
 class Status(NamedTuple):

@@ -6,9 +6,11 @@ method opens only while it runs are tracked by `file_deps`.
 """
 
 import ast
+import re
 import sys
 import sysconfig
 import traceback
+from bdb import BdbQuit
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -24,6 +26,11 @@ from stsemi.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
 _SYSTEM = [_PACKAGE, Path(sysconfig.get_path("stdlib"))]
+#: The folders of an absolute path in a message. They may have spaces only if it is quoted.
+_FOLDERS = re.compile(
+    r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]"""
+    r"""|(?:(?<![^\s(\[{<>=:,;|`])|(?<=file://))(?:[A-Za-z]:\\|/(?!/))[^\s,;]*[/\\]"""
+)
 
 
 class Source(NamedTuple):
@@ -116,6 +123,32 @@ def describe_error(error: BaseException) -> str:
         if frame.f_globals.get("__name__") == "__main__":
             return f"{message} ({code.co_qualname}, line {line})"
     return message
+
+
+def portable_traceback(error: BaseException) -> str:
+    """The error's traceback, with each file named relative to where it was imported from."""
+    search_path = {*map(Path, sys.path), _PACKAGE.parent}
+
+    def relative(match: re.Match[str]) -> str:
+        path = Path(match[0])
+        roots = [folder for folder in path.parents if folder in search_path]
+        return path.relative_to(roots[0]).as_posix() if roots else path.name
+
+    text = "".join(traceback.format_exception(error))
+    return without_folders(re.sub(r'(?<=  File ").+(?=", line )', relative, text))
+
+
+def without_folders(message: str) -> str:
+    """Reduce each absolute path to its file name, for a text that goes into the result files."""
+    return _FOLDERS.sub("", message)
+
+
+def is_debugger_quit(error: BaseException) -> bool:
+    """Whether the error comes from quitting pdb, which calls `sys.exit` from Python 3.14."""
+    modules = [
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
+    ]
+    return isinstance(error, BdbQuit) or (isinstance(error, SystemExit) and "pdb" in modules)
 
 
 def is_local(file: str) -> bool:

@@ -6,10 +6,12 @@ It sends a `Status` as each fit starts and now and then while it lasts, and then
 import logging
 import os
 import pickle
+import sys
 import threading
 import time
 import traceback
 import warnings
+from bdb import BdbQuit
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -22,12 +24,13 @@ from stsemi.data.dataset import Dataset
 from stsemi.experiment.evaluate import MethodError, PreparedFold
 from stsemi.experiment.methods import MethodSpec
 from stsemi.experiment.task import Event, FitRequest, Outcome, Status, Task
-from stsemi.experiment.user_code import describe_error
+from stsemi.experiment.user_code import describe_error, is_debugger_quit, portable_traceback
 from stsemi.experiment.workers.file_deps import FileTracker
 from stsemi.experiment.workers.memory import TooLargeError, check_memory
 from stsemi.experiment.workers.process import kill_descendants
 
 _STATUS_SECONDS = 2
+_NO_PROMPT = "it reached a breakpoint in a worker process. To get a prompt, run with `debug=True`."
 
 
 class _Reporter(logging.Handler):
@@ -71,8 +74,13 @@ def run_task(
             prepared().rows(method)  # before the timeout starts to count
             on_start(Status(fit.key, ""))
             return Outcome(fit.key, prepared().evaluate(method, task.trace))
+        except (MethodError, TooLargeError) as error:
+            return Outcome(fit.key, error=str(error))
         except (Exception, SystemExit) as error:
-            return Outcome(fit.key, error=_error_message(error, method))
+            if is_debugger_quit(error):
+                return Outcome(fit.key, error=_NO_PROMPT)
+            message = _error_message(error, method)
+            return Outcome(fit.key, error=message, traceback=portable_traceback(error))
 
     for fit in task.fits:
         tracking = tracker.tracking(fit.user_code)
@@ -89,8 +97,6 @@ def _unpickle_method(fit: FitRequest) -> MethodSpec:
 
 
 def _error_message(error: BaseException, method: MethodSpec | None) -> str:
-    if isinstance(error, MethodError | TooLargeError):
-        return str(error)
     if isinstance(error, MemoryError):
         cause = describe_error(error)
         return f"it ran out of memory: use fewer `jobs`, rows or columns ('drop'). {cause}"
@@ -106,12 +112,19 @@ def _error_message(error: BaseException, method: MethodSpec | None) -> str:
     return describe_error(error)
 
 
+def _quit_at_breakpoint(*args: object, **kwargs: object) -> None:
+    """A worker has no keyboard, so pdb would only print its prompt and then quit."""
+    raise BdbQuit
+
+
 def serve() -> None:
     """Work until killed. The first message is the folder of the data and the user's code."""
     # A method's own prints and reads must not interfere with the two pipes.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = _quit_at_breakpoint
     try:
         folder = pickle.load(incoming)
         snapshot = joblib.load(folder / "snapshot")
