@@ -16,7 +16,7 @@ from sklearn.exceptions import FitFailedWarning
 from stsemi.errors import InputError
 from stsemi.experiment.load_config import LoadedConfig, load_config
 from stsemi.experiment.plan import make_plan
-from stsemi.experiment.result_files import MANIFEST, SETTINGS, ResultFiles
+from stsemi.experiment.result_files import MANIFEST, SETTINGS, TRACEBACKS, ResultFiles
 from stsemi.experiment.result_folder import ResultFolder, protected_files
 from stsemi.experiment.runner import Runner, open_executor
 from stsemi.experiment.store import Store
@@ -30,7 +30,6 @@ from stsemi.report.render import render
 from stsemi.report.score_tables import score_tables
 from stsemi.results import Results
 
-_TRACEBACKS = "tracebacks.txt"
 _DEBUG = "To stop at the first failure and debug it, run with `debug=True`."
 
 
@@ -134,7 +133,7 @@ def run(
 
 
 def tracebacks_advice(folder: Path) -> str:
-    return f"The tracebacks are in {folder / _TRACEBACKS}. {_DEBUG}"
+    return f"The tracebacks are in {folder / TRACEBACKS}. {_DEBUG}"
 
 
 class FinishedRun(NamedTuple):
@@ -201,7 +200,7 @@ def run_experiment(
         files = with_published(write_results(staging, plan, runner.results, runner.errors))
         tables = write_tables_and_figures(files) if out else []
         if tracebacks := runner.tracebacks():
-            write_text(staging / _TRACEBACKS, tracebacks)
+            write_text(staging / TRACEBACKS, tracebacks)
 
         # 5. Move them into place. The lock keeps two runs from mixing their files.
         with store.exclusive():

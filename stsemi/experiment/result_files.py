@@ -17,9 +17,10 @@ from stsemi.files import Writer, escape_cell, unescape_cell, write_text
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-#: The files that a run writes beside its store. rounds.csv is written only with `trace`.
+TRACEBACKS = "tracebacks.txt"
+#: The files that a run writes beside its store. The last two need `trace` and a failed fit.
 FILES = [MANIFEST, "folds.csv", "summary.csv", "pseudo_labels.csv", "table.md", "table.tex"]
-FILES += ["rounds.csv"]
+FILES += ["rounds.csv", TRACEBACKS]
 #: In the classifier column of an algorithm that takes no base classifier.
 NO_CLASSIFIER = "none"
 #: The settings of the protocol that a config can sweep. Each has a column. Of the first two, the

@@ -124,6 +124,10 @@ def test_each_distinct_traceback_is_kept_without_folders(lab):
     assert 'File "stsemi/experiment/evaluate.py"' in text
     assert not any(str(lab.folder).encode() in content for content in lab.files().values())
 
+    lab.write("mine.py", METHOD.format("pass"))
+    assert lab.run().exit_code == 0
+    assert "tracebacks.txt" not in lab.files()
+
 
 def test_without_a_folder_the_warning_has_the_traceback(lab):
     write_method(lab, "1 / 0")
