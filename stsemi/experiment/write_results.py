@@ -114,7 +114,6 @@ def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
         "config": _resolved_config(plan),
         "data": data,
         "versions": VERSIONS,
-        "defaults": _defaults(plan),
         "failed": failed,
     }
 
@@ -169,26 +168,3 @@ def _as_config_entry(spec: EstimatorSpec) -> dict[str, Any]:
         if name in own and json_value(own[name]) != json_value(parameter.default)
     }
     return {"use": use_of(spec.load()), "params": changed | spec.params}
-
-
-def _defaults(plan: Plan) -> dict[str, dict[str, Any]]:
-    """For each classifier and algorithm, the values of the parameters that its entry leaves out."""
-    methods = [fit.method for fit in plan.fits]
-    specs: dict[str, dict[str, EstimatorSpec]] = {
-        "classifiers": {m.classifier_name: m.classifier for m in methods if m.classifier},
-        "algorithms": {m.algorithm_name: m.algorithm for m in methods},
-    }
-    defaults: dict[str, dict[str, Any]] = {section: {} for section in specs}
-    for section, by_name in specs.items():
-        for entry in getattr(plan.config, section):
-            if spec := by_name.get(entry.name):
-                parameters = inspect.signature(spec.load()).parameters.values()
-                own = spec.object_params()
-                values = {
-                    p.name: own.get(p.name, p.default)
-                    for p in parameters
-                    if p.default is not p.empty
-                }
-                unset = {k: v for k, v in (values | spec.params).items() if k not in entry.params}
-                defaults[section][entry.name] = _without_local_folders(json_value(unset))
-    return defaults
