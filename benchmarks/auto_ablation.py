@@ -15,7 +15,7 @@ from tabulate import tabulate
 from stsemi.algorithms.ensemble.features import FeatureTransformer, TrainingData
 from stsemi.algorithms.ensemble.members import select_members
 from stsemi.algorithms.ensemble.stacking import fit_stacker
-from stsemi.arrays import Rows, taken
+from stsemi.arrays import Rows, take_rows
 from stsemi.data.catalog import NAMES, load_dataset
 from stsemi.encoding import Columns
 
@@ -27,9 +27,9 @@ def ablate(X: Rows, truth: np.ndarray, labeled: np.ndarray, seed: int) -> Iterat
     """Yield (ensemble, member, accuracy lost without it), for all members and the supervised."""
     order = np.random.default_rng(seed).permutation(len(truth))
     order, n = order[np.argsort(~labeled[order], kind="stable")], int(labeled.sum())
-    X, truth = taken(X, order), truth[order]
+    X, truth = take_rows(X, order), truth[order]
     classes, codes = np.unique(truth[:n], return_inverse=True)
-    transformer = FeatureTransformer(taken(X, slice(n + MAX_ROWS)), Columns(X))
+    transformer = FeatureTransformer(take_rows(X, slice(n + MAX_ROWS)), Columns(X))
     rows, targets = transformer(X), np.eye(len(classes))[codes]
     data = TrainingData(rows[:n], targets, n, rows[: n + MAX_ROWS], rows, transformer.units, seed)
     supervised, semi_supervised = select_members(data)

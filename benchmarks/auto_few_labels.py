@@ -1,4 +1,4 @@
-"""What unlabeled rows add to five labels a class: `python -m benchmarks.auto_few_labels [FILE...]`.
+"""The gain with five labels per class: `python -m benchmarks.auto_few_labels [FILE...]`.
 
 Scores the rows left blank, in five draws, on shipped data sets and on any fully labeled files.
 """

@@ -1,4 +1,4 @@
-"""Whether chosen rows teach auto more than random ones: `python -m benchmarks.auto_suggest`.
+"""Whether chosen rows improve auto more than random ones: `python -m benchmarks.auto_suggest`.
 
 Starts from 5% labels, reveals 20 more either way, refits, and scores a third of the rows.
 """

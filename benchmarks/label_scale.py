@@ -43,10 +43,10 @@ def write_texts(path: Path, rows: int) -> None:
         file.write("message,class\n")
         for _ in range(rows // BATCH):
             y = rng.integers(10, size=BATCH)
-            places = rng.choice(len(words), (BATCH, 12), p=shares / shares.sum())
-            places[:, :3] = (places[:, :3] + 1000 * y[:, None]) % len(words)
+            indices = rng.choice(len(words), (BATCH, 12), p=shares / shares.sum())
+            indices[:, :3] = (indices[:, :3] + 1000 * y[:, None]) % len(words)
             labels = np.where(np.arange(BATCH) % 100 == 0, y.astype(str), "")
-            cells = zip(words[places], labels, strict=True)
+            cells = zip(words[indices], labels, strict=True)
             file.writelines(f"{' '.join(text)},{label}\n" for text, label in cells)
 
 

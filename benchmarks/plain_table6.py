@@ -32,9 +32,9 @@ def density_parents(X):
     rho = (distances < np.partition(pairs, rank)[rank]).sum(axis=1)
     ranked = np.argsort(-rho, kind="stable")
     parent = np.full(len(X), -1)
-    for place in range(1, len(X)):
-        above = ranked[:place]
-        parent[ranked[place]] = above[distances[ranked[place], above].argmin()]
+    for rank in range(1, len(X)):
+        above = ranked[:rank]
+        parent[ranked[rank]] = above[distances[ranked[rank], above].argmin()]
     return parent
 
 
@@ -68,15 +68,15 @@ def tri_train(base, X, y, random):
     models = [clone(base).fit(L[b], labels[b]) for b in random.integers(len(L), size=(3, len(L)))]
     last_error, last_size = [0.5] * 3, [0] * 3
     while True:
-        lessons = {}
+        training_sets = {}
         for i in range(3):
             one, other = (model for j, model in enumerate(models) if j != i)
-            said = one.predict(L)
-            error = np.mean((said != labels)[said == other.predict(L)])
+            predicted = one.predict(L)
+            error = np.mean((predicted != labels)[predicted == other.predict(L)])
             if error >= last_error[i]:
                 continue
-            said = one.predict(U)
-            agreed = np.flatnonzero(said == other.predict(U))
+            predicted = one.predict(U)
+            agreed = np.flatnonzero(predicted == other.predict(U))
             break_even = error / (last_error[i] - error)
             last_size[i] = last_size[i] or math.floor(break_even + 1)
             if len(agreed) <= last_size[i]:
@@ -86,12 +86,13 @@ def tri_train(base, X, y, random):
                     continue
                 size = math.ceil(last_error[i] * last_size[i] / error - 1)
                 agreed = random.choice(agreed, size, replace=False)
-            lessons[i] = np.vstack([L, U[agreed]]), np.concatenate([labels, said[agreed]])
+            new_labels = np.concatenate([labels, predicted[agreed]])
+            training_sets[i] = np.vstack([L, U[agreed]]), new_labels
             last_error[i], last_size[i] = error, len(agreed)
-        if not lessons:
+        if not training_sets:
             return models
-        for i, lesson in lessons.items():
-            models[i] = clone(base).fit(*lesson)
+        for i, training_set in training_sets.items():
+            models[i] = clone(base).fit(*training_set)
 
 
 def main(folds):

@@ -108,7 +108,8 @@ def main(folder: Path, names: tuple[str, ...], repeats: int | None) -> None:
         file, done = f"{name}/rounds.csv", read_result_files(folder / name).config["repeats"]
         if (differ := _rounds_differ(folder / file, file, done)) is not None:
             print(f"{file}: {'DIFFERS' if differ else 'within tolerance'}")
-            problems += [f"{file}: a share of wrong pseudo-labels has changed"] * differ
+            if differ:
+                problems.append(f"{file}: a share of wrong pseudo-labels has changed")
     if not repeats and (folder / "verdicts").is_dir():  # fewer repeats give other verdicts
         for file in ("verdicts/claims.csv", "verdicts/cells.csv"):
             same = _verdicts((folder / file).read_bytes()) == _verdicts(committed(file))

@@ -13,6 +13,6 @@ Bools = NDArray[np.bool_]
 Rows: TypeAlias = Floats | pd.DataFrame
 
 
-def taken(table: Rows, rows: Ints | slice) -> Rows:
+def take_rows(table: Rows, rows: Ints | slice) -> Rows:
     """The rows at these positions."""
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]

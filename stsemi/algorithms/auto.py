@@ -31,7 +31,7 @@ from stsemi.algorithms.trust.selection_bias import (
     shuffled_rows,
     surplus_duplicates,
 )
-from stsemi.arrays import Floats, Ints, Rows, taken
+from stsemi.arrays import Floats, Ints, Rows, take_rows
 from stsemi.encoding import Columns
 from stsemi.errors import InputError
 from stsemi.labels import UNLABELED, encode_labels
@@ -186,7 +186,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         labeled = _with_every_class_held_out(labeled, codes)[:MAX_LABELED]
         held_out, seed = labeled[:MAX_HELD_OUT], random_state.randint(np.iinfo(np.int32).max)
         self._transformer = FeatureTransformer(
-            taken(X, np.r_[labeled, unlabeled[:MAX_UNLABELED]]), self._columns
+            take_rows(X, np.r_[labeled, unlabeled[:MAX_UNLABELED]]), self._columns
         )
         data, learned_from = self._training_data(X, codes, labeled, unlabeled, seed)
 
@@ -199,7 +199,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         sample = select_sample(held_out, sources, test)
 
         # Calibrate, and estimate the accuracy. The first chunk is a random sample of the rows.
-        chunks = self._predict_chunks(taken(X, unlabeled))
+        chunks = self._predict_chunks(take_rows(X, unlabeled))
         first = list(islice(chunks, 1))
         n_labels = np.bincount(codes[(codes != UNLABELED) & ~duplicates])
         self.evidence_ = Evidence(held_out, sample, n_labels, duplicates).fit(
@@ -215,10 +215,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         self.confidence_, self.unreached_ = np.ones(len(codes)), np.zeros(len(codes), dtype=bool)
         for chunk, standardized, probabilities in chain(first, chunks):
             rows, scores = unlabeled[chunk], self._out_of_distribution(standardized)
-            filled[rows], self.unreached_[rows] = (
-                self.evidence_.predict(probabilities),
-                scores > 0.5,
-            )
+            filled[rows] = self.evidence_.predict(probabilities)
+            self.unreached_[rows] = scores > 0.5
             calibrated = self.evidence_.calibrate(probabilities, scores)
             self.confidence_[rows] = calibrated[np.arange(len(rows)), filled[rows]]
         return filled, rounds
@@ -262,9 +260,9 @@ class AutoSelfTraining(SemiSupervisedClassifier):
             width = len(self._transformer.units) + FOLDS * len(self.classes_)
             n_nodes = max(n_pool, min(MAX_NODES, MAX_NODE_CELLS // width, MAX_NODE_PAIRS // len(X)))
         unlabeled = unlabeled[: n_nodes - len(held_out)]
-        nodes = self._transformer(taken(X, np.r_[held_out, unlabeled]))
+        nodes = self._transformer(take_rows(X, np.r_[held_out, unlabeled]))
         data = TrainingData(
-            labeled=self._transformer(taken(X, labeled)),
+            labeled=self._transformer(take_rows(X, labeled)),
             targets=np.eye(len(self.classes_))[codes[labeled]],
             n_held_out=len(held_out),
             pool=nodes[:n_pool],
@@ -305,7 +303,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     def _predict_chunks(self, X: Rows) -> Iterator[tuple[slice, Floats, Floats]]:
         """Each chunk of rows, its standardized features, and its uncalibrated probabilities."""
         for chunk in gen_batches(len(X), CHUNK_ROWS) if len(X) else ():
-            features = self._transformer(taken(X, chunk))
+            features = self._transformer(take_rows(X, chunk))
             scores = np.stack([score(features) for score in self._scorers])
             yield chunk, features.with_text.standard, self._stacker(scores)
             if len(X) > CHUNK_ROWS:

@@ -146,9 +146,8 @@ def parse_dates(
     times = np.full(len(texts), "NaT", "datetime64[s]")
     for form in ("ISO8601", "mixed"):  # the second reads months' names, but slowly
         rest = np.isnat(times)
-        times[rest] = pd.to_datetime(texts[rest], format=form, errors="coerce").to_numpy(
-            times.dtype
-        )
+        parsed = pd.to_datetime(texts[rest], format=form, errors="coerce")
+        times[rest] = parsed.to_numpy(times.dtype)
     is_short = np.array([_two_digit_year(value, order) is not None for value in values], dtype=bool)
     return np.where(is_short, in_century(times, last_year), times)
 

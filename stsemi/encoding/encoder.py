@@ -71,6 +71,9 @@ class Columns:
         """Which columns are of one of these kinds."""
         return np.isin(self.kinds, kinds)
 
+    def indices(self, kind: Kind) -> list[int]:
+        return [index for index, found in enumerate(self.kinds) if found == kind]
+
     def numbers(self, table: Rows) -> Floats:
         """One number per cell: a date's seconds, a category's code, a text's or a vector's hash.
 
@@ -117,10 +120,7 @@ class Columns:
         """The additional features: dates' cyclical encoding, and vectors' components."""
         parts = [np.empty((len(table), 0))]
         if isinstance(table, pd.DataFrame):
-            times = (
-                self.times(table, index) for index in np.flatnonzero(self.are("date")).tolist()
-            )
-            parts += map(dates.cyclical_features, times)
+            parts += (dates.cyclical_features(self.times(table, i)) for i in self.indices("date"))
             parts += (self._vectors(table, index) for index in self._vector_lengths)
         return np.hstack(parts)
 
@@ -175,9 +175,7 @@ class Columns:
         return rows
 
     def _strings(self, table: pd.DataFrame) -> list[list[str]]:
-        return [
-            strings(table.iloc[:, index]) for index in np.flatnonzero(self.are("text")).tolist()
-        ]
+        return [strings(table.iloc[:, index]) for index in self.indices("text")]
 
 
 def strings(column: pd.Series) -> list[str]:
@@ -227,9 +225,7 @@ def vectors(column: pd.Series) -> Floats | None:
             return None
         if len(cell):
             rows[row] = cell
-    with suppress(
-        TypeError, ValueError, OverflowError
-    ):  # unequal lengths, or items that are not floats
+    with suppress(TypeError, ValueError, OverflowError):  # unequal lengths, or not floats
         if (filled := np.array(list(rows.values()), dtype=float)).ndim == 2:
             matrix = np.full((len(column), filled.shape[1]), np.nan)
             matrix[list(rows)] = filled
@@ -293,7 +289,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.columns_ = columns = columns or Columns(table)
         nominal = columns.are("category") if self.nominal is None else self.nominal
         self._numeric = np.flatnonzero(columns.are("number") & ~nominal).tolist()
-        date_columns = np.flatnonzero(columns.are("date")).tolist()
+        date_columns = columns.indices("date")
         self._gaps = {i: dates.GapLimiter(seconds(columns.times(table, i))) for i in date_columns}
         numbers = self._numbers(table)
         numeric = [*self._numeric, *date_columns, *range(table.shape[1], numbers.shape[1])]

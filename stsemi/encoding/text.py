@@ -91,9 +91,8 @@ class TextEncoder:
         # A message should count for more than the name beside it.
         self._weights = np.array(lengths) ** 0.5
         terms = self._tfidf([[texts[row] for row in order[:MAX_FIT_ROWS]] for texts in columns])
-        self._components = randomized_svd(terms, N_SVD_COMPONENTS, n_iter=4, random_state=0)[
-            2
-        ].T.copy()
+        *_, components = randomized_svd(terms, N_SVD_COMPONENTS, n_iter=4, random_state=0)
+        self._components = components.T.copy()
 
     def __call__(self, columns: list[list[str]]) -> Texts:
         terms = self._tfidf(columns)

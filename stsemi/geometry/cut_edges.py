@@ -14,7 +14,7 @@ from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.distances import (
     TILE_COLUMNS,
     Bounds,
-    Singles,
+    Floats32,
     check_measurable,
     distinct_rows,
     map_blocks,
@@ -35,7 +35,7 @@ ROUND_PAIRS = 2**16
 MIN_CANDIDATES = 4
 MAX_CANDIDATES = 16
 
-#: In a table of bounds, an edge that needs no further look.
+#: In a table of bounds, an edge that is already confirmed or ruled out.
 CLOSED = np.float32(1e38)
 
 
@@ -60,7 +60,7 @@ def distinct_neighbours(X: Floats, rows: Ints) -> Edges:
         )
         return Edges(source, target, from_row[source, target])
 
-    # Each edge is sought once, from its later end. The query rows go last, from the centre
+    # Each edge is found once, from its later node. The query rows go last, from the centre
     # outwards: a central row has many edges to rows that are far down its list.
     is_query = np.bincount(rows, minlength=n_rows) > 0
     order = np.lexsort((cdist(X.mean(axis=0, keepdims=True), X)[0], is_query))
@@ -88,7 +88,7 @@ def _cells_of(rows: Ints, cells: Ints, width: int) -> tuple[Ints, Ints]:
 
 
 def _search(X: Floats, bounds: Bounds, rows: Ints) -> Ints:
-    """The edges from `rows`, which ascend, to earlier rows. Each is a column of two ends.
+    """The edges from `rows`, which are sorted, to earlier rows. Each is a column of two ends.
 
     In each round a row takes its nearest open candidates. Each is tested against every witness,
     and is itself the witness that closes most of the candidates behind it.
@@ -142,10 +142,10 @@ def _search(X: Floats, bounds: Bounds, rows: Ints) -> Ints:
     return np.hstack(found)
 
 
-def _prune_edges(bounds: Bounds, rows: Ints, from_row: Singles, is_open: Bools) -> None:
+def _prune_edges(bounds: Bounds, rows: Ints, from_row: Floats32, is_open: Bools) -> None:
     """Close the edges of `rows` against which one of their nearest rows is certainly a witness."""
 
-    def longer_leg(own: Ints, witnesses: Ints, ends: Ints | slice) -> Singles:
+    def longer_leg(own: Ints, witnesses: Ints, ends: Ints | slice) -> Floats32:
         from_witness = bounds.lower(witnesses.ravel(), ends).reshape(*witnesses.shape, -1)
         near = from_row[own[:, None], witnesses, None]
         lower = np.maximum(from_witness, near, out=from_witness).min(axis=1) + bounds.slack[ends]
@@ -164,7 +164,7 @@ def _prune_edges(bounds: Bounds, rows: Ints, from_row: Singles, is_open: Bools) 
             is_open[own, ends] = lengths[ends] <= longer_leg(indices[[own]], nearest[None], ends)[0]
 
 
-def _relevant_columns(bounds: Bounds, rows: Ints, from_row: Singles, is_open: Bools) -> Ints:
+def _relevant_columns(bounds: Bounds, rows: Ints, from_row: Floats32, is_open: Bools) -> Ints:
     """The ends of the open edges, and their possible witnesses: the rows that are nearer."""
     own, ends = np.divmod(np.flatnonzero(is_open), from_row.shape[1])
     longest = np.full(len(rows), -np.inf, dtype=np.float32)
@@ -200,14 +200,12 @@ class CutEdges:
         weigh: Callable[[Edges], Floats] = reciprocal_weights,
     ):
         check_measurable(X)
-        # Duplicate rows are one point with a count for each label: k duplicates would have k²
-        # edges.
+        # Duplicate rows are one point with a count for each label, as k of them have k² edges.
         first, group = distinct_rows(X)
         n_classes = labels.max() + 1
         cells = group * n_classes + labels
-        self._label_counts = np.bincount(cells, minlength=len(first) * n_classes).reshape(
-            -1, n_classes
-        )
+        counts = np.bincount(cells, minlength=len(first) * n_classes)
+        self._label_counts = counts.reshape(-1, n_classes)
         queries, self._inverse = np.unique(cells[rows], return_inverse=True)
         point, self._label = np.divmod(queries, n_classes)
 

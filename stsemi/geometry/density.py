@@ -204,9 +204,9 @@ def _quantile(distances: Floats, percent: float) -> float:
 
 def _sample(X: Floats, size: int) -> Floats:
     """The distances of `size` random pairs, always the same ones."""
-    random = np.random.default_rng(0)
-    first = random.integers(len(X), size=size)
-    second = (first + random.integers(1, len(X), size=size)) % len(X)
+    rng = np.random.default_rng(0)
+    first = rng.integers(len(X), size=size)
+    second = (first + rng.integers(1, len(X), size=size)) % len(X)
     return paired_distances(X, first, second)
 
 

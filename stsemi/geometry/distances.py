@@ -20,7 +20,7 @@ from threadpoolctl import ThreadpoolController
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.errors import InputError
 
-Singles = NDArray[np.float32]
+Floats32 = NDArray[np.float32]
 Block = TypeVar("Block")
 Result = TypeVar("Result")
 
@@ -103,7 +103,7 @@ class Bounds:
 
         # Twice the worst rounding of the inputs and of a dot product summed in any order.
         error = 2 * (n_features + 8) * 2.0**-23 * norms + 1e-30
-        self.slack: Singles = np.where(clipped, np.inf, 2 * error).astype(np.float32)
+        self.slack: Floats32 = np.where(clipped, np.inf, 2 * error).astype(np.float32)
 
         # (x, |x|², 1) · (-2y, 1, |y|²) = |x - y|²
         self._left = np.ones((n_rows, n_features + 2), dtype=np.float32)
@@ -112,18 +112,18 @@ class Bounds:
         self._right[:, -2] = 1
         self._left[:, -2] = self._right[:, -1] = norms - error
 
-    def lower(self, rows: Ints, columns: Ints | slice = slice(None)) -> Singles:
+    def lower(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats32:
         """The table of lower bounds from `rows` to `columns` (by default, to every row)."""
         # `take` gathers rows much faster than indexing does.
         right = self._right[columns] if isinstance(columns, slice) else self._right.take(columns, 0)
         return self._left.take(rows, axis=0) @ right.T
 
-    def lower_to(self, columns: Ints) -> Callable[[Ints], Singles]:
+    def lower_to(self, columns: Ints) -> Callable[[Ints], Floats32]:
         """Return `lower` for fixed `columns`, which are then gathered only once."""
         right = self._right.take(columns, axis=0).T
         return lambda rows: self._left.take(rows, axis=0) @ right
 
-    def squared(self, distance: float | Floats) -> Singles:
+    def squared(self, distance: float | Floats) -> Floats32:
         """Put distances on the scale of the bounds. The result is finite, even for infinity."""
         return np.square(np.minimum(distance, 1e19 * self._unit) / self._unit).astype(np.float32)
 

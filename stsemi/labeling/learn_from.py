@@ -55,8 +55,8 @@ class TrainingTable:
             training, self.target, options, needs_classes=False, is_predicted=is_predicted
         )
         parsed = read_columns(training, self.target, options)
-        alone = assemble_dataset(training, name, parsed, classes, y)
-        features = [column for column in parsed if column.name not in alone.left_out]
+        training_data = assemble_dataset(training, name, parsed, classes, y)
+        features = [column for column in parsed if column.name not in training_data.left_out]
         matches = _match_columns(table, training)
         if missing := [training.name(c.position) for c in features if c.position not in matches]:
             raise table.error(
@@ -65,7 +65,7 @@ class TrainingTable:
             )
 
         labels = self._stack(self.target, table, self.labels, _given_labels(table, target, earlier))
-        is_nominal = self.target in [training.find(c, "nominal") for c in options.nominal]
+        is_nominal = self.target in training.find_all(options.nominal, "nominal")
         label_options = options.model_copy(update={"nominal": (1,) if is_nominal else ()})
         classes, y, label_notes = read_target(labels, 0, label_options, needs_classes=False)
         cells = labels.columns[0]
@@ -85,9 +85,10 @@ class TrainingTable:
 
         used = {target, *matches.values()}
         extra = [name for i, name in enumerate(table.header) if name and i not in used]
-        left_out = alone.left_out | data.left_out | dict.fromkeys(extra, f"not in {training.path}")
+        left_out = training_data.left_out | data.left_out
+        left_out |= dict.fromkeys(extra, f"not in {training.path}")
         notes = [*table.notes, *label_notes, *data.notes]
-        training_notes = [n for n in (*training.notes, *alone.notes) if n not in data.notes]
+        training_notes = [n for n in (*training.notes, *training_data.notes) if n not in data.notes]
         notes += [f"in {training.path}, {note}" for note in training_notes]
         notes += _unseen_category_notes(data, rows[order] >= 0)
 
@@ -180,11 +181,11 @@ def _match_spelling(cells: Cells, reference: Cells) -> Cells:
     return np.array(respelled, dtype=cells.dtype)[codes]
 
 
-def _unseen_category_notes(data: Dataset, own: Bools) -> Iterator[str]:
+def _unseen_category_notes(data: Dataset, is_own: Bools) -> Iterator[str]:
     """Notes on the categories that do not occur in the training rows."""
     for column in np.flatnonzero(data.nominal):
         codes, name = data.X[:, column], data.feature_names[column]
-        is_new = own & ~np.isnan(codes) & ~np.isin(codes, codes[~own])
+        is_new = is_own & ~np.isnan(codes) & ~np.isin(codes, codes[~is_own])
         if is_new.any() and name not in data.rich:
             values = [data.levels[name][int(code)] for code in np.unique(codes[is_new])]
             yield f"{name!r} has new values in {is_new.sum():,} rows: {quoted(values)}"

@@ -25,11 +25,11 @@ from stsemi.data.read.added_columns import (
     AddedColumns,
     Origin,
     check_aligned,
-    holds_sources,
+    is_source_column,
     read_added_columns,
 )
 from stsemi.data.read.frames import frame_table
-from stsemi.data.read.table import Table, quoted, tidy
+from stsemi.data.read.table import Table, casefolded, quoted, tidy
 from stsemi.data.read.target import find_target
 from stsemi.data.read.to_dataset import to_dataset
 from stsemi.encoding import Encoder
@@ -88,10 +88,10 @@ def label_table(
     else:
         data = to_dataset(table, options, needs_classes=False, added=earlier)
         rows, origins = np.arange(n_rows), earlier.origins
-    own = rows >= 0
+    is_own = rows >= 0
     added = [table.name(target) + suffix for suffix in SUFFIXES]
     left_out = {name: reason for name, reason in data.left_out.items() if name not in added}
-    for line in _describe(data, own, left_out, training):
+    for line in _describe(data, is_own, left_out, training):
         note(line)
     if (data.y >= 0).all():
         raise table.error(
@@ -101,12 +101,12 @@ def label_table(
 
     # 4. Check that the output can be written, and only then fit the model and predict.
     classes = training.classes if training else []
-    columns = NewColumns(table, target, earlier, data.y[own], classes, target == n_columns)
+    columns = NewColumns(table, target, earlier, data.y[is_own], classes, target == n_columns)
     if out:
         out.check_writable(columns)
-    result = label_dataset(data, settings, origins, own)
-    origins, predicted = result.origins[own], result.predicted[own]
-    columns.fill(origins, predicted, result.guess[own], result.confidence[own])
+    result = label_dataset(data, settings, origins, is_own)
+    origins, predicted = result.origins[is_own], result.predicted[is_own]
+    columns.fill(origins, predicted, result.guess[is_own], result.confidence[is_own])
 
     # 5. Write the copy, and complete the report.
     report = result.report | {
@@ -159,14 +159,14 @@ def _find_or_add_target(
 
 def _is_new_name(table: Table, target: int | str | None) -> bool:
     """Whether `target` can name a new column: not a position, a typo or a second header line."""
-    name = tidy(str(target or "")).casefold()
+    name = casefolded(str(target or ""))
     if not name or name.lstrip("-").isdigit() or not table.header_line:
         return False
     # A header of several lines may have the name above or below the line that was read.
     nearby = [cell for row in table.other_rows.values() for cell in row]
     if table.format in ("delimited", "workbook"):
         nearby += [cell for cells in table.columns for cell in cells[:3]]
-    is_nearby = any(tidy(cell).casefold() == name for cell in nearby)
+    is_nearby = any(casefolded(cell) == name for cell in nearby)
     names = [known.casefold() for known in table.header]
     return not is_nearby and not get_close_matches(name, names, cutoff=0.75)
 
@@ -175,7 +175,7 @@ def check_added_columns(table: Table, target: int, earlier: AddedColumns) -> Non
     """Refuse columns that are named like the added ones, but are not from an earlier output."""
     names = [table.name(position) for position in earlier.positions if position is not None]
     source = earlier.positions[0]
-    if names and (source is None or not holds_sources(table.columns[source])):
+    if names and (source is None or not is_source_column(table.columns[source])):
         raise table.error(
             f"the output adds columns of its own called {quoted(names)}; rename them. If they are "
             "left from an earlier output, delete them to accept its predictions as labels"
@@ -184,11 +184,11 @@ def check_added_columns(table: Table, target: int, earlier: AddedColumns) -> Non
 
 
 def _describe(
-    data: Dataset, own: Bools, left_out: dict[str, str], training: TrainingTable | None
+    data: Dataset, is_own: Bools, left_out: dict[str, str], training: TrainingTable | None
 ) -> list[str]:
-    read = f"Read {own.sum():,} rows, {np.count_nonzero(data.y[own] >= 0):,} of them labeled"
+    read = f"Read {is_own.sum():,} rows, {np.count_nonzero(data.y[is_own] >= 0):,} of them labeled"
     if training:
-        read += f", and {(~own).sum():,} labeled rows of {training.table.path}"
+        read += f", and {(~is_own).sum():,} labeled rows of {training.table.path}"
     counts = {"number": 0, "category": 0} | Counter(map(str, data.kinds.values()))
     read += "; features: " + ", ".join(f"{n} {KIND_WORDS[kind]}" for kind, n in counts.items())
     reasons = [f"left out {name!r}: {reason}" for name, reason in left_out.items()]
@@ -228,11 +228,11 @@ class Labeling:
 
 
 def label_dataset(
-    data: Dataset, settings: Settings, origins: Ints | None = None, own: Bools | None = None
+    data: Dataset, settings: Settings, origins: Ints | None = None, is_own: Bools | None = None
 ) -> Labeling:
     """Fill in the blank labels of `data`.
 
-    `origins` come from an earlier labeling, if there was one. Rows that are not `own` come from
+    `origins` come from an earlier labeling, if there was one. Rows that are not `is_own` come from
     the training table. The report identifies a row by its position. With fewer than two
     classes no model is fitted, and only the audit is drawn.
     """
@@ -240,13 +240,13 @@ def label_dataset(
         raise InputError("no column holds text, so `text_model` has no use; leave it out")
     blank = data.y < 0
     origins = np.full(len(blank), Origin.GIVEN) if origins is None else origins
-    own = np.ones_like(blank) if own is None else own
+    is_own = np.ones_like(blank) if is_own is None else is_own
     # An audit row stays marked until it is labeled. A suggested row that was skipped does not.
     origins = np.where(blank & (origins != Origin.AUDIT), Origin.GIVEN, origins)
     audit = origins == Origin.AUDIT
     origins[_draw_audit(blank & ~audit, settings)] = Origin.AUDIT
     if len(data.classes) < 2:
-        return _label_without_model(data, settings, origins, own)
+        return _label_without_model(data, settings, origins, is_own)
 
     frame = data.spelled_out(data.X)
     with warnings.catch_warnings():
@@ -270,14 +270,16 @@ def label_dataset(
     # The minimum applies to the rounded value that the user will see.
     confidence = prediction.confidence.round(CONFIDENCE_DIGITS)
     filled = blank & (origins == Origin.GIVEN) & (confidence >= settings.min_confidence)
-    report = build_report(data, settings, auto, prediction, origins, filled, suggested, own)
+    report = build_report(data, settings, auto, prediction, origins, filled, suggested, is_own)
     predicted = np.where(filled, prediction.labels, -1)
     return Labeling(origins, predicted, prediction.labels, confidence, report)
 
 
-def _label_without_model(data: Dataset, settings: Settings, origins: Ints, own: Bools) -> Labeling:
+def _label_without_model(
+    data: Dataset, settings: Settings, origins: Ints, is_own: Bools
+) -> Labeling:
     """The result for a table with fewer than two classes: only the audit rows are marked."""
-    report = report_without_model(data, settings, origins, own)
+    report = report_without_model(data, settings, origins, is_own)
     found = f"has only one class, {data.classes[0]!r}" if data.classes else "has no labels"
     problem = f"the target {found}, and a model needs labels of at least two classes"
     if not settings.audit:

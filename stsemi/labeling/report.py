@@ -116,9 +116,9 @@ class Prediction:
     unlabeled_used: int
 
 
-def report_without_model(data: Dataset, settings: Settings, origins: Ints, own: Bools) -> Report:
+def report_without_model(data: Dataset, settings: Settings, origins: Ints, is_own: Bools) -> Report:
     """The report on a table that has too few classes to fit a model. It has every key."""
-    is_blank, is_audit = data.y < 0, own & (origins == Origin.AUDIT)
+    is_blank, is_audit = data.y < 0, is_own & (origins == Origin.AUDIT)
     is_suggested = np.isin(origins, [Origin.SUGGESTED, Origin.CORRECTED])
     no_figures = {"predicted": 0, "share": None, "precision": None, "recall": None}
     return {
@@ -160,14 +160,14 @@ def build_report(
     origins: Ints,
     filled: Bools,
     suggested: Ints,
-    own: Bools,
+    is_own: Bools,
 ) -> Report:
     """The report on a fitted model, whose predictions are written to the `filled` rows.
 
-    `own` marks the rows of the table to fill. Any others are the labeled rows of `learn_from`.
+    `is_own` marks the rows of the table to fill. Any others are the labeled rows of `learn_from`.
     """
-    report, sample = report_without_model(data, settings, origins, own), auto.evidence_.sample
-    n_blank, n_borrowed = report["counts"]["blank"], int((~own[sample.rows]).sum())
+    report, sample = report_without_model(data, settings, origins, is_own), auto.evidence_.sample
+    n_blank, n_borrowed = report["counts"]["blank"], int((~is_own[sample.rows]).sum())
     n_predicted = int(((data.y < 0) & (origins == Origin.GIVEN)).sum())
     report["counts"] |= {
         "filled": int(filled.sum()),
@@ -183,14 +183,13 @@ def build_report(
         report["audit"]["needed"] = min(USUAL_AUDIT, n_predicted // 2)
 
     code, message = (result.withheld.code, result.withheld.message) if result.withheld else ("", "")
+    has_audit = report["audit"]["labeled"] > 0
     if n_borrowed and n_blank < MIN_LABELS:
         code, message = "too_few_blank", "Too few rows are blank to compare with the labeled rows."
         result = Assessment(None)
     elif result.trust and not filled.any():
         code, message = "nothing_filled", "No row was filled."
-    elif (
-        result.withheld and result.withheld.detail and n_borrowed and not report["audit"]["labeled"]
-    ):
+    elif result.withheld and result.withheld.detail and n_borrowed and not has_audit:
         # The labels may be a good sample of their own table, so do not blame them.
         message = "The labeled rows are not representative of this table's unlabeled rows."
         code, message = "selection_bias", f"{message} {result.withheld.detail}"
@@ -209,8 +208,8 @@ def build_report(
         entry["recall"] = _as_dict(result.recall.get(label))
         entry["precision"] = _as_dict(result.precision.get(label)) if entry["predicted"] else None
         if share := result.shares.get(label):  # of the unlabeled rows, so add the labeled ones
-            n_rows = (data.y[own] == label).sum() + n_blank * np.array(share)
-            entry["share"] = _as_dict(Interval(*(n_rows / own.sum()).tolist()))
+            n_rows = (data.y[is_own] == label).sum() + n_blank * np.array(share)
+            entry["share"] = _as_dict(Interval(*(n_rows / is_own.sum()).tolist()))
     report["suggested"] = [
         {
             "row": row,

@@ -15,7 +15,7 @@ from stsemi.data.options import ReadOptions
 from stsemi.data.read import is_parquet
 from stsemi.data.read.frames import parquet_parts
 from stsemi.data.read.table import EXCEL_SUFFIXES, Table
-from stsemi.data.read.text_file import is_gzipped
+from stsemi.data.read.text_file import format_suffix, is_gzipped
 from stsemi.errors import InputError
 from stsemi.files import Writer, check_outputs, replacing
 from stsemi.labeling.new_columns import NewColumns
@@ -27,7 +27,7 @@ _PARQUET = (".parquet", ".pq")
 
 
 class OutputFile:
-    """The labeled copy of `source`. It never replaces an input, or edits without `force`."""
+    """The labeled copy of `source`. It never replaces an input. An edited file needs `force`."""
 
     def __init__(
         self, path: Path, source: Path, learn_from: Path | None, options: ReadOptions, force: bool
@@ -59,7 +59,7 @@ class OutputFile:
     def check_writable(self, columns: NewColumns) -> None:
         """Write a trial copy to a temporary file, to find any problem before the fit."""
         table = columns.table
-        if _suffix(self.path) in EXCEL_SUFFIXES:
+        if format_suffix(self.path) in EXCEL_SUFFIXES:
             last_other_row = table.row_numbers(np.array([max(table.other_rows, default=1)]))[0]
             check_sheet_size(columns, max(self.row_numbers(table)[-1], last_other_row))
         self._write(columns, writer=None)
@@ -117,9 +117,10 @@ class OutputFile:
 
 def converted_to(table: Table, out: Path) -> str | None:
     """The suffix of the format that `out` asks for, or None if that is the input's format."""
-    suffix, own = _suffix(out), ".parquet" if table.path.is_dir() else _suffix(table.path)
+    suffix = format_suffix(out)
+    input_suffix = ".parquet" if table.path.is_dir() else format_suffix(table.path)
     is_text = table.format in ("delimited", "keel")
-    if suffix == own and (is_text or out.suffix.lower() == table.path.suffix.lower()):
+    if suffix == input_suffix and (is_text or out.suffix.lower() == table.path.suffix.lower()):
         return None
     if suffix in (".csv", ".tsv"):
         separators = "\t" if suffix == ".tsv" else ",;|"
@@ -132,9 +133,5 @@ def converted_to(table: Table, out: Path) -> str | None:
     if is_text and not is_binary and (suffix != ".arff" or table.format == "keel"):
         return None
     raise InputError(
-        f"end `out` in {own!r}, as the input does, or in .csv, .tsv, .xlsx or .parquet"
+        f"end `out` in {input_suffix!r}, as the input does, or in .csv, .tsv, .xlsx or .parquet"
     )
-
-
-def _suffix(path: Path) -> str:
-    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()

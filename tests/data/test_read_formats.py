@@ -12,7 +12,6 @@ from scipy.io import savemat
 
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.data.read import table as limits
 from stsemi.data.read.text_file import read_text
 from stsemi.errors import InputError
 
@@ -102,7 +101,7 @@ def test_the_limits_count_what_a_file_unpacks_to(tmp_path, monkeypatch, name, li
     {".xlsx": frame.to_excel, ".parquet": frame.to_parquet}.get(path.suffix, frame.to_csv)(path)
     assert name == "t.csv" or path.stat().st_size < 100_000
     assert len(read_dataset(path).y) == 1000
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(f"stsemi.data.read.table.{limit}", value)
     with pytest.raises(InputError, match="over the limit of"):
         read_dataset(path)
 
@@ -110,16 +109,16 @@ def test_the_limits_count_what_a_file_unpacks_to(tmp_path, monkeypatch, name, li
 @pytest.mark.parametrize(("gap", "keys"), [(" ", {}), ("    ", {}), (":", {"separator": ":"})])
 def test_cells_are_counted_whatever_separates_them(tmp_path, monkeypatch, gap, keys):
     (path := tmp_path / "t.txt").write_text("".join(f"{n % 7}.5{gap}{n % 2}\n" for n in range(500)))
-    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    monkeypatch.setattr("stsemi.data.read.table.MAX_CELLS", 1000)
     assert len(read_dataset(path, ReadOptions(**keys)).y) == 500
-    monkeypatch.setattr(limits, "MAX_CELLS", 999)
+    monkeypatch.setattr("stsemi.data.read.table.MAX_CELLS", 999)
     with pytest.raises(InputError, match="over the limit of 999 cells"):
         read_dataset(path, ReadOptions(**keys))
 
 
 def test_the_words_of_a_text_are_not_counted_as_cells(tmp_path, monkeypatch):
     (path := tmp_path / "t.csv").write_text("x,class\n" + "a b c d e f,0\ng h i j k l,1\n" * 50)
-    monkeypatch.setattr(limits, "MAX_CELLS", 300)
+    monkeypatch.setattr("stsemi.data.read.table.MAX_CELLS", 300)
     assert len(read_dataset(path).y) == 100
 
 

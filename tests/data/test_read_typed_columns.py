@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from stsemi.data.options import ReadOptions
-from stsemi.data.read import frames as frame_module
-from stsemi.data.read import read_dataset
+from stsemi.data.read import frames, read_dataset
 from stsemi.data.read.frames import read_arrow, read_in_memory
 from stsemi.encoding import Encoder
 from stsemi.encoding.dates import parse_durations
@@ -100,9 +99,9 @@ def test_vectors_of_another_length_are_refused_at_prediction():
 
 
 def test_numbers_are_never_converted_to_text(monkeypatch):
-    converted, as_cells = [], frame_module.as_cells
+    converted, as_cells = [], frames.as_cells
     monkeypatch.setattr(
-        frame_module, "as_cells", lambda c, mark: converted.append(c.name) or as_cells(c, mark)
+        frames, "as_cells", lambda c, mark: converted.append(c.name) or as_cells(c, mark)
     )
     read_in_memory(table(WHOLE), ReadOptions())
     assert converted == ["class"]

@@ -21,8 +21,8 @@ def save(path, rows, cells=(), epoch=WINDOWS_EPOCH):
     book.epoch = epoch
     for row in rows:
         book.active.append(row)
-    for at in cells:
-        book.active[at] = "stray"
+    for address in cells:
+        book.active[address] = "stray"
     book.save(path)
     return path
 
@@ -72,9 +72,9 @@ def test_values_are_those_that_openpyxl_reads(tmp_path, epoch):
     assert [column[0] for column in read_table(path, ReadOptions(header=True)).columns] == expected
 
 
-@pytest.mark.parametrize("at", ["XFD1", "XFD5", "XFD1048576"])
-def test_a_stray_far_cell_is_no_part_of_the_table(tmp_path, at):
-    table = read_table(save(tmp_path / "t.xlsx", ROWS, [at]), ReadOptions())
+@pytest.mark.parametrize("address", ["XFD1", "XFD5", "XFD1048576"])
+def test_a_stray_far_cell_is_not_part_of_the_table(tmp_path, address):
+    table = read_table(save(tmp_path / "t.xlsx", ROWS, [address]), ReadOptions())
     assert (table.header, len(table.lines)) == (("x", "class"), 40)
     assert "stray cells" in table.notes[0]
 

@@ -247,6 +247,7 @@ def test_row_numbers_are_a_spreadsheets(tmp_path_factory, notes, is_hinted):
     notes = ["x", "x", *notes]
     rows = [f'{n},"{note}",a' if note else "" for n, note in enumerate(notes, 2)]
     path = tmp_path_factory.getbasetemp() / "rows.csv"
-    path.write_bytes(("sep=,\n" * is_hinted + "\n".join(["row,note,kind", *rows])).encode())
+    hint = "sep=,\n" if is_hinted else ""
+    path.write_bytes((hint + "\n".join(["row,note,kind", *rows])).encode())
     table = read_table(path, OPTIONS)
     assert table.row_numbers(table.lines).tolist() == list(map(int, table.columns[0]))

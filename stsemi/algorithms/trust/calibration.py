@@ -168,9 +168,8 @@ class TopLabelCalibration:
         own_weight = np.clip((target - uniform) / (top - uniform + 1e-12), 1e-3, 1)
         one_hot_weight = np.clip((target - top) / (1 - top + 1e-12), 0, 1)
         one_hot = np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
-        return (1 - one_hot_weight) * (
-            uniform + own_weight * (probabilities - uniform)
-        ) + one_hot_weight * one_hot
+        flattened = uniform + own_weight * (probabilities - uniform)
+        return (1 - one_hot_weight) * flattened + one_hot_weight * one_hot
 
     def _design(self, probabilities: Floats) -> tuple[Floats, Floats]:
         """The discounted log-odds, and a design matrix whose coefficients have unit priors."""
@@ -208,7 +207,7 @@ def shrink(probabilities: Floats, weight: Floats | float) -> Floats:
     return (1 - weight) * probabilities + weight / probabilities.shape[1]
 
 
-def unchecked_shrinkage(withheld_code: str, n_scored: int) -> float:
+def shrinkage_without_estimate(withheld_code: str, n_scored: int) -> float:
     """The weight of equal probabilities where there is no accuracy estimate."""
     if withheld_code == "too_few_labels":
         # By Laplace's rule of succession, n labels support (n + 1) / (n + 2) between two classes.

@@ -107,14 +107,14 @@ class Intervals(ABC):
         """Wilson's score interval. The upper end uses `n_optimistic`, if that is higher."""
         n = subset.sum()
         n_drawn, n_predicted = n + self.n_unanswered, self.n_unlabeled * self.weights[subset].sum()
-        spread = Z**2 * VARIANCE_INFLATION / n_drawn
+        z2_over_n = Z**2 * VARIANCE_INFLATION / n_drawn
         if self.n_unlabeled:
-            spread += Z**2 / max(n_predicted, 1)
+            z2_over_n += Z**2 / max(n_predicted, 1)
 
         def end(count: int, side: int) -> float:
             rate = count / n_drawn
-            margin = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
-            return (rate + spread / 2 + side * margin) / (1 + spread)
+            margin = np.sqrt(z2_over_n * rate * (1 - rate) + z2_over_n**2 / 4)
+            return (rate + z2_over_n / 2 + side * margin) / (1 + z2_over_n)
 
         high = end(max(correct, n_optimistic) + self.n_unanswered, 1)
         return _clipped(correct / n, end(correct, -1), high)
@@ -245,11 +245,9 @@ class LabelShiftIntervals(Intervals):
             return np.quantile(counts, level) / n_predicted
 
         value = np.average(correct[subset], weights=weights)
-        successes = np.maximum(
-            self._draws @ (correct & subset), self._draws @ (optimistic & subset)
-        )
-        low, high = end(self._draws @ (correct & subset), 0.025), end(successes + extra_row, 0.975)
-        return _clipped(value, low, high)
+        successes = self._draws @ (correct & subset)
+        at_most = np.maximum(successes, self._draws @ (optimistic & subset)) + extra_row
+        return _clipped(value, end(successes, 0.025), end(at_most, 0.975))
 
 
 def _subsampling_variance(unlabeled: Floats, n_unlabeled: int) -> Floats:

@@ -101,9 +101,9 @@ def assess(
 
 @dataclass(eq=False, repr=False)
 class Evidence:
-    """What the held-out rows show about an ensemble: its calibration and its accuracy."""
+    """An ensemble's calibration and accuracy estimate, fitted to its out-of-fold predictions."""
 
-    #: The held-out rows, and the sample of them that is scored.
+    #: The rows with an out-of-fold prediction, and those of them that the estimate is based on.
     rows: Ints
     sample: Sample
     #: The number of training labels in each class.
@@ -157,7 +157,7 @@ class Evidence:
             )
         self.assessment = self.assess()
         if withheld := self.assessment.withheld:
-            self.shrinkage = calibration.unchecked_shrinkage(withheld.code, len(sample.rows))
+            self.shrinkage = calibration.shrinkage_without_estimate(withheld.code, len(sample.rows))
         return self
 
     def predict(self, probabilities: Floats) -> Ints:

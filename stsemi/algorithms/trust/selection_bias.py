@@ -18,7 +18,7 @@ from sklearn.utils.extmath import randomized_svd
 from stsemi.algorithms.ensemble.features import FeatureTransformer
 from stsemi.algorithms.ensemble.kernels import leave_one_out
 from stsemi.algorithms.ensemble.stacking import is_singleton
-from stsemi.arrays import Bools, Floats, Ints, Rows, taken
+from stsemi.arrays import Bools, Floats, Ints, Rows, take_rows
 from stsemi.encoding import MAX_CATEGORIES, Columns
 from stsemi.encoding.encoder import strings
 from stsemi.encoding.text import WORD
@@ -99,7 +99,7 @@ class Sample:
 
     @property
     def audit_advised(self) -> bool:
-        """Suggestions leave easier rows than the sample's, so its estimate lags the truth."""
+        """Suggestions remove the hard unlabeled rows, so the estimate is biased downward."""
         return self.n_suggested >= MIN_LABELS
 
 
@@ -218,15 +218,14 @@ class SelectionBiasTest:
     def _compare(self, rows: Ints, others: Bools, is_random: bool) -> tuple[str, bool]:
         """A sentence on what differs, if anything, and whether the `rows` are easier."""
         compared = self.rng.permutation(np.flatnonzero(others))[:MAX_COMPARED]
-        X, y, n = taken(self.X, np.r_[rows, compared]), self.codes[rows], len(rows)
+        X, y, n = take_rows(self.X, np.r_[rows, compared]), self.codes[rows], len(rows)
         features = self.transformer(X).with_text.ranks
         scores = _class_scores(features, y)
         are_easier = bool(_margins(scores[:n]).mean() > _margins(scores[n:]).mean())
         for weights in [np.ones(n)] if is_random else _class_weightings(scores, y):
             critical, z_scores = _permutation_test(features, scores, weights, self.rng)
-            if max(z_scores.values()) <= (
-                RANDOM_SAMPLE_FACTOR * critical if is_random else critical
-            ):
+            threshold = RANDOM_SAMPLE_FACTOR * critical if is_random else critical
+            if max(z_scores.values()) <= threshold:
                 return "", are_easier
 
         # Name a column wherever one clearly differs, as that is what a user can check.
@@ -359,9 +358,8 @@ def _conditions(X: Rows, columns: Columns) -> Iterator[tuple[int, str, Bools]]:
             lengths = np.array([len(text) for text in texts])
             yield column, "is longer than its median", lengths > np.median(lengths)
             words = [dict.fromkeys(WORD.findall(text.casefold())) for text in texts]
-            for word, _ in Counter(word for found in words for word in found).most_common(
-                MAX_WORDS
-            ):
+            frequencies = Counter(word for found in words for word in found)
+            for word, _ in frequencies.most_common(MAX_WORDS):
                 yield column, f"has the word {word!r}", np.array([word in found for found in words])
         elif len(present):
             above, below = ("after", "before") if kind == "date" else ("above", "below")

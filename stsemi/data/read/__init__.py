@@ -6,13 +6,13 @@ from pathlib import Path
 
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.read.array_files import HOW_TO_SAVE, read_variables
+from stsemi.data.read.array_files import HOW_TO_SAVE, read_array_file
 from stsemi.data.read.delimited import read_delimited
 from stsemi.data.read.frames import read_parquet
 from stsemi.data.read.keel import looks_like_keel, read_keel
 from stsemi.data.read.keel_folds import read_partitions
 from stsemi.data.read.table import EXCEL_SUFFIXES, Table, error_at
-from stsemi.data.read.text_file import SAVE_AS, is_gzipped, read_text
+from stsemi.data.read.text_file import SAVE_AS, format_suffix, read_text
 from stsemi.data.read.to_dataset import to_dataset
 
 _DEFAULTS = ReadOptions()
@@ -35,7 +35,7 @@ def read_dataset(path: Path | str, options: ReadOptions = _DEFAULTS) -> Dataset:
     if path.is_dir() and not is_parquet(path):
         return read_partitions(path, options)
     if path.is_file() and path.suffix.lower() in HOW_TO_SAVE:
-        return read_variables(path, options)
+        return read_array_file(path, options)
     return to_dataset(read_table(path, options), options)
 
 
@@ -51,10 +51,9 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     if is_parquet(path):
         return read_parquet(path, options)
     if not path.is_file():
-        raise error_at(
-            path, None, "this is not a file" if path.exists() else "there is no such file"
-        )
-    suffix = (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+        message = "this is not a file" if path.exists() else "there is no such file"
+        raise error_at(path, None, message)
+    suffix = format_suffix(path)
     if suffix in _OTHER_FORMATS:
         message = f"this is {_OTHER_FORMATS[suffix]}, which is not read; {SAVE_AS}"
         raise error_at(path, None, message)

@@ -13,7 +13,7 @@ import numpy as np
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.data.read import keel
 from stsemi.data.read.cells import MISSING, number, numbers
-from stsemi.data.read.table import SAMPLE_ROWS, Cells, Table, distinct, tidy
+from stsemi.data.read.table import SAMPLE_ROWS, Cells, Table, casefolded, distinct, tidy
 
 #: What is appended to the target's name for the added columns.
 SUFFIXES = ("_source", "_confidence", "_guess")
@@ -46,15 +46,15 @@ def added_columns(table: Table, target: int) -> tuple[int | None, ...]:
 def is_labeled_output(table: Table) -> bool:
     """Whether the table has a source column, for whichever target."""
     return any(
-        holds_sources(table.columns[position])
+        is_source_column(table.columns[position])
         for position, name in enumerate(table.header)
         if name.endswith(SUFFIXES[0]) or table.header_line is None
     )
 
 
-def holds_sources(cells: Cells) -> bool:
+def is_source_column(cells: Cells) -> bool:
     """Whether a column is a source column by its content, allowing for a few remarks."""
-    words = [_casefold(cell) for cell in _sample(cells)]
+    words = [casefolded(cell) for cell in _sample(cells)]
     return 2 * sum(word in SOURCES for word in words) > len(words)
 
 
@@ -96,7 +96,7 @@ def read_added_columns(table: Table, target: int) -> AddedColumns:
     is_marked = _is_in(source, PREDICTED)
     is_comparable, is_edited = _compare(labels, guess, is_marked, table.levels.get(target, ()))
     # R saves an empty cell as NA, which is a class only if rows are predicted to be in it.
-    guessed = {_casefold(cell) for cell in distinct(guess[is_marked])[0]}
+    guessed = {casefolded(cell) for cell in distinct(guess[is_marked])[0]}
     has_guess = ~_is_in(guess, *(MISSING - guessed), "")
     # In an output without guesses, the confidence shows which rows the model has predicted.
     score = _confidences(confidence)
@@ -168,7 +168,7 @@ def _codes(columns: list[Cells], key: Callable[[str], Hashable]) -> list[Ints]:
 
 def _label_key(cell: str) -> Hashable:
     """Equal for a label before and after a spreadsheet has saved it: 1.0 and 1, true and TRUE."""
-    word = _casefold(cell).lstrip("'")
+    word = casefolded(cell).lstrip("'")
     magnitude = number(word.replace(",", "."), ".")
     return word if np.isnan(magnitude) else magnitude
 
@@ -181,7 +181,7 @@ def _unnamed_columns(table: Table, target: int) -> tuple[int | None, ...]:
     """Recognize the added columns of a table without a header, by their order and content."""
     others = [index for index in range(len(table.header)) if index != target]
     source = next(
-        (index for index in reversed(others) if holds_sources(table.columns[index])), None
+        (index for index in reversed(others) if is_source_column(table.columns[index])), None
     )
     if source is None:
         return None, None, None
@@ -205,8 +205,4 @@ def _sample(cells: Cells) -> Cells:
 def _is_in(cells: Cells, *words: str) -> Bools:
     """Which cells hold one of `words`, in any letter case."""
     values, inverse = distinct(cells)
-    return np.array([_casefold(value) in words for value in values], dtype=bool)[inverse]
-
-
-def _casefold(cell: str) -> str:
-    return tidy(cell).casefold()
+    return np.array([casefolded(value) in words for value in values], dtype=bool)[inverse]

@@ -17,7 +17,7 @@ from scipy import sparse
 from stsemi.arrays import Floats
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.read.features import LARGEST
+from stsemi.data.read.features import MAX_VALUE
 from stsemi.data.read.frames import frame_table
 from stsemi.data.read.table import check_size, error_at, quoted
 from stsemi.data.read.target import read_target
@@ -38,7 +38,7 @@ _OPTIONS = {*_USUAL_NAMES, "unlabeled", "classes", "nominal"}
 _Variables = dict[str, Callable[[], Any]]
 
 
-def read_variables(path: Path, options: ReadOptions) -> Dataset:
+def read_array_file(path: Path, options: ReadOptions) -> Dataset:
     """Every column of the features is a numeric feature. The labels are read as in a table."""
     for key, field in ReadOptions.model_fields.items():
         if key not in _OPTIONS and getattr(options, key) != field.default:
@@ -210,6 +210,6 @@ def _features(path: Path, name: str, array: NDArray, rows: int) -> tuple[Floats,
     elif array.shape == (rows, rows):
         notes.append(f"{name!r} is square, and each of its rows is taken to belong to one label")
     X = np.ascontiguousarray(array.reshape(rows, -1), dtype=np.float64)
-    if ((X > LARGEST) | (X < -LARGEST)).any():
+    if ((X > MAX_VALUE) | (X < -MAX_VALUE)).any():
         raise error_at(path, None, f"{name!r} has infinite or too large values; make them NaN")
     return X, notes

@@ -111,7 +111,7 @@ def category_key(cell: str) -> Key:
     return False, magnitude, "" if magnitude == magnitude.to_integral_value() else digits
 
 
-def key_among(declared: Collection[str]) -> Callable[[str], tuple[Key, str]]:
+def category_key_function(declared: Collection[str]) -> Callable[[str], tuple[Key, str]]:
     """`category_key`, extended by the exact spelling if a header declares both 1 and 1.0, say."""
     is_exact = len(set(map(category_key, declared))) < len(set(declared))
     return lambda cell: (category_key(cell), cell if is_exact else "")
@@ -122,7 +122,7 @@ def categories(
 ) -> tuple[list[list[str]], Ints]:
     """Return the sorted categories, each as its spellings, and each row's category or -1."""
     values, codes = distinct(cells)
-    key_of = key_among(declared)
+    key_of = category_key_function(declared)
     keys = [None if is_blank(tidy(value)) else key_of(value) for value in values]
     ranks = {key: rank for rank, key in enumerate(sorted({key for key in keys if key}))}
     category = np.array([ranks[key] if key else -1 for key in keys], dtype=np.intp)
@@ -133,7 +133,7 @@ def categories(
     return spellings, category[codes]
 
 
-def look_alikes(values: Iterable[str], column: str) -> list[str]:
+def similar_spelling_notes(values: Iterable[str], column: str) -> list[str]:
     """Notes on categories that are spelled so similarly that they may be the same."""
     alike: dict[object, list[str]] = defaultdict(list)
     for value in values:

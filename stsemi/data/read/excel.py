@@ -25,7 +25,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from stsemi.data.options import ReadOptions
 from stsemi.data.read.frames import typed_columns
 from stsemi.data.read.layout import find_table
-from stsemi.data.read.table import Table, check_size, error_at, quoted, tidy
+from stsemi.data.read.table import Table, casefolded, check_size, error_at, quoted
 from stsemi.errors import InputError, unknown_name
 
 #: The filled cells of a row, by column index.
@@ -236,12 +236,11 @@ def _choose_sheet(path: Path, book: Workbook, options: ReadOptions) -> str:
         if title not in book.hidden
     }
     tables = [title for title, rows in first_rows.items() if sum(len(row) > 1 for row in rows) > 2]
-    target = tidy(str(options.target or "")).casefold()
+    target = casefolded(str(options.target or ""))
     with_target = [
         title
         for title in tables
-        if target
-        and any(tidy(cell).casefold() == target for row in first_rows[title] for cell in row)
+        if target and any(casefolded(cell) == target for row in first_rows[title] for cell in row)
     ]
     titles = with_target or tables
     if len(titles) > 1:

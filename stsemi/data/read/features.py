@@ -19,9 +19,9 @@ from stsemi.data.read.cells import (
     categories,
     category_key,
     decimal_mark,
-    look_alikes,
     number,
     numbers,
+    similar_spelling_notes,
     unit_of,
 )
 from stsemi.data.read.table import (
@@ -29,6 +29,7 @@ from stsemi.data.read.table import (
     SAMPLE_ROWS,
     Cells,
     Table,
+    casefolded,
     distinct,
     name_words,
     quoted,
@@ -39,7 +40,7 @@ from stsemi.encoding.encoder import infer_string_kind, seconds, vectors
 from stsemi.errors import InputError
 
 #: The largest value allowed, as scikit-learn's trees compute in single precision.
-LARGEST = float(np.finfo(np.float32).max)
+MAX_VALUE = float(np.finfo(np.float32).max)
 _AMBIGUOUS_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _FLOAT_TYPES = (float, np.floating, Decimal)
 _DATE_WORDS = {"date", "datetime", "timestamp"}
@@ -98,7 +99,7 @@ class ColumnReader:
             return self._from_strings(values, is_string, keep)
         if np.isnan(values).all() and not self.declared:
             # Without any numbers, "None" is the answer to a checkbox that others left empty.
-            strings = {tidy(cell).casefold() for cell in distinct(self._cells())[0]}
+            strings = {casefolded(cell) for cell in distinct(self._cells())[0]}
             if "none" in strings and strings & MISSING:
                 return self._id_reason(keep) or self._categories()
             if not keep:
@@ -199,7 +200,7 @@ class ColumnReader:
 
     def _categories(self, note: str | None = None) -> Feature:
         if not (note or self.declared):
-            note = next(iter(look_alikes(self._levels[0], self.name)), None)
+            note = next(iter(similar_spelling_notes(self._levels[0], self.name)), None)
         return Feature.of_levels(*self._levels, "category", note)
 
     def _id_reason(self, keep: bool) -> str | None:
@@ -286,7 +287,8 @@ class ColumnReader:
             is_string[is_string] = np.array([not _is_missing(s) for s in strings], bool)[codes]
         # pandas saves -999 as -999.0, and single precision changes -999.9 a little.
         missing = np.array([number(value, mark) for value in self.options.missing])
-        values[np.isin(values, [*missing, *missing.clip(-LARGEST, LARGEST).astype("f4")])] = np.nan
+        as_float32 = missing.clip(-MAX_VALUE, MAX_VALUE).astype("f4")
+        values[np.isin(values, [*missing, *as_float32])] = np.nan
         if not is_string.any():
             self._check_finite(values)
         return values, is_string
@@ -325,7 +327,7 @@ class ColumnReader:
         return found or "."
 
     def _check_finite(self, values: Floats) -> None:
-        if (is_too_large := np.abs(values) > LARGEST).any():
+        if (is_too_large := np.abs(values) > MAX_VALUE).any():
             problem = "is infinite or too large; correct it, or list it under `missing`"
             raise self._cell_error(is_too_large, problem)
 
@@ -345,4 +347,4 @@ class ColumnReader:
 
 
 def _is_missing(cell: str) -> bool:
-    return tidy(cell).casefold() in MISSING_NUMBER
+    return casefolded(cell) in MISSING_NUMBER

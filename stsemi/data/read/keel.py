@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from stsemi.data.read.cells import key_among
+from stsemi.data.read.cells import category_key_function
 from stsemi.data.read.table import Record, Table, collect, distinct, error_at, tidy
 from stsemi.encoding.dates import Times, century_end, in_century
 
@@ -207,7 +207,7 @@ def _rows(path: Path, content: Iterator[tuple[int, str]], width: int) -> Iterato
 
 
 def _check_declared(table: Table, column: int, attribute: _Attribute) -> None:
-    key_of = key_among(attribute.values)
+    key_of = category_key_function(attribute.values)
     allowed = {key_of(value) for value in (*attribute.values, *MISSING, UNLABELED)}
     values, codes = distinct(table.columns[column])
     for code, value in enumerate(values):

@@ -19,6 +19,7 @@ from stsemi.data.read.table import (
     Cells,
     Record,
     Table,
+    casefolded,
     collect,
     error_at,
     quoted,
@@ -225,7 +226,7 @@ def _find_start(sample: list[list[str]], options: ReadOptions) -> tuple[int, boo
 
 def _row_with_target(sample: list[list[str]], options: ReadOptions) -> int | None:
     """The index of the only row that names the target, if it is near the top and has no number."""
-    wanted = {tidy(str(options.target)).casefold()} if options.target else TARGET_NAMES
+    wanted = {casefolded(str(options.target))} if options.target else TARGET_NAMES
     wanted = wanted | {f"'{name}" for name in wanted}  # as protected in a CSV file
     found = [
         index for index, row in enumerate(sample) if wanted & {cell.casefold() for cell in row}
@@ -300,7 +301,7 @@ def _extra_header_rows(
 def _is_header(sample: list[list[str]], options: ReadOptions) -> bool | None:
     """Whether the first row is a header, by how its cells match the columns. None if unclear."""
     first, *rest = sample
-    wanted = tidy(str(options.target or "")).casefold()
+    wanted = casefolded(str(options.target or ""))
     if wanted and not is_number(wanted) and wanted in map(str.casefold, first):
         return True
     mismatched, unseen, matching = _count_mismatches(first, rest, options)

@@ -92,9 +92,7 @@ class Table:
         wanted = tidy(str(column))
         # A name may have kept the apostrophe that protected it in a CSV file.
         for spelling in (str, str.casefold, lambda name: name.lstrip("'")):
-            found = [
-                index for index, name in enumerate(names) if spelling(name) == spelling(wanted)
-            ]
+            found = [i for i, name in enumerate(names) if spelling(name) == spelling(wanted)]
             if len(found) == 1:
                 return found[0]
             if found:
@@ -106,6 +104,10 @@ class Table:
             return int(wanted) - 1
         unknown = unknown_name("column", column, names)
         raise self.error(f"`{key}`: {unknown}{self._header_hint(wanted)}")
+
+    def find_all(self, columns: Iterable[Column], key: str) -> set[int]:
+        """Find the columns that the option `key` lists."""
+        return {self.find(column, key) for column in columns}
 
     def row_numbers(self, lines: Ints) -> Ints:
         """The numbers that a spreadsheet gives to the rows that start on `lines`."""
@@ -134,7 +136,7 @@ class Table:
         if self.format not in ("delimited", "workbook"):
             return ""
         for row, line in enumerate(self.lines[:3]):
-            if any(tidy(cells[row]).casefold() == name.casefold() for cells in self.columns):
+            if any(casefolded(cells[row]) == name.casefold() for cells in self.columns):
                 return f"; that name is on line {line}, so try setting `header` to {line}"
         if self.header_line == 1 and self.lines[0] == 2:
             return ""
@@ -163,6 +165,11 @@ def error_at(path: Path, line: int | None, message: str) -> InputError:
 def tidy(cell: str) -> str:
     """Remove invisible differences: strip whitespace, and apply Unicode normalization."""
     return unicodedata.normalize("NFC", cell.strip())
+
+
+def casefolded(cell: str) -> str:
+    """A cell for comparisons that ignore letter case and invisible differences."""
+    return tidy(cell).casefold()
 
 
 def distinct(cells: Cells) -> tuple[list[str], Ints]:

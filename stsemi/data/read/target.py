@@ -14,8 +14,8 @@ from stsemi.data.read.cells import (
     categories,
     category_key,
     is_number,
-    look_alikes,
     number,
+    similar_spelling_notes,
 )
 from stsemi.data.read.leakage import SAVED_INDEX
 from stsemi.data.read.table import SAMPLE_ROWS, TARGET_NAMES, Table, quoted, tidy
@@ -37,7 +37,7 @@ def find_target(table: Table, options: ReadOptions) -> int:
     if table.outputs:
         return table.outputs[0]
 
-    dropped = {table.find(column, "drop") for column in options.drop}
+    dropped = table.find_all(options.drop, "drop")
     if options.groups is not None:
         dropped.add(table.find(options.groups, "groups"))
     named = {name.lstrip("'") + suffix for name in table.header for suffix in SUFFIXES}
@@ -137,7 +137,7 @@ def read_target(
     if needs_classes and len(classes) < 2:
         found = f"only one class, {quoted(classes)}" if classes else "no labels"
         raise table.error(f"{name!r} has {found}; label a few rows of each class first")
-    nominal = {table.find(given, "nominal") for given in options.nominal}
+    nominal = table.find_all(options.nominal, "nominal")
     if column not in nominal and table.declared.get(column) != "nominal":
         _check_not_continuous(table, name, classes, labeled=int((y >= 0).sum()))
 
@@ -146,7 +146,7 @@ def read_target(
         for group in spellings
         if len(group) > 1
     ]
-    notes += look_alikes(classes, name)
+    notes += similar_spelling_notes(classes, name)
     if "-1" in classes and len(classes) > 2 and "-1" not in confirmed:
         notes.append(
             "'-1' is read as a class; if it means that a row has no label, set `unlabeled`"

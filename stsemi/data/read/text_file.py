@@ -33,11 +33,16 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
+def format_suffix(path: Path) -> str:
+    """The suffix that names a file's format, in lower case: .csv for data.CSV.gz."""
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+
+
 def read_text(path: Path, encoding: str) -> Text:
     """Read `path` as lines that keep their ends."""
     content = _read_bytes(path)
     try:
-        # The byte order mark is set aside below, so that it is written only if it was there.
+        # The byte order mark is removed below, so that it is written only if it was there.
         codec = codecs.lookup(encoding).name.removesuffix("-sig")
         if codec in ("utf-8", "utf-16"):
             codec = _UTF_16.get(content[:2], codec)

@@ -63,7 +63,7 @@ def _is_id_column(table: Table, column: ParsedColumn, options: ReadOptions, y: I
     """Whether a column is left out as an id, or is a categorical feature of individuals."""
     if isinstance(column.feature, str):
         return column.feature == "an id"
-    is_nominal = column.position in [table.find(given, "nominal") for given in options.nominal]
+    is_nominal = column.position in table.find_all(options.nominal, "nominal")
     if column.is_kept or is_nominal or column.feature.kind != "category":
         return False
     levels = column.feature.levels
@@ -84,8 +84,7 @@ def _id_codes(table: Table, column: int, options: ReadOptions) -> Ints:
 def read_columns(table: Table, target: int, options: ReadOptions) -> list[ParsedColumn]:
     """Decide the kind of each column other than the target, and parse it. No label is used."""
     drop, keep, nominal = (
-        {table.find(column, key) for column in getattr(options, key)}
-        for key in ("drop", "keep", "nominal")
+        table.find_all(getattr(options, key), key) for key in ("drop", "keep", "nominal")
     )
     grouping = None if options.groups is None else table.find(options.groups, "groups")
     if target in (*drop, grouping):

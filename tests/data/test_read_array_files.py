@@ -11,7 +11,6 @@ from scipy.io import savemat
 from stsemi.cli import main
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.data.read import table as limits
 from stsemi.errors import InputError
 
 # The first column counts the rows and the second is constant, as a table's features must not.
@@ -142,7 +141,7 @@ def test_nothing_is_unpickled(read, tmp_path):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 10_000), ("MAX_CELLS", 1000)])
 def test_the_limits_count_what_an_npz_file_unpacks_to(read, monkeypatch, limit, value):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(f"stsemi.data.read.table.{limit}", value)
     with pytest.raises(InputError, match="over the limit"):
         read({"X": np.zeros((12, 1000)), "y": Y}, ".npz")
 
