@@ -9,16 +9,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_consistent_length, check_random_state, get_tags
+from sklearn.utils import Tags, check_consistent_length, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stsemi.algorithms._fast import learner_for
 from stsemi.algorithms.knn import KNN
-from stsemi.algorithms.learner import Learner, seeded
-from stsemi.arrays import Ints, Rows
+from stsemi.algorithms.learner import Learner, PassthroughLearner, seeded
+from stsemi.arrays import Ints, Rows, take_rows
 from stsemi.labels import UNLABELED, encode_labels, given_labels
 
 _log = logging.getLogger(__name__)
@@ -28,6 +29,8 @@ Seed = int | np.random.RandomState | None
 NEVER = -1
 #: Pairs of row indices and their class codes. An ensemble has one pair for each member.
 Labels = Sequence[tuple[Ints, Ints]]
+#: How numeric input is converted.
+_MATRIX: dict[str, Any] = {"dtype": np.float64, "order": "C", "accept_sparse": "csr"}
 
 
 class Round(NamedTuple):
@@ -64,6 +67,18 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         The round in which each row was labeled: 0 if given, -1 if it was never trained on.
     """
 
+    #: Whether the base classifiers were fitted on input that is not a numeric matrix.
+    _has_raw_input = False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        classifiers = self._passes_input_to()
+        if classifiers and all(isinstance(c, BaseEstimator) for c in classifiers):
+            accepted = [get_tags(classifier).input_tags for classifier in classifiers]
+            for name in ("sparse", "allow_nan", "string"):
+                setattr(tags.input_tags, name, all(getattr(each, name) for each in accepted))
+        return tags
+
     def _observer(self, done: Round) -> None:
         """Called after each round. Does nothing by default; see `observe`."""
 
@@ -93,6 +108,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         ----------
         X : array-like of shape (n_samples, n_features)
             Numbers. Where the base classifier is a pipeline, a DataFrame may also hold text.
+            A method that measures no distances takes whatever its base classifier takes, such as
+            a sparse matrix, missing values or a list of texts.
         y : array-like of shape (n_samples,)
             Each row's class, or the integer -1 if it is unlabeled.
         """
@@ -103,7 +120,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         codes, self.labeled_iter_ = self._learn(rows, given)
         self.transduction_ = self.classes_[codes]
         if len(remaining := np.flatnonzero(codes == UNLABELED)):
-            self.transduction_[remaining] = self._predict(rows.take(remaining, axis=0))
+            self.transduction_[remaining] = self._predict(take_rows(rows, remaining))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:
@@ -121,21 +138,70 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Whether `_learn` and `_predict` get a DataFrame as it is, and not as a matrix."""
         return False
 
+    def _passes_input_to(self) -> Sequence[BaseEstimator]:
+        """The base classifiers, if only they read the features. They then decide what is valid."""
+        return ()
+
     def _validated(self, X: ArrayLike) -> Any:
         check_is_fitted(self, "labeled_iter_")
         return self._as_rows(X, reset=False)
 
     def _as_rows(self, X: ArrayLike, reset: bool) -> Any:
+        if reset:
+            self._has_raw_input = False
+            if hasattr(self, "n_features_in_"):  # a list of texts would not replace it
+                del self.n_features_in_
         if isinstance(X, pd.DataFrame) and self._keeps_frames():
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
-        return validate_data(
-            self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=finite
-        )
+        if not self._passes_input_to():
+            return self._as_matrix(X, reset)
+        # The tags of a pipeline do not say what it accepts, so nothing is refused here.
+        if not self._has_raw_input:
+            try:
+                return validate_data(self, X, reset=reset, ensure_all_finite=False, **_MATRIX)
+            except (TypeError, ValueError):
+                if not reset:
+                    raise
+                self._has_raw_input = True
+        rows = X if isinstance(X, pd.DataFrame | np.ndarray) else np.asarray(X, dtype=object)
+        return validate_data(self, rows, reset=reset, skip_check_array=True)
+
+    def _as_matrix(self, X: ArrayLike, reset: bool) -> Any:
+        """`X` as numbers, or an error that names the preprocessing that it needs."""
+        accepts, name = get_tags(self).input_tags, type(self).__name__
+        if issparse(X) and not accepts.sparse:
+            raise TypeError(
+                f"{name} needs dense data, but X is sparse. Put TruncatedSVD before it in a "
+                "pipeline, or pass X.toarray()."
+            )
+        try:
+            rows = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan", **_MATRIX)
+        except ValueError as error:
+            if "could not convert string" not in str(error):
+                raise
+            raise ValueError(
+                f"{name} needs numbers, but X holds text. Put an encoder before it in a "
+                "pipeline: TfidfVectorizer and TruncatedSVD for texts, or "
+                "OneHotEncoder(sparse_output=False) for categories."
+            ) from error
+        if not accepts.allow_nan and np.isnan(rows).any():
+            raise ValueError(
+                f"{name} needs complete rows, but X contains NaN. Put SimpleImputer before it in "
+                "a pipeline."
+            )
+        return rows
 
 
 class Wrapper(SemiSupervisedClassifier):
     """A semi-supervised method around any base classifier, by default nearest neighbours."""
+
+    #: Whether the method reads the features itself, and so needs a dense, complete matrix.
+    _reads_features = True
+
+    def __init_subclass__(cls, **kwargs: Any):
+        super().__init_subclass__(**kwargs)
+        # False is not inherited, because the hooks of a subclass may read `state.X`.
+        cls._reads_features = vars(cls).get("_reads_features", True)
 
     def __init__(self, estimator: BaseEstimator | None = None, *, random_state: Seed = None):
         self.estimator = estimator
@@ -147,12 +213,18 @@ class Wrapper(SemiSupervisedClassifier):
     def _keeps_frames(self) -> bool:
         return has_pipeline(self.estimator)
 
+    def _passes_input_to(self) -> Sequence[BaseEstimator]:
+        return () if self._reads_features else [KNN() if self.estimator is None else self.estimator]
+
     def _learner(self, table: Rows, codes: Ints, rng: np.random.RandomState) -> Learner:
+        is_matrix = isinstance(table, np.ndarray) and not self._has_raw_input
+        has_distances = self._reads_features or (is_matrix and np.isfinite(table).all())
+        make = learner_for if has_distances else PassthroughLearner
         if self.estimator is not None:
-            return learner_for(seeded(self.estimator, rng), self.classes_, table)
+            return make(seeded(self.estimator, rng), self.classes_, table)
         # With 3 neighbours, a class with one labeled row would always lose to a larger class.
         has_single = np.bincount(codes[codes != UNLABELED]).min() == 1
-        return learner_for(KNN(1 if has_single else 3), self.classes_, table)
+        return make(KNN(1 if has_single else 3), self.classes_, table)
 
 
 def has_pipeline(estimator: Any) -> bool:

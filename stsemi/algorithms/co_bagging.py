@@ -18,7 +18,7 @@ from stsemi.algorithms.base import (
     given_rounds,
 )
 from stsemi.algorithms.learner import Learner, member_predictions
-from stsemi.arrays import Floats, Ints, Rows
+from stsemi.arrays import Floats, Ints, Rows, take_rows
 from stsemi.geometry.neighbors import break_ties, winners
 from stsemi.labels import UNLABELED, class_order
 
@@ -76,6 +76,8 @@ class CoBagging(Wrapper):
     >>> CoBagging(SVC(), random_state=0).fit(X, [0, -1, -1, -1, -1, 1]).transduction_.tolist()
     [0, 0, 0, 1, 1, 1]
     """
+
+    _reads_features = False
 
     def __init__(
         self,
@@ -167,7 +169,7 @@ class CoBagging(Wrapper):
 def _class_scores(member: Learner, X: Rows, rows: Ints) -> Floats:
     """A member's probabilities, or else its weighted vote, of shape (rows, classes)."""
     if hasattr(member.model, "predict_proba"):
-        return member.model.predict_proba(X.take(rows, axis=0))
+        return member.model.predict_proba(take_rows(X, rows).copy())
     votes = np.eye(len(member.classes))[member.predict(rows)]
     return votes * expit(member.confidence(rows))[:, None]
 

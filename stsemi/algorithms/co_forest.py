@@ -9,7 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import Tags, check_random_state, check_scalar
 
 from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds
 from stsemi.algorithms.learner import seeded
@@ -87,6 +87,11 @@ class CoForest(SemiSupervisedClassifier):
         self.n_estimators = n_estimators
         self.threshold = threshold
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True  # as for its trees
+        return tags
 
     def check_parameters(self) -> None:
         check_scalar(self.n_estimators, "n_estimators", Integral, min_val=2)

@@ -21,7 +21,7 @@ from stsemi.algorithms.base import (
     has_pipeline,
 )
 from stsemi.algorithms.knn import KNN
-from stsemi.algorithms.learner import Learner, member_predictions, seeded
+from stsemi.algorithms.learner import PassthroughLearner, member_predictions, seeded
 from stsemi.arrays import Floats, Ints, Rows
 from stsemi.geometry.neighbors import break_ties
 from stsemi.labels import UNLABELED, class_order
@@ -121,9 +121,12 @@ class Democratic(SemiSupervisedClassifier):
     def _keeps_frames(self) -> bool:
         return any(map(has_pipeline, self._members()))
 
+    def _passes_input_to(self) -> Sequence[BaseEstimator]:
+        return self._members()
+
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng = check_random_state(self.random_state)
-        learners = [Learner(seeded(member, rng), self.classes_, X) for member in self._members()]
+        learners = [PassthroughLearner(seeded(m, rng), self.classes_, X) for m in self._members()]
         rounds, self._class_order = given_rounds(codes), class_order(codes)
         labels = np.tile(codes, (len(learners), 1))  # each member's own training labels
         n_errors = np.zeros(len(learners))
@@ -139,7 +142,7 @@ class Democratic(SemiSupervisedClassifier):
                 rows = np.flatnonzero(known[member])
                 learners[member].set_training_data(rows, labels[member, rows])
                 self.estimators_[member] = learners[member].model
-                predictions[member] = learners[member].predict(np.arange(len(X)))
+                predictions[member] = learners[member].predict(np.arange(len(codes)))
             self.weights_ = np.array([np.mean(_accuracy_interval(p, codes)) for p in predictions])
             labeled = [learner.labeled for learner in learners]
             self._report_round(round_number - 1, proposed, admitted, labeled)

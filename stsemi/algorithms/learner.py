@@ -3,23 +3,24 @@
 Methods work with class codes, which are indices into `classes`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils.metaestimators import available_if
 
-from stsemi.arrays import Bools, Floats, Ints, Rows
+from stsemi.arrays import Bools, Floats, Ints, Rows, take_rows
 from stsemi.encoding import Encoder
 
 #: The parameters in which scikit-learn's boosting, LightGBM and CatBoost list categorical columns.
@@ -57,6 +58,30 @@ def predict_codes(model: BaseEstimator, classes: NDArray, X: Rows) -> Ints:
 def member_predictions(members: Sequence[BaseEstimator], classes: NDArray, X: Rows) -> Ints:
     """Each member's class code for each row, of shape (members, rows)."""
     return np.array([predict_codes(member, classes, X) for member in members])
+
+
+class LabelEncodedClassifier(ClassifierMixin, BaseEstimator):
+    """Label encoding for a classifier that requires the classes 0, 1, 2, ..., such as XGBoost."""
+
+    def __init__(self, estimator: BaseEstimator):
+        self.estimator = estimator
+
+    def fit(self, X: Rows, y: NDArray) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.estimator_ = clone(self.estimator)
+        self.estimator_.fit(X, codes)
+        return self
+
+    def predict(self, X: Rows) -> NDArray:
+        return self.classes_[predict_codes(self.estimator_, np.arange(len(self.classes_)), X)]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Rows) -> Floats:
+        return self.estimator_.predict_proba(X)
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Rows) -> Floats:
+        return self.estimator_.decision_function(X)
 
 
 class Learner:
@@ -105,25 +130,34 @@ class Learner:
     def model(self) -> BaseEstimator:
         """The classifier, fitted on the training set when it is first asked for."""
         if self._model is None:
-            self._model = self._fit(clone(self.estimator), self._training_set())
+            self._model = self._fit(clone(self.estimator), self._training_set)
         return self._model
 
-    def _fit(self, model: BaseEstimator, X: Rows) -> BaseEstimator:
+    def _fit(self, model: BaseEstimator, training_set: Callable[[], Rows]) -> BaseEstimator:
+        """Fit on the user's labels, or on encoded labels if the classifier refuses those."""
         last_step = model.steps[-1][1] if hasattr(model, "steps") else model
         size = len(self._rows)
         if isinstance(last_step, KNeighborsClassifier) and (last_step.n_neighbors or 0) > size:
             last_step.set_params(n_neighbors=size)
-        # Fit on the original labels, because `class_weight` may refer to them.
-        model.fit(X, self.classes[self._codes])
-        return model
+        labels = self.classes[self._codes]
+        try:
+            model.fit(training_set(), labels)
+            return model
+        except ValueError:
+            # No tag says which labels a classifier takes. Any other error will occur again below.
+            present = np.unique(labels)
+            if np.array_equal(present, np.arange(len(present))) or _has_weights_by_label(model):
+                raise
+        # The failed fit may have changed its input in place, so this one gets a new copy.
+        return LabelEncodedClassifier(model).fit(training_set(), labels)
 
     def predict(self, rows: Ints) -> Ints:
         """The classifier's codes for these rows."""
-        return predict_codes(self.model, self.classes, self._table.take(rows, axis=0))
+        return predict_codes(self.model, self.classes, take_rows(self._table, rows))
 
     def confidence(self, rows: Ints) -> Floats:
         """Each row's highest probability, or else its highest decision value."""
-        model, X = self.model, self._table.take(rows, axis=0).copy()
+        model, X = self.model, take_rows(self._table, rows).copy()
         if hasattr(model, "predict_proba"):
             return model.predict_proba(X).max(axis=1)
         if hasattr(model, "decision_function"):
@@ -169,13 +203,31 @@ class Learner:
         received: list[NDArray] = []
         probe = _recording_copy(self.estimator, received)
         with parallel_config(backend="sequential"):  # other processes could not record
-            self._fit(probe, table.take(self._rows, axis=0).copy())
+            probe = self._fit(probe, lambda: take_rows(table, self._rows).copy())
             for batch in gen_batches(len(columns), _COLUMNS_PER_PROBE) if len(columns) else ():
                 received.clear()
                 probe.predict(_pairs_of_rows(table, columns[batch], extremes[batch]))
                 for values in received:
                     found[columns[batch]] |= (values[::2] != values[1::2]).any(axis=1)
         return found
+
+
+class PassthroughLearner(Learner):
+    """Only selects rows of the table, which may therefore be sparse, incomplete or text."""
+
+    @cached_property
+    def X(self) -> Floats:
+        """A matrix with no columns: there is nothing in which to measure distances."""
+        return np.empty((self._table.shape[0], 0))
+
+    def _training_set(self) -> Rows:
+        return take_rows(self._table, self._rows).copy()
+
+
+def _has_weights_by_label(estimator: BaseEstimator) -> bool:
+    """Whether a `class_weight` names labels, and so would weight the wrong encoded classes."""
+    parts = _nested_estimators(estimator)
+    return any(isinstance(getattr(part, "class_weight", None), dict) for part in parts)
 
 
 def _one_hot_columns(X: Floats) -> Bools:

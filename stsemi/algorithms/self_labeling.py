@@ -283,7 +283,8 @@ class SelfLabeling(Wrapper):
             if overrides_revise:
                 old, new = state._revise(self.revise(state, deepcopy(state.pseudo_labeled)))
             report([(rows, labels), *new], [(admitted.rows, admitted.y), *new], old)
-            _log.info("round %d: %d of %d rows labeled", self.n_iter_, len(state.labeled.y), len(X))
+            n_labeled = len(state.labeled.y)
+            _log.info("round %d: %d of %d rows labeled", self.n_iter_, n_labeled, len(codes))
         self.estimator_ = _fit_in_row_order(learner, state.labeled)
         return state.y, state.rounds
 

@@ -38,6 +38,8 @@ class SelfTraining(SelfLabeling):
     [0, 2, 1, 0]
     """
 
+    _reads_features = False
+
     def __init__(
         self,
         estimator: BaseEstimator | None = None,

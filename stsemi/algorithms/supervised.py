@@ -24,5 +24,7 @@ class Supervised(SelfLabeling):
     [0, 0, -1, 0, 0]
     """
 
+    _reads_features = False
+
     def select(self, state: State) -> Iterable[Ints]:
         return ()

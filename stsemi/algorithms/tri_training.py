@@ -73,6 +73,8 @@ class TriTraining(Wrapper):
     [0, 0, 0, 1, 1, 1]
     """
 
+    _reads_features = False
+
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng = self._rng()
         given, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
@@ -85,12 +87,12 @@ class TriTraining(Wrapper):
 
         learners = [self._learner(X, codes, rng) for _ in range(3)]
         self.estimators_ = [None] * 3
-        predictions = np.empty((3, len(X)), dtype=np.intp)
+        predictions = np.empty((3, len(codes)), dtype=np.intp)
 
         def train(member: int, rows: Ints, labels: Ints) -> None:
             learners[member].set_training_data(rows, labels[rows])
             self.estimators_[member] = learners[member].model
-            predictions[member] = learners[member].predict(np.arange(len(X)))
+            predictions[member] = learners[member].predict(np.arange(len(codes)))
 
         for member in range(3):
             train(member, _bootstrap(given, codes, rng), codes)

@@ -92,7 +92,7 @@ def test_pipeline_survives_pickling(model, blobs):
     [
         ([[0], [1], [2]], [-1, -1, -1], "no labeled rows"),
         ([[0], [1], [2]], [1, 1, -1], "only one class"),
-        ([[0], [np.nan], [2]], [0, 1, -1], "NaN"),
+        ([[0], [np.inf], [2]], [0, 1, -1], "infinity"),
         ([[0], [1], [2]], [0, 1, np.nan], "NaN"),
         ([[0], [1], [2]], np.array(["a", "b", -1]), 'text "-1"'),
         ([[0], [1], [2]], ["a", 1, -1], "mixes text and numbers"),
@@ -101,6 +101,12 @@ def test_pipeline_survives_pickling(model, blobs):
 def test_bad_input_is_named(model, X, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+@pytest.mark.parametrize("name", [name for name in WRAPPERS + STANDALONE if name != "CoForest"])
+def test_missing_values_are_named(name):
+    with pytest.raises(ValueError, match="NaN"):
+        make(name).fit([[0], [np.nan], [2]], [0, 1, -1])
 
 
 @pytest.mark.parametrize(
