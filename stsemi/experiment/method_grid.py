@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from math import prod
@@ -48,6 +48,13 @@ class MethodGrid:
             self._load_algorithm(entry, ("algorithms", index))
             for index, entry in enumerate(self._config.algorithms)
         ]
+        #: By section and name, the values of the parameters that the config leaves out.
+        self.defaults = {
+            "classifiers": _defaults(self._config.classifiers, self._classifiers),
+            "algorithms": _defaults(
+                self._config.algorithms, [method.algorithm for method in self._algorithms]
+            ),
+        }
 
     def size(self) -> tuple[int, int]:
         """The number of parameter combinations, and the most fits per fold, tuning included."""
@@ -171,6 +178,18 @@ class MethodGrid:
         takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
         if name not in (valid := [*parameters, *spec.object_params()]) and not takes_any:
             raise self._error(where, unknown_name("parameter", name, valid))
+
+
+def _defaults(entries: Sequence[ClassifierEntry], specs: list[EstimatorSpec]) -> dict[str, Any]:
+    defaults = {}
+    for entry, spec in zip(entries, specs, strict=True):
+        parameters, own = inspect.signature(spec.load()).parameters.values(), spec.object_params()
+        values = {
+            p.name: own.get(p.name, p.default) for p in parameters if p.default is not p.empty
+        }
+        unset = {name: v for name, v in (values | spec.params).items() if name not in entry.params}
+        defaults[entry.name] = json_value(unset)
+    return defaults
 
 
 def _axes(template: MethodSpec, key: str) -> dict[str, list[Any]]:

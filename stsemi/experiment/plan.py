@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 from itertools import product
 from math import ceil, prod
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -110,6 +110,8 @@ class Plan:
     #: The largest number of further fits that tuning makes.
     tuning_fits: int
     notes: list[str]
+    #: `MethodGrid.defaults`, for the manifest.
+    defaults: dict[str, dict[str, Any]]
 
     @cached_property
     def fits_by_key(self) -> dict[str, Fit]:
@@ -147,7 +149,16 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         methods = grid.methods()
         fits = list(_fits(sources, methods, config.scale))
     notes = [*grid.notes, *_data_notes(sources, methods)]
-    return Plan(config, loaded.path, sources, loader.snapshot, fits, n_fits - len(fits), notes)
+    return Plan(
+        config,
+        loaded.path,
+        sources,
+        loader.snapshot,
+        fits,
+        n_fits - len(fits),
+        notes,
+        grid.defaults,
+    )
 
 
 def _fits(sources: list[DataSource], methods: list[MethodSpec], scale: Scale) -> Iterator[Fit]:

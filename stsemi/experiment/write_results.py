@@ -114,6 +114,10 @@ def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
         "config": _resolved_config(plan),
         "data": data,
         "versions": VERSIONS,
+        "defaults": {
+            section: {name: _without_local_folders(values) for name, values in by_name.items()}
+            for section, by_name in plan.defaults.items()
+        },
         "failed": failed,
     }
 

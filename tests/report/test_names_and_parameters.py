@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
+import stsemi
 from stsemi.errors import unknown_name
 from stsemi.experiment.methods import CLASSIFIERS, algorithms
 from stsemi.experiment.result_files import read_result_files
@@ -65,3 +67,26 @@ def test_results_of_format_1_give_the_defaults_of_their_time(experiment):
     values = parameters(experiment(algorithms=["setred", own]))
     assert "pool: 0.25" in values["SETRED"]
     assert values["mine"] == "k: 2; the class's defaults (not recorded)"
+
+
+def test_a_run_records_the_defaults_of_every_class(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from stsemi import Supervised\n"
+        "class Own(Supervised):\n"
+        "    def __init__(self, estimator=None, k=5, random_state=None):\n"
+        "        self.estimator, self.k, self.random_state = estimator, k, random_state\n"
+    )
+    swept = {"name": "self-training", "params": {"share": {"sweep": [0.5, 1.0]}}}
+    config = {
+        "datasets": ["iris"],
+        "classifiers": ["svm", GaussianNB()],
+        "algorithms": [swept, {"use": f"{tmp_path / 'own.py'}:Own"}],
+        "folds": 2,
+    }
+    stsemi.run(config, out=tmp_path / "run")
+    assert parameters(read_result_files(tmp_path / "run")) == {
+        "SVM": "C: 1; kernel: rbf; gamma: auto",
+        "GaussianNB": "var_smoothing: 1e-09",
+        "Self-training": "share: swept over 0.5 and 1",
+        "Own": "k: 5",
+    }
