@@ -51,7 +51,7 @@ def describe_dataset(name: str, dataset: Dataset, *extra_lines: str) -> str:
         "missing values": int(np.isnan(dataset.X[rows]).sum()),
         "rows without a label": blank,
         "groups": 0 if dataset.groups is None else len(np.unique(dataset.groups)),
-        "own folds": len(dataset.splits),
+        "own folds": dataset.own_folds,
         "columns left out": ", ".join(f"{name} ({why})" for name, why in dataset.left_out.items()),
     }
     lines = [f"{fact}: {value}" for fact, value in facts.items() if value]

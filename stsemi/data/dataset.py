@@ -22,6 +22,8 @@ class Split:
     test: Ints
     #: Which of `train` keep their label, where the data set's own partition fixes that.
     labeled: Bools | None = None
+    #: The share of labeled rows of the partition folder that fixes `labeled`.
+    labeled_ratio: float | None = None
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ class Dataset:
     left_out: dict[str, str] = field(default_factory=dict)
     #: What else the user should know about how the file was read.
     notes: tuple[str, ...] = ()
-    #: A partition folder's own folds.
+    #: A partition folder's own folds, or those of several folders in turn.
     splits: tuple[Split, ...] = ()
-    #: The share of labeled rows, where a partition folder fixes it.
+    #: The share of labeled rows, where a single partition folder fixes it.
     labeled_ratio: float | None = None
     #: By the name of each nominal feature, the values that its codes in `X` stand for.
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -90,6 +92,17 @@ class Dataset:
         names = tuple(names) or tuple(f"x{number + 1}" for number in range(X.shape[1]))
         nominal = np.zeros(len(names), bool)
         return cls(X, y.astype(np.intp), tuple(map(str, classes)), names, nominal)
+
+    @property
+    def labeled_ratios(self) -> list[float]:
+        """The shares of labeled rows that its partition folders fix."""
+        ratios = {split.labeled_ratio or self.labeled_ratio for split in self.splits}
+        return sorted(filter(None, ratios))
+
+    @property
+    def own_folds(self) -> int:
+        """The number of folds in each of its partition folders, or 0."""
+        return len(self.splits) // max(1, len(self.labeled_ratios))
 
     @property
     def distinct_rows(self) -> Ints:

@@ -28,7 +28,7 @@ from pydantic import (
 
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
-from stsemi.data.protocol import NoiseKind, NoiseRows, Protocol, ProtocolKind
+from stsemi.data.protocol import LabelSampling, NoiseKind, NoiseRows, Protocol, ProtocolKind
 from stsemi.encoding import Scale
 from stsemi.errors import unknown_name
 
@@ -92,19 +92,19 @@ def _valid_values(value: Any) -> Any:
 
 
 def _setting(check: Callable[[Any], Any], optional: bool = True) -> AfterValidator:
-    """Applies `check` to a setting's value, or to each value of its sweep."""
+    return AfterValidator(partial(_check_setting, check=check, optional=optional))
 
-    def check_all(value: Any) -> Any:
-        if isinstance(value, dict) and value and not is_sweep(value):
-            raise ValueError(unknown_name("key", next(iter(value)), ["sweep"]))
-        if isinstance(value, list):
-            raise ValueError(f"for several values, write {{sweep: {value}}}")
-        if value is None and optional:
-            return None
-        points = list(map(check, sweep_values(value)))
-        return {"sweep": points} if is_sweep(value) else points[0]
 
-    return AfterValidator(check_all)
+def _check_setting(value: Any, *, check: Callable[[Any], Any], optional: bool = True) -> Any:
+    """Apply `check` to a setting's value, or to each value of its sweep."""
+    if isinstance(value, dict) and value and not is_sweep(value):
+        raise ValueError(unknown_name("key", next(iter(value)), ["sweep"]))
+    if isinstance(value, list):
+        raise ValueError(f"for several values, write {{sweep: {value}}}")
+    if value is None and optional:
+        return None
+    points = list(map(check, sweep_values(value)))
+    return {"sweep": points} if is_sweep(value) else points[0]
 
 
 def _fraction(point: Any, allow_zero: bool = False) -> float:
@@ -115,10 +115,17 @@ def _fraction(point: Any, allow_zero: bool = False) -> float:
     return float(point)
 
 
-def _count(point: Any) -> int:
-    if type(point) is not int or point < 1:
-        raise ValueError(f"must be a whole number from 1, not {point!r}")
+def _count(point: Any, minimum: int = 1) -> int:
+    if type(point) is not int or point < minimum:
+        raise ValueError(f"must be a whole number from {minimum}, not {point!r}")
     return point
+
+
+def _label_counts(value: Any) -> Any:
+    """One count, a sweep of counts, or a count for each class by its name."""
+    if isinstance(value, dict) and value and not any(isinstance(v, list) for v in value.values()):
+        return {str(name): _count(_python_value(count)) for name, count in value.items()}
+    return _check_setting(value, check=_count)
 
 
 def _printable(name: str) -> str:
@@ -161,6 +168,9 @@ def _default_names(entry: dict[str, Any]) -> tuple[str, ...]:
 
 Name = Annotated[str, AfterValidator(_printable)]
 Sweepable = Annotated[Any, AfterValidator(_valid_values), PlainSerializer(json_value)]
+_Share = Annotated[Sweepable, _setting(partial(_fraction, allow_zero=True), optional=False)]
+#: With this type, the keys in a config file stay as they were typed, like all names of classes.
+_ByClass = Annotated[dict[str, Any] | Any, AfterValidator(_valid_values)]
 
 
 class _Section(BaseModel):
@@ -190,7 +200,8 @@ class DatasetEntry(_Section, ReadOptions):
     """A catalog data set by `name`, a file or partition folder by `path`, or `data` in memory."""
 
     name: Name
-    path: str | None = None
+    #: A list holds KEEL partition folders with different shares of labeled rows.
+    path: str | list[str] | None = None
     data: Any = Field(None, exclude=True, repr=False)
 
     @property
@@ -199,7 +210,20 @@ class DatasetEntry(_Section, ReadOptions):
 
     @classmethod
     def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(given.get("path"), list | tuple):
+            if not given["path"] or "name" not in given:
+                raise ValueError("a list in 'path' needs at least one folder, and a 'name'")
+            return {}
         return {"name": PurePath(str(given["path"])).stem} if "path" in given else {}
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path] if isinstance(self.path, str) else self.path or []
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _paths_as_text(cls, path: Any) -> Any:
+        return list(map(_python_value, path)) if isinstance(path, list | tuple) else path
 
     @field_validator("groups", mode="wrap")
     @classmethod
@@ -261,9 +285,12 @@ class Config(_Section):
     protocol: ProtocolKind = "inductive"
     folds: StrictInt = 10
     repeats: Annotated[StrictInt, Field(ge=1)] = 1
-    labels_per_class: Annotated[Sweepable, _setting(_count)] = None
+    labels_per_class: Annotated[_ByClass, AfterValidator(_label_counts)] = None
     labeled_ratio: Annotated[Sweepable, _setting(_fraction)] = 0.1
-    noise: Annotated[Sweepable, _setting(partial(_fraction, allow_zero=True), optional=False)] = 0.0
+    label_sampling: LabelSampling = "stratified"
+    unlabeled_ratio: _Share = 1.0
+    unseen_classes: Annotated[Sweepable, _setting(partial(_count, minimum=0), optional=False)] = 0
+    noise: _Share = 0.0
     noise_kind: NoiseKind = "features"
     noise_rows: NoiseRows = "training"
     duplicates: Literal["auto", "anywhere", "together"] = "auto"
@@ -281,6 +308,8 @@ class Config(_Section):
     def protocols(self, own_folds: int = 0) -> list[Protocol]:
         """A protocol for each sweep point. A data set's `own_folds` are the default, if any."""
         values = {field.name: sweep_values(getattr(self, field.name)) for field in fields(Protocol)}
+        if isinstance(counts := values["labels_per_class"][0], dict):
+            values["labels_per_class"] = [tuple(sorted(counts.items()))]
         if own_folds and "folds" not in self.model_fields_set:
             values["folds"] = [own_folds]
         return [Protocol(*point) for point in product(*values.values())]
@@ -301,6 +330,13 @@ class Config(_Section):
         if "labels_per_class" in counts and (ratio is None) == (counts["labels_per_class"] is None):
             raise ValueError("give either 'labeled_ratio' or 'labels_per_class'")
         return ratio
+
+    @field_validator("label_sampling")
+    @classmethod
+    def _random_needs_a_ratio(cls, sampling: str, others: ValidationInfo) -> str:
+        if sampling == "random" and others.data.get("labels_per_class"):
+            raise ValueError("'random' ignores the classes, so it needs 'labeled_ratio'")
+        return sampling
 
     @field_validator("name")
     @classmethod

@@ -19,7 +19,11 @@ from stsemi.labels import UNLABELED
 
 def export_splits(plan: Plan, folder: Path, force: bool = False) -> list[Path]:
     """Write each data set's rows, classes, splits and any noise, and return the files."""
-    tables, stems = {}, set()
+    tables, stems, config = {}, set(), plan.config
+    # The settings that tell the splits apart. A scenario has a column only if the config uses it.
+    columns = ["labeled_ratio" if config.labels_per_class is None else "labels_per_class"]
+    scenarios = ("unlabeled_ratio", "unseen_classes")
+    columns += [name for name in scenarios if getattr(config, name) != getattr(Protocol, name)]
     for source in plan.sources:
         stem = re.sub(r"[^\w-]+", "_", source.entry.name)[:50]
         while stem.casefold() in stems:
@@ -33,14 +37,14 @@ def export_splits(plan: Plan, folder: Path, force: bool = False) -> list[Path]:
         tables[f"{stem}.classes.csv"] = pd.DataFrame(classes.items(), columns=["class", "name"])
         protocols = dict.fromkeys(protocol.without_noise() for protocol in source.protocols)
         tables[f"{stem}.splits.csv"] = pd.concat(
-            _roles(dataset, protocol, split, repeat, fold)
+            _roles(protocol, split, repeat, fold, columns)
             for repeat, dataset in enumerate(draws, start=1)
             for protocol in protocols
             for fold, split in enumerate(protocol.splits(dataset, repeat), start=1)
         )
         if noisy := [protocol for protocol in source.protocols if protocol.noise]:
             tables[f"{stem}.noise.csv"] = pd.concat(
-                _noisy_rows(dataset, protocol, split, repeat, fold)
+                _noisy_rows(dataset, protocol, split, repeat, fold, [*columns, "noise"])
                 for repeat, dataset in enumerate(draws, start=1)
                 for protocol in noisy
                 for fold, split in enumerate(protocol.splits(dataset, repeat), start=1)
@@ -63,27 +67,32 @@ def _rows(dataset: Dataset) -> pd.DataFrame:
 
 
 def _roles(
-    dataset: Dataset, protocol: Protocol, split: Split, repeat: int, fold: int
+    protocol: Protocol, split: Split, repeat: int, fold: int, columns: list[str]
 ) -> pd.DataFrame:
     rows, roles = split.train, np.where(np.asarray(split.labeled), "labeled", "unlabeled")
     if protocol.is_transductive:
         roles[~np.isin(rows, split.test) & (roles == "unlabeled")] = "unscored"
-    else:
-        rows, roles = np.r_[rows, split.test], np.r_[roles, ["test"] * len(split.test)]
-    return _row_keys(protocol, repeat, fold, rows).drop(columns="noise").assign(role=roles)
+    test = split.test[~np.isin(split.test, rows)]
+    rows, roles = np.r_[rows, test], np.r_[roles, np.full(len(test), "test")]
+    return _row_keys(protocol, repeat, fold, rows, columns).assign(role=roles)
 
 
 def _noisy_rows(
-    dataset: Dataset, protocol: Protocol, split: Split, repeat: int, fold: int
+    dataset: Dataset, protocol: Protocol, split: Split, repeat: int, fold: int, columns: list[str]
 ) -> pd.DataFrame:
-    """The training rows that noise changes, with their changed values."""
-    X, y = protocol.training_rows(dataset, split, repeat, fold)
-    has_feature_noise = ((dataset.X[split.train] != X) & ~np.isnan(X)).any(axis=1)
-    is_noisy = has_feature_noise | (y != dataset.y[split.train])
-    keys = _row_keys(protocol, repeat, fold, split.train[is_noisy])
+    """The rows that noise changes, with their changed values."""
+    rows = pd.unique(np.r_[split.train, split.test])
+    X, y = protocol.noisy_rows(dataset, rows, repeat, fold)
+    y = np.where(y == UNLABELED, dataset.y[rows], y)  # an unseen class is not noise
+    has_feature_noise = ((dataset.X[rows] != X) & ~np.isnan(X)).any(axis=1)
+    is_noisy = has_feature_noise | (y != dataset.y[rows])
+    keys = _row_keys(protocol, repeat, fold, rows[is_noisy], columns)
     return pd.concat([keys, _rows(replace(dataset, X=X[is_noisy], y=y[is_noisy]))], axis="columns")
 
 
-def _row_keys(protocol: Protocol, repeat: int, fold: int, rows: Ints) -> pd.DataFrame:
-    used = {name: value for name, value in settings_of(protocol).items() if value != ""}
+def _row_keys(
+    protocol: Protocol, repeat: int, fold: int, rows: Ints, columns: list[str]
+) -> pd.DataFrame:
+    settings = settings_of(protocol)
+    used = {name: settings[name] for name in columns}
     return pd.DataFrame(used | {"repeat": repeat, "fold": fold, "row": rows + 1})

@@ -18,6 +18,7 @@ from stsemi.data.duplicates import check_ids, group_duplicates, group_excess_dup
 from stsemi.data.protocol import Protocol, inner_validation_rows
 from stsemi.data.read import read_dataset
 from stsemi.data.read.frames import read_in_memory
+from stsemi.data.read.keel_folds import read_partitions
 from stsemi.encoding import Scale
 from stsemi.errors import InputError
 from stsemi.experiment.cache_key import (
@@ -182,7 +183,7 @@ def _fits(sources: list[DataSource], methods: list[MethodSpec], scale: Scale) ->
 
 def _fewest_folds(loaded: LoadedConfig, entry: DatasetEntry) -> int:
     """A lower bound without loading the data. A partition folder has its own number of folds."""
-    is_folder = entry.path is not None and (loaded.folder / entry.path).is_dir()
+    is_folder = any((loaded.folder / path).is_dir() for path in entry.paths)
     is_partition = is_folder or (isinstance(entry.data, Dataset) and entry.data.splits)
     return 1 if is_partition else loaded.config.folds
 
@@ -241,9 +242,11 @@ def _load_source(loaded: LoadedConfig, index: int) -> DataSource:
     try:
         as_read = _load(entry, loaded.folder, config.seed)
         dataset = _grouped(as_read, entry, config)
-        protocols = config.protocols(own_folds=len(dataset.splits))
+        protocols = config.protocols(dataset.own_folds)
         for protocol in protocols:
             protocol.check(dataset, config.repeats)
+        if set(ratios := dataset.labeled_ratios) - {p.labeled_ratio for p in protocols}:
+            raise InputError(f"to use all its folders, 'labeled_ratio' must be {{sweep: {ratios}}}")
     except InputError as error:
         raise loaded.error(("datasets", index), error) from None
     return DataSource(entry, dataset, protocols, config.repeats, dataset is not as_read)
@@ -270,6 +273,8 @@ def _is_from_catalog(data: object) -> bool:
 
 
 def _load(entry: DatasetEntry, folder: Path, seed: int) -> Dataset:
+    if isinstance(entry.path, list):
+        return read_partitions([folder / path for path in entry.path], entry)
     path = folder / (entry.path or entry.name)
     if entry.data is not None:
         return _in_memory(entry)

@@ -50,7 +50,7 @@ _SECTIONS = ("datasets", "classifiers", "algorithms")
 def files_read(plan: Plan) -> list[Path]:
     """The config's file if it has one, then its data files and the code of its methods."""
     start = plan.path.parent if plan.path else Path()
-    data = [start / entry.path for entry in plan.config.datasets if entry.path]
+    data = [start / path for entry in plan.config.datasets for path in entry.paths]
     code = [source.path for _, source in sorted(plan.snapshot.sources.items())]
     return [file for path in (plan.path, *data, *code) if path for file in files_of(path)]
 

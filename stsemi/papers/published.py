@@ -26,7 +26,7 @@ CITATIONS = {
 #: Another interpretation of a paper's data set, and the paper's name for that data set.
 _ALIASES = {"gauss50x-mixture": "gauss50x"}
 #: The settings at which both papers' tables were measured.
-_POINT = {"labeled_ratio": 0.1, "noise": 0, "percent": 2}
+_POINT = {"labeled_ratio": 0.1, "noise": 0, "unlabeled_ratio": 1, "unseen_classes": 0, "percent": 2}
 
 
 def published_summary(paper: str) -> pd.DataFrame:
@@ -51,10 +51,11 @@ def wu_table7() -> pd.DataFrame:
 def with_published(results: ResultFiles) -> ResultFiles:
     """Add the published values of the paper that the config names, if it names one.
 
-    A variant of a method or data set gets the original's value. A user's own file gets none.
+    A variant of a method or data set gets the original's value. A user's own file gets none,
+    nor does a run whose labels are not a stratified sample.
     """
     config = results.config
-    if not (paper := config["published"]):
+    if not (paper := config["published"]) or config["label_sampling"] != "stratified":
         return results
     means = published_summary(paper).set_index(["dataset", "classifier", "algorithm"])["mar"]
     accuracies = {
@@ -150,6 +151,9 @@ def _follows_protocol(results: ResultFiles) -> bool:
     has_other_splits = (
         results.is_transductive
         or config["labels_per_class"]
+        or config["label_sampling"] != "stratified"
+        or config["unlabeled_ratio"] != 1
+        or config["unseen_classes"]
         or config["noise_rows"] == "labeled"
         or config["duplicates"] == "together"
     )

@@ -18,10 +18,22 @@ TIE_TOLERANCE = 1e-8
 FAILED = "failed"
 SCALE_NAMES = {"none": "unscaled", "standard": "standardized", "minmax": "min-max scaled"}
 #: Settings that are shown in percent.
-PERCENT_SETTINGS = {"labeled_ratio", "noise"}
+PERCENT_SETTINGS = {"labeled_ratio", "unlabeled_ratio", "noise"}
 #: What follows a setting's value in a caption.
-_PHRASES = {"labeled_ratio": "labels", "labels_per_class": "labels per class"}
-_SETTING_NAMES = {"labeled_ratio": "share of labeled rows", "labels_per_class": "labels per class"}
+_PHRASES = {
+    "labeled_ratio": "labels",
+    "labels_per_class": "labels per class",
+    "unlabeled_ratio": "of the unlabeled rows",
+    "unseen_classes": "unseen classes",
+}
+_SINGULAR = {"labels_per_class": "label per class", "unseen_classes": "unseen class"}
+_SETTING_NAMES = {
+    "labeled_ratio": "share of labeled rows",
+    "labels_per_class": "labels per class",
+    "unlabeled_ratio": "share of unlabeled rows used",
+    "unseen_classes": "number of unseen classes",
+}
+_SAMPLING = {"random": "unstratified labels", "biased": "labels from one side of each class"}
 
 
 def listed(names: Sequence[str]) -> str:
@@ -122,16 +134,21 @@ def protocol(results: ResultFiles) -> str:
     elif together:
         parts.append(f"duplicates kept together in {listed(together)}")
     for name in SETTINGS:
-        if not (value := config[name]):
+        if (value := config[name]) in (None, 1 if name == "unlabeled_ratio" else 0):
             continue
         phrase = _PHRASES.get(name) or _noise(config)
-        if isinstance(value, dict):
+        if is_swept(value):
             parts += [phrase] if name == "noise" else []
+            continue
+        if isinstance(value, dict):
+            parts.append(f"{phrase}: {listed([f'{n} of {label}' for label, n in value.items()])}")
             continue
         # A partition folder brings its own ratio.
         values = sorted(set(results.folds[name]) - {""}) or [value]
         shown = [f"{100 * v:.3g}%" if name in PERCENT_SETTINGS else value_label(v) for v in values]
-        parts.append(f"{' or '.join(shown)} {'label per class' if shown == ['1'] else phrase}")
+        parts.append(f"{' or '.join(shown)} {_SINGULAR[name] if shown == ['1'] else phrase}")
+    if sampling := _SAMPLING.get(config["label_sampling"]):
+        parts.append(sampling)
     return ", ".join([*parts, SCALE_NAMES[config["scale"]]])
 
 

@@ -33,7 +33,7 @@ def read_dataset(path: Path | str, options: ReadOptions = _DEFAULTS) -> Dataset:
     """Read a file, or a folder of KEEL or Parquet files. Bad input raises `InputError`."""
     path = Path(path)
     if path.is_dir() and not is_parquet(path):
-        return read_partitions(path, options)
+        return read_partitions([path], options)
     if path.is_file() and path.suffix.lower() in HOW_TO_SAVE:
         return read_array_file(path, options)
     return to_dataset(read_table(path, options), options)

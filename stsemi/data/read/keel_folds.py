@@ -6,7 +6,9 @@ labels of `tra` are hidden, and `trs` holds its rows with their true labels, in 
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -23,55 +25,83 @@ from stsemi.data.read.to_dataset import to_dataset
 _FILE = re.compile(r"(?P<stem>[^.].*?)(?P<fold>\d+)(?P<part>tra|trs|tst)\.dat", re.IGNORECASE)
 
 
-def read_partitions(folder: Path, options: ReadOptions) -> Dataset:
-    """Read every fold. The data set's rows are those of each `tra` and `tst` file in turn."""
-    stem, folds, notes = _find_files(folder)
-    check_size(folder, size=sum(path.stat().st_size for fold in folds for path in fold.values()))
-    tables = [
-        {part: read_keel(path, read_text(path, options.encoding).lines) for part, path in files}
-        for files in (sorted(fold.items()) for fold in folds)
-    ]
-    parts = [table for fold in tables for table in fold.values()]
-    combined = _read_together(folder, parts, options)
-    ends = np.cumsum([len(table.lines) for table in parts])
+def read_partitions(folders: Sequence[Path], options: ReadOptions) -> Dataset:
+    """Read every fold. The data set's rows are those of each `tra` and `tst` file in turn.
+
+    Several folders are partitions of one data set with different shares of labeled rows.
+    """
+    stems, files, notes = zip(*map(_find_files, folders), strict=True)
+    paths = [path for folds in files for fold in folds for path in fold.values()]
+    check_size(folders[0], size=sum(path.stat().st_size for path in paths))
+    tables = {path: read_keel(path, read_text(path, options.encoding).lines) for path in paths}
+    combined = _read_together(folders[0], list(tables.values()), options)
+    ends = np.cumsum([len(table.lines) for table in tables.values()])
     rows = {
-        table.path: np.arange(end - len(table.lines), end)
-        for table, end in zip(parts, ends, strict=True)
+        path: np.arange(end - len(table.lines), end)
+        for (path, table), end in zip(tables.items(), ends, strict=True)
     }
 
     y = combined.y.copy()
-    used, splits, start = [], [], 0
-    for fold in tables:
-        train, test = rows[fold["tra"].path], rows[fold["tst"].path]
-        labeled = combined.y[train] >= 0
-        if (combined.y[test] < 0).any():
-            raise fold["tst"].error("a test row has no label", int(combined.y[test].argmin()))
-        if not labeled.any():
-            raise fold["tra"].error("no row has a label")
-        if "trs" in fold:
-            y[train] = _true_labels(combined, fold, train, rows[fold["trs"].path])
-        middle, end = start + len(train), start + len(train) + len(test)
-        splits.append(Split(np.arange(start, middle), np.arange(middle, end), labeled))
-        used += [train, test]
-        start = end
+    used, splits, ratios, start = [], [], [], 0
+    for stem, folds in zip(stems, files, strict=True):
+        has_label = np.concatenate([combined.y[rows[fold["tra"]]] >= 0 for fold in folds])
+        ratios.append(ratio := _labeled_ratio(stem, float(has_label.mean())))
+        for fold in folds:
+            train, test = rows[fold["tra"]], rows[fold["tst"]]
+            parts, labeled = {part: tables[fold[part]] for part in fold}, combined.y[train] >= 0
+            if (combined.y[test] < 0).any():
+                raise parts["tst"].error("a test row has no label", int(combined.y[test].argmin()))
+            if not labeled.any():
+                raise parts["tra"].error("no row has a label")
+            if "trs" in fold:
+                y[train] = _true_labels(combined, parts, train, rows[fold["trs"]])
+            middle, end = start + len(train), start + len(train) + len(test)
+            split = Split(np.arange(start, middle), np.arange(middle, end))
+            splits.append(replace(split, labeled=labeled, labeled_ratio=ratio) if ratio else split)
+            used += [train, test]
+            start = end
+    if len(folders) > 1:
+        _check_sweep(folders, ratios, [len(folds) for folds in files])
 
-    share = float(np.mean(np.concatenate([combined.y[train] >= 0 for train in used[::2]])))
-    ratio = None
-    if share == 1:
-        splits = [replace(split, labeled=None) for split in splits]
-    else:
-        named = re.search(r"ssl(\d\d?)\b", stem, re.IGNORECASE)
-        ratio = int(named[1]) / 100 if named else round(share, 3)
     kept = np.concatenate(used)
-    groups = None if combined.groups is None else combined.groups[kept]
-    combined = replace(combined, notes=(*notes, *combined.notes), groups=groups)
     return replace(
-        combined, X=combined.X[kept], y=y[kept], splits=tuple(splits), labeled_ratio=ratio
+        combined,
+        X=combined.X[kept],
+        y=y[kept],
+        groups=None if combined.groups is None else combined.groups[kept],
+        notes=(*chain(*notes), *combined.notes),
+        splits=tuple(splits),
+        labeled_ratio=ratios[0] if len(folders) == 1 else None,
     )
+
+
+def _labeled_ratio(stem: str, share: float) -> float | None:
+    """The share of labeled rows as the files' names give it, or as measured; None if all are."""
+    if share == 1:
+        return None
+    named = re.search(r"ssl(\d\d?)\b", stem, re.IGNORECASE)
+    return int(named[1]) / 100 if named else round(share, 3)
+
+
+def _check_sweep(folders: Sequence[Path], ratios: list[float | None], folds: list[int]) -> None:
+    for index, (folder, ratio) in enumerate(zip(folders, ratios, strict=True)):
+        if ratio is None:
+            problem = "all its rows have a label, so list it as a data set of its own"
+        elif ratio in ratios[:index]:
+            problem = (
+                f"another folder in 'path' also has {ratio:.0%} labeled rows; list one of them"
+            )
+        elif folds[index] != folds[0]:
+            problem = f"it has {folds[index]} folds, but the first folder in 'path' has {folds[0]}"
+        else:
+            continue
+        raise error_at(folder, None, problem)
 
 
 def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]], list[str]]:
     """Return what the files' names start with, each fold's files by part, and notes."""
+    if not folder.is_dir():
+        raise error_at(folder, None, "this is not a folder; only KEEL partitions can be listed")
     found = [match for path in sorted(folder.iterdir()) if (match := _FILE.fullmatch(path.name))]
     stems = sorted({match["stem"] for match in found})
     if not stems:
@@ -101,7 +131,7 @@ def _find_files(folder: Path) -> tuple[str, list[dict[str, Path]], list[str]]:
     for number in range(min(1, *folds), count + (0 not in folds or not n_folds)):
         for part in sorted(needed - set(folds[number])):
             raise error_at(folder, None, f"{stems[0]}{number}{part}.dat is missing")
-    return stems[0], [folds[number] for number in sorted(folds)], notes
+    return stems[0], [dict(sorted(folds[number].items())) for number in sorted(folds)], notes
 
 
 def _read_together(folder: Path, parts: list[Table], options: ReadOptions) -> Dataset:
