@@ -34,12 +34,12 @@ class PreparedFold:
         self._split = protocol.split(dataset, *numbers)
         self._y_true = dataset.y[self._split.train]
         train, self._y_noisy = protocol.training_rows(dataset, self._split, *numbers)
-        #: In the transductive protocol, the indices of the test rows in the training set.
+        #: In the transductive protocol, the indices of the test rows in the training set, or -1
+        #: for those that `unlabeled_ratio` withholds.
         self._test_index: Ints | None = None
         if protocol.is_transductive:
-            self._test_index = np.argsort(self._split.train)[self._split.test]
-        test = dataset.X[self._split.test] if self._test_index is None else train[self._test_index]
-        self._raw = [train, test]
+            self._test_index = pd.Index(self._split.train).get_indexer(pd.Index(self._split.test))
+        self._raw = [train, protocol.test_rows(dataset, self._split, *numbers)]
 
     @cached_property
     def _matrices(self) -> list[Floats]:
@@ -78,13 +78,15 @@ class PreparedFold:
         model, seconds = self._fit(method, train, y, recorder)
 
         # The unlabeled rows that are scored: those whose true class is known.
-        hidden = unlabeled & (self._y_true != UNLABELED)
+        hidden = unlabeled & (self._y_true != UNLABELED) & (not method.sees_all_labels)
         if self._test_index is None:
             predicted = self._predict(model, test.copy())
             labels = self._transduction(model, train, unlabeled)
         else:
             labels = self._transduction(model, train, unlabeled)
             predicted, hidden = labels[self._test_index], np.isin(split.train, split.test)
+            if (withheld := self._test_index < 0).any():
+                predicted[withheld] = self._predict(model, test[withheld])
         confusion, y_test = np.zeros((n_classes, n_classes), int), self._dataset.y[split.test]
         np.add.at(confusion, (y_test, predicted), 1)
         n_pseudo, n_pseudo_right, traced = 0, 0, []

@@ -25,7 +25,9 @@ FILES += ["rounds.csv", TRACEBACKS]
 NO_CLASSIFIER = "none"
 #: The settings of the protocol that a config can sweep. Each has a column. Of the first two, the
 #: unused one holds "" throughout, which unlike NaN equals itself and survives `groupby`.
-SETTINGS = ["labeled_ratio", "labels_per_class", "noise"]
+SETTINGS = ["labeled_ratio", "labels_per_class", "noise", "unlabeled_ratio", "unseen_classes"]
+#: The values of the settings that a folder of an earlier format may lack.
+_NEW_SETTINGS = {"labels_per_class": "", "unlabeled_ratio": 1.0, "unseen_classes": 0}
 #: The columns that name one cell of a table. `params` holds the swept parameters as a JSON
 #: object, a classifier's as "classifier.NAME", and is empty where the cell has none.
 CELL = ["dataset", "classifier", "algorithm", *SETTINGS, "params"]
@@ -67,8 +69,11 @@ class _Config(BaseModel, extra="allow", strict=True):
     protocol: Literal["inductive", "transductive"] = "inductive"
     folds: int | None
     repeats: PositiveInt
-    labels_per_class: _Setting = None
+    labels_per_class: _Setting | dict[str, int] = None
     labeled_ratio: _Setting
+    label_sampling: str = "stratified"
+    unlabeled_ratio: _Setting = 1.0
+    unseen_classes: _Setting = 0
     noise: _Setting
     noise_kind: str
     noise_rows: str = "training"
@@ -205,8 +210,11 @@ def is_swept(setting: Any) -> bool:
 
 
 def settings_of(protocol: object) -> dict[str, Any]:
-    """A protocol's values for the `SETTINGS` columns."""
-    return {name: "" if (value := getattr(protocol, name)) is None else value for name in SETTINGS}
+    """A protocol's values for the `SETTINGS` columns. Counts by class become a JSON object."""
+    values = {name: getattr(protocol, name) for name in SETTINGS}
+    if isinstance(counts := values["labels_per_class"], tuple):
+        values["labels_per_class"] = json.dumps(dict(counts), ensure_ascii=False)
+    return {name: "" if value is None else value for name, value in values.items()}
 
 
 def write_csv(path: Path, table: pd.DataFrame, writer: Writer | None = None) -> None:
@@ -262,7 +270,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
         manifest = content | {"config": Manifest.model_validate(content).config.model_dump()}
         if manifest["data"].keys() != {entry["name"] for entry in manifest["config"]["datasets"]}:
             raise ValueError("'data' and 'config' name different data sets")
-        manifest["failed"] = [{"labels_per_class": ""} | fit for fit in manifest["failed"]]
+        manifest["failed"] = [_NEW_SETTINGS | fit for fit in manifest["failed"]]
         keys = [*CELL, "repeat", "fold", "error"]
         failed = pd.DataFrame(manifest["failed"], columns=keys)
         if failed.isna().any(axis=None):
@@ -284,12 +292,15 @@ def _read_csv(path: Path, columns: list[str], defaults: Mapping[str, Any]) -> pd
         keep_default_na=False,  # "NA" and "None" can be names
         na_values={metric: [""] for metric in METRICS},
     )
-    table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
+    absent = {name: v for name, v in {**_NEW_SETTINGS, **defaults}.items() if name not in table}
+    table = table.assign(**absent)
     if missing := [name for name in columns if name not in table]:
         raise ValueError(f"these columns are missing: {', '.join(missing)}")
     for name in SETTINGS:
-        if (table[name] != "").any():  # Python's parser gives exactly the manifest's floats
-            table[name] = table[name].map(int if name == "labels_per_class" else float)
+        if any(str(cell)[:1] not in ("", "{") for cell in table[name].unique()):
+            # Python's parser gives exactly the manifest's floats.
+            is_count = name in ("labels_per_class", "unseen_classes")
+            table[name] = table[name].map(int if is_count else float)
     for name in table.columns.intersection(_TEXT_COLUMNS):
         table[name] = table[name].map(unescape_cell)
     return table[columns]

@@ -13,7 +13,7 @@ from stsemi.experiment.result_files import CELL
 from stsemi.experiment.task import FitResult
 
 FILE_NAME = "store.sqlite"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"stsm")
 #: Format 1, which a new store starts from too.
 _SCHEMA = [
@@ -29,6 +29,11 @@ _TO_FORMAT_2 = [
     "ALTER TABLE times ADD COLUMN noise",
     "ALTER TABLE times ADD COLUMN params",
     "PRAGMA user_version = 2",
+]
+_TO_FORMAT_3 = [
+    "ALTER TABLE times ADD COLUMN unlabeled_ratio",
+    "ALTER TABLE times ADD COLUMN unseen_classes",
+    "PRAGMA user_version = 3",
 ]
 _TIME_COLUMNS = [*CELL, "seconds"]
 _WAIT_SECONDS = 120
@@ -56,8 +61,9 @@ class Store:
             self._db.execute("BEGIN IMMEDIATE")
             for statement in _SCHEMA if self._is_new() else ():
                 self._db.execute(statement)
-            for statement in _TO_FORMAT_2 if self._pragma("user_version") == 1 else ():
-                self._db.execute(statement)
+            for version, upgrade in enumerate([_TO_FORMAT_2, _TO_FORMAT_3], start=1):
+                for statement in upgrade if self._pragma("user_version") == version else ():
+                    self._db.execute(statement)
             yield
 
     def load(self, keys: Container[str]) -> dict[str, FitResult]:
@@ -88,7 +94,8 @@ class Store:
         with self._translating_errors():
             rows = self._db.execute("SELECT * FROM times")
             times = pd.DataFrame(list(rows), columns=[column[0] for column in rows.description])
-        return times.reindex(columns=_TIME_COLUMNS) if len(times) else None
+        times = times.reindex(columns=_TIME_COLUMNS)
+        return times.fillna({"unlabeled_ratio": 1.0, "unseen_classes": 0}) if len(times) else None
 
     def _pragma(self, name: str) -> int | str:
         return self._db.execute(f"PRAGMA {name}").fetchone()[0]

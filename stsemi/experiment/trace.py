@@ -43,7 +43,7 @@ class Recorder:
     """A callback for each round of a fit on the labels `y`. `seconds` is its own running time.
 
     If `test` is given, each round's model predicts it. In the transductive protocol, `test_index`
-    has the indices of those rows in `y`, and a row's pseudo-label counts as its prediction.
+    has the indices of those rows in `y`, or -1, and a row's pseudo-label counts as its prediction.
     """
 
     def __init__(self, y: Ints, n_classes: int, test: Rows | None, test_index: Ints | None):
@@ -84,7 +84,7 @@ class Recorder:
                     rows, labels = self._pairs(current.labeled)
                     y = np.full_like(self._y, UNLABELED)
                     y[rows] = labels
-                    pseudo_labels = y[self._test_index]
+                    pseudo_labels = np.where(self._test_index < 0, UNLABELED, y[self._test_index])
                     predictions = np.where(pseudo_labels == UNLABELED, predictions, pseudo_labels)
                 return predictions.astype(np.min_scalar_type(self._n_classes))
         return None

@@ -158,8 +158,10 @@ def _without_local_folders(value: Any) -> Any:
     return value
 
 
-def _without_folders(path: str) -> str:
+def _without_folders(path: Any) -> Any:
     """A manifest names no folder of the user's machine."""
+    if isinstance(path, list):
+        return [_without_folders(item) for item in path]
     return PurePath(path).name if PurePath(path).is_absolute() else path
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from stsemi.errors import InputError, check_choice
 from stsemi.experiment.metrics import BLANK, Metric
-from stsemi.experiment.result_files import SETTINGS, ResultFiles
+from stsemi.experiment.result_files import SETTINGS, ResultFiles, is_swept
 from stsemi.report import PARTS
 from stsemi.report.experiment import Comparison, value_label
 
