@@ -68,10 +68,14 @@ def _rounds_differ(ours: Path, name: str, repeats: int) -> bool | None:
 
 def rounds_differ(ours: bytes, theirs: bytes) -> bool:
     """A near-tie can change how many rounds a fit has, so each cell's error rates are compared."""
-    rates = []
-    for content in (ours, theirs):
-        cells = pd.read_csv(BytesIO(content), dtype=dict.fromkeys(CELL, str), keep_default_na=False)
-        sums = cells.groupby(CELL).sum(numeric_only=True)
+    as_text, rates = dict.fromkeys(CELL, str), []
+    new, old = (
+        pd.read_csv(BytesIO(c), dtype=as_text, keep_default_na=False) for c in (ours, theirs)
+    )
+    for cells in (new, old):
+        sums = cells.groupby([key for key in CELL if key in new and key in old]).sum(
+            numeric_only=True
+        )
         wrong = {kind: sums[f"{kind}_wrong"] / sums[kind] for kind in ("proposed", "admitted")}
         rates.append(100 * pd.DataFrame(wrong).fillna(0))
     return not ((rates[0] - rates[1]).abs() <= CELL_POINTS).all(axis=None)

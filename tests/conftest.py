@@ -100,9 +100,8 @@ def write_experiment(
         range(1, config["repeats"] + 1),
         range(1, config["folds"] + 1),
     ):
-        cell = dict(
-            zip(CELL, [dataset, classifier, algorithm, ratio, "", noise, params], strict=True)
-        )
+        values = [dataset, classifier, algorithm, ratio, "", noise, 1.0, 0, params]
+        cell = dict(zip(CELL, values, strict=True))
         fit = {**cell, "repeat": repeat, "fold": fold}
         if (value := score(fit)) is None:
             failed.append({**fit, "error": "ValueError: <no> luck"})

@@ -36,7 +36,7 @@ def test_the_store_of_format_1_opens_whole_and_survives_a_run(lab):
     assert before.items() <= rows(folder).items()
     assert store.read_fit_times(folder).labeled_ratio.tolist() == [0.1] * 9
     with closing(sqlite3.connect(folder / "store.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_the_store_of_format_2_opens_whole_and_survives_a_run(lab, no_figures):
