@@ -194,6 +194,7 @@ _FORMAT_1_DEFAULTS = _UNRECORDED_DEFAULTS | {
 #: scikit-learn's classifiers have many parameters. For the built-in ones, a paper needs these.
 _MAIN_PARAMETERS = {
     "svm": {"C", "kernel", "gamma"},
+    "knn": {"n_neighbors"},
     "cart": {"criterion", "min_samples_split"},
     "forest": {"n_estimators", "max_features"},
     "logistic": {"C", "max_iter"},

@@ -79,13 +79,14 @@ def test_a_run_records_the_defaults_of_every_class(tmp_path):
     swept = {"name": "self-training", "params": {"share": {"sweep": [0.5, 1.0]}}}
     config = {
         "datasets": ["iris"],
-        "classifiers": ["svm", GaussianNB()],
+        "classifiers": ["svm", "knn", GaussianNB()],
         "algorithms": [swept, {"use": f"{tmp_path / 'own.py'}:Own"}],
         "folds": 2,
     }
     stsemi.run(config, out=tmp_path / "run")
     assert parameters(read_result_files(tmp_path / "run")) == {
         "SVM": "C: 1; kernel: rbf; gamma: auto",
+        "KNN": "n_neighbors: 3",
         "GaussianNB": "var_smoothing: 1e-09",
         "Self-training": "share: swept over 0.5 and 1",
         "Own": "k: 5",
