@@ -19,8 +19,12 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 # The same machine gives the same bytes. Another processor may round a near-tie the other way.
 #: A fold may differ by one test row, or by this many points if that is more.
 FOLD_POINTS = 1.0
-#: One row of a small class weighs more in these, so they may differ this many times as much.
-BY_CLASS, BY_CLASS_FACTOR = ["balanced_accuracy", "macro_f1", "kappa", "g_mean"], 4
+#: These count all rows alike. In the other metrics, a row of a small class weighs more, so they may
+#: differ this many times as much.
+BY_ROW = ["accuracy", "transductive_accuracy", "pseudo_labeled", "pseudo_accuracy"]
+BY_CLASS_FACTOR = 4
+#: The most that one row adds to the sum of the log losses.
+ROW_LOG_LOSS = -np.log(np.finfo(float).eps)
 #: A cell's MAR and SDs may differ by this many points.
 CELL_POINTS = 0.25
 
@@ -35,7 +39,10 @@ def committed(name: str) -> bytes:
 
 def differences(file: str, ours: bytes, theirs: bytes) -> Iterator[str]:
     """What differs past the tolerance in the columns that two copies of a table both have."""
-    new, old = (pd.read_csv(BytesIO(content), dtype={"params": str}) for content in (ours, theirs))
+    new, old = (
+        pd.read_csv(BytesIO(content), dtype={"params": str, "split": str})
+        for content in (ours, theirs)
+    )
     keys = [key for key in (*CELL, "repeat", "fold") if key in new and key in old]
     new, old = (t.set_index([t[key].astype(object).fillna("") for key in keys]) for t in (new, old))
     if not new.index.equals(old.index):
@@ -45,8 +52,14 @@ def differences(file: str, ours: bytes, theirs: bytes) -> Iterator[str]:
     if file == "folds.csv":
         rows = np.maximum(1, old["n_test"] * FOLD_POINTS / 100)
         points = 100 * rows / old["n_test"]
-        allowed = {"n_labeled": 0, "n_test": 0, "n_correct": rows} | dict.fromkeys(METRICS, points)
-        allowed |= dict.fromkeys(BY_CLASS, BY_CLASS_FACTOR * points)
+        allowed = {"n_labeled": 0, "n_test": 0, "n_correct": rows}
+        allowed |= {
+            name: points if name in BY_ROW else BY_CLASS_FACTOR * points for name in METRICS
+        }
+        allowed["log_loss"] = ROW_LOG_LOSS * points / 100
+    if "split" in new and "split" in old:
+        for key in old.index[new["split"] != old["split"]]:
+            yield f"{key}: the split is not the committed one"
     for column, tolerance in allowed.items():
         if column not in new or column not in old:
             continue
@@ -68,14 +81,13 @@ def _rounds_differ(ours: Path, name: str, repeats: int) -> bool | None:
 
 def rounds_differ(ours: bytes, theirs: bytes) -> bool:
     """A near-tie can change how many rounds a fit has, so each cell's error rates are compared."""
-    as_text, rates = dict.fromkeys(CELL, str), []
     new, old = (
-        pd.read_csv(BytesIO(c), dtype=as_text, keep_default_na=False) for c in (ours, theirs)
+        pd.read_csv(BytesIO(content), dtype=dict.fromkeys(CELL, str), keep_default_na=False)
+        for content in (ours, theirs)
     )
-    for cells in (new, old):
-        sums = cells.groupby([key for key in CELL if key in new and key in old]).sum(
-            numeric_only=True
-        )
+    keys, rates = [key for key in CELL if key in new and key in old], []
+    for rounds in (new, old):
+        sums = rounds.groupby(keys).sum(numeric_only=True)
         wrong = {kind: sums[f"{kind}_wrong"] / sums[kind] for kind in ("proposed", "admitted")}
         rates.append(100 * pd.DataFrame(wrong).fillna(0))
     return not ((rates[0] - rates[1]).abs() <= CELL_POINTS).all(axis=None)

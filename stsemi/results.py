@@ -36,10 +36,10 @@ _SHOWN_TABLES = 6
 class Results:
     """The results of one experiment, from `stsemi.run` or `stsemi.read_results`.
 
-    Everything is in memory, so the result folder may be deleted. Scores are in percent, and a
-    `metric` is one of "accuracy", "balanced_accuracy", "macro_f1", "kappa", "g_mean",
-    "transductive_accuracy", "pseudo_labeled" and "pseudo_accuracy". If the store was there, it
-    may also be "time": the milliseconds of one fit.
+    Everything is in memory, so the result folder may be deleted. A `metric` is a score column of
+    folds.csv, such as "accuracy", "macro_f1", "roc_auc" or one of the config's `metrics`. If the
+    store was there, it may also be "time": the milliseconds of one fit. The built-in scores are in
+    percent, except "log_loss".
 
     Attributes
     ----------

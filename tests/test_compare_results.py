@@ -57,3 +57,18 @@ def test_rounds_are_compared_by_their_error_rates(wrong, differs):
     header = ",".join([*CELL, "proposed", "proposed_wrong", "admitted", "admitted_wrong"])
     ours, theirs = (f"{header}\na,b,c,0.1,,0,,2000,300,1000,{n}\n".encode() for n in (wrong, 100))
     assert SCRIPT["rounds_differ"](ours, theirs) == differs
+
+
+def test_rounds_of_an_older_format_are_compared_in_the_columns_that_both_have():
+    counts = {"proposed": [9], "proposed_wrong": 3, "admitted": 8, "admitted_wrong": 2}
+    new = pd.DataFrame(dict.fromkeys(CELL, "x") | counts)
+    old = new.drop(columns=CELL[-2]).to_csv(index=False).encode()
+    assert not SCRIPT["rounds_differ"](new.to_csv(index=False).encode(), old)
+    assert SCRIPT["rounds_differ"](new.assign(admitted_wrong=3).to_csv(index=False).encode(), old)
+
+
+def test_another_split_is_a_difference():
+    table = pd.read_csv(ROOT / "results/table3/folds.csv")
+    a, b = (table.assign(split=split).to_csv(index=False).encode() for split in ("01", "1"))
+    assert len(list(differences("folds.csv", a, b))) == len(table)
+    assert not list(differences("folds.csv", a, a))

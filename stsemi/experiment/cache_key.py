@@ -88,13 +88,17 @@ class MethodLoader:
             except Exception as error:
                 raise InputError(f"it cannot be cloned: {error}") from error
         if ":" in use:
-            return self._import(use)
+            return EstimatorSpec(self._import(use, _class_in)[0], {})
         if "." in use:
             raise InputError(
                 f"{use!r} names no class: write {{use: 'file.py:Class'}} or "
                 "{use: 'package.module:Class'}"
             )
         return built_in(kind, use)
+
+    def load_function(self, use: str) -> Callable:
+        """The function that "file.py:function" or "package.module:function" names."""
+        return self._import(use, _function_in)[1]
 
     def serialize(self, method: MethodSpec) -> MethodSpec:
         """The method with its `pickled`, `fingerprint` and `user_code` set."""
@@ -123,9 +127,9 @@ class MethodLoader:
             method, pickled=file.getvalue(), fingerprint=fingerprint, user_code=user_code
         )
 
-    def _import(self, use: str) -> EstimatorSpec:
-        """Import "package.module:Class" or "file.py:Class" from the snapshot."""
-        module, _, class_name = use.rpartition(":")
+    def _import(self, use: str, find: Callable[[ModuleType, str], Any]) -> tuple[str, Any]:
+        """Import a class or function from the snapshot. Return its importable name, and itself."""
+        module, _, attribute = use.rpartition(":")
         start, folders = {}, [self.snapshot.root]
         try:
             if module.endswith(".py"):
@@ -134,7 +138,7 @@ class MethodLoader:
                 module = f"stsemi_file_{digest(module)[:12]}"
                 start, folders = {module: Source(path, path.read_bytes())}, [path.parent, *folders]
             self.snapshot.add(reachable(start, [module], folders)[0], folders)
-            cls = _class_in(import_module(module), class_name)
+            found = find(import_module(module), attribute)
             # The file may have extended sys.path, so that more of its imports can now be found.
             sources, libraries = reachable(start, [module], folders)
             self.snapshot.add(sources, folders)
@@ -143,12 +147,13 @@ class MethodLoader:
         except (Exception, SystemExit) as error:
             raise InputError(f"cannot load {use!r}: {describe_error(error)}") from error
         executed = {name: self.snapshot.sources.get(name, sources[name]) for name in sources}
-        installed = {cls.__module__} if cls.__module__.partition(".")[0] in libraries else set()
-        name = f"{module}:{class_name}"
+        origin = getattr(found, "__module__", None) or module
+        installed = {origin} if origin.partition(".")[0] in libraries else set()
+        name = f"{module}:{attribute}"
         self._fingerprints[name] = digest(
             _sorted_code(executed), _installed_code(libraries, installed)
         )
-        return EstimatorSpec(name, {})
+        return name, found
 
 
 def _class_in(module: ModuleType, name: str) -> type:
@@ -159,6 +164,13 @@ def _class_in(module: ModuleType, name: str) -> type:
         raise InputError(f"{name!r} is not a class")
     _check_estimator(cls, name)
     return cls
+
+
+def _function_in(module: ModuleType, name: str) -> Callable:
+    functions = {key: value for key, value in vars(module).items() if callable(value)}
+    if name not in functions:
+        raise InputError(unknown_name("function", name, functions))
+    return functions[name]
 
 
 def _check_estimator(estimator: object, name: object) -> None:

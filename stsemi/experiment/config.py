@@ -275,6 +275,37 @@ class AlgorithmEntry(ClassifierEntry):
     estimator_param: str | None = None
 
 
+class MetricEntry(_Section):
+    """`use` is `file.py:function`, `package.module:function` or a function."""
+
+    use: Annotated[Any, PlainSerializer(json_value)]
+    name: str
+    better: Literal["higher", "lower"] | None = None
+
+    @classmethod
+    def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        use = given.get("use")
+        if not (callable(use) or (isinstance(use, str) and ":" in use)):
+            raise ValueError(
+                "name a function of your own, as 'file.py:function' or {use: 'file.py:function'}; "
+                "the built-in metrics are always computed"
+            )
+        name = use.rpartition(":")[2] if isinstance(use, str) else getattr(use, "__name__", "")
+        return {"name": name}
+
+    @field_validator("name")
+    @classmethod
+    def _column_name(cls, name: str) -> str:
+        if not name.isidentifier():
+            raise ValueError("give the metric a 'name' of letters, digits and underscores")
+        return name
+
+
+def _metric_entries(given: Any) -> list[Any]:
+    entries = given if isinstance(given, list | tuple) else [given]
+    return [entry if isinstance(entry, dict) else {"use": entry} for entry in entries]
+
+
 class Config(_Section):
     name: Name
     title: Name | None = None
@@ -299,6 +330,7 @@ class Config(_Section):
     blocks: Literal["folds", "datasets"] | None = None
     timeout: Annotated[float, Field(gt=0, le=1e7, strict=True)] | None = None
     trace: StrictBool = False
+    metrics: Annotated[list[MetricEntry], BeforeValidator(_metric_entries)] = []
 
     @classmethod
     def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -345,7 +377,7 @@ class Config(_Section):
             raise ValueError(f"{name!r} must be usable as one folder's name, without / \\ or :")
         return name
 
-    @field_validator("datasets", "classifiers", "algorithms")
+    @field_validator("datasets", "classifiers", "algorithms", "metrics")
     @classmethod
     def _distinct_names(cls, entries: list[Any]) -> list[Any]:
         seen = set()

@@ -3,6 +3,7 @@
 import hashlib
 import random
 import time
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,8 @@ from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import INNER_FOLDS, inner_validation_rows
 from stsemi.encoding import Encoder
-from stsemi.experiment.methods import MethodSpec
+from stsemi.experiment.methods import MethodSpec, parameters_of
+from stsemi.experiment.metrics import ClassScores, scores_to_store
 from stsemi.experiment.task import FitResult, Fold
 from stsemi.experiment.trace import Recorder, count_correct, score_rounds
 from stsemi.labels import UNLABELED
@@ -87,8 +89,7 @@ class PreparedFold:
             predicted, hidden = labels[self._test_index], np.isin(split.train, split.test)
             if (withheld := self._test_index < 0).any():
                 predicted[withheld] = self._predict(model, test[withheld])
-        confusion, y_test = np.zeros((n_classes, n_classes), int), self._dataset.y[split.test]
-        np.add.at(confusion, (y_test, predicted), 1)
+        y_test = self._dataset.y[split.test]
         n_pseudo, n_pseudo_right, traced = 0, 0, []
         if history := recorder.history(model, labels):
             n_pseudo, n_pseudo_right = count_correct(history.last, self._y_true, among=unlabeled)
@@ -97,8 +98,10 @@ class PreparedFold:
         if np.shape(labeled_iter) == y.shape:
             pseudo_labeled = unlabeled & (np.asarray(labeled_iter) > 0)
             n_joined = np.bincount(labels[pseudo_labeled], minlength=n_classes).tolist()
+        # This comes last, so that it cannot affect a prediction.
+        class_scores = _class_scores(model, test, y_test)
         return FitResult(
-            confusion.tolist(),
+            _confusion(y_test, predicted, n_classes),
             n_labeled=int((~unlabeled).sum()),
             n_unlabeled=int(unlabeled.sum()),
             n_hidden=int(hidden.sum()),
@@ -110,6 +113,8 @@ class PreparedFold:
             n_pseudo_right=n_pseudo_right,
             rounds=traced if trace else None,
             predictions=_checksum(predicted, labels[unlabeled]),
+            hidden_confusion=_confusion(self._y_true[hidden], labels[hidden], n_classes),
+            scores=scores_to_store(class_scores) if class_scores else {},
         )
 
     def _fit(
@@ -167,6 +172,41 @@ class PreparedFold:
         if len(predicted) != len(X) or not np.isin(predicted, classes).all():
             raise MethodError("predict must return one of the classes in y for each row")
         return predicted.astype(np.intp)
+
+
+def _confusion(y_true: Ints, y_pred: Ints, n_classes: int) -> list[list[int]]:
+    counts = np.bincount(y_true * n_classes + y_pred, minlength=n_classes**2)
+    return counts.reshape(n_classes, n_classes).tolist()
+
+
+def _class_scores(model: Any, X: Rows, y_true: Ints) -> ClassScores | None:
+    """The model's probabilities, or else its decision values, if it has one for each class."""
+    name = next((n for n in ("predict_proba", "decision_function") if hasattr(model, n)), None)
+    if name is None or len(classes := np.asarray(getattr(model, "classes_", ()))) == 0:
+        return None
+    try:
+        values = np.asarray(getattr(model, name)(X.copy()), float)
+    except Exception as error:  # the predictions are valid, so the fit keeps its other scores
+        message = f"{name} failed, so the metrics that need it are blank: {error}"
+        warnings.warn(message, stacklevel=1)
+        return None
+    are_probabilities = name == "predict_proba"
+    if not are_probabilities and values.ndim == 1:  # of two classes, the second one's score
+        values = np.column_stack([-values, values])
+    if values.shape != (len(y_true), len(classes)) or not np.isfinite(values).all():
+        return None
+    # Three classes have three pairs, so the shape does not reveal one-vs-one decision values.
+    if not are_probabilities and len(classes) == 3 and _is_one_vs_one(model):
+        return None
+    columns = np.union1d(classes, y_true)
+    padded = np.zeros((len(y_true), len(columns)))
+    padded[:, columns.searchsorted(classes)] = values
+    return ClassScores(padded, columns.searchsorted(y_true), are_probabilities)
+
+
+def _is_one_vs_one(model: Any) -> bool:
+    parameters = parameters_of(model).items()
+    return any(key.endswith("decision_function_shape") and v == "ovo" for key, v in parameters)
 
 
 def _checksum(*predictions: Ints) -> str:

@@ -34,6 +34,7 @@ from stsemi.experiment.methods import MethodSpec
 from stsemi.experiment.result_files import settings_of
 from stsemi.experiment.task import FitRequest, Fold, MemoryNeed, Task
 from stsemi.experiment.user_code import Snapshot
+from stsemi.experiment.user_metrics import UserMetric, class_labels, load_metric
 from stsemi.experiment.workers.memory import memory_need
 from stsemi.labels import UNLABELED
 
@@ -113,6 +114,7 @@ class Plan:
     notes: list[str]
     #: `MethodGrid.defaults`, for the manifest.
     defaults: dict[str, dict[str, Any]]
+    metrics: list[UserMetric]
 
     @cached_property
     def fits_by_key(self) -> dict[str, Fit]:
@@ -148,6 +150,7 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         sources = [_load_source(loaded, index) for index in range(len(config.datasets))]
         n_fits = _check_size(loaded, grid, [source.folds for source in sources])
         methods = grid.methods()
+        metrics = list(_load_metrics(loaded, loader, sources))
         fits = list(_fits(sources, methods, config.scale))
     notes = [*grid.notes, *_data_notes(sources, methods)]
     return Plan(
@@ -159,7 +162,24 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         n_fits - len(fits),
         notes,
         grid.defaults,
+        metrics,
     )
+
+
+def _load_metrics(
+    loaded: LoadedConfig, loader: MethodLoader, sources: list[DataSource]
+) -> Iterator[UserMetric]:
+    """The user's metrics. Each is tried on made-up predictions, so that it fails before any fit."""
+    for index, entry in enumerate(loaded.config.metrics):
+        try:
+            metric = load_metric(entry, loader)
+            for source in sources:
+                y = source.dataset.y[source.protocols[0].split(source.dataset, 1, 1).test]
+                where = f"trial predictions on {source.entry.name}"
+                metric.score(class_labels(source.dataset.classes), y, np.roll(y, 1), where)
+        except InputError as error:
+            raise loaded.error(("metrics", index), error) from error.__cause__
+        yield metric
 
 
 def _fits(sources: list[DataSource], methods: list[MethodSpec], scale: Scale) -> Iterator[Fit]:

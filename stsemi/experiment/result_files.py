@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
 from stsemi.errors import InputError, check_choice
-from stsemi.experiment.metrics import FIT_TIME, METRICS, TIME, Metric
+from stsemi.experiment.metrics import FIT_TIME, METRICS, TIME, Metric, user_metric
 from stsemi.files import Writer, escape_cell, unescape_cell, write_text
 
 FORMAT_VERSION = 2
@@ -56,6 +56,10 @@ class _Method(_Dataset):
     latex: str | None = None
 
 
+class _Metric(_Dataset):
+    better: Literal["higher", "lower"] | None
+
+
 _Setting = int | float | dict[Literal["sweep"], list[int | float]] | None
 
 
@@ -82,6 +86,7 @@ class _Config(BaseModel, extra="allow", strict=True):
     seed: int
     blocks: Literal["datasets", "folds"]
     trace: bool = False
+    metrics: list[_Metric] = []
 
 
 class _Data(BaseModel, extra="allow", strict=True):
@@ -147,7 +152,11 @@ class ResultFiles:
     @property
     def metrics(self) -> dict[str, Metric]:
         """The metrics that tables, tests and figures can show, by name."""
-        return METRICS | {TIME: FIT_TIME}
+        metrics = METRICS | {TIME: FIT_TIME}
+        for entry in self.config.get("metrics", ()):
+            sizes = self.folds.reindex(columns=[name := entry["name"]])[name].abs()
+            metrics[name] = user_metric(name, entry["better"], sizes.mean())
+        return metrics
 
     def metric(self, name: str) -> Metric:
         check_choice("metric", name, self.metrics)
@@ -237,16 +246,19 @@ def read_result_files(folder: Path) -> ResultFiles:
     """Read and validate an experiment's folder, of any format up to the current one."""
     manifest = _read_manifest(folder / MANIFEST)
     defaults = _NEW_COLUMNS if manifest["format_version"] == 1 else {}
+    # A metric that is newer than the results is blank.
+    defaults = defaults | {name: nan for name in METRICS if name != "accuracy"}
+    own_metrics = [entry["name"] for entry in manifest["config"]["metrics"]]
 
     def read(name: str, columns: list[str]) -> pd.DataFrame:
         try:
-            table = _read_csv(folder / name, columns, defaults)
+            table = _read_csv(folder / name, columns, defaults, [*METRICS, *own_metrics])
             _check_cells(table, manifest["config"])
         except (OSError, ValueError) as error:
             raise _unreadable(folder / name, error) from error
         return table
 
-    folds, rounds, pseudo_labels = read("folds.csv", FOLD_COLUMNS), None, None
+    folds, rounds, pseudo_labels = read("folds.csv", FOLD_COLUMNS + own_metrics), None, None
     if manifest["config"]["trace"] and (folder / "rounds.csv").is_file():
         rounds = read("rounds.csv", ROUND_COLUMNS)
     if (folder / "pseudo_labels.csv").is_file():
@@ -284,13 +296,15 @@ def _read_manifest(path: Path) -> dict[str, Any]:
     return manifest
 
 
-def _read_csv(path: Path, columns: list[str], defaults: Mapping[str, Any]) -> pd.DataFrame:
-    types = dict.fromkeys(columns, "int") | dict.fromkeys([*METRICS, "share"], "float")
+def _read_csv(
+    path: Path, columns: list[str], defaults: Mapping[str, Any], metrics: list[str]
+) -> pd.DataFrame:
+    types = dict.fromkeys(columns, "int") | dict.fromkeys([*metrics, "share"], "float")
     table = pd.read_csv(
         path,
         dtype=types | dict.fromkeys([*SETTINGS, *_TEXT_COLUMNS], "str"),
         keep_default_na=False,  # "NA" and "None" can be names
-        na_values={metric: [""] for metric in METRICS},
+        na_values={metric: [""] for metric in metrics},
     )
     absent = {name: v for name, v in {**_NEW_SETTINGS, **defaults}.items() if name not in table}
     table = table.assign(**absent)

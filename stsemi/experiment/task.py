@@ -69,6 +69,10 @@ class FitResult:
     predictions: str = ""
     #: For a user's method, the id of the run that last computed or verified this fit.
     verified_by: str = ""
+    #: The confusion matrix of the `n_hidden` rows.
+    hidden_confusion: list[list[int]] = field(default_factory=list)
+    #: The metrics that need the model's probabilities or decision values, by name.
+    scores: dict[str, float] = field(default_factory=dict)
 
 
 class Outcome(NamedTuple):

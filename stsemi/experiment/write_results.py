@@ -3,7 +3,6 @@
 import inspect
 import json
 import os
-import re
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -26,13 +25,9 @@ from stsemi.experiment.result_files import (
     write_csv,
 )
 from stsemi.experiment.task import FitResult
+from stsemi.experiment.user_code import without_folders
+from stsemi.experiment.user_metrics import class_labels, rows_of
 from stsemi.files import write_text
-
-#: The folders of an absolute path in a message. They may have spaces only if it is quoted.
-_FOLDERS = re.compile(
-    r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]"""
-    r"""|(?:(?<![^\s(\[{<>=:,;|`])|(?<=file://))(?:[A-Za-z]:\\|/(?!/))[^\s,;]*[/\\]"""
-)
 
 
 def planned_results(folder: Path, plan: Plan) -> ResultFiles:
@@ -49,7 +44,7 @@ def write_results(
     for fit in plan.fits:
         names, record = fit.names(), records.get(fit.key)
         if record is None:
-            failed.append(names | {"error": _FOLDERS.sub("", errors[fit.key])})
+            failed.append(names | {"error": without_folders(errors[fit.key])})
             continue
         rows.append(names | scores(record) | {"tuned": record.tuned})
         if plan.config.trace:
@@ -60,7 +55,7 @@ def write_results(
                 for name, count in zip(fit.source.dataset.classes, record.n_joined, strict=True)
             ]
     write_text(folder / MANIFEST, manifest_text(_manifest(plan, failed)))
-    folds = pd.DataFrame(rows, columns=FOLD_COLUMNS)
+    folds = pd.DataFrame(rows, columns=FOLD_COLUMNS).join(_user_scores(plan, records))
     write_csv(folder / "folds.csv", folds.sort_values([*CELL, "repeat", "fold"]))
     if plan.config.trace:
         table = pd.DataFrame(rounds, columns=ROUND_COLUMNS).astype({"accuracy": float})
@@ -91,6 +86,23 @@ def scores(record: FitResult) -> dict[str, float]:
     confusion = np.array(record.confusion)
     counts = {"n_test": int(confusion.sum()), "n_correct": int(confusion.trace())}
     return {"n_labeled": record.n_labeled, **counts, **built_in_scores(record)}
+
+
+def _user_scores(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:
+    """A column for each of the user's metrics, and a row for each finished fit."""
+    finished = [fit for fit in plan.fits if fit.key in records]
+    columns: dict[str, list[float]] = {}
+    for metric in plan.metrics:
+        labels = {s.entry.name: class_labels(s.dataset.classes) for s in plan.sources}
+        with plan.snapshot.temporarily():  # the function may import the user's other modules
+            plan.snapshot.install()
+            columns[metric.name] = [
+                metric.score(
+                    labels[fit.source.entry.name], *rows_of(records[fit.key].confusion), fit
+                )
+                for fit in finished
+            ]
+    return pd.DataFrame(columns)
 
 
 def fit_times(plan: Plan, records: dict[str, FitResult]) -> pd.DataFrame:
@@ -138,7 +150,12 @@ def _resolved_config(plan: Plan) -> dict[str, Any]:
         s.keeps_duplicates_together for s in plan.sources
     ):
         config["duplicates"] = "anywhere"
-    for entry in (*config["datasets"], *config["classifiers"], *config["algorithms"]):
+    for entry in (
+        *config["datasets"],
+        *config["classifiers"],
+        *config["algorithms"],
+        *config["metrics"],
+    ):
         entry |= {key: _without_folders(entry[key]) for key in entry.keys() & {"path", "use"}}
         if "params" in entry:
             entry["params"] = _without_local_folders(entry["params"])

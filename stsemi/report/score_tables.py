@@ -144,8 +144,11 @@ class CellScores:
             self.admitted = shares.rename(columns=lambda name: str(comparison.display_name(name)))
 
     def best(self, means: pd.Series) -> list[bool]:
-        competitors = self.comparison.competitors if self.metric.has_direction else []
-        return is_best_of(self.metric.sign * means, competitors, self.metric.decimals)
+        if not self.metric.has_direction:
+            return [False] * len(means)
+        return is_best_of(
+            self.metric.sign * means, self.comparison.competitors, self.metric.decimals
+        )
 
     def cells(self, means: pd.Series, failed: pd.Series, sds: pd.Series | None = None) -> list[str]:
         def cell(mean: float, sd: float) -> str:

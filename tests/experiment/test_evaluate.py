@@ -95,13 +95,15 @@ def test_noise_hits_its_share_of_the_training_rows(shown):
 def test_scores_are_scikit_learns(pairs):
     truth, answers = np.array(pairs).T
     confusion = metrics.confusion_matrix(truth, answers, labels=range(4)).tolist()
-    ours = scores(FitResult(confusion, 0, 0, 0, 0, None, 0))
+    ours = scores(FitResult(confusion, 0, 0, 0, 0, None, 0, hidden_confusion=confusion))
     kappa = metrics.cohen_kappa_score(truth, answers) if np.ptp(pairs) else 0
     for name, expected in {
         "accuracy": metrics.accuracy_score(truth, answers),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, answers),
         "macro_f1": metrics.f1_score(truth, answers, average="macro"),
         "kappa": kappa,
+        "transductive_kappa": kappa,
+        "mcc": metrics.matthews_corrcoef(truth, answers),
         "g_mean": gmean(
             metrics.recall_score(truth, answers, labels=np.unique(truth), average=None)
         ),
@@ -135,4 +137,7 @@ def test_a_fit_is_scored_against_the_true_labels(noise):
     assert record.confusion == [[0, (y[split.test] == code).sum()] for code in (0, 1)]
     assert record.n_joined == [(unlabeled < 40).sum(), 0]
     assert scores(record)["transductive_accuracy"] == pytest.approx(100 * np.mean(right))
+    scored = [row for row in unlabeled if row < 90]
+    kappa = metrics.cohen_kappa_score(y[scored], [answers[row] for row in scored])
+    assert scores(record)["transductive_kappa"] == pytest.approx(100 * kappa)
     assert scores(record)["pseudo_labeled"] == pytest.approx(100 * np.mean(unlabeled < 40))

@@ -28,7 +28,7 @@ def test_the_store_of_format_1_opens_whole_and_survives_a_run(lab):
     assert (len(records), len(times)) == (54, 9)
     assert (folder / "store.sqlite").read_bytes() == (RELEASED / "small/store.sqlite").read_bytes()
     ours, theirs = pd.DataFrame(map(scores, records.values())), pd.read_csv(folder / "folds.csv")
-    for column in ours.columns.drop(["pseudo_accuracy", "g_mean"]):
+    for column in theirs.columns.intersection(ours.columns):
         assert sorted(ours[column].dropna()) == pytest.approx(sorted(theirs[column].dropna()))
 
     shutil.copy(RELEASED / "small.yaml", lab.folder)

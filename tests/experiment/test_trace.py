@@ -173,7 +173,7 @@ def test_rounds_that_were_not_seen_follow_from_the_attributes():
     told = fit(STDP())
     for done in told.rounds:
         del done["accuracy"]
-    assert replace(fit(Wraps()), seconds=0) == replace(told, seconds=0)
+    assert replace(fit(Wraps()), seconds=0) == replace(told, seconds=0, scores={})  # it has none
 
 
 def test_scikit_learns_self_training_has_rounds():

@@ -135,20 +135,21 @@ def experiment_scores(results: ResultFiles, options: Options) -> list[Scores]:
         raise InputError(f"{results.name}: a fit time is a mean, so there is none for each fold")
     over_folds = (options.blocks or results.config["blocks"]) == "folds" and metric != TIME
     failed = {fit["algorithm"] for fit in results.manifest["failed"]}
-    scored = failed | set(results.folds.algorithm[results.folds[metric].notna()])
-    return [
-        replace(
-            comparison_scores(comparison, metric),
-            over_folds=over_folds,
-            unscored=[name for name in comparison.algorithms if scored and name not in scored],
-        )
-        for comparison in comparisons(_failures_as_blanks(results))
-    ]
+    found = []
+    for comparison in comparisons(_failures_as_blanks(results)):
+        # Whether an algorithm gives a metric can depend on its base classifier.
+        scored = set(comparison.folds.algorithm[comparison.folds[metric].notna()]) | failed
+        unscored = [name for name in comparison.algorithms if scored and name not in scored]
+        scores = comparison_scores(comparison, metric)
+        found.append(replace(scores, over_folds=over_folds, unscored=unscored))
+    return found
 
 
 def comparison_scores(comparison: Comparison, metric: str) -> Scores:
     results = comparison.results
-    rows = comparison.folds.rename(columns={"algorithm": "method", metric: "score"})
+    rows = comparison.folds[[*KEYS, "algorithm", metric]].set_axis(
+        [*KEYS, "method", "score"], axis=1
+    )
     if metric == TIME:  # one score per cell, or none if a fit failed
         rows = rows.sort_values("score", na_position="first").drop_duplicates(["dataset", "method"])
         rows = rows.assign(repeat=1, fold=1)
@@ -286,7 +287,8 @@ class Ranking:
 
     def __init__(self, scores: Scores, options: Options) -> None:
         if options.lower_is_better is None:
-            options = replace(options, lower_is_better=_lower_is_better(scores.definition))
+            is_lower = scores.definition is not None and scores.definition.sign < 0
+            options = replace(options, lower_is_better=is_lower)
         self.scores, self.options = scores, options
         self.title, self.metric = scores.title, scores.metric
         self.blocks = complete_blocks(scores, options)
@@ -378,15 +380,6 @@ class Ranking:
             not_different[names.index(pair.first), names.index(pair.second)] = pair.better is None
         cliques = groups(not_different | not_different.T)
         return [[names[member] for member in clique] for clique in cliques]
-
-
-def _lower_is_better(metric: Metric | None) -> bool:
-    if metric and metric.better is None:
-        raise InputError(
-            f"is the lowest or the highest {metric.name} the best? Add 'better: lower' or "
-            "'better: higher' to its entry under 'metrics' in the config, and run that again"
-        )
-    return metric is not None and metric.better == "lower"
 
 
 def _pairs(ranking: Ranking, sign: int) -> list[Pair]:
