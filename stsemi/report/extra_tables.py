@@ -198,7 +198,8 @@ _MAIN_PARAMETERS = {
     "cart": {"criterion", "min_samples_split"},
     "forest": {"n_estimators", "max_features"},
     "logistic": {"C", "max_iter"},
-    "boosting": {"learning_rate", "max_iter", "max_leaf_nodes", "min_samples_leaf"},
+    "boosting": {"n_estimators", "learning_rate", "max_depth"},
+    "nb": {"var_smoothing"},
 }
 #: The parameters of a fit that do not describe its method.
 _NOT_SHOWN = {"random_state", "n_jobs", "verbose", "warm_start"}

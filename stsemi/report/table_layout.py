@@ -12,7 +12,7 @@ _NAME_SHARE = 0.3
 #: A heading no wider than this is the last to be wrapped.
 _SHORT_NAME = "0" * 6
 #: A line may end after a space, a hyphen within a word, an underscore or a slash between words.
-_WORD = re.compile(r".+?(?:(?<=\w)-|_|/(?!\d)|(?<!±) +|$)")
+_WORD = re.compile(r".+?(?:(?<=\w)-|_|(?<=\w\w)/(?!\d)|(?<!±) +|$)")
 
 
 @dataclass(frozen=True)

@@ -84,3 +84,8 @@ def test_each_part_of_a_split_table_has_the_notes():
     )
     assert len(parts[:-1]) == 3
     assert all("A note." in part for part in parts[:-1])
+
+
+def test_a_missing_score_stays_on_one_line():
+    header = ["n", *(f"m{column}" for column in range(17))]
+    assert "n/a" in render([TextTable("", header, [["1", *["n/a"] * 17]])], "text")
