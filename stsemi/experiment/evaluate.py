@@ -162,6 +162,8 @@ class PreparedFold:
         own = getattr(model, "transduction_", ())
         if np.shape(own) == labels.shape:
             labels[:] = own
+            if labels.min() < UNLABELED or labels.max() >= len(self._dataset.classes):
+                raise MethodError("transduction_ must hold one of the classes in y, or -1")
         if (missing := unlabeled & (labels == UNLABELED)).any():
             labels[missing] = self._predict(model, train[missing])
         return labels

@@ -12,7 +12,7 @@ from sklearn import metrics
 from stsemi import Supervised
 from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import Protocol
-from stsemi.experiment.evaluate import PreparedFold
+from stsemi.experiment.evaluate import MethodError, PreparedFold
 from stsemi.experiment.methods import EstimatorSpec, MethodSpec
 from stsemi.experiment.task import FitResult, Fold
 from stsemi.experiment.write_results import scores
@@ -141,3 +141,12 @@ def test_a_fit_is_scored_against_the_true_labels(noise):
     kappa = metrics.cohen_kappa_score(y[scored], [answers[row] for row in scored])
     assert scores(record)["transductive_kappa"] == pytest.approx(100 * kappa)
     assert scores(record)["pseudo_labeled"] == pytest.approx(100 * np.mean(unlabeled < 40))
+
+
+def test_a_transduction_with_an_unknown_class_is_refused():
+    class Invents(Scripted):
+        def fit(self, X, y):
+            self.transduction_ = np.where(y == -1, 2, y)
+
+    with pytest.raises(MethodError, match="transduction_ must hold"):
+        PreparedFold(numbered(), first_fold()).evaluate(MethodSpec(EstimatorSpec(Invents, {})))
