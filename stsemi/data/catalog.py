@@ -1,19 +1,24 @@
-"""The data sets that come with stsemi: files, scikit-learn's, and generators of synthetic data.
+"""Public data sets: those that come with stsemi, and those that are downloaded from OpenML.
 
+The first kind are files, scikit-learn's sets, and generators of synthetic data.
 Each generator draws the features and the class codes from `rng`.
 """
 
 from dataclasses import replace
+from http.client import HTTPException
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.datasets import load_digits, load_iris, load_wine, make_moons
+from sklearn.datasets import fetch_openml, load_digits, load_iris, load_wine, make_moons
 
 from stsemi.arrays import Floats, Ints
 from stsemi.data.dataset import Dataset
 from stsemi.data.options import ReadOptions
 from stsemi.data.read import read_dataset
-from stsemi.errors import check_choice
+from stsemi.data.read.frames import frame_table
+from stsemi.data.read.to_dataset import to_dataset
+from stsemi.errors import InputError, check_choice
 from stsemi.files import DATASETS
 
 # Formula 7 of Wu et al. 2018: two components, their weights and their means for the first class.
@@ -166,3 +171,22 @@ def load_dataset(name: str, seed: int = 0, repeat: int = 1) -> Dataset:
         return Dataset.of_numbers(data.data, data.target, data.target_names, data.feature_names)
     (path,) = DATASETS.glob(f"{name}.*")
     return replace(read_dataset(path, _OPTIONS.get(name, ReadOptions())), notes=())
+
+
+def load_openml(data_id: int, options: ReadOptions) -> Dataset:
+    """Load a data set from scikit-learn's cache, or else from OpenML, as a DataFrame is read."""
+    name, page = f"OpenML data set {data_id}", f"https://www.openml.org/d/{data_id}"
+    use_a_file = f"save the data from {page} as a CSV or dense ARFF file, and give its 'path'"
+    try:
+        data = fetch_openml(data_id=data_id, as_frame=True)
+    except (OSError, HTTPException) as error:
+        raise InputError(
+            f"cannot download {name} ({error}). Check the connection and run again, or {use_a_file}"
+        ) from error
+    except ValueError as error:  # an unknown id, a damaged reply, or sparse data
+        raise InputError(f"cannot load {name} ({error}). Check the id, or {use_a_file}") from error
+    if options.target is None:
+        if len(data.target_names) != 1:
+            raise InputError(f"{name} has no single default target; name a column with 'target'")
+        options = options.model_copy(update={"target": data.target_names[0]})
+    return to_dataset(replace(frame_table(data.frame, options), path=Path(name)), options)

@@ -119,6 +119,23 @@ CLASSIFIERS = {
         {"min_samples_split": 10},
         "decision tree with MATLAB's defaults",
     ),
+    # With few labels, a feature is often constant within a class. With the default smoothing, it
+    # would then decide alone.
+    "nb": EstimatorSpec(
+        "sklearn.naive_bayes:GaussianNB", {"var_smoothing": 0.01}, "Gaussian naive Bayes"
+    ),
+    "forest": EstimatorSpec(
+        "sklearn.ensemble:RandomForestClassifier", {}, "random forest of 100 trees"
+    ),
+    "logistic": EstimatorSpec(
+        "sklearn.linear_model:LogisticRegression",
+        {"max_iter": 1000},
+        "logistic regression with an L2 penalty",
+    ),
+    # The histogram-based class starts threads, and by default cannot split fewer than 40 rows.
+    "boosting": EstimatorSpec(
+        "sklearn.ensemble:GradientBoostingClassifier", {}, "gradient boosting with 100 stages"
+    ),
 }
 
 

@@ -225,6 +225,8 @@ def test_pandas_output_changes_no_answer(name, blobs):
     if name in WRAPPERS:
         scale = make_column_transformer((StandardScaler(), ["a", "b"]))
         model.set_params(estimator=make_pipeline(scale, stsemi.KNN(3)))
+    if name == "Distilled":
+        model.set_params(teacher=None)  # the default teacher reads text
     if name not in STANDALONE:
         words = ["my", "parcel", "invoice", "was", "lost", "late", "wrong", "again"]
         table["note"] = list(map(" ".join, np.random.RandomState(0).choice(words, (90, 6))))
