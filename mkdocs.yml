@@ -26,7 +26,7 @@ nav:
       - Protocol: docs/protocol.md
       - Data sets and files: docs/data.md
       - The papers' methods: docs/methods.md
-      - Two extensions of ST-DP: docs/extensions.md
+      - Extensions of ST-DP, and distillation: docs/extensions.md
       - Baselines: docs/baselines.md
       - auto: docs/auto.md
       - The labeled output: docs/labeled-output.md

@@ -178,7 +178,8 @@ def load_openml(data_id: int, options: ReadOptions) -> Dataset:
     name, page = f"OpenML data set {data_id}", f"https://www.openml.org/d/{data_id}"
     use_a_file = f"save the data from {page} as a CSV or dense ARFF file, and give its 'path'"
     try:
-        data = fetch_openml(data_id=data_id, as_frame=True)
+        # The default parser fails on numeric categories with pandas 3.1.
+        data = fetch_openml(data_id=data_id, as_frame=True, parser="liac-arff")
     except (OSError, HTTPException) as error:
         raise InputError(
             f"cannot download {name} ({error}). Check the connection and run again, or {use_a_file}"

@@ -197,16 +197,19 @@ class _Section(BaseModel):
 
 
 class DatasetEntry(_Section, ReadOptions):
-    """A catalog data set by `name`, a file or partition folder by `path`, or `data` in memory."""
+    """A catalog data set by `name`, a file or partition folder by `path`, `data` in memory,
+    or an `openml` id.
+    """
 
     name: Name
     #: A list holds KEEL partition folders with different shares of labeled rows.
     path: str | list[str] | None = None
     data: Any = Field(None, exclude=True, repr=False)
+    openml: Annotated[StrictInt, Field(ge=1)] | None = None
 
     @property
     def is_user_data(self) -> bool:
-        return self.path is not None or self.data is not None
+        return any(source is not None for source in (self.path, self.data, self.openml))
 
     @classmethod
     def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -214,6 +217,8 @@ class DatasetEntry(_Section, ReadOptions):
             if not given["path"] or "name" not in given:
                 raise ValueError("a list in 'path' needs at least one folder, and a 'name'")
             return {}
+        if "openml" in given:
+            return {"name": f"openml-{given['openml']}"}
         return {"name": PurePath(str(given["path"])).stem} if "path" in given else {}
 
     @property
@@ -245,8 +250,8 @@ class DatasetEntry(_Section, ReadOptions):
     def _options_need_a_file(self) -> Self:
         if isinstance(self.groups, tuple) and self.data is None:
             raise ValueError("'groups' must name one column; a value for each row needs 'data'")
-        if self.path is not None and self.data is not None:
-            raise ValueError("give either 'path' or 'data'")
+        if sum(source is not None for source in (self.path, self.data, self.openml)) > 1:
+            raise ValueError("give only one of 'path', 'data' and 'openml'")
         if not self.is_user_data and (extra := sorted(self.model_fields_set - {"name", "path"})):
             raise ValueError(f"{extra[0]!r} applies only to a data set with a 'path'")
         return self

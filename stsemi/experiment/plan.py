@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stsemi.data.catalog import GENERATED, NAMES, load_dataset
+from stsemi.data.catalog import GENERATED, NAMES, load_dataset, load_openml
 from stsemi.data.dataset import Dataset
 from stsemi.data.duplicates import check_ids, group_duplicates, group_excess_duplicates
 from stsemi.data.protocol import Protocol, inner_validation_rows
@@ -298,6 +298,8 @@ def _load(entry: DatasetEntry, folder: Path, seed: int) -> Dataset:
     path = folder / (entry.path or entry.name)
     if entry.data is not None:
         return _in_memory(entry)
+    if entry.openml is not None:
+        return load_openml(entry.openml, entry)
     if entry.path is not None:
         return read_dataset(path, entry)
     if entry.name not in NAMES and (path.suffix or path.exists()):
