@@ -3,7 +3,7 @@
 Buciluǎ, Caruana and Niculescu-Mizil (2006), "Model compression", KDD.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from stsemi.algorithms.auto import AutoSelfTraining
 from stsemi.algorithms.base import Seed, SemiSupervisedClassifier
 from stsemi.algorithms.learner import seeded
 from stsemi.algorithms.self_labeling import Batch, SelfLabeling, State
-from stsemi.arrays import Ints, Rows
+from stsemi.arrays import Ints, Rows, take_rows
 from stsemi.labels import UNLABELED
 
 
@@ -53,6 +53,8 @@ class Distilled(SelfLabeling):
     ['low', 'high']
     """
 
+    _reads_features = False
+
     def __init__(
         self,
         estimator: BaseEstimator | None = None,
@@ -83,6 +85,10 @@ class Distilled(SelfLabeling):
     def admit(self, state: State, batch: Batch) -> Batch:
         return batch._replace(y=self._teacher_labels[batch.rows])
 
+    def _passes_input_to(self) -> Sequence[BaseEstimator]:
+        teacher = AutoSelfTraining() if self.teacher is None else self.teacher
+        return [*super()._passes_input_to(), teacher]
+
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         self.teacher_, self._teacher_labels = None, codes.copy()
         if (codes == UNLABELED).any():
@@ -96,7 +102,7 @@ class Distilled(SelfLabeling):
             # A transductive method's own labels can be better than its predictions.
             self._teacher_labels[:] = getattr(teacher, "transduction_", codes)
             if len(missing := np.flatnonzero(self._teacher_labels == UNLABELED)):
-                self._teacher_labels[missing] = teacher.predict(X.take(missing, axis=0))
+                self._teacher_labels[missing] = teacher.predict(take_rows(X, missing))
         return super()._learn(X, codes)
 
     def _new_teacher(self, rng: np.random.RandomState) -> BaseEstimator:

@@ -70,3 +70,8 @@ def test_a_supervised_teacher_must_be_wrapped():
 def test_bad_parameters_are_found_without_data(params, message):
     with pytest.raises((TypeError, ValueError), match=message):
         Distilled(**params).check_parameters()
+
+
+def test_the_default_teacher_takes_missing_values_if_the_student_does():
+    incomplete = np.where(np.arange(80)[:, None] % 9 == [0, 4], np.nan, X)
+    assert Distilled(TREE, random_state=0).fit(incomplete, Y).score(X, TRUTH) > 0.7

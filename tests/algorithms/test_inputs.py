@@ -26,7 +26,14 @@ from stsemi.experiment.methods import algorithms
 
 CLASSES = {entry.load().__name__: entry.load() for entry in algorithms().values()}
 WRAPPERS = sorted(name for name, cls in CLASSES.items() if issubclass(cls, Wrapper))
-PASS_INPUT_ON = ["Supervised", "SelfTraining", "TriTraining", "CoBagging", "Democratic"]
+PASS_INPUT_ON = [
+    "Supervised",
+    "SelfTraining",
+    "TriTraining",
+    "CoBagging",
+    "Democratic",
+    "Distilled",
+]
 NEED_A_MATRIX = sorted(set(WRAPPERS) - set(PASS_INPUT_ON) | {"SNNRCE", "SafeLabelSpreading"})
 
 rng = np.random.RandomState(0)
@@ -42,6 +49,8 @@ INCOMPLETE = np.where(rng.uniform(size=BLOBS.shape) < 0.1, np.nan, BLOBS)
 def make(name, base):
     if name == "Democratic":
         return stsemi.Democratic([base] * 3, random_state=0)
+    if name == "Distilled":
+        return stsemi.Distilled(base, stsemi.Supervised(base), random_state=0)
     params = {"rounds": 2} if name == "CoBagging" else {}
     return CLASSES[name](base, random_state=0, **params)
 
