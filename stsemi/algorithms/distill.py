@@ -40,8 +40,8 @@ class Distilled(SelfLabeling):
     ----------
     estimator_ : classifier
         The fitted student. It predicts the original labels, and can be saved and used alone.
-    teacher_ : classifier or None
-        The fitted teacher. None if every row had a label.
+    teacher_ : classifier
+        The fitted teacher.
 
     Examples
     --------
@@ -90,19 +90,17 @@ class Distilled(SelfLabeling):
         return [*super()._passes_input_to(), teacher]
 
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
-        self.teacher_, self._teacher_labels = None, codes.copy()
-        if (codes == UNLABELED).any():
-            self.teacher_ = teacher = self._new_teacher(self._rng())
-            teacher.fit(X.copy(), codes.copy())  # a teacher may change its input
-            if UNLABELED in getattr(teacher, "classes_", ()):
-                raise ValueError(
-                    "The teacher learned -1 as a class, so it is not semi-supervised. "
-                    "Use teacher=Supervised(model) to train it on the labeled rows only."
-                )
-            # A transductive method's own labels can be better than its predictions.
-            self._teacher_labels[:] = getattr(teacher, "transduction_", codes)
-            if len(missing := np.flatnonzero(self._teacher_labels == UNLABELED)):
-                self._teacher_labels[missing] = teacher.predict(take_rows(X, missing))
+        self.teacher_ = teacher = self._new_teacher(self._rng())
+        teacher.fit(X.copy(), codes.copy())  # a teacher may change its input
+        if UNLABELED in getattr(teacher, "classes_", ()):
+            raise ValueError(
+                "The teacher learned -1 as a class, so it is not semi-supervised. "
+                "Use teacher=Supervised(model) to train it on the labeled rows only."
+            )
+        # A transductive method's own labels can be better than its predictions.
+        self._teacher_labels = np.array(getattr(teacher, "transduction_", codes), dtype=np.intp)
+        if len(missing := np.flatnonzero(self._teacher_labels == UNLABELED)):
+            self._teacher_labels[missing] = teacher.predict(take_rows(X, missing))
         return super()._learn(X, codes)
 
     def _new_teacher(self, rng: np.random.RandomState) -> BaseEstimator:

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.linear_model import LogisticRegression
 from sklearn.semi_supervised import SelfTrainingClassifier
@@ -33,7 +34,8 @@ def test_the_student_works_alone_and_predicts_the_original_labels():
     model = Distilled(TREE, stsemi.STDP()).fit(X, names[Y])
     saved = pickle.dumps(model.estimator_)
     assert b"stsemi" not in saved
-    assert (pickle.loads(saved).predict(X) == names[TRUTH]).mean() > 0.7
+    expected = clone(TREE).fit(X, model.classes_[model.teacher_.transduction_]).predict(X)
+    assert np.array_equal(pickle.loads(saved).predict(X), expected)
 
 
 def test_the_teacher_predicts_the_rows_that_it_left_unlabeled():

@@ -98,7 +98,8 @@ def test_a_second_run_needs_no_network(lab, openml):
 def test_it_is_not_taken_for_a_shipped_set_of_the_same_name(lab):
     lab.config(datasets=[{"openml": 37, "name": "moons"}, "iris"], repeats=2)
     assert lab.run().exit_code == 0
-    assert stsemi.read_results("results/c").folds.query("dataset == 'moons'").n_unlabeled.max() < 40
+    folds = stsemi.read_results("results/c").folds.query("dataset == 'moons'")
+    assert folds.n_labeled.max() < 10  # the generated moons would give over 60
     assert read_result_files(Path("results/c")).catalog_datasets == ["iris"]
 
 
