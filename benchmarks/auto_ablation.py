@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
+from benchmarks.auto_data import MEASURED
 from stsemi.algorithms.ensemble.features import FeatureTransformer, TrainingData
 from stsemi.algorithms.ensemble.members import select_members
 from stsemi.algorithms.ensemble.stacking import fit_stacker
 from stsemi.arrays import Rows, take_rows
-from stsemi.data.catalog import NAMES, load_dataset
+from stsemi.data.catalog import load_dataset
 from stsemi.encoding import Columns
 
 #: auto's own limit on held-out rows, and on the unlabeled rows of the pool.
@@ -51,7 +52,7 @@ def ablate(X: Rows, truth: np.ndarray, labeled: np.ndarray, seed: int) -> Iterat
 def draws(tables: tuple[str, ...], seed: int) -> Iterator[tuple]:
     """Yield (group, data set, X, true labels, mask of labeled rows)."""
     rng = np.random.default_rng(seed)
-    for name in NAMES:
+    for name in MEASURED:
         data = load_dataset(name, seed)
         X, ranks = data.typed(data.X), pd.Series(rng.permutation(len(data.y)))
         yield "5 per class", name, X, data.y, (ranks.groupby(data.y).rank() <= 5).to_numpy()

@@ -9,7 +9,9 @@ from stsemi.data.catalog import NAMES, load_dataset
 from stsemi.data.protocol import Protocol
 from stsemi.encoding import Encoder
 
-WIDER_SUITE = NAMES[NAMES.index("australian") :]
+#: The 32 data sets on which the manual's figures for auto are measured.
+MEASURED = NAMES[: NAMES.index("appendicitis")]
+WIDER_SUITE = MEASURED[MEASURED.index("australian") :]
 
 
 class Fold(NamedTuple):

@@ -15,6 +15,7 @@ from scipy.stats import binom
 from threadpoolctl import threadpool_limits
 
 from benchmarks import label_ways
+from benchmarks.auto_data import MEASURED
 from stsemi.algorithms.trust.selection_bias import SAMPLINGS
 from stsemi.data.catalog import NAMES, load_dataset
 from stsemi.data.dataset import Dataset
@@ -123,7 +124,7 @@ def summary(results: pd.DataFrame, by: list[str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="FILE:TARGET", help="fully labeled tables")
-    parser.add_argument("--shipped", nargs="*", default=NAMES, choices=NAMES, metavar="NAME")
+    parser.add_argument("--shipped", nargs="*", default=MEASURED, choices=NAMES, metavar="NAME")
     parser.add_argument("--ways", nargs="+", default=list(WAYS), choices=WAYS)
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--algorithm", default="auto")

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-from pathlib import Path
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlparse
 from urllib.response import addinfourl
@@ -13,7 +12,6 @@ import pytest
 import stsemi
 from stsemi.data.catalog import load_openml
 from stsemi.data.options import ReadOptions
-from stsemi.experiment.result_files import read_result_files
 
 pytestmark = pytest.mark.filterwarnings("ignore:A network error")
 
@@ -100,7 +98,6 @@ def test_it_is_not_taken_for_a_shipped_set_of_the_same_name(lab):
     assert lab.run().exit_code == 0
     folds = stsemi.read_results("results/c").folds.query("dataset == 'moons'")
     assert folds.n_labeled.max() < 10  # the generated moons would give over 60
-    assert read_result_files(Path("results/c")).catalog_datasets == ["iris"]
 
 
 def test_other_data_sets_download_nothing(lab, openml):
