@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.errors import InputError
+from stsemi.experiment.join import combine
 from stsemi.experiment.result_files import ResultFiles, find_results
 from stsemi.papers.published import CONFIGS, WU_TABLES, PaperRuns, with_published
 from stsemi.papers.verdicts import Assessment, document
@@ -30,8 +31,10 @@ _MAPS_PER_FIGURE = 6
 _ORDER = {name: position for position, name in enumerate(CONFIGS)}
 
 
-def build_report(path: Path, view: View) -> Report:
-    """The report on every experiment at or under `path`."""
+def build_report(
+    path: Path, view: View, others: Sequence[ResultFiles] = (), algorithms: Sequence[str] = ()
+) -> Report:
+    """The report on every experiment at or under `path`, each joined with `others`."""
     folders = find_results(path)
     if not folders:
         raise InputError(f"{path}: there is no folds.csv here or below; `stsemi run` writes one")
@@ -41,10 +44,14 @@ def build_report(path: Path, view: View) -> Report:
             read.append(with_published(read_experiment(folder)))
         except InputError as error:
             problems.append(str(error))
+    read, errors = combine(read, others, algorithms)
+    problems += errors
     view = view.of(read) if read else view
     for done, results in enumerate(read):
         if done and done % 5 == 0:
             _log.info("tables and tests: %d%%", 100 * done // len(read))
+        for text in results.coverage:
+            _log.warning("%s: %s", results.name, text)
         folder = results.folder
         name = folder.relative_to(path).as_posix() if folder != path else results.name
         try:
@@ -56,7 +63,8 @@ def build_report(path: Path, view: View) -> Report:
     found.sort(key=lambda pair: _ORDER.get(pair[0].name, len(_ORDER)))
     experiments, chapters = zip(*found, strict=True)
     title = chapters[0].title if len(folders) == 1 else "Self-training experiments"
-    verdicts = _verdict_chapters(experiments) if view.shows("verdicts") else []
+    has_verdicts = view.shows("verdicts") and not (others or algorithms)
+    verdicts = _verdict_chapters(experiments) if has_verdicts else []
     return Report(title, [*verdicts, *chapters, *_data_chapters(experiments, view)], problems)
 
 

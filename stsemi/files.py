@@ -24,12 +24,13 @@ import psutil
 from stsemi.errors import InputError
 
 _PACKAGE = Path(__file__).parent
-#: The shipped configs and data sets are in the wheel, or at the top of a checkout.
+#: The shipped configs, data sets and results are in the wheel, or at the top of a checkout.
 _ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
 
 CONFIGS = _ROOT / "configs"
 DATASETS = _ROOT / "datasets"
 PUBLISHED = DATASETS / "published"
+LEAGUE = _ROOT / "results" / "league"
 
 
 #: The checksum, name and writer of each file written into the folder. It only ever permits a

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsemi.errors import InputError, check_choice
+from stsemi.experiment.join import join, result_folder, select
 from stsemi.experiment.metrics import TIME
-from stsemi.experiment.result_files import CELL, ResultFiles, find_results
+from stsemi.experiment.result_files import CELL, ResultFiles
 from stsemi.files import InputFile
 from stsemi.papers.published import with_published
 from stsemi.report.document import Section
@@ -60,6 +61,8 @@ class Results:
         The mean `seconds` of one fit for each row of `summary`, if the store was there.
     manifest : dict
         The config in full, the data's checksums and the libraries' versions.
+    coverage : str
+        After `join`, what the comparison covers and what was left out. Otherwise empty.
 
     Examples
     --------
@@ -80,8 +83,42 @@ class Results:
         self.failed = pd.DataFrame(
             self.manifest["failed"], columns=[*CELL, "repeat", "fold", "error"]
         )
+        self.coverage = " ".join(files.coverage)
         self.pseudo_labels, self.rounds = files.pseudo_labels, files.rounds
         self.times = None if isinstance(files.times, str) else files.times
+
+    def join(
+        self, other: "Results | str | Path", *, algorithm: str | Sequence[str] = ()
+    ) -> "Results":
+        """Add the algorithms of another experiment that used the same splits. Nothing is fitted.
+
+        The result covers the data sets, classifiers, sweep points and repeats that both have. It
+        has no fit times, as they may be from different machines.
+
+        Parameters
+        ----------
+        other : Results, str or Path
+            Results, their folder, or "league" for the results that come with stsemi.
+        algorithm : str or list of str, optional
+            Keep only these algorithms, in this order.
+
+        Returns
+        -------
+        Results
+
+        Raises
+        ------
+        InputError
+            If the data, folds, labeled rows, noise or scaling differ, or if one name stands for
+            two classifiers, or for two algorithms with different scores.
+        """
+        other = other if isinstance(other, Results) else read_results(other)
+        joined = Results(join(self._files, other._files), [*self._inputs, *other._inputs])
+        return joined._only(algorithm)
+
+    def _only(self, algorithm: str | Sequence[str]) -> "Results":
+        names = [algorithm] if isinstance(algorithm, str) else list(algorithm)
+        return Results(select(self._files, names), self._inputs) if names else self
 
     def scores(self, metric: str = "accuracy") -> pd.DataFrame:
         """The table of mean scores, as numbers.
@@ -127,6 +164,7 @@ class Results:
         *,
         metric: str | Sequence[str] = "accuracy",
         control: str | None = None,
+        algorithm: str | Sequence[str] = (),
         format: str = "text",
         width: float | None = None,
     ) -> str:
@@ -142,6 +180,8 @@ class Results:
         control : str, optional
             Mark the scores that differ significantly from this algorithm's, and add rows for the
             mean rank, its wins, ties and losses, and the Holm-adjusted p.
+        algorithm : str or list of str, optional
+            Show only these algorithms, in this order.
         format : {"text", "markdown", "latex", "html"}, default="text"
             LaTeX has no preamble, and needs the booktabs package.
         width : float, optional
@@ -151,10 +191,11 @@ class Results:
         -------
         str
         """
-        files, view = self._files, self._view(metric, control)
+        chosen = self._only(algorithm)
+        files, view = chosen._files, chosen._view(metric, control)
         makers = {
             "scores": lambda: score_tables(files, view),
-            "gains": lambda: self._baseline() and gain_tables(files, view.metric),
+            "gains": lambda: chosen._baseline() and gain_tables(files, view.metric),
             "times": lambda: time_tables(files, view),
             "tuning": lambda: tuning_tables(files),
             "trace": lambda: filter_tables(files) + filter_tables(files, by_dataset=True),
@@ -168,6 +209,7 @@ class Results:
         self,
         *,
         control: str | None = None,
+        algorithm: str | Sequence[str] = (),
         metric: str = "accuracy",
         alpha: float = 0.05,
         blocks: str | None = None,
@@ -184,6 +226,8 @@ class Results:
         ----------
         control : str, optional
             Compare each algorithm with this one only.
+        algorithm : str or list of str, optional
+            Rank only these algorithms.
         metric : str, default="accuracy"
         alpha : float, default=0.05
             The significance level.
@@ -223,7 +267,7 @@ class Results:
             correction=correction,
             rope=rope,
         )
-        analysis = analyse(self._with_metric(metric), options)
+        analysis = analyse(self._only(algorithm)._with_metric(metric), options)
         if analysis.refused or not analysis.tests:
             raise InputError("\n".join(analysis.refused or analysis.skipped))
         for reason in analysis.skipped:
@@ -308,6 +352,7 @@ class Results:
         *,
         metric: str | Sequence[str] = "accuracy",
         control: str | None = None,
+        algorithm: str | Sequence[str] = (),
         parts: Collection[str] = (),
         titles: bool = True,
         force: bool = False,
@@ -321,6 +366,8 @@ class Results:
         metric : str or list of str, default="accuracy"
         control : str, optional
             As for `table`. It also stands out in the figures.
+        algorithm : str or list of str, optional
+            As for `table`.
         parts : list of str, optional
             Only these of "findings", "scores", "tests", "gains", "tuning", "trace", "times",
             "provenance" and "data".
@@ -337,7 +384,8 @@ class Results:
         from stsemi.build_report import build_single_report
         from stsemi.report.page import write_page
 
-        report = build_single_report(self._files, self._view(metric, control, parts))
+        chosen = self._only(algorithm)
+        report = build_single_report(chosen._files, chosen._view(metric, control, parts))
         write_page(report, Path(out), self._inputs, force, titles)
         return Path(out)
 
@@ -347,6 +395,7 @@ class Results:
         *,
         metric: str | Sequence[str] = "accuracy",
         control: str | None = None,
+        algorithm: str | Sequence[str] = (),
         parts: Collection[str] = (),
         width: float | None = None,
         force: bool = False,
@@ -357,7 +406,7 @@ class Results:
         ----------
         out : str or Path
             The folder. A figure is a PDF there, without a title.
-        metric, control, parts, force
+        metric, control, algorithm, parts, force
             As for `report`.
         width : float, default=505
             The points that a table or figure may take.
@@ -370,8 +419,9 @@ class Results:
         from stsemi.build_report import build_single_report
         from stsemi.report.page import write_paper
 
-        view = replace(self._view(metric, control, parts), on_request=NOT_FOR_A_PAPER)
-        report, width = build_single_report(self._files, view), page_width(width, wide=True)
+        chosen = self._only(algorithm)
+        view = replace(chosen._view(metric, control, parts), on_request=NOT_FOR_A_PAPER)
+        report, width = build_single_report(chosen._files, view), page_width(width, wide=True)
         return write_paper(report, Path(out), width, self._inputs, force)
 
     def _view(
@@ -391,6 +441,7 @@ class Results:
     def __repr__(self) -> str:
         lists = ("datasets", "classifiers", "algorithms")
         names = "".join(f"\n  {key}: {', '.join(self._files.names(key))}" for key in lists)
+        names += "".join(f"\n  {text}" for text in self._files.coverage)
         failed = f", {len(self.failed):,} failed" if len(self.failed) else ""
         fits = f"{len(self.folds):,} fits{failed}"
         return f"<Results of {self.name}: {fits}; {protocol(self._files)}{names}>"
@@ -408,7 +459,8 @@ def read_results(folder: str | Path) -> Results:
     Parameters
     ----------
     folder : str or Path
-        One experiment's folder, which holds folds.csv and manifest.json.
+        One experiment's folder, which holds folds.csv and manifest.json, or "league" for the
+        results of the built-in methods that come with stsemi.
 
     Returns
     -------
@@ -416,9 +468,5 @@ def read_results(folder: str | Path) -> Results:
     """
     from stsemi.experiment.result_folder import protected_files
 
-    folder = Path(folder).absolute()
-    if not (folder / "folds.csv").exists():
-        below = ", ".join(path.relative_to(folder).as_posix() for path in find_results(folder))
-        hint = f"; choose one of the experiments in it: {below}" if below else ""
-        raise InputError(f"`folder`: there is no folds.csv in {folder}{hint}")
+    folder = result_folder(folder)
     return Results(with_published(read_experiment(folder)), protected_files([folder]))

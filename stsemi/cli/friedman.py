@@ -24,6 +24,20 @@ from stsemi.experiment.metrics import METRIC_CHOICES
     default="text",
     show_default=True,
 )
+@click.option(
+    "--with",
+    "others",
+    metavar="league|FOLDER",
+    multiple=True,
+    help="Add the methods of the shipped league, or of a result folder. May be repeated.",
+)
+@click.option(
+    "--algorithm",
+    "algorithms",
+    metavar="NAME",
+    multiple=True,
+    help="Compare only these methods, in this order. May be repeated.",
+)
 @click.option("--control", metavar="NAME", help="Compare each method with this one only.")
 @click.option(
     "--metric",
@@ -71,7 +85,7 @@ from stsemi.experiment.metrics import METRIC_CHOICES
 @click.option(
     "--diagrams",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Write each test's critical-difference diagram into this folder, as PDF and PNG.",
+    help="Write each test's rank diagram into this folder, as PDF and PNG.",
 )
 @click.option("--classic", is_flag=True, help="Draw Demšar's diagram, with its CD ruler, instead.")
 @click.option("--titles/--no-titles", default=True, help="Give the diagrams a title and a key.")
@@ -104,6 +118,8 @@ from stsemi.experiment.metrics import METRIC_CHOICES
 @click.option("--sheet", metavar="NAME", help="Score files: a workbook's sheet.")
 def command(
     paths: tuple[Path, ...],
+    others: tuple[str, ...],
+    algorithms: tuple[str, ...],
     format: str,
     diagrams: Path | None,
     force: bool,
@@ -120,8 +136,11 @@ def command(
     \b
     Examples:
       stsemi friedman results/
+      stsemi friedman results/mine --with league --control mine
       stsemi friedman scores.csv --control mine --diagrams figures
     """
+    from stsemi.experiment.join import result_folder
+    from stsemi.experiment.result_files import read_result_files
     from stsemi.papers.cells import table7
     from stsemi.papers.published import PaperRuns
     from stsemi.report.document import Section, one_line
@@ -139,19 +158,25 @@ def command(
     if reading.header is False:
         raise InputError("--header: a score file needs headings, so give their lines: 3, 1-2")
     options = Options(**given)
-    analysis, experiments = analyse_paths(paths, options, named, reading)
+    joined = [read_result_files(result_folder(other)) for other in others]
+    analysis, experiments = analyse_paths(paths, options, named, reading, joined, algorithms)
+    coverage = [f"{results.name}: {text}" for results in experiments for text in results.coverage]
     if analysis.tests and format == "json":
+        for text in coverage:
+            click.echo(text, err=True)
         click.echo(to_json(analysis.tests), nl=False)
     elif analysis.tests:
-        parts = [part for test in analysis.tests for part in sections(test)]
-        if options.metric in (None, "accuracy") and (wu_table7 := table7(PaperRuns(experiments))):
+        parts = [Section("", coverage)] if coverage else []
+        parts += [part for test in analysis.tests for part in sections(test)]
+        as_published = options.metric in (None, "accuracy") and not (others or algorithms)
+        if as_published and (wu_table7 := table7(PaperRuns(experiments))):
             parts.append(Section("Wu's Table 7", tables=[wu_table7]))
         click.echo(render(parts, format), nl=False)
     if diagrams:
         from stsemi.experiment.result_folder import protected_files
         from stsemi.report.friedman.diagram import save_diagrams
 
-        inputs = [*paths, *protected_files(results.folder for results in experiments)]
+        inputs = [*paths, *protected_files(results.folder for results in (*experiments, *joined))]
         for path in save_diagrams(analysis.tests, diagrams, inputs, force, classic, titles):
             click.echo(f"Wrote {path}", err=True)
     for reason in analysis.skipped:

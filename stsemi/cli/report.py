@@ -27,6 +27,20 @@ from stsemi.report import PARTS
     help=f"One of {METRIC_CHOICES}, or a metric of your config. The default is accuracy. "
     "If repeated, the tables of scores have them side by side.",
 )
+@click.option(
+    "--with",
+    "others",
+    metavar="league|FOLDER",
+    multiple=True,
+    help="Add the methods of the shipped league, or of a result folder. May be repeated.",
+)
+@click.option(
+    "--algorithm",
+    "algorithms",
+    metavar="NAME",
+    multiple=True,
+    help="Compare only these methods, in this order. May be repeated.",
+)
 @click.option("--control", metavar="NAME", help="Test each method against this one, and mark it.")
 @click.option(
     "--format",
@@ -54,6 +68,8 @@ def command(
     path: Path,
     out: Path | None,
     metrics: tuple[str, ...],
+    others: tuple[str, ...],
+    algorithms: tuple[str, ...],
     control: str | None,
     format: str,
     width: float | None,
@@ -70,11 +86,13 @@ def command(
     Example:
       stsemi report results/table3
       stsemi report results/league --format markdown --part gains
+      stsemi report results/mine --with league --algorithm st-dp --algorithm mine
       stsemi report results --control mine --format paper --out paper/generated
     """
     with importing():
         from stsemi.build_report import build_report
-        from stsemi.experiment.result_files import find_results
+        from stsemi.experiment.join import result_folder
+        from stsemi.experiment.result_files import find_results, read_result_files
         from stsemi.experiment.result_folder import protected_files
         from stsemi.files import check_outputs, write_text
         from stsemi.report.document import one_line
@@ -86,11 +104,12 @@ def command(
     width = page_width(width, wide=format == "paper" or control is not None)
     if format in ("html", "paper"):
         out = out or path / ("paper" if format == "paper" else "report.html")
-    inputs = protected_files(find_results(path))
+    folders = list(map(result_folder, others))
+    inputs = protected_files([*find_results(path), *folders])
     outputs = [out] if out and format != "paper" else []
     writer = check_outputs(outputs, inputs, writer="report", force=force)
     click.get_current_context().with_resource(showing_progress("stsemi.report.progress"))
-    report = build_report(path, view)
+    report = build_report(path, view, list(map(read_result_files, folders)), algorithms)
     for problem in report.problems:
         click.echo(f"Left out: {one_line(problem)}", err=True)
     if out and format == "paper":

@@ -333,3 +333,29 @@ def _versions(library: str) -> list[str]:
     # The metadata comes first, since a method may not import the library until it is fitted.
     recorded = sorted(map(metadata.version, filter(None, _distributions().get(library, ()))))
     return recorded or [str(getattr(sys.modules.get(library), "__version__", ""))]
+
+
+def code_used(spec: EstimatorSpec, snapshot: Snapshot) -> tuple[dict[str, str], str]:
+    """For the manifest: the versions of the outside libraries that an estimator uses, and a hash
+    of the user's own code in it, or "" if there is none.
+    """
+    with local_modules_by_value():
+        hasher = _ObjectHasher(_Pickler(io.BytesIO()))
+        objects = hasher.digest(spec)
+    modules = hasher.modules | hasher.defining_modules
+    code: list[object] = [objects] if hasher.by_value else []
+    if isinstance(spec.use, str):
+        module = spec.use.partition(":")[0]
+        modules.add(module)
+        if module in snapshot.sources and is_local(str(snapshot.sources[module].path)):
+            start = {module: snapshot.sources[module]}
+            sources, libraries = reachable(start, [module], snapshot.folders)
+            modules |= libraries
+            files = [
+                snapshot.sources.get(n, s) for n, s in sources.items() if is_local(str(s.path))
+            ]
+            code += sorted(file.code.replace(b"\r\n", b"\n") for file in files)
+    outside = {name.partition(".")[0] for name in modules}
+    outside -= {"", "stsemi", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
+    names = [name for top in outside for name in _distributions().get(top, ()) if name]
+    return {name: metadata.version(name) for name in sorted(names)}, digest(*code) if code else ""

@@ -7,7 +7,7 @@ alone: 010 would be 8, 1:30 would be 90, and a column called No would be False.
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
@@ -23,6 +23,8 @@ MAX_BYTES = 100_000
 #: Keys and values, with every alias counted as often as it is used.
 MAX_NODES = 100_000
 MAX_DEPTH = 50
+#: A config gives one of these, which replaces both in a config that it extends.
+_LABEL_AMOUNTS = ("labeled_ratio", "labels_per_class")
 
 #: The keys that lead to a value, such as ("algorithms", 2, "params").
 KeyPath = tuple[str | int, ...]
@@ -180,6 +182,8 @@ class LoadedConfig(NamedTuple):
     path: Path | None
     #: Makes the error for a mistake at a key.
     error: Callable[[KeyPath, object], ConfigError]
+    #: The files that it takes keys from through `extends`, the nearest first.
+    extended: tuple[Path, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -205,17 +209,96 @@ def load_config(
         document = {"name": path.stem} | document
     else:
         raise InputError(f"`config` must be a name, a path or a dict, not {type(given).__name__}")
-    error = partial(_error_at, path, document, lines)
+    files = [_ConfigFile(path, document, lines)]
+    while "extends" in files[-1].document:
+        files.append(_extended(files))
+    document, origins = _merged(files)
+
+    def error(where: KeyPath, message: object) -> ConfigError:
+        return origins.get(where[0] if where else "", files[0]).error(where, message)
+
     try:
         config = Config.model_validate(document | ({} if repeats is None else {"repeats": repeats}))
     except ValidationError as invalid:
         problems = [str(error(*_explain(problem))) for problem in invalid.errors()[:10]]
         raise ConfigError("\n".join(problems)) from None
-    return LoadedConfig(config, path, error)
+    return LoadedConfig(config, path, error, tuple(file.path for file in files[1:] if file.path))
 
 
-def _find(path_or_name: str) -> Path:
-    path, shipped = Path(path_or_name), shipped_configs()
+class _ConfigFile(NamedTuple):
+    """One config's own keys, as written. A dict has no path and no lines."""
+
+    path: Path | None
+    document: dict[str, Any]
+    lines: dict[KeyPath, int]
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.path else Path()
+
+    def error(self, where: KeyPath, message: object) -> ConfigError:
+        return _error_at(self.path, self.document, self.lines, where, message)
+
+
+def _extended(files: list[_ConfigFile]) -> _ConfigFile:
+    """The config that the last of `files` extends."""
+    child, given = files[-1], files[-1].document["extends"]
+    try:
+        if not isinstance(given, str | os.PathLike):
+            raise InputError(f"must be a shipped config's name or one path, not {given!r:.60}")
+        path = _find(os.fspath(given), child.folder)
+        if any(file.path and file.path.samefile(path) for file in files):
+            raise InputError(f"this leads back to {path}, and a config cannot extend itself")
+    except InputError as error:
+        raise child.error(("extends",), error) from None
+    return _ConfigFile(path, *read_yaml(path))
+
+
+def _merged(files: list[_ConfigFile]) -> tuple[dict[str, Any], dict[str | int, _ConfigFile]]:
+    """The keys of the first config and of those that it extends, and the file of each key."""
+    document: dict[str, Any] = {}
+    origins: dict[str | int, _ConfigFile] = {}
+    for file in files:
+        skipped = {"extends", *document}
+        if file is not files[0]:
+            skipped |= {"name", "title"}  # they describe the other experiment
+        if any(document.get(key) is not None for key in _LABEL_AMOUNTS):
+            skipped.update(_LABEL_AMOUNTS)
+        protocol = file.document.get("protocol", "inductive")
+        if document.get("protocol", protocol) != protocol:
+            skipped.add("folds")
+        for key in file.document:
+            if key not in skipped:
+                document[key], origins[key] = file.document[key], file
+                if file.folder.resolve() != files[0].folder.resolve():
+                    document[key] = _with_absolute_paths(file, key, document[key])
+    return document, origins
+
+
+def _with_absolute_paths(file: _ConfigFile, key: str, value: Any) -> Any:
+    """A key's value for a config in another folder, so that its paths name the same files."""
+    folder = file.folder.resolve()
+    if isinstance(value, list):
+        return [_with_absolute_paths(file, key, item) for item in value]
+    if isinstance(value, dict) and key in ("datasets", "classifiers", "algorithms", "metrics"):
+        paths = value.keys() & {"path", "use"}
+        return value | {name: _with_absolute_paths(file, name, value[name]) for name in paths}
+    if key == "path" and isinstance(value, str):
+        return str(folder / value)
+    if key in ("use", "metrics") and isinstance(value, str) and ":" in value:
+        module = value.rpartition(":")[0]
+        if module.endswith(".py"):
+            return str(folder / value)
+        if PathFinder.find_spec(module.partition(".")[0], [str(folder)]):
+            raise ConfigError(
+                f"{file.path}: {value!r} cannot be imported by a config in another folder; write "
+                "it as 'file.py:Name', or put both configs in one folder"
+            )
+    return value
+
+
+def _find(path_or_name: str, folder: Path = Path()) -> Path:
+    path, shipped = folder / path_or_name, shipped_configs()
     if path.is_file():
         return path
     if path_or_name in shipped:

@@ -115,6 +115,8 @@ class Plan:
     #: `MethodGrid.defaults`, for the manifest.
     defaults: dict[str, dict[str, Any]]
     metrics: list[UserMetric]
+    #: The config files that it extends.
+    extended: tuple[Path, ...] = ()
 
     @cached_property
     def fits_by_key(self) -> dict[str, Fit]:
@@ -163,6 +165,7 @@ def make_plan(loaded: LoadedConfig) -> Plan:
         notes,
         grid.defaults,
         metrics,
+        loaded.extended,
     )
 
 

@@ -12,10 +12,11 @@ import pandas as pd
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
 from stsemi.errors import InputError, check_choice
+from stsemi.experiment.fingerprint import fingerprints
 from stsemi.experiment.metrics import FIT_TIME, METRICS, TIME, Metric, user_metric
-from stsemi.files import Writer, escape_cell, unescape_cell, write_text
+from stsemi.files import LEAGUE, Writer, escape_cell, unescape_cell, write_text
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 TRACEBACKS = "tracebacks.txt"
 #: The files that a run writes beside its store. The last two need `trace` and a failed fit.
@@ -33,13 +34,14 @@ _NEW_SETTINGS = {"labels_per_class": "", "unlabeled_ratio": 1.0, "unseen_classes
 CELL = ["dataset", "classifier", "algorithm", *SETTINGS, "params"]
 #: `repeat` and `fold` count from 1. A failed fit has no row; the manifest lists it.
 FOLD_COLUMNS = [*CELL, "repeat", "fold", "n_labeled", "n_test", "n_correct", *METRICS, "tuned"]
+FOLD_COLUMNS += ["split"]
 #: The four counts of pseudo-labels leave out rows whose true class is unknown, so that their
 #: ratios are error rates. `labeled` and `balance`, a JSON object by class, count all of L.
 ROUND_COLUMNS = [*CELL, "repeat", "fold", "round", "proposed", "proposed_wrong", "admitted"]
 ROUND_COLUMNS += ["admitted_wrong", "withdrawn", "withdrawn_wrong", "labeled", "balance"]
 ROUND_COLUMNS += ["accuracy"]
 _JSON_COLUMNS = ["params", "tuned", "balance"]
-_TEXT_COLUMNS = ["dataset", "classifier", "algorithm", "class", *_JSON_COLUMNS]
+_TEXT_COLUMNS = ["dataset", "classifier", "algorithm", "class", "split", *_JSON_COLUMNS]
 #: The columns that format 2 added, with the values that hold for results of format 1.
 _NEW_COLUMNS = {"labels_per_class": "", "tuned": "", "pseudo_accuracy": nan, "g_mean": nan}
 
@@ -140,6 +142,8 @@ class ResultFiles:
     times: pd.DataFrame | str | None = None
     #: Set by `with_published`.
     published: Published | None = None
+    #: Set by `join`: for each experiment that was joined, a text on what the comparison covers.
+    coverage: tuple[str, ...] = ()
 
     @property
     def config(self) -> dict[str, Any]:
@@ -242,17 +246,28 @@ def find_results(path: Path) -> list[Path]:
     return sorted(folds.parent for folds in path.rglob("folds.csv"))
 
 
+def folds_file(folder: Path) -> Path:
+    return _csv_file(folder, "folds.csv")
+
+
+def _csv_file(folder: Path, name: str) -> Path:
+    """The file's path. In the wheel, the shipped results are compressed."""
+    compressed = folder / f"{name}.xz"
+    return compressed if folder == LEAGUE and compressed.exists() else folder / name
+
+
 def read_result_files(folder: Path) -> ResultFiles:
     """Read and validate an experiment's folder, of any format up to the current one."""
     manifest = _read_manifest(folder / MANIFEST)
     defaults = _NEW_COLUMNS if manifest["format_version"] == 1 else {}
     # A metric that is newer than the results is blank.
     defaults = defaults | {name: nan for name in METRICS if name != "accuracy"}
+    defaults["split"] = ""  # it is derived below
     own_metrics = [entry["name"] for entry in manifest["config"]["metrics"]]
 
     def read(name: str, columns: list[str]) -> pd.DataFrame:
         try:
-            table = _read_csv(folder / name, columns, defaults, [*METRICS, *own_metrics])
+            table = _read_csv(_csv_file(folder, name), columns, defaults, [*METRICS, *own_metrics])
             _check_cells(table, manifest["config"])
         except (OSError, ValueError) as error:
             raise _unreadable(folder / name, error) from error
@@ -261,13 +276,17 @@ def read_result_files(folder: Path) -> ResultFiles:
     folds, rounds, pseudo_labels = read("folds.csv", FOLD_COLUMNS + own_metrics), None, None
     if manifest["config"]["trace"] and (folder / "rounds.csv").is_file():
         rounds = read("rounds.csv", ROUND_COLUMNS)
-    if (folder / "pseudo_labels.csv").is_file():
+    if _csv_file(folder, "pseudo_labels.csv").is_file():
         pseudo_labels = read("pseudo_labels.csv", [*CELL, "class", "share"])
     fit = [*CELL, "repeat", "fold"]
     failed = pd.DataFrame(manifest["failed"], columns=fit)
     if pd.concat([folds[fit].astype(object), failed.astype(object)]).duplicated().any():
         raise _unreadable(folder / "folds.csv", "it lists a fit twice, or one that failed")
-    return ResultFiles(folder, manifest, folds, rounds, pseudo_labels)
+    derived = fingerprints(manifest, folds)
+    if manifest["format_version"] > 2 and (folds["split"] != derived).any():
+        problem = "the column split shows that some fits are not from the manifest's experiment"
+        raise _unreadable(folder / "folds.csv", problem)
+    return ResultFiles(folder, manifest, folds.assign(split=derived), rounds, pseudo_labels)
 
 
 def _unreadable(path: Path, cause: object) -> InputError:

@@ -48,11 +48,12 @@ _SECTIONS = ("datasets", "classifiers", "algorithms")
 
 
 def files_read(plan: Plan) -> list[Path]:
-    """The config's file if it has one, then its data files and the code of its methods."""
+    """The config's file if it has one, then those it extends, its data and its methods' code."""
     start = plan.path.parent if plan.path else Path()
     data = [start / path for entry in plan.config.datasets for path in entry.paths]
     code = [source.path for _, source in sorted(plan.snapshot.sources.items())]
-    return [file for path in (plan.path, *data, *code) if path for file in files_of(path)]
+    paths = (plan.path, *plan.extended, *data, *code)
+    return [file for path in paths if path for file in files_of(path)]
 
 
 def protected_files(folders: Iterable[Path]) -> list[InputFile]:

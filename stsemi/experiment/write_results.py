@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stsemi.experiment.cache_key import VERSIONS, digest
+from stsemi.experiment.cache_key import VERSIONS, code_used, digest
 from stsemi.experiment.config import IN_MEMORY, json_value
+from stsemi.experiment.fingerprint import fingerprints
 from stsemi.experiment.methods import EstimatorSpec, use_of
 from stsemi.experiment.metrics import built_in_scores
 from stsemi.experiment.plan import Plan
@@ -54,8 +55,10 @@ def write_results(
                 names | {"class": name, "share": 100 * count / record.n_unlabeled}
                 for name, count in zip(fit.source.dataset.classes, record.n_joined, strict=True)
             ]
-    write_text(folder / MANIFEST, manifest_text(_manifest(plan, failed)))
+    manifest = _manifest(plan, failed)
+    write_text(folder / MANIFEST, manifest_text(manifest))
     folds = pd.DataFrame(rows, columns=FOLD_COLUMNS).join(_user_scores(plan, records))
+    folds["split"] = fingerprints(manifest, folds)
     write_csv(folder / "folds.csv", folds.sort_values([*CELL, "repeat", "fold"]))
     if plan.config.trace:
         table = pd.DataFrame(rounds, columns=ROUND_COLUMNS).astype({"accuracy": float})
@@ -125,13 +128,30 @@ def _manifest(plan: Plan, failed: list[dict[str, Any]]) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "config": _resolved_config(plan),
         "data": data,
-        "versions": VERSIONS,
+        **_versions_and_code(plan),
         "defaults": {
             section: {name: _without_local_folders(values) for name, values in by_name.items()}
             for section, by_name in plan.defaults.items()
         },
         "failed": failed,
     }
+
+
+def _versions_and_code(plan: Plan) -> dict[str, Any]:
+    """The versions of the libraries, and for each entry that runs a user's code, its hash."""
+    specs = {}
+    for method in {id(fit.method): fit.method for fit in plan.fits}.values():
+        specs["algorithms", method.algorithm_name] = method.algorithm
+        if method.classifier:
+            specs["classifiers", method.classifier_name] = method.classifier
+    versions = dict(VERSIONS)
+    code: dict[str, dict[str, str]] = {}
+    for (section, name), spec in specs.items():
+        libraries, code_hash = code_used(spec, plan.snapshot)
+        versions |= libraries
+        if code_hash:
+            code.setdefault(section, {})[name] = code_hash
+    return {"versions": versions, "code": code}
 
 
 def _resolved_config(plan: Plan) -> dict[str, Any]:

@@ -284,8 +284,13 @@ def score_tables(results: ResultFiles, view: View | None = None) -> list[TextTab
         results = replace(results, published=None)
     elif has_fold_layout(results):
         grids = [CellScores(only, view.metric) for (only,) in by_classifier(results)]
-        return [_fold_table(results, grids, dataset) for dataset in datasets]
-    return [t for points in by_classifier(results) for t in _tables(results, points, view)]
+        return _with_coverage(results, [_fold_table(results, grids, d) for d in datasets])
+    tables = [t for points in by_classifier(results) for t in _tables(results, points, view)]
+    return _with_coverage(results, tables)
+
+
+def _with_coverage(results: ResultFiles, tables: list[TextTable]) -> list[TextTable]:
+    return [replace(table, notes=[*table.notes, *results.coverage]) for table in tables]
 
 
 def time_tables(results: ResultFiles, view: View) -> list[TextTable]:
@@ -365,7 +370,7 @@ def _fold_table(results: ResultFiles, grids: list[CellScores], dataset: str) -> 
     rows.add(mean_name, grids[0].cells(means, failed), best)
     rows.add(sd_name, grids[0].cells(sds, failed))
     rows.add_published(means, published_values)
-    admitted = {grid.comparison.classifier: grid.admitted.T[dataset] for grid in grids}
+    admitted = {grid.comparison.classifier_name: grid.admitted.T[dataset] for grid in grids}
     notes = [
         f"{mean_name} and {sd_name}: the mean and SD of the folds.",
         *published_notes(results, rows, [dataset]),

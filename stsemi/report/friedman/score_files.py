@@ -22,7 +22,9 @@ from stsemi.data.read import read_table
 from stsemi.data.read.cells import MISSING_NUMBER, decimal_mark, is_number, number
 from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.data.read.text_file import read_text
-from stsemi.errors import InputError, unknown_name
+from stsemi.errors import InputError, check_choice, unknown_name
+from stsemi.experiment.fingerprint import PATTERN, differing_parts
+from stsemi.experiment.join import combine
 from stsemi.experiment.metrics import TIME
 from stsemi.experiment.result_files import (
     NO_CLASSIFIER,
@@ -390,10 +392,15 @@ def _scores(table: Table, cells: list[tuple[int, int]], decimal: str | None) -> 
 
 #: More comparisons in one file than this mean that a setting is really a measurement.
 _MAX_COMPARISONS = 1000
+_USE_WITH = "join the result folders with --with, which checks that"
 
 
 def file_scores(
-    path: Path, options: Options, named: NamedColumns, reading: ReadOptions
+    path: Path,
+    options: Options,
+    named: NamedColumns,
+    reading: ReadOptions,
+    algorithms: Sequence[str] = (),
 ) -> list[Scores]:
     """One comparison for each combination of the file's settings, or `InputError`."""
     table = read_table(path, reading)
@@ -408,10 +415,17 @@ def file_scores(
         if options.metric not in set(rows[metrics]):
             raise table.error(unknown_name("metric", options.metric, rows[metrics].unique()))
         rows = rows[rows[metrics] == options.metric]
+    for name in algorithms:
+        check_choice("method", name, list(rows["method"].unique()))
+    if algorithms:
+        rows = pd.concat(rows[rows["method"] == name] for name in dict.fromkeys(algorithms))
+    splits = _fingerprints(table)
     context = _context_texts(table, columns, reading)
     found, doubts, measures = [], [], set()
     by = [table.name(table.find(name, "--by")) for name in named.by]
     for label, own in _comparisons(table, rows, by):
+        if splits is not None:
+            _refuse_other_splits(table, own.assign(split=splits[own["row"]]))
         _refuse_duplicates(table, columns, own)
         methods = list(own["method"].unique())
         measure = str(own[metrics].iloc[0]) if metrics else metric
@@ -469,6 +483,38 @@ def _comparisons(
             yield ", ".join(labels), rows[joined]
 
 
+def _fingerprints(table: Table) -> np.ndarray | None:
+    """The column `split`, if the table was put together from the folds.csv files of runs."""
+    if "split" in table.header:
+        cells = table.columns[table.header.index("split")]
+        is_valid = [re.fullmatch(PATTERN, cell) is not None for cell in cells]
+        if all(is_valid):
+            return np.array(cells)
+        if any(is_valid):
+            raise table.error(
+                f"this row has no fingerprint in 'split', so its split may differ; {_USE_WITH}",
+                is_valid.index(False),
+            )
+    if {"n_labeled", "n_test", "n_correct"} <= set(table.header):
+        message = "%s has no column 'split' to show that all methods had the same splits; %s"
+        _log.warning(message, table.path, _USE_WITH)
+    return None
+
+
+def _refuse_other_splits(table: Table, rows: pd.DataFrame) -> None:
+    """The scores of one fold are compared as a pair, so they must come from the same split."""
+    first = rows.groupby(KEYS)[["split", "method", "row"]].transform("first")
+    if (differs := rows["split"] != first["split"]).any():
+        one, other = first[differs].iloc[0], rows[differs].iloc[0]
+        parts = " and the ".join(differing_parts(one["split"], other["split"]))
+        raise table.error(
+            f"{other['method']!r} on {other['dataset']!r} cannot be compared with "
+            f"{one['method']!r} on line {table.lines[one['row']]}: their fits differ in the "
+            f"{parts}. Run both with the same data and settings",
+            other["row"],
+        )
+
+
 def _refuse_duplicates(table: Table, columns: Columns, rows: pd.DataFrame) -> None:
     """Two scores of one cell may be two sweep points, which a mean would pool."""
     key = [*KEYS, "method"]
@@ -495,24 +541,39 @@ def _refuse_duplicates(table: Table, columns: Columns, rows: pd.DataFrame) -> No
 
 
 def analyse_paths(
-    paths: Iterable[Path], options: Options, named: NamedColumns, reading: ReadOptions
+    paths: Iterable[Path],
+    options: Options,
+    named: NamedColumns,
+    reading: ReadOptions,
+    others: Sequence[ResultFiles] = (),
+    algorithms: Sequence[str] = (),
 ) -> tuple[Analysis, list[ResultFiles]]:
-    """The tests, and the experiments that were read. An invalid source is listed as refused."""
+    """The tests, and the experiments that were read. An invalid source is listed as refused.
+
+    Each experiment is joined with `others`. If `algorithms` are given, only they are compared.
+    """
     analysis, experiments = Analysis(), []
-    found: dict[Path, list[Scores]] = {}
-    for source in {source.resolve(): source for source in _sources(paths)}.values():
+    sources = {source.resolve(): source for source in _sources(paths)}.values()
+    found: dict[Path, list[Scores]] = {source: [] for source in sources}
+    for source in sources:
         try:
-            if not source.is_dir():
-                found[source] = file_scores(source, options, named, reading)
-            elif (source / "folds.csv").exists():
-                if options.metric == TIME:
-                    results = with_metrics(read_experiment(source), TIME)
-                else:
-                    results = read_result_files(source)
-                found[source] = experiment_scores(results, options)
-                experiments.append(results)
-            else:
+            if (source / "folds.csv").exists():
+                read = read_experiment if options.metric == TIME else read_result_files
+                experiments.append(read(source))
+            elif source.is_dir():
                 raise InputError(f"{source}: there is no folds.csv in or under this folder")
+            elif others:
+                raise InputError(f"{source}: --with joins result folders, and this is a score file")
+            else:
+                found[source] = file_scores(source, options, named, reading, algorithms)
+        except InputError as error:
+            analysis.refused.append(str(error))
+    experiments, errors = combine(experiments, others, algorithms)
+    analysis.refused += errors
+    for results in experiments:
+        try:
+            scored = with_metrics(results, options.metric or "accuracy")
+            found[results.folder] = experiment_scores(scored, options)
         except InputError as error:
             analysis.refused.append(str(error))
     names = [comparisons[0].source for comparisons in found.values() if comparisons]
