@@ -84,7 +84,7 @@ def join(ours: ResultFiles, theirs: ResultFiles) -> ResultFiles:
     """The algorithms of both, on the data sets, classifiers, settings and repeats of both."""
     names = (ours.name, theirs.name)
     if ours.name == theirs.name:
-        names = (str(ours.folder), str(theirs.folder))
+        names = (f"the first {ours.name}", f"the second {theirs.name}")
     try:
         shared, left_out = _shared(ours, theirs, names)
         first, second = _on_shared(ours, shared), _on_shared(theirs, shared)
@@ -176,7 +176,8 @@ def _restricted(
 def _fits(results: ResultFiles) -> pd.DataFrame:
     """The rows of folds.csv, and a row without scores for each failed fit."""
     failed = pd.DataFrame(results.manifest["failed"], columns=_FIT)
-    return _stacked([results.folds, failed.assign(split=fingerprints(results.manifest, failed))])
+    failed["split"] = fingerprints(results.manifest, failed)
+    return _stacked([results.folds, failed]).reindex(columns=results.folds.columns)
 
 
 # Whether a name means the same on both sides

@@ -178,7 +178,8 @@ class ResultFiles:
     @property
     def catalog_datasets(self) -> list[str]:
         """The shipped data sets. A user's file with the same name is not one of them."""
-        return [entry["name"] for entry in self.config["datasets"] if not entry.get("path")]
+        entries = self.config["datasets"]
+        return [e["name"] for e in entries if not (e.get("path") or e.get("openml"))]
 
     @property
     def sweep_axes(self) -> dict[str, list[Any]]:

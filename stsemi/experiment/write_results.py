@@ -144,6 +144,10 @@ def _versions_and_code(plan: Plan) -> dict[str, Any]:
         specs["algorithms", method.algorithm_name] = method.algorithm
         if method.classifier:
             specs["classifiers", method.classifier_name] = method.classifier
+    for name, function in plan.metrics:
+        module = getattr(function, "__module__", "")
+        use = f"{module}:{name}" if module in plan.snapshot.sources else function
+        specs["metrics", name] = EstimatorSpec(use, {})
     versions = dict(VERSIONS)
     code: dict[str, dict[str, str]] = {}
     for (section, name), spec in specs.items():

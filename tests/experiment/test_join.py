@@ -150,7 +150,7 @@ def test_generated_data_joins_whatever_the_number_of_repeats():
 
 def test_fingerprints_are_part_of_the_format():
     folds = read_result_files(RELEASED / "4b72e8f/small").folds
-    assert folds["split"][0] == "PINNED"
+    assert folds["split"][0] == "c8ab6499-f186b12e-be24a92b-e345678f-4fca6748"
 
 
 def test_a_new_run_joins_the_older_formats_with_their_other_tables():
@@ -264,19 +264,22 @@ def test_the_league_is_read_from_compressed_files(tmp_path, monkeypatch):
 
 def test_a_sample_of_the_league_is_reproduced(monkeypatch):
     """If this fails after a change to a method, run `stsemi run league` and commit the results."""
-    league, plan = read_result_files(LEAGUE), make_plan(load_config("league"))
-    groups = {}
-    for fit in plan.fits:
-        if fit.method.algorithm_name == "supervised":  # it checks each data set's splits
-            groups.setdefault(fit.source.entry.name, []).append(fit)
-        elif fit.source.dataset.X.size < 3000:
-            groups.setdefault(str(fit.method), []).append(fit)
-    sample = [random.Random(name).choice(fits) for name, fits in groups.items()]
-    monkeypatch.setattr(api, "make_plan", lambda config: replace(plan, fits=sample))
-    new = stsemi.run("league", jobs=1, verbose=False).folds.set_index(FIT)
+    league = read_result_files(LEAGUE)
+    stored = league.folds.set_index(FIT)
 
-    for column in ("dataset", "algorithm"):
-        assert set(new.index.unique(column)) == set(league.names(f"{column}s"))
-    stored = league.folds.set_index(FIT).loc[new.index]
-    columns = ["split", "n_correct", "kappa", "transductive_accuracy", "pseudo_labeled"]
-    pd.testing.assert_frame_equal(new[columns], stored[columns])
+    def check_one_fit_of_each(column, **keys):
+        def sampled_plan(config):
+            plan, groups = make_plan(config), {}
+            for fit in plan.fits:
+                groups.setdefault(fit.names()[column], []).append(fit)
+            names = league.names(f"{column}s")
+            return replace(plan, fits=[random.Random(name).choice(groups[name]) for name in names])
+
+        monkeypatch.setattr(api, "make_plan", sampled_plan)
+        new = stsemi.run({"extends": "league", **keys}, verbose=False).folds.set_index(FIT)
+        assert len(new) == len(league.names(f"{column}s"))
+        columns = ["split", "n_correct", "kappa", "transductive_accuracy", "pseudo_labeled"]
+        pd.testing.assert_frame_equal(new[columns], stored.loc[new.index, columns])
+
+    check_one_fit_of_each("algorithm", datasets=["bupa", "glass", "newthyroid"])
+    check_one_fit_of_each("dataset", algorithms=["supervised"], classifiers=["knn"])
