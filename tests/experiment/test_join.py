@@ -17,7 +17,6 @@ from stsemi.data.catalog import GENERATED
 from stsemi.errors import InputError
 from stsemi.experiment import join, result_files
 from stsemi.experiment.fingerprint import GENERATORS, differing_parts, fingerprints
-from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
 from stsemi.experiment.result_files import CELL, read_result_files
 from stsemi.files import LEAGUE
