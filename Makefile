@@ -9,11 +9,12 @@ TABLES := table3 table4 table5 table6 liu-table1 liu-table2
 PAPERS := wu-claims liu-table2 liu-standard liu-table1 liu-minmax liu-readings liu-trace fig7-labels \
 	fig5 fig6 table4 table6 table3 table5 fig7
 AUTO := $(basename $(notdir $(wildcard configs/auto-*.yaml)))
+SCENARIOS := unlabeled-ratio unseen-classes biased-labels
 
 # $(call run,CONFIGS)
 run = set -e; for name in $(1); do $(STSEMI) run configs/$$name.yaml --out results/$$name; done
 
-.PHONY: table3 install test lint docs wheel-check reproduce results league auto bench
+.PHONY: table3 install test lint docs wheel-check reproduce results league auto scenarios bench
 .NOTPARALLEL:
 
 table3: install  ## Compute Wu et al.'s Table 3
@@ -61,6 +62,9 @@ league: install  ## Run every algorithm on every benchmark data set
 
 auto: install  ## Measure AutoSelfTraining
 	$(call run,$(AUTO))
+
+scenarios: install  ## Vary the unlabeled data, its classes and the sampling of labels
+	$(call run,$(SCENARIOS))
 
 bench: install  ## Measure speed and memory
 	$(INSTALL) --requirement benchmarks/requirements.txt

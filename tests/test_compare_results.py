@@ -55,7 +55,8 @@ def test_formats_are_compared_in_the_columns_that_both_have():
 @pytest.mark.parametrize(("wrong", "differs"), [(101, False), (110, True)])
 def test_rounds_are_compared_by_their_error_rates(wrong, differs):
     header = ",".join([*CELL, "proposed", "proposed_wrong", "admitted", "admitted_wrong"])
-    ours, theirs = (f"{header}\na,b,c,0.1,,0,,2000,300,1000,{n}\n".encode() for n in (wrong, 100))
+    row = "a,b,c,0.1,,0,1,0,,2000,300,1000"
+    ours, theirs = (f"{header}\n{row},{n}\n".encode() for n in (wrong, 100))
     assert SCRIPT["rounds_differ"](ours, theirs) == differs
 
 

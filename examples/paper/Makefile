@@ -1,7 +1,7 @@
 # `make` runs the experiments, writes their tables and figures into generated/, and builds paper.pdf.
 # Stored fits are reused, so after an edit only what it touches is computed again.
 STSEMI ?= stsemi
-EXPERIMENTS := comparison ablation ratio noise sensitivity
+EXPERIMENTS := comparison ablation ratio unlabeled unseen noise sensitivity
 LATEX := pdflatex -interaction=batchmode -halt-on-error paper.tex
 
 .PHONY: paper.pdf generated $(EXPERIMENTS)
@@ -15,6 +15,8 @@ generated: $(EXPERIMENTS)
 	rm -rf generated
 	$(STSEMI) report results --control vote --metric accuracy --metric macro_f1 \
 		--format paper --out generated
+	$(STSEMI) friedman results/comparison --control vote --rope 1 \
+		--format latex > generated/tests.tex
 
 # For instance: make OPTIONS="--repeats 30 --jobs 4"
 $(EXPERIMENTS):

@@ -34,7 +34,7 @@ def test_a_damaged_manifest_is_refused(experiment, edit, cause):
         (lambda text: text.replace("n_test", "other"), "columns are missing: n_test"),
         (lambda text: text.replace("st-dp", "st-dq"), "algorithm 'st-dq' is not in"),
         (lambda text: text.replace(",100,", ",many,", 1), "many"),
-        (lambda text: text.replace("0.0,,", "0.0,{,", 1), "'{' in the column params"),
+        (lambda text: text.replace("1.0,0,,", "1.0,0,{,", 1), "'{' in the column params"),
         (lambda text: text + text.splitlines()[1], "lists a fit twice"),
     ],
 )
