@@ -13,6 +13,7 @@ nav:
   - How to:
       - Run an experiment: docs/experiments.md
       - Draw labels, tune and trace: docs/tuning.md
+      - Test realistic scenarios: docs/scenarios.md
       - Run it from Python: docs/python.md
       - Use your own data: docs/own-data.md
       - Add your own method: docs/own-method.md

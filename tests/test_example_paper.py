@@ -28,12 +28,14 @@ def test_a_cut_down_paper_builds(tmp_path, monkeypatch):
     # The Makefile's commands, with those of stsemi in this process to save their start-up time.
     target = "paper.pdf" if shutil.which("pdflatex") else "generated"
     dry_run = ["make", "--dry-run", "--no-print-directory", target, "STSEMI=stsemi"]
-    commands = subprocess.check_output([*dry_run, "OPTIONS=--repeats 2 --debug"], text=True)
+    commands = subprocess.check_output([*dry_run, "OPTIONS=--repeats 2 --jobs 1"], text=True)
     for command in commands.replace("\\\n", "").splitlines():
         if not command.startswith("stsemi "):
             subprocess.run(command, shell=True, check=True)
             continue
         arguments, _, output = command.partition(" > ")
+        if arguments.startswith("stsemi run") and "comparison" not in arguments:
+            arguments += " --debug"  # no worker and no store, which only the run times need
         done = CliRunner().invoke(main, shlex.split(arguments)[1:], catch_exceptions=False)
         assert done.exit_code == 0, done.output
         if output:
