@@ -12,6 +12,7 @@ import pytest
 import stsemi
 from stsemi.data.catalog import load_openml
 from stsemi.data.options import ReadOptions
+from stsemi.experiment.result_files import read_result_files
 
 pytestmark = pytest.mark.filterwarnings("ignore:A network error")
 
@@ -98,6 +99,7 @@ def test_it_is_not_taken_for_a_shipped_set_of_the_same_name(lab):
     assert lab.run().exit_code == 0
     folds = stsemi.read_results("results/c").folds.query("dataset == 'moons'")
     assert folds.n_labeled.max() < 10  # the generated moons would give over 60
+    assert read_result_files(lab.folder / "results/c").catalog_datasets == ["iris"]
 
 
 def test_other_data_sets_download_nothing(lab, openml):
