@@ -46,12 +46,13 @@ def build_report(
             problems.append(str(error))
     read, errors = combine(read, others, algorithms)
     problems += errors
+    for results in read:
+        for text in results.coverage:
+            logging.getLogger(__name__).warning("%s: %s", results.name, text)
     view = view.of(read) if read else view
     for done, results in enumerate(read):
         if done and done % 5 == 0:
             _log.info("tables and tests: %d%%", 100 * done // len(read))
-        for text in results.coverage:
-            _log.warning("%s: %s", results.name, text)
         folder = results.folder
         name = folder.relative_to(path).as_posix() if folder != path else results.name
         try:

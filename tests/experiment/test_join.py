@@ -211,6 +211,10 @@ def test_the_commands_join_and_select(made, tmp_path):
     for name in ("friedman", "report"):
         result = command(name, *options, "--algorithm", "stdp")
         assert (result.exit_code, "did you mean 'st-dp'" in result.output) == (2, True)
+    result = command(
+        "friedman", options[0], "--with", RELEASED / "4b72e8f/small", "--metric", "mcc"
+    )
+    assert "small have no scores for mcc" in result.output
     result = command("report", *options, "--out", tmp_path / "setred/folds.csv", "--force")
     assert result.exit_code == 2
 

@@ -552,6 +552,9 @@ def analyse_paths(
 
     Each experiment is joined with `others`. If `algorithms` are given, only they are compared.
     """
+    for other in others:
+        if options.metric in other.folds and other.folds[options.metric].isna().all():
+            raise InputError(f"the results of {other.name} have no scores for {options.metric}")
     analysis, experiments = Analysis(), []
     sources = {source.resolve(): source for source in _sources(paths)}.values()
     found: dict[Path, list[Scores]] = {source: [] for source in sources}
