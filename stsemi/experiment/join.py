@@ -299,14 +299,20 @@ def _merged(ours: ResultFiles, theirs: ResultFiles) -> ResultFiles:
     for library, version in theirs.manifest["versions"].items():
         if version != versions[library]:
             versions[library] += f" ({version} in {theirs.name})"
-    failed = [*ours.manifest["failed"], *new.manifest["failed"]]
-    manifest = ours.manifest | {"config": config, "versions": versions, "failed": failed}
+    manifest: dict[str, Any] = ours.manifest | {"config": config, "versions": versions}
+    manifest["failed"] = [*ours.manifest["failed"], *new.manifest["failed"]]
+    # The format tells which defaults an algorithm had, where its manifest did not record them.
+    manifest["formats"] = {
+        name: side.manifest.get("formats", {}).get(name, side.manifest["format_version"])
+        for side in (theirs, ours)
+        for name in side.names("algorithms")
+    }
     manifest.pop("checksums", None)  # they are those of one folder
     for key in ("defaults", "code"):
         first, second = ours.manifest.get(key, {}), theirs.manifest.get(key, {})
         manifest[key] = {s: second.get(s, {}) | first.get(s, {}) for s in second | first}
         if not has_classifiers:
-            manifest[key]["classifiers"] = second.get("classifiers", {})
+            manifest[key] |= {"classifiers": second.get("classifiers", {})}
 
     rounds = [table for table in (ours.rounds, new.rounds) if table is not None]
     shares = [

@@ -140,7 +140,7 @@ def tuning_tables(results: ResultFiles) -> list[TextTable]:
 def admitted_tables(results: ResultFiles) -> list[TextTable]:
     """For each classifier, the labels that the cut-edge test kept. It favours rare classes."""
     cells, algorithms = results.pseudo_labels, results.algorithms_using("st-dp-cew")
-    if not algorithms or results.sweep_axes or cells is None:
+    if results.sweep_axes or cells is None or not cells.algorithm.isin(algorithms).any():
         return []
     keys = zip(cells.classifier, cells.dataset, cells["class"], cells.algorithm, strict=True)
     shares = {key: f"{share:.1f}" for key, share in zip(keys, cells.share, strict=True)}
@@ -257,7 +257,8 @@ def _parameter_table(results: ResultFiles) -> TextTable:
 def _defaults(results: ResultFiles, section: str, entry: dict[str, Any]) -> dict[str, Any] | None:
     """The values that the entry's other parameters had in the run, or None if they are unknown."""
     manifest = results.manifest
-    unrecorded = _FORMAT_1_DEFAULTS if manifest["format_version"] == 1 else _UNRECORDED_DEFAULTS
+    version = manifest.get("formats", {}).get(entry["name"], manifest["format_version"])
+    unrecorded = _FORMAT_1_DEFAULTS if version == 1 else _UNRECORDED_DEFAULTS
     recorded = manifest.get("defaults", {}).get(section, {})
     return recorded.get(entry["name"], unrecorded.get(entry["use"]))
 

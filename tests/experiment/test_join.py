@@ -168,6 +168,14 @@ def test_a_new_run_joins_the_older_formats_with_their_other_tables():
     assert set(joined.pseudo_labels["algorithm"]) == {"mine"}
 
 
+def test_a_report_gives_each_side_its_own_defaults(made, tmp_path):
+    old = made("old", ["supervised"])
+    new = made("new", ["setred"])
+    new.manifest["format_version"] = 2
+    page = old.join(new).report(tmp_path / "page.html", parts=["provenance"])
+    assert "pool: 1" in page.read_text("utf-8")
+
+
 def test_the_noise_of_format_1_is_not_that_of_later_formats(experiment):
     old = experiment(noise=0.1)
     new = fingerprints(old.manifest | {"format_version": 2}, old.folds)
