@@ -81,7 +81,7 @@ def _noisy_rows(
     dataset: Dataset, protocol: Protocol, split: Split, repeat: int, fold: int, columns: list[str]
 ) -> pd.DataFrame:
     """The rows that noise changes, with their changed values."""
-    rows = pd.unique(np.r_[split.train, split.test])
+    rows = np.r_[split.train, np.setdiff1d(split.test, split.train)]
     X, y = protocol.noisy_rows(dataset, rows, repeat, fold)
     y = np.where(y == UNLABELED, dataset.y[rows], y)  # an unseen class is not noise
     has_feature_noise = ((dataset.X[rows] != X) & ~np.isnan(X)).any(axis=1)
