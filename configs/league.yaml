@@ -8,12 +8,13 @@ classifiers: [svm, knn, cart]
 algorithms: [supervised, self-training, tri-training, st-fcm, st-dp, st-dp-cew, st-de, st-dp-seg,
   setred, snnrce, st-dp-nf, st-opf, ebsa, sttsc, co-bagging, co-forest, democratic, label-spreading,
   auto, all-labels,
-  {name: st-dp-auto, use: st-dp, params: {percent: auto}},
+  {name: st-dp-auto, use: st-dp, display: ST-DP (auto), params: {percent: auto}},
   # The control of st-dp-seg: the same synthetic examples of the given rows, and no unlabeled row.
-  {name: supervised-seg, use: st-dp-seg, params: {semi_supervised: false}},
+  {name: supervised-seg, use: st-dp-seg, display: Supervised SEG, params: {semi_supervised: false}},
   distill,
   # The control of distill: its teacher leaves out the members that learn from unlabeled rows.
-  {name: distill-supervised, use: distill, params: {teacher_params: {semi_supervised: false}}}]
+  {name: distill-supervised, use: distill, display: Distillation (supervised),
+    params: {teacher_params: {semi_supervised: false}}}]
 labeled_ratio: 0.1
 repeats: 3
 scale: standard

@@ -18,6 +18,7 @@ from stsemi.experiment.methods import algorithms
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("d*/*.md")]
+SMALL_LEAGUE = "datasets: [glass, haberman, newthyroid]"
 
 
 def examples(page):
@@ -31,6 +32,8 @@ def test_examples_run(page, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, blocks in groupby(examples(page), lambda example: example[0]):
         code = "\n".join(block for _, block in blocks)
+        # The whole league would take a minute.
+        code = code.replace("extends: league\nalgo", f"extends: league\n{SMALL_LEAGUE}\nalgo")
         shell = ["bash", "-euo", "pipefail"] if language == "bash" else [sys.executable]
         done = subprocess.run(
             [*shell, "-c", code], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True

@@ -80,6 +80,7 @@ def test_a_test_gives_its_numbers(experiment):
         8,
         2 / 256,
         4 / 256,
+        4 / 256,
         "st-dp",
     ]
     assert "χ²(2) = 16.000" in repr(test)
