@@ -89,30 +89,29 @@ def _worse_than_baseline(points: list[Comparison], metric: str) -> list[str]:
     first, baseline = points[0], points[0].baseline
     if baseline is None or metric == TIME or first.means(metric)[baseline].isna().any():
         return []
-    measure = first.results.metric(metric)
+    if not (measure := first.results.metric(metric)).has_direction:
+        return []
     gains = [comparison.gains(baseline, metric) for comparison in points]
     means = pd.DataFrame([own.mean(skipna=False) for own in gains])
-    below = (means < -TIE_TOLERANCE).sum()
-    names = [name for name in means.min().sort_values().index if below[name]]
+    n_worse = (means < -TIE_TOLERANCE).sum()
+    names = [name for name in means.min().sort_values().index if n_worse[name]]
     if first.point:
-        extents = [f"{below[name]} of {len(points)}" for name in names]
+        extents = [f"{n_worse[name]} of {len(points)}" for name in names]
         unit = "at how many settings"
     else:
         extents = [measure.format_difference(measure.sign * means[name][0]) for name in names]
         unit = "by how many points" if measure.is_percent else "by how much"
-    side = "above" if measure.better == "lower" else "below"
     shown = first.display_name(baseline)
     if not names:
-        return [f"No method is {side} {shown} on average."]
+        return [f"No method is worse than {shown} on average."]
     who = [f"{first.display_name(n)} ({extent})" for n, extent in zip(names, extents, strict=True)]
     if len(who) <= MAX_NAMED:
-        subject = f"{capitalize(side)} {shown} on average"
-        return [f"{subject}, significantly or not, and {unit}: {listed(who)}."]
+        return [f"Worse than {shown} on average, significantly or not, and {unit}: {listed(who)}."]
     n_others = len(set(first.competitors) - {baseline})
     where = " at some setting" if first.point else ""
     return [
-        f"{len(who)} of the {n_others} other methods are {side} {shown} on average{where}, "
-        f"significantly or not. The furthest {side}, and {unit}: {listed(who[:3])}."
+        f"{len(who)} of the {n_others} other methods are worse than {shown} on average{where}, "
+        f"significantly or not. The worst, and {unit}: {listed(who[:3])}."
     ]
 
 

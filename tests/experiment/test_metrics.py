@@ -1,14 +1,19 @@
 """The metrics that need a model's scores, the user's own metrics, and their direction."""
 
+import json
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import stsemi
+from stsemi.cli import main
 from stsemi.data.dataset import Dataset, Split
 from stsemi.data.protocol import Protocol
 from stsemi.errors import InputError
@@ -160,6 +165,18 @@ def test_an_error_rate_gives_the_same_conclusions_as_accuracy(lab):
     assert results.tests(metric="log_loss")[0].ranks.index[0] == (
         losses.rank(axis=1).mean().idxmin()
     )
+
+    def command(line):
+        return CliRunner().invoke(main, line.split(), catch_exceptions=False).stdout
+
+    findings = command("report out --metric log_loss --format markdown --part findings")
+    worse = (losses.mean() > losses["supervised"].mean()).sum()
+    assert worse
+    assert findings.split("Worse than Supervised on average")[1].count("(+") == worse
+
+    shutil.copy("out/folds.csv", "alone.csv")
+    (alone,) = json.loads(command("friedman alone.csv --metric log_loss --format json"))
+    assert alone["mean_ranks"] == losses.rank(axis=1).mean().to_dict()
 
     assert "| **" not in results.table(metric="score", format="markdown")
     for needs_a_direction in (results.tests, results.gains, results.gain_figures):

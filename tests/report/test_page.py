@@ -108,7 +108,7 @@ def test_the_findings_on_many_methods_name_few_of_them(experiment):
     )
     text = report(results.folder, "--format", "markdown", "--part", "findings").stdout
     assert "mine is significantly better than all others (" in text
-    assert "8 of the 9 other methods are below Supervised" in text
+    assert "8 of the 9 other methods are worse than Supervised" in text
     assert "rival-7 (-8.00), rival-6 (-7.00) and rival-5 (-6.00)." in text
     assert text.count("rival") == 3
 

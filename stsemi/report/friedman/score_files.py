@@ -25,7 +25,7 @@ from stsemi.data.read.text_file import read_text
 from stsemi.errors import InputError, check_choice, unknown_name
 from stsemi.experiment.fingerprint import PATTERN, differing_parts
 from stsemi.experiment.join import combine
-from stsemi.experiment.metrics import TIME
+from stsemi.experiment.metrics import METRICS, TIME
 from stsemi.experiment.result_files import (
     NO_CLASSIFIER,
     SETTINGS,
@@ -430,11 +430,15 @@ def file_scores(
         methods = list(own["method"].unique())
         measure = str(own[metrics].iloc[0]) if metrics else metric
         measures.add(measure)
-        doubts.append(direction_in_doubt(measure, [label, *context]))
+        # A file with fingerprints was written by stsemi, so its metrics are the built-in ones.
+        known = None if splits is None else METRICS.get(measure)
+        doubts.append(None if known else direction_in_doubt(measure, [label, *context]))
         scores = score_table(own, list(own["dataset"].unique()), methods)
         references = [name for name in methods if name == "all-labels"]
         over_folds = options.blocks == "folds"
-        found.append(Scores(path.stem, label, metric, scores, references, over_folds))
+        found.append(
+            Scores(path.stem, label, metric, scores, references, over_folds, definition=known)
+        )
     if doubt := next(filter(None, doubts), None):
         if len(measures) > 1 and not all(doubts):
             raise table.error(
