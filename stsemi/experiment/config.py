@@ -100,6 +100,8 @@ def _check_setting(value: Any, *, check: Callable[[Any], Any], optional: bool = 
     if isinstance(value, dict) and value and not is_sweep(value):
         raise ValueError(unknown_name("key", next(iter(value)), ["sweep"]))
     if isinstance(value, list):
+        for point in value:  # suggest a sweep only if that would be valid
+            check(point)
         raise ValueError(f"for several values, write {{sweep: {value}}}")
     if value is None and optional:
         return None
@@ -124,7 +126,13 @@ def _count(point: Any, minimum: int = 1) -> int:
 def _label_counts(value: Any) -> Any:
     """One count, a sweep of counts, or a count for each class by its name."""
     if isinstance(value, dict) and value and not any(isinstance(v, list) for v in value.values()):
-        return {str(name): _count(_python_value(count)) for name, count in value.items()}
+        counts = {}
+        for name, count in value.items():
+            try:
+                counts[str(name)] = _count(_python_value(count))
+            except ValueError as error:
+                raise ValueError(f"the count for the class {str(name)!r} {error}") from None
+        return counts
     return _check_setting(value, check=_count)
 
 
@@ -169,7 +177,7 @@ def _default_names(entry: dict[str, Any]) -> tuple[str, ...]:
 Name = Annotated[str, AfterValidator(_printable)]
 Sweepable = Annotated[Any, AfterValidator(_valid_values), PlainSerializer(json_value)]
 _Share = Annotated[Sweepable, _setting(partial(_fraction, allow_zero=True), optional=False)]
-#: With this type, the keys in a config file stay as they were typed, like all names of classes.
+#: Declaring the keys as text keeps a class name in a config file as typed, such as `No` or `01`.
 _ByClass = Annotated[dict[str, Any] | Any, AfterValidator(_valid_values)]
 
 

@@ -202,7 +202,9 @@ def test_a_scenario_is_in_the_caption_and_is_not_the_papers_protocol(tmp_path, k
         ({"label_sampling": "random", "labels_per_class": 3}, "needs 'labeled_ratio'"),
         ({"datasets": [DATA], "labels_per_class": {"e": 1}}, "unknown class 'e'"),
         ({"datasets": [DATA], "labels_per_class": {"a": 1}}, "a count for the class 'b'"),
-        ({"datasets": [DATA], "labels_per_class": {"a": 0}}, "whole number from 1"),
+        ({"datasets": [DATA], "labels_per_class": {"a": 0}}, "class 'a' must be a whole number"),
+        ({"unseen_classes": ["setosa"]}, "must be a whole number from 0, not 'setosa'"),
+        ({"unseen_classes": [0, 1]}, "for several values"),
         (
             {"datasets": [DATA], "labels_per_class": {"a": 1, "b": 50, "c": 1, "d": 1}},
             "is 50, but the class 'b' has only 36",
