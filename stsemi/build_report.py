@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.errors import InputError
-from stsemi.experiment.join import combine
+from stsemi.experiment.join import combine, coverage_notes, left_out_notes
 from stsemi.experiment.result_files import ResultFiles, find_results
 from stsemi.papers.published import CONFIGS, WU_TABLES, PaperRuns, with_published
 from stsemi.papers.verdicts import Assessment, document
@@ -47,7 +47,7 @@ def build_report(
     read, errors = combine(read, others, algorithms)
     problems += errors
     for results in read:
-        for text in results.coverage:
+        for text in [*coverage_notes(results), *left_out_notes(results)]:
             logging.getLogger(__name__).warning("%s: %s", results.name, text)
     view = view.of(read) if read else view
     for done, results in enumerate(read):

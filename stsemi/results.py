@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsemi.errors import InputError, check_choice
-from stsemi.experiment.join import join, result_folder, select
+from stsemi.experiment.join import coverage_notes, join, left_out_notes, result_folder, select
 from stsemi.experiment.metrics import TIME
 from stsemi.experiment.result_files import CELL, ResultFiles
 from stsemi.files import InputFile
@@ -83,7 +83,7 @@ class Results:
         self.failed = pd.DataFrame(
             self.manifest["failed"], columns=[*CELL, "repeat", "fold", "error"]
         )
-        self.coverage = " ".join(files.coverage)
+        self.coverage = " ".join([*coverage_notes(files), *left_out_notes(files)])
         self.pseudo_labels, self.rounds = files.pseudo_labels, files.rounds
         self.times = None if isinstance(files.times, str) else files.times
 
@@ -441,7 +441,8 @@ class Results:
     def __repr__(self) -> str:
         lists = ("datasets", "classifiers", "algorithms")
         names = "".join(f"\n  {key}: {', '.join(self._files.names(key))}" for key in lists)
-        names += "".join(f"\n  {text}" for text in self._files.coverage)
+        if self.coverage:
+            names += f"\n  {self.coverage}"
         failed = f", {len(self.failed):,} failed" if len(self.failed) else ""
         fits = f"{len(self.folds):,} fits{failed}"
         return f"<Results of {self.name}: {fits}; {protocol(self._files)}{names}>"

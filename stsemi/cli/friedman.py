@@ -139,7 +139,7 @@ def command(
       stsemi friedman results/mine --with league --control mine
       stsemi friedman scores.csv --control mine --diagrams figures
     """
-    from stsemi.experiment.join import result_folder
+    from stsemi.experiment.join import coverage_notes, left_out_notes, result_folder
     from stsemi.experiment.result_files import read_result_files
     from stsemi.papers.cells import table7
     from stsemi.papers.published import PaperRuns
@@ -160,10 +160,11 @@ def command(
     options = Options(**given)
     joined = [read_result_files(result_folder(other)) for other in others]
     analysis, experiments = analyse_paths(paths, options, named, reading, joined, algorithms)
-    coverage = [f"{results.name}: {text}" for results in experiments for text in results.coverage]
+    coverage = [f"{r.name}: {text}" for r in experiments for text in coverage_notes(r)]
+    left_out = [f"{r.name}: {text}" for r in experiments for text in left_out_notes(r)]
+    for text in [*coverage, *left_out] if format == "json" else left_out:
+        click.echo(text, err=True)
     if analysis.tests and format == "json":
-        for text in coverage:
-            click.echo(text, err=True)
         click.echo(to_json(analysis.tests), nl=False)
     elif analysis.tests:
         parts = [Section("", coverage)] if coverage else []
@@ -181,5 +182,9 @@ def command(
             click.echo(f"Wrote {path}", err=True)
     for reason in analysis.skipped:
         click.echo(f"Not tested: {one_line(reason)}", err=True)
-    if analysis.refused or not analysis.tests:
-        raise InputError("\n".join(map(one_line, analysis.refused)) or "nothing could be tested")
+    if analysis.refused:
+        raise InputError("\n".join(map(one_line, analysis.refused)))
+    if not analysis.tests:
+        is_alone = any(len(results.names("algorithms")) == 1 for results in experiments)
+        hint = "; --with adds the methods of the league, or of another result folder"
+        raise InputError("nothing could be tested" + (hint if is_alone and not others else ""))

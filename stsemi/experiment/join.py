@@ -28,7 +28,7 @@ from stsemi.files import LEAGUE
 
 _FIT = [*CELL, "repeat", "fold"]
 _SPLIT = ["dataset", *SETTINGS, "repeat", "fold"]
-_NOUNS = {"dataset": "data sets", "classifier": "classifiers"}
+_NOUNS = {"dataset": "data set", "classifier": "classifier", "repeat": "repeat"}
 _MAX_LISTED = 5
 #: Scores that differ by less are equal: the last digits of a probability vary between machines.
 _TOLERANCE = 1e-6
@@ -43,8 +43,10 @@ def result_folder(given: str | Path) -> Path:
     if given == "league":
         return LEAGUE
     below = ", ".join(path.relative_to(folder).as_posix() for path in find_results(folder))
-    hint = f"; choose one of the experiments in it: {below}" if below else ""
-    raise InputError(f"there is no folds.csv in {folder}{hint}")
+    hint = "give a result folder, or 'league' for the results that come with stsemi"
+    if below:
+        hint = f"choose one of the experiments in it: {below}"
+    raise InputError(f"there is no folds.csv in {folder}; {hint}")
 
 
 def combine(
@@ -89,13 +91,37 @@ def join(ours: ResultFiles, theirs: ResultFiles) -> ResultFiles:
         shared, left_out = _shared(ours, theirs, names)
         first, second = _on_shared(ours, shared), _on_shared(theirs, shared)
         _check_splits(first, second, names)
-        _check_classifiers(first, second, shared["classifier"], names)
-        _check_metrics(first, second, names)
-        _check_common_algorithms(first, second, names)
+        if _has_classifiers(first) and _has_classifiers(second):
+            _check_definitions(first, second, "classifier", names)
+        _check_definitions(first, second, "metric", names)
+        _check_common_algorithms(first, second)
     except InputError as error:
         raise InputError(f"cannot join {names[0]} with {names[1]}: {error}") from None
-    merged = _merged(first, second)
-    return replace(merged, coverage=(*ours.coverage, _coverage(merged, theirs.name, left_out)))
+    joined_with = (*ours.joined_with, theirs.name, *theirs.joined_with)
+    return replace(_merged(first, second), joined_with=joined_with, left_out=left_out)
+
+
+def coverage_notes(results: ResultFiles) -> list[str]:
+    """A sentence on what joined results cover. Other results have none."""
+    if not results.joined_with:
+        return []
+    counts = {
+        "data set": len(results.names("datasets")),
+        "classifier": len(_values(_fits(results), "classifier")),
+        "repeat": results.config["repeats"],
+    }
+    covered = ", ".join(f"{n} {_plural(noun, n)}" for noun, n in counts.items() if n)
+    others = _some(dict.fromkeys(results.joined_with))
+    return [f"Joined with the results of {others}, on the same splits: {covered}."]
+
+
+def left_out_notes(results: ResultFiles) -> list[str]:
+    """A sentence on what a join left out, if anything."""
+    phrases = [
+        f"{_plural(_NOUNS[column], len(values)) if column in _NOUNS else column} {_some(values)}"
+        for column, values in results.left_out.items()
+    ]
+    return [f"Left out, as not every experiment has them: {'; '.join(phrases)}."] if phrases else []
 
 
 # What both sides have
@@ -103,33 +129,34 @@ def join(ours: ResultFiles, theirs: ResultFiles) -> ResultFiles:
 
 def _shared(
     ours: ResultFiles, theirs: ResultFiles, names: tuple[str, str]
-) -> tuple[dict[str, list[Any]], list[str]]:
-    """The values that both have in each column, and phrases for those that only one has."""
-    sides, shared, left_out = (_fits(ours), _fits(theirs)), {}, []
+) -> tuple[dict[str, list[Any]], dict[str, list[Any]]]:
+    """By column, the values that both have, and those that this or an earlier join leaves out."""
+    sides, shared, left_out = (_fits(ours), _fits(theirs)), {}, {}
     for column in ("dataset", "classifier", *SETTINGS, "repeat"):
-        first, second = (
-            [
-                v
-                for v in fits[column].unique().tolist()
-                if (column, v) != ("classifier", NO_CLASSIFIER)
-            ]
-            for fits in sides
-        )
+        first, second = (_values(fits, column) for fits in sides)
         common = [value for value in first if value in second]
         if column == "classifier" and not (first and second):
             # Algorithms without a base classifier are compared with every classifier's.
-            shared[column] = first or second
-            continue
-        if not common and column in _NOUNS:
+            common = first or second
+        elif not common and column in ("dataset", "classifier"):
             raise InputError(
-                f"they have no {_NOUNS[column]} in common: {names[0]} has {_some(first)}, and "
+                f"they have no {_NOUNS[column]}s in common: {names[0]} has {_some(first)}, and "
                 f"{names[1]} has {_some(second)}"
             )
         shared[column] = common or [*first, *second]  # then `_check_splits` names the setting
-        if rest := [value for value in (*first, *second) if value not in common]:
-            noun = _NOUNS.get(column, column)
-            left_out.append(f"{noun} {_some(rest)}")
+        earlier = [*ours.left_out.get(column, ()), *theirs.left_out.get(column, ())]
+        if rest := [v for v in dict.fromkeys([*earlier, *first, *second]) if v not in common]:
+            left_out[column] = rest
     return shared, left_out
+
+
+def _values(fits: pd.DataFrame, column: str) -> list[Any]:
+    values = fits[column].unique().tolist()
+    return [value for value in values if (column, value) != ("classifier", NO_CLASSIFIER)]
+
+
+def _has_classifiers(results: ResultFiles) -> bool:
+    return bool(_values(_fits(results), "classifier"))
 
 
 def _on_shared(results: ResultFiles, shared: dict[str, list[Any]]) -> ResultFiles:
@@ -222,62 +249,53 @@ def _check_splits(ours: ResultFiles, theirs: ResultFiles, names: tuple[str, str]
     )
 
 
-def _check_classifiers(
-    ours: ResultFiles, theirs: ResultFiles, shared: list[str], names: tuple[str, str]
+def _check_definitions(
+    ours: ResultFiles, theirs: ResultFiles, kind: str, names: tuple[str, str]
 ) -> None:
-    if any(set(_fits(results)["classifier"]) == {NO_CLASSIFIER} for results in (ours, theirs)):
-        return
-    for name in shared:
-        first, second = (_definition(results, "classifiers", name) for results in (ours, theirs))
+    """A "classifier" or a "metric" that both have must be the same one."""
+    section = f"{kind}s"
+    for name in sorted(_entries(ours, section).keys() & _entries(theirs, section).keys()):
+        first, second = (_definition(results, section, name) for results in (ours, theirs))
         if first != second:
             raise InputError(
-                f"the classifier {name!r} is {first} in {names[0]}, and {second} in {names[1]}. "
-                "Use the same classifier in both, or give them different names"
+                f"the {kind} {name!r} is {first} in {names[0]}, and {second} in {names[1]}. "
+                f"Use the same {kind} in both, or give them different names"
             )
 
 
 def _definition(results: ResultFiles, section: str, name: str) -> str:
     """What a classifier's or a metric's name stands for, without the folder of its file."""
     entry = _entries(results, section)[name]
-    text = PurePath(entry["use"]).name
-    if entry.get("params"):
-        text += f" with {json.dumps(entry['params'], sort_keys=True, ensure_ascii=False)}"
+    text, params = PurePath(entry["use"]).name, entry.get("params")
+    if text == "knn" and results.format_of(name) == 1:  # it broke ties in another way
+        text = "sklearn.neighbors:KNeighborsClassifier"
+        params = {"n_neighbors": 3} | entry["params"]
+    if params:
+        text += f" with {json.dumps(params, sort_keys=True, ensure_ascii=False)}"
     if code := results.manifest.get("code", {}).get(section, {}).get(name):
         text += f" (code {code[:12]})"
     return text
 
 
-def _check_metrics(ours: ResultFiles, theirs: ResultFiles, names: tuple[str, str]) -> None:
-    for name in _entries(ours, "metrics").keys() & _entries(theirs, "metrics").keys():
-        first, second = (_definition(results, "metrics", name) for results in (ours, theirs))
-        if first != second:
-            raise InputError(
-                f"the metric {name!r} is {first} in {names[0]}, and {second} in {names[1]}. "
-                "Use the same function in both, or give them different names"
-            )
-
-
-def _check_common_algorithms(
-    ours: ResultFiles, theirs: ResultFiles, names: tuple[str, str]
-) -> None:
+def _check_common_algorithms(ours: ResultFiles, theirs: ResultFiles) -> None:
     sides = [_fits(results).set_index(_FIT).sort_index() for results in (ours, theirs)]
     metrics = [name for name in ours.metrics if all(name in side for side in sides)]
     for name in ours.names("algorithms"):
         if name not in theirs.names("algorithms"):
             continue
         first, second = (side[side.index.isin([name], level="algorithm")] for side in sides)
-        problem = "has other base classifiers or swept parameters"
+        problem = "with different base classifiers or swept parameters"
         if first.index.equals(second.index):
             # A metric that only one side has is no difference, but a fit that failed on one is.
             differs = ((first[metrics] - second[metrics]).abs() > _TOLERANCE).any(axis="columns")
             differs |= first["accuracy"].isna() != second["accuracy"].isna()
             if not differs.any():
                 continue
-            problem = f"has other scores, in {differs.sum():,} of {len(differs):,} fits,"
+            problem = f"with different scores in {differs.sum():,} of {len(differs):,} fits"
         raise InputError(
-            f"the algorithm {name!r} {problem} in {names[0]} than in {names[1]}. Its parameters, "
-            "its code or a library's version may differ. Give it another 'name' in one config, or "
-            "remove it, and run that config again"
+            f"both have the algorithm {name!r}, but {problem}. Its parameters, its code or a "
+            "library's version may differ. Give it another 'name' in one config, or remove it, "
+            "and run that config again"
         )
 
 
@@ -288,10 +306,11 @@ def _merged(ours: ResultFiles, theirs: ResultFiles) -> ResultFiles:
     """Their algorithms and then ours. Of an algorithm that both have, our rows are kept."""
     added = [name for name in theirs.names("algorithms") if name not in ours.names("algorithms")]
     new = select(theirs, added)
-    has_classifiers = set(_fits(ours)["classifier"]) != {NO_CLASSIFIER}
+    has_classifiers = _has_classifiers(ours)
+    with_classifiers = ours if has_classifiers else theirs
     config = ours.config | {
         "algorithms": [*(_entries(theirs, "algorithms") | _entries(ours, "algorithms")).values()],
-        "classifiers": (ours if has_classifiers else theirs).config["classifiers"],
+        "classifiers": with_classifiers.config["classifiers"],
         "metrics": [*(_entries(theirs, "metrics") | _entries(ours, "metrics")).values()],
         "trace": ours.config["trace"] or theirs.config["trace"],
     }
@@ -301,11 +320,9 @@ def _merged(ours: ResultFiles, theirs: ResultFiles) -> ResultFiles:
             versions[library] += f" ({version} in {theirs.name})"
     manifest: dict[str, Any] = ours.manifest | {"config": config, "versions": versions}
     manifest["failed"] = [*ours.manifest["failed"], *new.manifest["failed"]]
-    # The format tells which defaults an algorithm had, where its manifest did not record them.
+    sources = [(with_classifiers, "classifiers"), (theirs, "algorithms"), (ours, "algorithms")]
     manifest["formats"] = {
-        name: side.manifest.get("formats", {}).get(name, side.manifest["format_version"])
-        for side in (theirs, ours)
-        for name in side.names("algorithms")
+        name: side.format_of(name) for side, section in sources for name in side.names(section)
     }
     manifest.pop("checksums", None)  # they are those of one folder
     for key in ("defaults", "code"):
@@ -342,17 +359,6 @@ def _shares(results: ResultFiles, named_as: ResultFiles) -> pd.DataFrame:
     return table.assign(**{"class": [renamed.get(key, key[1]) for key in keys]})
 
 
-def _coverage(joined: ResultFiles, other: str, left_out: list[str]) -> str:
-    counts = {"data set": len(joined.names("datasets"))}
-    counts["classifier"] = len(set(_fits(joined)["classifier"]) - {NO_CLASSIFIER})
-    counts["repeat"] = joined.config["repeats"]
-    covered = ", ".join(f"{n} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items() if n)
-    text = f"Joined with the results of {other}, on the same splits: {covered}."
-    return (
-        f"{text} Left out, as only one side has them: {'; '.join(left_out)}." if left_out else text
-    )
-
-
 def _entries(results: ResultFiles, section: str) -> dict[str, dict[str, Any]]:
     return {entry["name"]: entry for entry in results.config[section]}
 
@@ -363,6 +369,12 @@ def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _some(values: Iterable[Any]) -> str:
+    """Such as "a, b and c", or "a, b, c, d, e and 7 more"."""
     texts = list(map(str, values))
-    more = f" and {len(texts) - _MAX_LISTED} more" if len(texts) > _MAX_LISTED else ""
-    return ", ".join(texts[:_MAX_LISTED]) + more
+    if len(texts) > _MAX_LISTED:
+        texts[_MAX_LISTED:] = [f"{len(texts) - _MAX_LISTED} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def _plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"

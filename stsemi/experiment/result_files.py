@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import nan
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -142,8 +142,9 @@ class ResultFiles:
     times: pd.DataFrame | str | None = None
     #: Set by `with_published`.
     published: Published | None = None
-    #: Set by `join`: for each experiment that was joined, a text on what the comparison covers.
-    coverage: tuple[str, ...] = ()
+    #: Set by `join`: the other experiments' names, and by column the values that one of them lacks.
+    joined_with: tuple[str, ...] = ()
+    left_out: Mapping[str, list[Any]] = field(default_factory=dict)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -169,6 +170,13 @@ class ResultFiles:
     def names(self, section: str) -> list[str]:
         """The "datasets", "classifiers" or "algorithms", in the config's order."""
         return [entry["name"] for entry in self.config[section]]
+
+    def format_of(self, name: str) -> int:
+        """The format in which a classifier's or an algorithm's results were written.
+
+        It tells which release computed them, and may differ between them after a join.
+        """
+        return self.manifest.get("formats", {}).get(name, self.manifest["format_version"])
 
     @property
     def is_transductive(self) -> bool:

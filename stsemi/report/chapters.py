@@ -166,7 +166,7 @@ def _scores(results: ResultFiles, view: View) -> list[Item]:
     tables, plots = _tables(score_tables(results, view)), list(sweep_plots(results, view))
     return [
         *plots,
-        *(_collapsed("The numbers", tables) if plots else tables),
+        *(_collapsed("Tables", tables) if plots else tables),
         *_collapsed("What ST-DP-CEW kept, by class", _tables(admitted_tables(results))),
         *_tables(failures(results)),
     ]
@@ -195,7 +195,7 @@ def _gains(results: ResultFiles, view: View) -> list[Item]:
     tables = _tables(gain_tables(results, view.metric))
     drawn = tables and len(results.names("datasets")) > 1 and not results.sweep_axes
     plots = list(gain_plots(results, view.metric)) if drawn else []
-    return [*tables, *_collapsed("As dots", plots)]
+    return [*tables, *_collapsed("Plot of the gains", plots)]
 
 
 def _trace(results: ResultFiles, view: View) -> list[Item]:

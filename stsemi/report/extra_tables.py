@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from stsemi.experiment.join import coverage_notes, left_out_notes
 from stsemi.experiment.metrics import BLANK, TIME, Metric
 from stsemi.experiment.result_files import ResultFiles
 from stsemi.report.document import PUBLISHED_NAMES, Section, TextTable, group_starts
@@ -216,7 +217,9 @@ def provenance(results: ResultFiles) -> Section:
     versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
     paragraphs = [
         f"{protocol(results)}, seed {config['seed']}. Computed with {versions}. "
-        "manifest.json has the checksum of each data set."
+        "manifest.json has the checksum of each data set.",
+        *coverage_notes(results),
+        *left_out_notes(results),
     ]
     if results.published:
         paragraphs.append(f"Published values: {results.published.citation}")
@@ -256,10 +259,9 @@ def _parameter_table(results: ResultFiles) -> TextTable:
 
 def _defaults(results: ResultFiles, section: str, entry: dict[str, Any]) -> dict[str, Any] | None:
     """The values that the entry's other parameters had in the run, or None if they are unknown."""
-    manifest = results.manifest
-    version = manifest.get("formats", {}).get(entry["name"], manifest["format_version"])
+    version = results.format_of(entry["name"])
     unrecorded = _FORMAT_1_DEFAULTS if version == 1 else _UNRECORDED_DEFAULTS
-    recorded = manifest.get("defaults", {}).get(section, {})
+    recorded = results.manifest.get("defaults", {}).get(section, {})
     return recorded.get(entry["name"], unrecorded.get(entry["use"]))
 
 

@@ -76,7 +76,8 @@ def report_text(report: Report, format: str, width: float | None = None) -> str:
 def _sections(items: Sequence[Item]) -> Iterator[Section]:
     for item in items:
         if isinstance(item, Details):
-            yield from _sections([Section(item.summary), *item.items])
+            if any(isinstance(inner, Section) for inner in item.items):  # not only figures
+                yield from _sections([Section(item.summary), *item.items])
         elif isinstance(item, Section):
             yield replace(item, depth=2)
 

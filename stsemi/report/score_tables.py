@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from stsemi.experiment.join import coverage_notes
 from stsemi.experiment.metrics import BLANK, TIME
 from stsemi.experiment.result_files import NO_CLASSIFIER, SETTINGS, ResultFiles
 from stsemi.report.document import TextTable, side_by_side
@@ -71,7 +72,7 @@ class ControlTests:
         if not (test := self._tests[dataset]):
             return []
         better, worse = ("better", "worse") if self._has_direction else ("higher", "lower")
-        where = "In a mean" if dataset is None else "On one data set"
+        where = "The mean" if dataset is None else "Each data set"
         how = "Wilcoxon's test" if dataset is None else f"the {test.t_test}"
         several = len(test.pairs) > 1
         condition = ", if Friedman's test rejects" if several and dataset is None else ""
@@ -79,7 +80,7 @@ class ControlTests:
         notes = [
             f"•/◦: {self._comparison.display_name(self._control)} is significantly "
             f"{better}/{worse} (α = {_ALPHA:g}).",
-            f"{where}, that is by {how} over the {test.unit}{holm}{condition}.",
+            f"{where} is tested by {how} over the {test.unit}{holm}{condition}.",
         ]
         if not test.can_be_significant(len(test.pairs)):
             notes.append(
@@ -101,8 +102,8 @@ class ControlTests:
             rows.add(label, [cells.get(name, "") for name in names])
         control = self._comparison.display_name(self._control)
         return [
-            f"Win/tie/loss: the data sets on which {control} is ahead of, level with and behind "
-            "the column's method, significantly or not.",
+            f"Win/tie/loss: the data sets on which {control} is better than, equal to and worse "
+            "than the column's method, significantly or not.",
         ]
 
 
@@ -290,7 +291,8 @@ def score_tables(results: ResultFiles, view: View | None = None) -> list[TextTab
 
 
 def _with_coverage(results: ResultFiles, tables: list[TextTable]) -> list[TextTable]:
-    return [replace(table, notes=[*table.notes, *results.coverage]) for table in tables]
+    coverage = coverage_notes(results)
+    return [replace(table, notes=[*table.notes, *coverage]) for table in tables]
 
 
 def time_tables(results: ResultFiles, view: View) -> list[TextTable]:

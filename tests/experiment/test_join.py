@@ -25,6 +25,11 @@ from stsemi.results import Results
 RELEASED = Path(__file__).parents[1] / "released"
 FIT = [*CELL, "repeat", "fold"]
 SMALL = {"datasets": ["iris"], "classifiers": ["knn"], "algorithms": ["supervised"], "folds": 2}
+OLD_KNN = {
+    "name": "knn",
+    "use": "sklearn.neighbors:KNeighborsClassifier",
+    "params": {"n_neighbors": 3},
+}
 
 
 def run(out=None, **keys):
@@ -60,12 +65,38 @@ def test_a_join_covers_what_both_have_and_says_so(made):
     pd.testing.assert_frame_equal(joined.scores(), expected.scores())
     assert joined.coverage == (
         "Joined with the results of b, on the same splits: 2 data sets, 1 classifier, 1 repeat. "
-        "Left out, as only one side has them: data sets x, y; classifiers svm; noise 0.2; "
-        "repeat 2, 3."
+        "Left out, as not every experiment has them: data sets x and y; classifier svm; "
+        "noise 0.2; repeats 2 and 3."
     )
     assert "Joined with the results of b" in joined.table(format="latex")
+    assert "Left out" not in joined.table(format="latex")
     with pytest.raises(InputError, match="different machines"):
         joined.scores("time")
+
+
+def test_several_joins_say_once_what_remains(made):
+    ours = made("a", ["mine"], datasets="abx")
+    second, third = made("b", ["st-dp"], datasets="ab"), made("c", ["setred"], datasets="ax")
+    for joined in (ours.join(second).join(third), ours.join(second.join(third))):
+        covered, left_out = joined.coverage.split(". ")
+        assert "of b and c, on the same splits: 1 data set," in covered
+        assert left_out.endswith(("data sets x and b.", "data sets b and x."))
+
+
+def test_what_is_left_out_is_reported_but_not_in_a_paper(made, tmp_path, caplog):
+    made("a", ["mine"]), made("b", ["st-dp"], repeats=2)
+    options = [tmp_path / "a", "--with", tmp_path / "b"]
+    tests = command("friedman", *options, "--format", "latex")
+    command("report", *options, "--format", "paper", "--out", tmp_path / "paper")
+    for messages in (tests.stderr, caplog.text):
+        assert "Left out, as not every experiment has them: repeat 2." in messages
+    latex = tests.stdout + "".join(f.read_text("utf-8") for f in tmp_path.glob("paper/*.tex"))
+    assert latex.count("Joined with") > 1
+    assert "Left out" not in latex
+    report = command("report", *options, "--format", "text").stdout
+    assert "Left out" in report
+    assert "Demšar" not in report  # the heading of a figure, which text cannot show
+    assert "--with adds the methods" in command("friedman", tmp_path / "a").stderr
 
 
 def test_an_algorithm_without_a_base_classifier_joins_every_classifier(made):
@@ -98,9 +129,12 @@ def test_failed_fits_stay_failed_unless_they_are_left_out(made):
         ({"scale": "minmax"}, "in the scaling: scale is none in a, and minmax in b"),
         ({"datasets": "xy"}, "no data sets in common"),
         ({"classifiers": ["svm"]}, "no classifiers in common"),
-        ({"classifiers": [{"name": "knn", "params": {"p": 1}}]}, "the classifier 'knn' is knn in"),
-        ({"score": lambda fit: 50}, "'supervised' has other scores, in 6 of 6 fits"),
-        ({"score": lambda fit: None}, "'supervised' has other scores"),
+        (
+            {"classifiers": [{"name": "knn", "params": {"p": 1}}]},
+            'the classifier .knn. is .*"p": 1',
+        ),
+        ({"score": lambda fit: 50}, "'supervised', but with different scores in 6 of 6 fits"),
+        ({"score": lambda fit: None}, "'supervised', but with different scores"),
     ],
 )
 def test_the_error_names_what_differs(made, keys, message):
@@ -110,7 +144,7 @@ def test_the_error_names_what_differs(made, keys, message):
 
 def test_one_name_may_not_stand_for_a_method_with_and_without_a_sweep(made):
     swept = {"name": "mine", "params": {"k": {"sweep": [1, 2]}}}
-    with pytest.raises(InputError, match="'mine' has other base classifiers or swept"):
+    with pytest.raises(InputError, match="'mine', but with different base classifiers or"):
         made("a", ["mine"]).join(made("b", [swept]))
 
 
@@ -162,15 +196,26 @@ def test_a_new_run_joins_the_older_formats_with_their_other_tables():
     assert "ST-DP-CEW" in joined.table("trace")
 
     mine = {"name": "mine", "use": "st-dp"}
-    joined = run(algorithms=[mine], folds=3).join(RELEASED / "4b72e8f/small")
+    joined = run(algorithms=[mine], classifiers=[OLD_KNN], folds=3).join(RELEASED / "4b72e8f/small")
     assert list(joined.scores()) == ["supervised", "st-dp", "st-dp-cew", "mine"]
     # The old shares are means over two repeats, of which the join has one.
     assert set(joined.pseudo_labels["algorithm"]) == {"mine"}
 
 
+def test_the_knn_of_format_1_is_another_classifier():
+    """It broke ties in another way, so on glass a method would be better than itself."""
+    old = stsemi.read_results(RELEASED / "4b72e8f/small")
+    keys = {"datasets": ["glass"], "folds": 3}
+    mine = run(algorithms=[{"name": "mine", "use": "supervised"}], **keys)
+    for other in (old, run(algorithms=["label-spreading"], **keys).join(old)):
+        with pytest.raises(InputError, match=r"'knn' is knn in .* sklearn\.neighbors:KNeighbors"):
+            mine.join(other)
+    run(classifiers=[OLD_KNN], **keys).join(old)  # both have supervised, with the same scores
+
+
 def test_a_report_gives_each_side_its_own_defaults(made, tmp_path):
-    old = made("old", ["supervised"])
-    new = made("new", ["setred"])
+    old = made("old", ["supervised"], classifiers=["svm"])
+    new = made("new", ["setred"], classifiers=["svm"])
     new.manifest["format_version"] = 2
     page = old.join(new).report(tmp_path / "page.html", parts=["provenance"])
     assert "pool: 1" in page.read_text("utf-8")
@@ -195,12 +240,35 @@ def test_concatenated_files_must_have_the_same_splits(tmp_path):
     assert tested(usual)[0] == 0
     status, output = tested(other)
     assert status == 2
-    assert "differ in the folds and the scaling" in output
+    assert "they differ in the folds; they differ in the scaling" in output
     assert "no fingerprint" in tested(usual.drop(columns="split"))[1]
 
     other.assign(algorithm="mine").to_csv(tmp_path / "a/folds.csv", index=False)
     with pytest.raises(InputError, match="not from the manifest's experiment"):
         stsemi.read_results(tmp_path / "a")
+
+
+def test_files_without_fingerprints_are_refused_if_they_show_several_runs(tmp_path):
+    first, second = (pd.read_csv(RELEASED / f"{c}/small/folds.csv") for c in ("4b72e8f", "deaf0f6"))
+
+    def tested(*tables):
+        pd.concat(tables).to_csv(tmp_path / "all.csv", index=False)
+        result = command("friedman", tmp_path / "all.csv")
+        return result.exit_code, " ".join(result.output.split())
+
+    assert tested(first)[0] == tested(second)[0] == 0
+    assert tested(first.query("dataset == 'iris'"), first.query("dataset == 'glass'"))[0] == 0
+    again = first.query("algorithm == 'supervised'").assign(algorithm="twin")
+    # With one data set, the rows of "twin" are in order, so only the other columns can tell.
+    glass, twin = first.query("dataset == 'glass'"), again.query("dataset == 'glass'")
+    for tables, reason in [
+        ((first, again), "not in the order of one run"),
+        ((glass, twin.assign(labeled_ratio=0.2)), "differ in 'labeled_ratio'"),
+        ((glass, twin.assign(n_test=21)), "differ in 'n_test'"),
+        ((glass, twin.assign(g_mean=50)), "different releases"),
+    ]:
+        status, output = tested(*tables)
+        assert (status, reason in output, "--with" in output) == (2, True, True)
 
 
 def test_the_commands_join_and_select(made, tmp_path):
@@ -209,7 +277,7 @@ def test_the_commands_join_and_select(made, tmp_path):
     options = [tmp_path / "mine", "--with", tmp_path / "st-dp", "--with", tmp_path / "setred"]
     options += ["--algorithm", "mine", "--algorithm", "setred"]
     text = command("friedman", *options).stdout
-    assert "Joined with the results of setred" in text
+    assert "Joined with the results of st-dp and setred" in text
     assert "SETRED" in text
     assert "ST-DP" not in text
     json.loads(command("friedman", *options, "--format", "json").stdout)
@@ -219,6 +287,7 @@ def test_the_commands_join_and_select(made, tmp_path):
     for name in ("friedman", "report"):
         result = command(name, *options, "--algorithm", "stdp")
         assert (result.exit_code, "did you mean 'st-dp'" in result.output) == (2, True)
+    assert "or 'league'" in command("friedman", options[0], "--with", "leage").output
     result = command(
         "friedman", options[0], "--with", RELEASED / "4b72e8f/small", "--metric", "mcc"
     )

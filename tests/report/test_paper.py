@@ -45,7 +45,7 @@ def test_the_main_table_counts_from_the_controls_side(experiment):
         ["Holm p", "0.2344", "0.0156", "", ""],  # 60 of 256 signings, and twice 2 of 256
     ]
     assert {(0, 2), (7, 1), (9, 2)} <= table.best
-    assert "on which mine is ahead of, level with and behind" in " ".join(table.notes)
+    assert "on which mine is better than, equal to and worse than" in " ".join(table.notes)
 
 
 def test_two_metrics_stand_side_by_side_and_a_failed_method_is_not_ranked(experiment):

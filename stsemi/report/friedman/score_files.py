@@ -9,9 +9,9 @@ import json
 import logging
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import accumulate, pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ from stsemi.data.read.cells import MISSING_NUMBER, decimal_mark, is_number, numb
 from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.data.read.text_file import read_text
 from stsemi.errors import InputError, check_choice, unknown_name
-from stsemi.experiment.fingerprint import PATTERN, differing_parts
+from stsemi.experiment.fingerprint import PARTS, PATTERN
 from stsemi.experiment.join import combine
 from stsemi.experiment.metrics import METRICS, TIME
 from stsemi.experiment.result_files import (
@@ -392,7 +392,10 @@ def _scores(table: Table, cells: list[tuple[int, int]], decimal: str | None) -> 
 
 #: More comparisons in one file than this mean that a setting is really a measurement.
 _MAX_COMPARISONS = 1000
-_USE_WITH = "join the result folders with --with, which checks that"
+_USE_WITH = "join the result folders with --with, which checks the splits"
+#: The columns by which a run sorts its folds.csv, and others that only such a file has.
+_RUN_ORDER = ["dataset", "classifier", "algorithm"]
+_RUN_COLUMNS = {*_RUN_ORDER, "n_labeled", "n_test", "n_correct"}
 
 
 def file_scores(
@@ -419,13 +422,12 @@ def file_scores(
         check_choice("method", name, list(rows["method"].unique()))
     if algorithms:
         rows = pd.concat(rows[rows["method"] == name] for name in dict.fromkeys(algorithms))
-    splits = _fingerprints(table)
+    splits = _split_evidence(table)
     context = _context_texts(table, columns, reading)
     found, doubts, measures = [], [], set()
     by = [table.name(table.find(name, "--by")) for name in named.by]
     for label, own in _comparisons(table, rows, by):
-        if splits is not None:
-            _refuse_other_splits(table, own.assign(split=splits[own["row"]]))
+        _refuse_other_splits(table, own, splits)
         _refuse_duplicates(table, columns, own)
         methods = list(own["method"].unique())
         measure = str(own[metrics].iloc[0]) if metrics else metric
@@ -487,36 +489,55 @@ def _comparisons(
             yield ", ".join(labels), rows[joined]
 
 
-def _fingerprints(table: Table) -> np.ndarray | None:
-    """The column `split`, if the table was put together from the folds.csv files of runs."""
-    if "split" in table.header:
-        cells = table.columns[table.header.index("split")]
-        is_valid = [re.fullmatch(PATTERN, cell) is not None for cell in cells]
-        if all(is_valid):
-            return np.array(cells)
-        if any(is_valid):
+def _split_evidence(table: Table) -> dict[str, Sequence[object]]:
+    """Values for each row that are equal for fits on one split, each under the reason to refuse.
+
+    Only the folds.csv files of runs have such values.
+    """
+    columns = {name: _names(table, position) for position, name in enumerate(table.header)}
+    is_valid = [re.fullmatch(PATTERN, cell) is not None for cell in columns.get("split", ())]
+    if any(is_valid):
+        if not all(is_valid):
             raise table.error(
                 f"this row has no fingerprint in 'split', so its split may differ; {_USE_WITH}",
                 is_valid.index(False),
             )
-    if {"n_labeled", "n_test", "n_correct"} <= set(table.header):
-        message = "%s has no column 'split' to show that all methods had the same splits; %s"
-        _log.warning(message, table.path, _USE_WITH)
-    return None
+        hashes = zip(*(cell.split("-") for cell in columns["split"]), strict=True)
+        return {f"they differ in the {part}": own for part, own in zip(PARTS, hashes, strict=True)}
+    if not columns.keys() >= _RUN_COLUMNS:
+        return {}
+    # Formats 1 and 2 have no fingerprints, and nothing in them shows the seed or the scaling.
+    message = "%s has no column 'split'. If it holds the results of several runs, %s"
+    _log.warning(message, table.path, _USE_WITH)
+    evidence: dict[str, Sequence[object]] = {
+        f"they differ in {name!r}": columns[name]
+        for name in (*SETTINGS, "n_test")
+        if name in columns
+    }
+    if "g_mean" in columns:  # format 1 lacks it
+        evidence["they are from different releases"] = [cell == "" for cell in columns["g_mean"]]
+    names = list(zip(*(columns[name] for name in _RUN_ORDER), strict=True))
+    reason = "the rows are not in the order of one run, and there is no column 'split'"
+    evidence[reason] = list(accumulate((a > b for a, b in pairwise(names)), initial=0))
+    return evidence
 
 
-def _refuse_other_splits(table: Table, rows: pd.DataFrame) -> None:
+def _refuse_other_splits(
+    table: Table, rows: pd.DataFrame, evidence: Mapping[str, Sequence[object]]
+) -> None:
     """The scores of one fold are compared as a pair, so they must come from the same split."""
-    first = rows.groupby(KEYS)[["split", "method", "row"]].transform("first")
-    if (differs := rows["split"] != first["split"]).any():
-        one, other = first[differs].iloc[0], rows[differs].iloc[0]
-        parts = " and the ".join(differing_parts(one["split"], other["split"]))
-        raise table.error(
-            f"{other['method']!r} on {other['dataset']!r} cannot be compared with "
-            f"{one['method']!r} on line {table.lines[one['row']]}: their fits differ in the "
-            f"{parts}. Run both with the same data and settings",
-            other["row"],
-        )
+    if not evidence:
+        return
+    first_rows = rows.groupby(KEYS)["row"].transform("first")
+    methods = dict(zip(rows["row"], rows["method"], strict=True))
+    for first, row, dataset in zip(first_rows, rows["row"], rows["dataset"], strict=True):
+        if reasons := [text for text, values in evidence.items() if values[first] != values[row]]:
+            raise table.error(
+                f"{methods[row]!r} on {dataset!r} cannot be compared with {methods[first]!r} on "
+                f"line {table.lines[first]}: {'; '.join(reasons)}. Give the result folder in "
+                f"place of this file, or {_USE_WITH}",
+                row,
+            )
 
 
 def _refuse_duplicates(table: Table, columns: Columns, rows: pd.DataFrame) -> None:

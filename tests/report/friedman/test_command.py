@@ -148,7 +148,9 @@ def test_a_lone_folds_csv_gives_its_experiments_tests(experiment):
         algorithms=["supervised", swept, "label-spreading", "all-labels"],
     )  # fmt: skip
     whole = records(results.folder)
-    alone = records((results.folder / "folds.csv").rename(results.folder.parent / "trial.csv"))
+    path, folds = results.folder.parent / "trial.csv", pd.read_csv(results.folder / "folds.csv")
+    folds.sort_values(["dataset", "classifier", "algorithm"]).to_csv(path, index=False)  # as a run
+    alone = records(path)
     assert len(whole) == 4
     for first, second in zip(whole, alone, strict=True):
         assert all(first[key] == second[key] for key in ("title", "mean_ranks", "chi2"))
