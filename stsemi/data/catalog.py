@@ -53,7 +53,7 @@ def gauss50x_mixture(rng: Generator, rows: int = 2000) -> tuple[Floats, Ints]:
 
 
 def waveform(rng: Generator, rows: int = 5000) -> tuple[Floats, Ints]:
-    """Breiman et al. 1984: a random blend of two of three triangular waves, plus unit noise."""
+    """Breiman et al. 1984: a convex combination of two of three triangular waves, plus noise."""
     peaks = np.array([[7, 15], [7, 11], [11, 15]])  # by class, in the UCI file's order
     waves = np.maximum(6 - np.abs(np.arange(1, 22) - peaks[..., None]), 0)
     y = rng.integers(3, size=rows).astype(np.intp)
@@ -87,7 +87,7 @@ _DESCRIPTIONS = {
     "gauss50": "two Gaussians in 50 dimensions",
     "gauss50x": "a weighted sum of two Gaussians per class",
     "gauss50x-mixture": "a mixture of two Gaussians per class",
-    "waveform": "Breiman's noisy blends of triangular waves",
+    "waveform": "Breiman's noisy mixtures of triangular waves",
     "moons": "two interleaved half circles",
     "two-bars": "two long, narrow clusters side by side",
     "banknote": "genuine and forged banknotes",

@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 
 #: A confusion matrix: true classes in rows, predictions in columns.
 Confusion = list[list[int]]
-#: In place of a score that a method does not give.
+#: What a table shows where a method has no score.
 BLANK = "n/a"
 
 
 class ClassScores(NamedTuple):
     """A model's probabilities or decision values for the test rows."""
 
-    #: One column for each class of the model or of the test rows. It is 0 if the model lacks it.
+    #: One column for each class of the model or of the test rows. A class that the model lacks
+    #: has zeros.
     values: "Floats"
     #: The column of each row's true class.
     y_true: "Ints"
@@ -121,7 +122,13 @@ def _g_mean(confusion: Confusion) -> float:
 def _macro_f1(confusion: Confusion) -> float:
     """As in scikit-learn, a class counts if it occurs or is predicted."""
     classes = zip(*_margins(confusion), strict=True)
-    return _mean([2 * correct / (n + m) for correct, n, m in classes if n + m])
+    return _mean(
+        [
+            2 * correct / (actual + predicted)
+            for correct, actual, predicted in classes
+            if actual + predicted
+        ]
+    )
 
 
 def _kappa(confusion: Confusion) -> float:
@@ -144,13 +151,15 @@ def _roc_auc(scores: ClassScores) -> float:
     classes, areas = sorted(set(scores.y_true.tolist())), []
     if len(classes) < 2:
         return nan
-    for column in [1] if scores.values.shape[1] == 2 else classes:
+    is_binary = scores.values.shape[1] == 2  # then both classes have the same AUC
+    for column in [1] if is_binary else classes:
         values, is_positive = scores.values[:, column], scores.y_true == column
         positives, negatives = values[is_positive], values[~is_positive]
         negatives.sort()
         # The Mann-Whitney statistic: a tie counts as half a correctly ordered pair.
-        twice = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
-        areas.append(float(twice.mean()) / (2 * len(negatives)))
+        n_below = negatives.searchsorted(positives)
+        n_below_or_tied = negatives.searchsorted(positives, "right")
+        areas.append(float((n_below + n_below_or_tied).mean()) / (2 * len(negatives)))
     return _mean(areas)
 
 

@@ -11,15 +11,15 @@ from stsemi.algorithms.democratic import effective_size, majority, vote_scores
 class Cut(ClassifierMixin, BaseEstimator):
     """Predicts 1 above `at` whatever it is trained on, and remembers what that was."""
 
-    def __init__(self, at):
-        self.at = at
+    def __init__(self, threshold):
+        self.threshold = threshold
 
     def fit(self, X, y):
         self.trained_on_ = dict(zip(X[:, 0].tolist(), y.tolist(), strict=True))
         return self
 
     def predict(self, X):
-        return (X[:, 0] > self.at).astype(int)
+        return (X[:, 0] > self.threshold).astype(int)
 
 
 def committee(per_class):

@@ -98,7 +98,9 @@ def test_the_order_of_the_rows_has_no_effect(seed):
 def test_many_features_far_from_the_origin():
     X, y = make_blobs(300, 20, cluster_std=12, random_state=0)
     y[40:] = -1
-    near, far = (SafeLabelSpreading().fit(X + at, y).predict_proba(X + at) for at in (0, 1e10))
+    near, far = (
+        SafeLabelSpreading().fit(X + offset, y).predict_proba(X + offset) for offset in (0, 1e10)
+    )
     assert np.allclose(near, far)
 
 

@@ -182,8 +182,8 @@ def test_st_de_moves_rows_within_range_and_only_for_the_better():
         assert np.array_equal(moved[wave].clip(X[wave].min(0), X[wave].max(0)), moved[wave])
         if not np.array_equal(moved[wave], X[wave]):
             after, at_first = (
-                KNN(3).fit(at[wave], labels[wave]).score(moved[before], labels[before])
-                for at in (moved, X)
+                KNN(3).fit(points[wave], labels[wave]).score(moved[before], labels[before])
+                for points in (moved, X)
             )
             assert after > at_first
     assert np.array_equal(STDE(Spy(), generations=0).fit(X, y).estimator_.seen_[0], X)

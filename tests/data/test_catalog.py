@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stsemi.data import catalog as generators
+from stsemi.data import catalog
 from stsemi.data.catalog import GENERATED, NAMES, describe, load_dataset
 from stsemi.errors import InputError
 from stsemi.files import DATASETS
@@ -104,9 +104,9 @@ def test_an_unknown_name_gets_the_nearest():
 @pytest.mark.parametrize(
     ("generate", "mean", "variance"),
     [
-        (generators.gauss50, [0.23] * 50, [1] * 50),
-        (generators.gauss50x, [0.25] * 25 + [-0.005] * 25, [0.49**2 + 0.51**2] * 50),
-        (generators.gauss50x_mixture, [0.25] * 25 + [-0.005] * 25, [1] * 25 + [1.0625] * 25),
+        (catalog.gauss50, [0.23] * 50, [1] * 50),
+        (catalog.gauss50x, [0.25] * 25 + [-0.005] * 25, [0.49**2 + 0.51**2] * 50),
+        (catalog.gauss50x_mixture, [0.25] * 25 + [-0.005] * 25, [1] * 25 + [1.0625] * 25),
     ],
 )
 def test_gaussian_sets_have_the_moments_of_their_formulas(generate, mean, variance):
@@ -118,7 +118,7 @@ def test_gaussian_sets_have_the_moments_of_their_formulas(generate, mean, varian
 
 
 def test_two_bars_follow_formula_3():
-    X, y = generators.two_bars(np.random.default_rng(0), 40_000)
+    X, y = catalog.two_bars(np.random.default_rng(0), 40_000)
     for label, centre in enumerate([(10, 10), (14, 10)]):
         assert X[y == label].mean(axis=0) == pytest.approx(centre, abs=0.05)
         assert X[y == label].var(axis=0) == pytest.approx([0.3, 3], rel=0.05)
@@ -127,7 +127,7 @@ def test_two_bars_follow_formula_3():
 @pytest.mark.skipif(not WAVEFORM.exists(), reason="needs the UCI Waveform file")
 def test_waveform_matches_the_uci_file():
     uci = np.loadtxt(WAVEFORM, delimiter=",", skiprows=1)
-    X, y = generators.waveform(np.random.default_rng(0), 30_000)
+    X, y = catalog.waveform(np.random.default_rng(0), 30_000)
     for label in range(3):
         theirs, ours = uci[uci[:, -1] == label, :-1], X[y == label]
         assert ours.mean(axis=0) == pytest.approx(theirs.mean(axis=0), abs=0.15)

@@ -45,7 +45,7 @@ def test_a_draw_trains_on_every_row_and_is_scored_on_the_known_rest():
 def test_a_draw_is_scored_on_just_the_groups_without_a_label():
     split = DRAWS.split(GROUPED, 1, 1)
     touched = np.unique(GROUPED.groups[labeled(split)])
-    assert len(touched) == 2  # 4 labels a class, of which a group has 2 or 3
+    assert len(touched) == 2  # 4 labels per class, of which a group has 2 or 3
     assert sorted(split.test) == list(np.flatnonzero(~np.isin(GROUPED.groups, touched)))
 
 

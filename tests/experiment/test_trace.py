@@ -128,8 +128,8 @@ def test_tracing_is_not_in_the_time(monkeypatch):
 class FitsWithin(STDP):
     def admit(self, state, batch):
         if len(state.X) > 60:
-            for twin in (copy(self), pickle.loads(pickle.dumps(self))):
-                twin.fit(state.X[:60], state.y[:60])
+            for duplicate in (copy(self), pickle.loads(pickle.dumps(self))):
+                duplicate.fit(state.X[:60], state.y[:60])
         return batch
 
 

@@ -31,11 +31,11 @@ def test_every_row_hangs_on_a_best_path(case, offset):
     assert np.array_equal(cost, best[roots].min(axis=0))
     assert np.array_equal(parent == -1, roots)
     for row in range(len(X)):
-        at, steps = row, [0.0]
-        while not roots[at]:
+        node, steps = row, [0.0]
+        while not roots[node]:
             assert len(steps) <= len(X), "a cycle"
-            steps.append(step[at, parent[at]])
-            at = parent[at]
+            steps.append(step[node, parent[node]])
+            node = parent[node]
         assert max(steps) == cost[row]
 
 

@@ -22,7 +22,7 @@ def table_of(names):
     rows = [
         [name, *(f"{r}.{c:02} ± 1.00" for c in range(len(names)))] for r, name in enumerate(names)
     ]
-    groups = ["", *(names[place // 3] for place in range(len(names)))]
+    groups = ["", *(names[index // 3] for index in range(len(names)))]
     return TextTable(" ".join(names), ["name", *names], rows, names, best={(0, 1)}, groups=groups)
 
 
