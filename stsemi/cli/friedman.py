@@ -8,6 +8,7 @@ import click
 from stsemi.cli.options import force_option, read_options
 from stsemi.errors import InputError
 from stsemi.experiment.metrics import METRIC_CHOICES
+from stsemi.imports import importing
 
 
 @click.command("friedman")
@@ -139,15 +140,16 @@ def command(
       stsemi friedman results/mine --with league --control mine
       stsemi friedman scores.csv --control mine --diagrams figures
     """
-    from stsemi.experiment.join import coverage_notes, left_out_notes, result_folder
-    from stsemi.experiment.result_files import read_result_files
-    from stsemi.papers.cells import table7
-    from stsemi.papers.published import PaperRuns
-    from stsemi.report.document import Section, one_line
-    from stsemi.report.friedman.analysis import Options
-    from stsemi.report.friedman.output import sections, to_json
-    from stsemi.report.friedman.score_files import NamedColumns, analyse_paths
-    from stsemi.report.render import render
+    with importing():
+        from stsemi.experiment.join import coverage_notes, left_out_notes, result_folder
+        from stsemi.experiment.result_files import read_result_files
+        from stsemi.papers.cells import table7
+        from stsemi.papers.published import PaperRuns
+        from stsemi.report.document import Section, one_line
+        from stsemi.report.friedman.analysis import NamedColumns, Options
+        from stsemi.report.friedman.output import sections, to_json
+        from stsemi.report.friedman.sources import analyse_paths
+        from stsemi.report.render import render
 
     named = NamedColumns(
         *(given.pop(key) for key in ("dataset_column", "method_column", "by", "ignore", "keep"))

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from stsemi.cli.options import in_options, read_named, reading_options
+from stsemi.imports import importing
 
 
 @click.command("list")
@@ -22,9 +23,10 @@ def command(what: str | None, **reading: Any) -> None:
       stsemi list
       stsemi list crx
     """
-    from stsemi.cli.describe import describe_catalog, describe_dataset, describe_plan
-    from stsemi.experiment.load_config import load_config, shipped_configs
-    from stsemi.experiment.plan import make_plan
+    with importing():
+        from stsemi.cli.describe import describe_catalog, describe_dataset, describe_plan
+        from stsemi.experiment.load_config import load_config, shipped_configs
+        from stsemi.experiment.plan import make_plan
 
     if what is None:
         click.echo(describe_catalog())

@@ -50,7 +50,7 @@ def split_settings(manifest: Mapping[str, Any], fit: Mapping[Any, Any]) -> list[
 def fingerprints(manifest: Mapping[str, Any], fits: pd.DataFrame) -> pd.Series:
     """The fingerprint of each row of a table like folds.csv."""
     columns = [name for name in _COLUMNS if name in fits]
-    rows = list(zip(*(fits[name].tolist() for name in columns), strict=True))
+    rows = list(zip(*(fits[name].to_numpy(object).tolist() for name in columns), strict=True))
     distinct = {
         row: "-".join(map(_hash, split_settings(manifest, dict(zip(columns, row, strict=True)))))
         for row in set(rows)

@@ -1,7 +1,7 @@
 """An experiment's result files: their format, and reading them back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import nan
@@ -342,10 +342,16 @@ def _read_csv(
         if any(str(cell)[:1] not in ("", "{") for cell in table[name].unique()):
             # Python's parser gives exactly the manifest's floats.
             is_count = name in ("labels_per_class", "unseen_classes")
-            table[name] = table[name].map(int if is_count else float)
+            table[name] = _map_distinct(table[name], int if is_count else float)
     for name in table.columns.intersection(_TEXT_COLUMNS):
-        table[name] = table[name].map(unescape_cell)
+        table[name] = _map_distinct(table[name], unescape_cell)
     return table[columns]
+
+
+def _map_distinct(column: pd.Series, function: Callable[[str], Any]) -> pd.Index:
+    """Like `column.map`, with one call for each distinct value."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return values.map(function).take(codes)
 
 
 def _check_cells(table: pd.DataFrame, config: dict[str, Any]) -> None:

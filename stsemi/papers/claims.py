@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from stsemi.arrays import Floats
-from stsemi.data.catalog import GENERATED
+from stsemi.experiment.fingerprint import GENERATORS
 from stsemi.papers.published import (
     ABSENT,
     LIU_TABLES,
@@ -69,7 +69,7 @@ def estimate(contrast: Contrast, runs: PaperRuns) -> Estimate | None:
     # The generators of one repeat share a seed, so they are summed before the variance is taken.
     sums: dict[str | None, Floats] = {}
     for dataset, scores in terms:
-        sample = None if dataset in GENERATED else dataset
+        sample = None if dataset in GENERATORS else dataset
         sums[sample] = scores[:repeats] + sums.get(sample, 0)
     parts = []
     for sample, values in sums.items():

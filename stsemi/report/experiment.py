@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby, product
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -147,7 +148,7 @@ def comparisons(results: ResultFiles) -> list[Comparison]:
     An algorithm without a base classifier joins every classifier's comparison, and a cell that
     lacks a swept parameter joins every point of that sweep.
     """
-    failed_cells = dict.fromkeys(_cells(pd.DataFrame(results.manifest["failed"], columns=CELL)))
+    failed_cells = dict.fromkeys(map(itemgetter(*CELL), results.manifest["failed"]))
     rows: dict[tuple[Any, ...], list[int]] = {}
     for row, cell in enumerate(_cells(results.folds)):
         rows.setdefault(cell, []).append(row)
@@ -206,7 +207,8 @@ def by_classifier(results: ResultFiles) -> list[list[Comparison]]:
 
 
 def _cells(table: pd.DataFrame) -> list[tuple[Any, ...]]:
-    return list(table[CELL].itertuples(index=False, name=None))
+    # Much faster than `itertuples`, which converts Arrow strings one at a time.
+    return list(zip(*(table[name].to_numpy(object).tolist() for name in CELL), strict=True))
 
 
 def _settings(cell: tuple[Any, ...]) -> dict[str, Any]:

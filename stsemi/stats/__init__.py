@@ -1,4 +1,5 @@
 """Statistical tests as pure functions.
 
-The modules say `import scipy`, so that `scipy.stats`, which is slow to import, loads on first use.
+`scipy.stats` is slow to import. So distributions come from `scipy.special` where it has them, and
+the modules say `import scipy`, which loads a subpackage on first use.
 """

@@ -40,11 +40,11 @@ def friedman(ranks: Floats, *, tie_correction: bool = True) -> ChiSquare:
     if between == 0:
         return ChiSquare(0.0, 1.0, 0.0, 1.0)
     chi2 = (k - 1) * between / total
-    p_value = float(scipy.stats.chi2.sf(chi2, k - 1))
+    p_value = float(scipy.special.chdtrc(k - 1, chi2))
     if between == n * total:
         return ChiSquare(chi2, p_value, None, _probability_of_agreement(ranks))
     f = (n - 1) * between / (n * total - between)
-    return ChiSquare(chi2, p_value, f, float(scipy.stats.f.sf(f, k - 1, (k - 1) * (n - 1))))
+    return ChiSquare(chi2, p_value, f, float(scipy.special.fdtrc(k - 1, (k - 1) * (n - 1), f)))
 
 
 def nemenyi_distance(n_blocks: int, n_methods: int, alpha: float) -> float:
@@ -63,7 +63,7 @@ def dunn_distance(n_blocks: int, n_methods: int, alpha: float) -> float:
 def rank_test(rank_difference: float, n_blocks: int, n_methods: int) -> RankTest:
     """The two-sided normal test of a difference between two mean ranks (Demšar 2006)."""
     z = rank_difference / _standard_error(n_blocks, n_methods)
-    return RankTest(z, 2 * float(scipy.stats.norm.sf(abs(z))))
+    return RankTest(z, 2 * float(scipy.special.ndtr(-abs(z))))
 
 
 def _standard_error(n_blocks: int, n_methods: int) -> float:

@@ -1,7 +1,6 @@
 """Ranks, means and differences in which floating-point noise is a tie."""
 
 import numpy as np
-import scipy
 
 from stsemi.arrays import Floats
 
@@ -14,9 +13,10 @@ def tied_ranks(values: Floats, magnitudes: Floats) -> Floats:
     order = np.argsort(values, kind="stable")
     tolerance = TOLERANCE * magnitudes[order]
     is_increase = np.diff(values[order]) > np.maximum(tolerance[1:], tolerance[:-1])
-    levels = np.zeros(len(values))
+    levels = np.zeros(len(values), dtype=np.intp)
     levels[order[1:]] = np.cumsum(is_increase)
-    return scipy.stats.rankdata(levels)
+    counts = np.bincount(levels)
+    return (np.cumsum(counts) - (counts - 1) / 2)[levels]
 
 
 def rank_blocks(scores: Floats) -> Floats:

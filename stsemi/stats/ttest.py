@@ -20,7 +20,7 @@ class Estimate:
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The two-sided confidence interval."""
-        half_width = self.error * float(scipy.stats.t.ppf((1 + level) / 2, self.df))
+        half_width = self.error * float(scipy.special.stdtrit(self.df, (1 + level) / 2))
         return self.mean - half_width, self.mean + half_width
 
 
@@ -70,7 +70,7 @@ def corrected_t_test(first: Floats, second: Floats, folds: int | None) -> Correc
     if difference.error <= ties.TOLERANCE * np.abs(first).max():
         return CorrectedT(difference, None, 2 * 0.5 ** min(folds or first.size, first.size))
     t = difference.mean / difference.error
-    return CorrectedT(difference, t, 2 * float(scipy.stats.t.sf(abs(t), difference.df)))
+    return CorrectedT(difference, t, 2 * float(scipy.special.stdtr(difference.df, -abs(t))))
 
 
 def _sd(values: Floats) -> float:

@@ -49,7 +49,10 @@ def wilcoxon(first: Floats, second: Floats) -> SignedRanks:
 
 def _exact_p_value(ranks: Floats, smaller_sum: float) -> float:
     """The two-sided p-value from the exact null distribution. Doubling makes midranks whole."""
-    probabilities = np.ones(1)
-    for step in np.rint(2 * ranks).astype(int):
-        probabilities = (np.pad(probabilities, (0, step)) + np.pad(probabilities, (step, 0))) / 2
+    steps = np.rint(2 * ranks).astype(int)
+    probabilities = np.zeros(steps.sum() + 1)
+    probabilities[0] = 1
+    for step in steps:
+        probabilities[step:] += probabilities[:-step]
+        probabilities /= 2
     return min(1.0, 2 * float(probabilities[: round(2 * smaller_sum) + 1].sum()))

@@ -65,6 +65,17 @@ class Options:
             raise InputError(f"`rope` must be a number from 0, not {self.rope!r}")
 
 
+@dataclass(frozen=True)
+class NamedColumns:
+    """The columns of a score file that the user names, where the headings do not tell."""
+
+    dataset: str | None = None
+    method: str | None = None
+    by: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+
+
 KEYS = ["dataset", "repeat", "fold"]
 _MAX_LISTED = 5
 

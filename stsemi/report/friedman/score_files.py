@@ -1,4 +1,4 @@
-"""Reading scores to test: from result folders, and from score files that were made elsewhere.
+"""Reading the scores to test from a file that was made elsewhere.
 
 A score file is wide (one column per method or per data set) or long (one row per score). Its
 columns are recognised by their headings. Where that, or the direction of the scores, is in doubt,
@@ -10,7 +10,7 @@ import logging
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, pairwise, product
 from pathlib import Path
 
@@ -22,25 +22,20 @@ from stsemi.data.read import read_table
 from stsemi.data.read.cells import MISSING_NUMBER, decimal_mark, is_number, number
 from stsemi.data.read.table import Table, quoted, tidy
 from stsemi.data.read.text_file import read_text
-from stsemi.errors import InputError, check_choice, unknown_name
+from stsemi.errors import check_choice, unknown_name
 from stsemi.experiment.fingerprint import PARTS, PATTERN
-from stsemi.experiment.join import combine
-from stsemi.experiment.metrics import METRICS, TIME
+from stsemi.experiment.metrics import METRICS
 from stsemi.experiment.result_files import (
     NO_CLASSIFIER,
     SETTINGS,
-    ResultFiles,
-    find_results,
-    read_result_files,
 )
 from stsemi.files import unescape_cell
-from stsemi.report.experiment import read_experiment, value_label, with_metrics
+from stsemi.report.experiment import value_label
 from stsemi.report.friedman.analysis import (
     KEYS,
-    Analysis,
+    NamedColumns,
     Options,
     Scores,
-    experiment_scores,
     score_table,
 )
 
@@ -58,17 +53,6 @@ _INDEX = ("", "unnamed0", "index", "id", "no")
 _SCORE = ("accuracy", "score", "value", "mar", "acc", "result")
 #: What tables in papers put after a score: a spread, a rank or a mark of significance.
 _ANNOTATION = re.compile(r"(?<=[\d%])\s*(?:(?:±|\+/?-)\s*[\d.,]+\s*%?|\([^()]*\)|[*†‡•◦ ])+$")
-
-
-@dataclass(frozen=True)
-class NamedColumns:
-    """The columns that the user names, where the headings do not tell."""
-
-    dataset: str | None = None
-    method: str | None = None
-    by: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -563,60 +547,3 @@ def _refuse_duplicates(table: Table, columns: Columns, rows: pd.DataFrame) -> No
         f"{table.lines[first['row']]}; {advice}",
         second["row"],
     )
-
-
-def analyse_paths(
-    paths: Iterable[Path],
-    options: Options,
-    named: NamedColumns,
-    reading: ReadOptions,
-    others: Sequence[ResultFiles] = (),
-    algorithms: Sequence[str] = (),
-) -> tuple[Analysis, list[ResultFiles]]:
-    """The tests, and the experiments that were read. An invalid source is listed as refused.
-
-    Each experiment is joined with `others`. If `algorithms` are given, only they are compared.
-    """
-    for other in others:
-        if options.metric in other.folds and other.folds[options.metric].isna().all():
-            raise InputError(f"the results of {other.name} have no scores for {options.metric}")
-    analysis, experiments = Analysis(), []
-    sources = {source.resolve(): source for source in _sources(paths)}.values()
-    found: dict[Path, list[Scores]] = {source: [] for source in sources}
-    for source in sources:
-        try:
-            if (source / "folds.csv").exists():
-                read = read_experiment if options.metric == TIME else read_result_files
-                experiments.append(read(source))
-            elif source.is_dir():
-                raise InputError(f"{source}: there is no folds.csv in or under this folder")
-            elif others:
-                raise InputError(f"{source}: --with joins result folders, and this is a score file")
-            else:
-                found[source] = file_scores(source, options, named, reading, algorithms)
-        except InputError as error:
-            analysis.refused.append(str(error))
-    experiments, errors = combine(experiments, others, algorithms)
-    analysis.refused += errors
-    for results in experiments:
-        try:
-            scored = with_metrics(results, options.metric or "accuracy")
-            found[results.folder] = experiment_scores(scored, options)
-        except InputError as error:
-            analysis.refused.append(str(error))
-    names = [comparisons[0].source for comparisons in found.values() if comparisons]
-    for source, comparisons in found.items():
-        # Two runs of one config are told apart by their paths.
-        if comparisons and names.count(comparisons[0].source) > 1:
-            comparisons = [replace(scores, source=str(source)) for scores in comparisons]
-        analysis.add(comparisons, options)
-    return analysis, experiments
-
-
-def _sources(paths: Iterable[Path]) -> Iterator[Path]:
-    """The result folders and score files. A folds.csv without a manifest is a score file."""
-    for path in paths:
-        files = [folder / "folds.csv" for folder in find_results(path)] if path.is_dir() else []
-        for file in files or [path]:
-            is_complete = file.name == "folds.csv" and file.with_name("manifest.json").exists()
-            yield file.parent if is_complete else file

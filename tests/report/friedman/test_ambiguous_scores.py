@@ -154,7 +154,7 @@ def test_a_lack_of_memory_is_a_message(friedman, monkeypatch, error):
     def fail(*arguments):
         raise error
 
-    monkeypatch.setattr("stsemi.report.friedman.score_files.analyse_paths", fail)
+    monkeypatch.setattr("stsemi.report.friedman.sources.analyse_paths", fail)
     outcome = friedman(WIDE)
     assert outcome.exit_code == 1
     assert outcome.stderr.startswith("Error: out of memory.")
