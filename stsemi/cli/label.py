@@ -17,6 +17,7 @@ from stsemi.cli.options import (
     showing_progress,
     table_options,
 )
+from stsemi.imports import importing
 
 
 @click.command("label")
@@ -116,10 +117,11 @@ def command(
     Example:
       stsemi label examples/tumours.csv --target diagnosis --out labeled.csv --audit 50
     """
-    from stsemi.labeling.pipeline import label_table
-    from stsemi.labeling.report import Settings
-    from stsemi.labeling.summary import summarize
-    from stsemi.labeling.write import OutputFile
+    with importing():
+        from stsemi.labeling.pipeline import label_table
+        from stsemi.labeling.report import Settings
+        from stsemi.labeling.summary import summarize
+        from stsemi.labeling.write import OutputFile
 
     settings = Settings(**{field.name: given.pop(field.name) for field in fields(Settings)})
     options = read_options(given)

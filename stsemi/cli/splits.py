@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from stsemi.cli.options import force_option
+from stsemi.imports import importing
 
 
 @click.command("splits")
@@ -26,9 +27,10 @@ def command(config: str, out: Path, force: bool) -> None:
     Example:
       stsemi splits table5 --out splits
     """
-    from stsemi.experiment.export_splits import export_splits
-    from stsemi.experiment.load_config import load_config
-    from stsemi.experiment.plan import make_plan
+    with importing():
+        from stsemi.experiment.export_splits import export_splits
+        from stsemi.experiment.load_config import load_config
+        from stsemi.experiment.plan import make_plan
 
     for path in export_splits(make_plan(load_config(config)), out, force):
         click.echo(path)

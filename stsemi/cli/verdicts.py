@@ -6,6 +6,7 @@ import click
 
 from stsemi.cli.options import force_option
 from stsemi.errors import InputError
+from stsemi.imports import importing
 
 
 @click.command("verdicts")
@@ -26,12 +27,13 @@ def command(path: Path, out: Path | None, force: bool) -> None:
     Example:
       stsemi verdicts results --out build/verdicts
     """
-    from stsemi.experiment.result_files import find_results, read_result_files
-    from stsemi.experiment.result_folder import protected_files
-    from stsemi.files import check_outputs
-    from stsemi.papers.published import CONFIGS, PaperRuns
-    from stsemi.papers.verdicts import Assessment, summary, verdict_paths, write_verdicts
-    from stsemi.report.render import render
+    with importing():
+        from stsemi.experiment.result_files import find_results, read_result_files
+        from stsemi.experiment.result_folder import protected_files
+        from stsemi.files import check_outputs
+        from stsemi.papers.published import CONFIGS, PaperRuns
+        from stsemi.papers.verdicts import Assessment, summary, verdict_paths, write_verdicts
+        from stsemi.report.render import render
 
     folders, outputs = find_results(path), verdict_paths(out) if out else []
     writer = check_outputs(outputs, protected_files(folders), writer="verdicts", force=force)

@@ -109,14 +109,13 @@ class PaperRuns:
     def __init__(self, all_results: Iterable[ResultFiles]) -> None:
         self.results: dict[str, ResultFiles] = {}
         self.ignored: list[ResultFiles] = []
-        self._cells: dict[Cell, Floats] = {}
+        self._cells_by_config: dict[str, dict[Cell, Floats]] = {}
         for results in sorted(all_results, key=lambda r: (r.folder.name != r.name, r.folder)):
             if results.name in CONFIGS:
                 if results.name in self.results or not _follows_protocol(results):
                     self.ignored.append(results)
                 else:
                     self.results[results.name] = results
-                    self._cells |= _cells(results)
 
     def swept(self, config: str, name: str) -> list[float]:
         """The values that `config` sweeps `name` over, ascending; none if it is absent."""
@@ -125,7 +124,11 @@ class PaperRuns:
 
     def accuracies(self, cell: Cell) -> Floats | None:
         """As (repeats, folds), or None if any of the cell's fits is absent."""
-        return self._cells.get(cell)
+        if cell.config not in self.results:
+            return None
+        if cell.config not in self._cells_by_config:
+            self._cells_by_config[cell.config] = _cells(self.results[cell.config])
+        return self._cells_by_config[cell.config].get(cell)
 
 
 def _cells(results: ResultFiles) -> dict[Cell, Floats]:

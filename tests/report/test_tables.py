@@ -107,9 +107,10 @@ def test_fifteen_algorithms_with_awkward_names_fit_a_terminal(experiment, awkwar
     assert max(map(cell_len, Results(results).table().splitlines())) <= 80
 
 
-def test_tables_need_no_slow_import():
+@pytest.mark.parametrize("module", ["results", "report.friedman.sources", "papers.cells"])
+def test_tables_and_tests_need_no_slow_import(module):
     slow = "{'matplotlib', 'scipy.stats', 'sklearn'}"
-    code = f"import sys, stsemi.results; sys.exit(bool({slow} & set(sys.modules)))"
+    code = f"import sys, stsemi.{module}; sys.exit(bool({slow} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
