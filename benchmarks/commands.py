@@ -21,14 +21,16 @@ COMMANDS = [
 ]
 
 
+def children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def cpu_seconds(arguments: list[str]) -> float:
-    before = os.times()
+    before = children_seconds()
     command = [sys.executable, "-m", "stsemi", *arguments]
     subprocess.run(command, cwd=ROOT, env=os.environ | ONE_THREAD, capture_output=True, check=True)
-    after = os.times()
-    return (
-        after.children_user - before.children_user + after.children_system - before.children_system
-    )
+    return children_seconds() - before
 
 
 def main() -> None:
