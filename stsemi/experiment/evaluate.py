@@ -4,9 +4,8 @@ import hashlib
 import random
 import time
 import warnings
-from collections.abc import Callable, Hashable, Sequence
-from copy import copy
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,47 +25,6 @@ from stsemi.labels import UNLABELED
 
 class MethodError(Exception):
     """A method does not behave as a semi-supervised classifier must, or cannot be tuned."""
-
-
-class SharedTrees:
-    """The density trees that this process has built, for later fits on the same rows.
-
-    A tree depends on neither the labels nor the base classifier, so most fits of a fold and most
-    points of a sweep need the same one.
-    """
-
-    #: The most rows of all kept trees together. They take 8 bytes each.
-    MAX_ROWS = 5_000_000
-
-    def __init__(self) -> None:
-        self._trees: dict[Hashable, tuple[Ints, float]] = {}
-        self._seconds_saved = 0.0
-
-    def clock(self) -> float:
-        """A clock that counts a reused tree as built again, so that fit times stay comparable."""
-        return time.perf_counter() + self._seconds_saved
-
-    def share_with(self, model: Any) -> None:
-        """Let a built-in method reuse trees. A user's subclass may build its tree in any way."""
-        if type(model).__module__.startswith("stsemi.algorithms.") and hasattr(model, "tree"):
-            parameters = model.get_params(deep=False)
-            settings = tuple(parameters.get(name) for name in ("percent", "approximate"))
-            # On a copy, since a reference cycle would keep the fitted model in memory.
-            model.tree = partial(self._tree, copy(model).tree, settings)
-
-    def _tree(self, build: Callable[[Floats], Ints], settings: Hashable, X: Floats) -> Ints:
-        key = (settings, X.shape, hashlib.sha256(np.ascontiguousarray(X).data).digest())
-        if key in self._trees:
-            self._seconds_saved += self._trees[key][1]
-        else:
-            if sum(len(parent) for parent, _ in self._trees.values()) + len(X) > self.MAX_ROWS:
-                self._trees.clear()
-            started = time.perf_counter()
-            self._trees[key] = build(X), time.perf_counter() - started
-        return self._trees[key][0].copy()
-
-
-_shared_trees = SharedTrees()
 
 
 class PreparedFold:
@@ -113,9 +71,9 @@ class PreparedFold:
         split = self._split
         assert split.labeled is not None
         y = np.where(method.sees_all_labels or split.labeled, self._y_noisy, UNLABELED)
-        started = _shared_trees.clock()
+        started = time.perf_counter()
         method = self._tune(method, y) if method.candidates else method
-        tuning_seconds = _shared_trees.clock() - started
+        tuning_seconds = time.perf_counter() - started
         train, test = self.rows(method)
         n_classes, unlabeled = len(self._dataset.classes), y == UNLABELED
         recorder = Recorder(y.copy(), n_classes, test if trace else None, self._test_index)
@@ -167,14 +125,13 @@ class PreparedFold:
         random.seed(self._seed)
         np.random.seed(self._seed)  # noqa: NPY002
         model = method.build(self._seed)
-        _shared_trees.share_with(model)
         if recorder and isinstance(model, SemiSupervisedClassifier):
             observe(model, recorder)
 
         # Copies, since the next fit uses the same rows and a method may change its input.
-        started = _shared_trees.clock()
+        started = time.perf_counter()
         model.fit(train.copy(), y.copy())
-        seconds = _shared_trees.clock() - started
+        seconds = time.perf_counter() - started
         _check_no_unlabeled_class(getattr(model, "classes_", ()))
         return model, seconds
 

@@ -1,7 +1,6 @@
 """What a method is shown, and how it is scored."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,10 +9,9 @@ from hypothesis import strategies as st
 from scipy.stats import gmean
 from sklearn import metrics
 
-from stsemi import STDP, Supervised
+from stsemi import Supervised
 from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import Protocol
-from stsemi.experiment import evaluate
 from stsemi.experiment.evaluate import MethodError, PreparedFold
 from stsemi.experiment.methods import EstimatorSpec, MethodSpec
 from stsemi.experiment.task import FitResult, Fold
@@ -152,57 +150,3 @@ def test_a_transduction_with_an_unknown_class_is_refused():
 
     with pytest.raises(MethodError, match="transduction_ must hold"):
         PreparedFold(numbered(), first_fold()).evaluate(MethodSpec(EstimatorSpec(Invents, {})))
-
-
-@pytest.fixture
-def trees_built(monkeypatch):
-    """The number of rows of each density tree that is built. On the clock, each takes an hour."""
-    built, tree = [], STDP.tree
-    monkeypatch.setattr(evaluate, "_shared_trees", evaluate.SharedTrees())
-    monkeypatch.setattr(STDP, "tree", lambda self, X: built.append(len(X)) or tree(self, X))
-    monkeypatch.setattr(evaluate, "time", SimpleNamespace(perf_counter=lambda: 3600 * len(built)))
-    return built
-
-
-def fit_st_dp(use="stsemi:STDP", fold=None, **params):
-    method = MethodSpec(EstimatorSpec(use, params))
-    return PreparedFold(numbered(), fold or first_fold()).evaluate(method)
-
-
-def test_fits_on_the_same_rows_share_a_tree_and_each_counts_its_time(trees_built):
-    first = fit_st_dp()
-    later = [
-        fit_st_dp(),
-        fit_st_dp("stsemi:STDPCEW"),
-        fit_st_dp(fold=first_fold(labeled_ratio=0.3)),
-    ]
-    assert later[0].predictions == first.predictions
-    assert [fit.seconds for fit in (first, *later)] == pytest.approx([3600] * 4, rel=0.1)
-    assert len(trees_built) == 1
-
-
-def test_other_rows_or_another_percent_get_their_own_tree(trees_built):
-    fit_st_dp()
-    fit_st_dp(percent=20)
-    fit_st_dp(fold=first_fold(scale="standard"))
-    assert len(trees_built) == 3
-
-
-class OwnDensity(STDP):
-    def density(self, X):
-        return X[:, 0]
-
-
-def test_a_subclass_builds_its_own_tree(trees_built):
-    X = numbered().X
-    for model in (STDP(), OwnDensity()):
-        evaluate._shared_trees.share_with(model)
-        model.fit(X, np.where(np.arange(100) < 10, Y, -1))
-    assert len(trees_built) == 2
-
-
-def test_only_so_many_trees_are_kept(trees_built, monkeypatch):
-    monkeypatch.setattr(evaluate.SharedTrees, "MAX_ROWS", 100)
-    for percent in (2, 20, 2):
-        fit_st_dp(percent=percent)
-    assert len(trees_built) == 3
