@@ -69,3 +69,4 @@ scenarios: install  ## Vary the unlabeled data, its classes and the sampling of 
 bench: install  ## Measure speed and memory
 	$(INSTALL) --requirement benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.peer_speed

@@ -3,14 +3,13 @@
 import json
 from collections.abc import Iterator
 from functools import cache
-from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import yaml
 
-from benchmarks.measure import ROOT, measure, process_seconds, workload
+from benchmarks.measure import ROOT, process_seconds, workload
 
 SHORT_RUNS = 5  # a process of a second or so is timed this often, and its best time counts
 
@@ -108,28 +107,6 @@ def line(shrink: int) -> Iterator[Line]:
     yield relative(work, long.seconds, f"{rows // 4:,} points", short.seconds)
 
 
-def _beside(library: str, prefix: str, method: str, names: list[str], rows: int) -> Iterator[Line]:
-    name = method.lower().replace("-", "_")
-    for classifier in names:
-        ours, theirs = inf, inf
-        for _ in range(
-            SHORT_RUNS
-        ):  # in turn, as the machine's speed drifts by more than they differ
-            ours = min(ours, measure(name, rows, classifier).seconds)
-            theirs = min(theirs, measure(f"{prefix}_{name}", rows, classifier).seconds)
-        work = f"{method} with {classifier.upper()}, five draws of {rows:,} × 21"
-        yield relative(work, ours, library, theirs)
-
-
-def tri_training(shrink: int) -> Iterator[Line]:
-    return _beside("sslearn", "sslearn", "Tri-training", ["svm", "knn", "cart"], 5000 // shrink)
-
-
-def self_training(shrink: int) -> Iterator[Line]:
-    # scikit-learn's needs probabilities, which the SVM lacks.
-    return _beside("scikit-learn", "sklearn", "Self-training", ["knn", "cart"], 5000 // shrink)
-
-
 @cache
 def _import_seconds() -> float:
     return process_seconds("-c", "import sklearn.svm", best_of=SHORT_RUNS)
@@ -162,8 +139,6 @@ ROWS = {
     "scale": scale,
     "wide": wide,
     "line": line,
-    "tri-training": tri_training,
-    "self-training": self_training,
     "table6": table6,
     "help": start_up,
 }

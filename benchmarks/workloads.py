@@ -4,19 +4,16 @@ Each function prepares its data and returns the call to time, so imports and dat
 """
 
 import json
-import math
 import resource
 import sys
 import time
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.semi_supervised import SelfTrainingClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.plain_table6 import CLASSIFIERS
-from stsemi import STDP, SelfTraining, TriTraining, density_peaks
+from stsemi import STDP, density_peaks
 from stsemi.arrays import Floats, Ints
 from stsemi.experiment.methods import make_algorithm
 from stsemi.geometry.density import build_tree
@@ -25,7 +22,6 @@ from stsemi.geometry.distances import Pairs
 Work = Callable[[], object]
 
 TILE = 256
-DRAWS = 5
 
 
 def gaussians(rows: int, features: int = 21, seed: int = 0) -> tuple[Floats, Ints]:
@@ -100,34 +96,6 @@ def st_dp_line(rows: int) -> Work:
     X, y = np.arange(rows, dtype=float)[:, None], np.full(rows, -1)
     y[[0, -1]] = 0, 1
     return lambda: STDP(CLASSIFIERS["knn"]).fit(X, y)
-
-
-def _fit_draws(model: BaseEstimator, rows: int) -> Work:
-    # Several draws, because the number of rounds varies from one to the next.
-    draws = [gaussians(rows, seed=seed) for seed in range(DRAWS)]
-    return lambda: [model.fit(X, y) for X, y in draws]
-
-
-def tri_training(rows: int, classifier: str) -> Work:
-    return _fit_draws(TriTraining(CLASSIFIERS[classifier], random_state=0), rows)
-
-
-def sslearn_tri_training(rows: int, classifier: str) -> Work:
-    from sslearn import wrapper
-
-    return _fit_draws(wrapper.TriTraining(CLASSIFIERS[classifier], random_state=0), rows)
-
-
-def self_training(rows: int, classifier: str) -> Work:
-    return _fit_draws(SelfTraining(CLASSIFIERS[classifier]), rows)
-
-
-def sklearn_self_training(rows: int, classifier: str) -> Work:
-    tenth_of_unlabeled = math.ceil(np.count_nonzero(gaussians(rows)[1] == -1) / 10)
-    model = SelfTrainingClassifier(
-        CLASSIFIERS[classifier], criterion="k_best", k_best=tenth_of_unlabeled, max_iter=None
-    )
-    return _fit_draws(model, rows)
 
 
 def _peak_megabytes() -> float:

@@ -1,12 +1,12 @@
 """Faster predictions for RBF SVMs and k-NN. They equal `Learner`'s, so a reader may skip this.
 
 `SvmLearner` computes the kernel by matrix products, where LIBSVM computes one pair at a time.
-`NeighbourLearner` predicts a few rows without a refit. Both fall back to the classifier itself
-wherever rounding could change a prediction.
+`NeighbourLearner` updates each row's nearest labeled rows, where the classifier would search them
+all again. Both fall back to the classifier itself wherever rounding could change a prediction.
 """
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from numbers import Real
 from typing import NamedTuple, Self
 
@@ -21,7 +21,15 @@ from sklearn.svm import SVC
 from stsemi.algorithms.knn import KNN
 from stsemi.algorithms.learner import Learner
 from stsemi.arrays import Floats, Ints, Rows
-from stsemi.geometry.neighbors import tally
+from stsemi.geometry.distances import split
+from stsemi.geometry.neighbors import (
+    IncrementalNeighbors,
+    pop_smallest,
+    rounding_slack,
+    tally,
+    vote_shares,
+    winners,
+)
 
 #: Above this `kernel_error`, too many entries would have to be recomputed with LIBSVM's formula.
 MAX_KERNEL_ERROR = 2e-9
@@ -37,13 +45,20 @@ _DROPPED = 2**29
 _NEGLIGIBLE = np.finfo(np.float32).tiny
 _STRIP_ROWS = 32
 _BLOCK_PAIRS = 2**16
+#: So few rows are quicker to compare with every labeled row than to search for.
 _FEW_ROWS = 4
+#: The search takes one pass over the distances for each neighbour.
+_MAX_NEIGHBOURS = 15
+#: From this many rows times 2 ** features, the classifier's k-d tree beats a search of all pairs.
+_TREE_FROM = 32
+#: Exact distances for a larger share of a query would take longer than the classifier.
+_MAX_UNCERTAIN_SHARE = 0.1
 _UNDECIDED = -1
 
 
 def learner_for(estimator: BaseEstimator, classes: NDArray, table: Rows) -> Learner:
     """A `Learner`, or a subclass whose `predict` gives the same result faster."""
-    if is_plain_knn(estimator):
+    if is_plain_knn(estimator) and np.abs(table).max() < 1e100:  # so that no square overflows
         return NeighbourLearner(estimator, classes, table)
     return (SvmLearner if is_fixed_rbf(estimator) else Learner)(estimator, classes, table)
 
@@ -203,29 +218,103 @@ class SvmLearner(Learner):
 
 
 def is_plain_knn(estimator: BaseEstimator) -> bool:
-    """Whether this counts Euclidean neighbours, with every parameter but k at its default."""
+    """Whether this is an unfitted k-NN classifier, with every parameter but k at its default."""
     k = estimator.n_neighbors if type(estimator) in (KNN, KNeighborsClassifier) else None
-    return type(k) is int and k > 0 and estimator.get_params() == KNN(k).get_params()
+    return type(k) is int and k > 0 and vars(estimator) == vars(KNN(k))
 
 
 class NeighbourLearner(Learner):
-    """Predicts a few rows without a refit, if all their possible neighbours have one class."""
+    """Votes without a refit, and keeps each row's nearest labeled rows from round to round.
+
+    If a tie could change the vote on any row, the classifier gets the whole query: how its brute
+    force search rounds a row's distances may depend on the other rows.
+    """
+
+    has_probabilities = True
+    #: False once the classifier had to repeat a search, as such data will have more ties.
+    _search_pays = True
+    _is_search_current = False
+
+    def set_training_data(self, rows: Ints, codes: Ints, features: Floats | None = None) -> None:
+        super().set_training_data(rows, codes, features)
+        self._is_search_current = False
 
     def predict(self, rows: Ints) -> Ints:
-        k = self.estimator.n_neighbors
-        if len(rows) > _FEW_ROWS or len(self._codes) < k:
+        if (votes := self._votes(rows)) is None:
             return super().predict(rows)
-        squared = cdist(self.X[rows], self._features, "sqeuclidean")
-        slack = _rounding_slack(self._features, self.X[rows])
-        could_vote = squared <= np.partition(squared, k - 1)[:, k - 1, None] + slack
-        nearest = self._codes[squared.argmin(axis=1)]
-        is_ambiguous = (could_vote & (self._codes != nearest[:, None])).any()
-        return super().predict(rows) if is_ambiguous else nearest
+        if type(self.estimator) is KNN:
+            return winners(votes, len(self.classes))
+        return tally(votes, len(self.classes)).argmax(axis=1)
+
+    def probabilities(self, rows: Ints) -> Floats:
+        if (votes := self._votes(rows)) is None:
+            return super().probabilities(rows)
+        present = np.flatnonzero(np.bincount(self._codes))
+        if type(self.estimator) is KNN:
+            return vote_shares(votes, len(self.classes)).take(present, axis=1)
+        return tally(votes, len(self.classes)).take(present, axis=1) / len(votes)
+
+    @cached_property
+    def _search(self) -> IncrementalNeighbors:
+        return IncrementalNeighbors(self.X, self.estimator.n_neighbors)
+
+    def _votes(self, rows: Ints) -> Ints | None:
+        """The codes of the neighbours as (k, rows), nearest first, or None to ask the model."""
+        k, (n_labeled, n_features) = self.estimator.n_neighbors, self._features.shape
+        if n_labeled < k or not len(rows):
+            return None
+        if len(rows) <= _FEW_ROWS:
+            return self._exact_votes(rows)
+        is_tree_faster = min(len(rows), n_labeled) > _TREE_FROM * 2**n_features
+        if is_tree_faster or k > _MAX_NEIGHBOURS or not self._search_pays:
+            return None
+        votes = self._searched_votes(rows)
+        self._search_pays = votes is not None
+        return votes
+
+    def _searched_votes(self, rows: Ints) -> Ints | None:
+        if not self._is_search_current:
+            self._copies = np.bincount(self._rows, minlength=len(self.X))
+            self._code_of = np.zeros(len(self.X), dtype=np.intp)
+            self._code_of[self._rows] = self._codes
+            has_moved = (self.X.take(self._rows, axis=0) != self._features).any()
+            if has_moved or (self._code_of[self._rows] != self._codes).any():
+                return None
+            self._search.set_reference(self._copies > 0)
+            self._is_search_current = True
+
+        nearest, is_certain = self._search.query(rows)
+        votes = self._code_of[nearest]
+        if self._copies.max() > 1:
+            votes = _repeat_votes(votes, self._copies[nearest])
+        uncertain = np.flatnonzero(~is_certain)
+        if len(uncertain) > _FEW_ROWS + _MAX_UNCERTAIN_SHARE * len(rows):
+            return None
+        for block in split(uncertain, max(1, _BLOCK_PAIRS // len(self._codes))):
+            if (exact := self._exact_votes(rows[block])) is None:
+                return None
+            votes[:, block] = exact
+        return votes
+
+    def _exact_votes(self, rows: Ints) -> Ints | None:
+        """`_votes` from all the distances. Ties within one class change no vote."""
+        queries = self.X[rows]
+        squared = cdist(queries, self._features, "sqeuclidean")
+        nearest, smallest = pop_smallest(squared, self.estimator.n_neighbors)
+        votes, slack = self._codes[nearest], rounding_slack(queries, smallest[:, -1])[:, None]
+        if not np.isfinite(slack).all():
+            return None
+        could_swap = smallest[:, 1:] <= smallest[:, :-1] + slack
+        could_enter = squared <= smallest[:, -1:] + slack
+        is_ambiguous = (could_swap & (votes[:, 1:] != votes[:, :-1])).any() or (
+            could_enter.any() and (could_enter & (self._codes != votes[:, -1:])).any()
+        )
+        return None if is_ambiguous else votes.T
 
 
-def _rounding_slack(reference: Floats, queries: Floats) -> float:
-    """How far rounding can move two squared distances apart, in this search or any other."""
-    size = sum(float(np.einsum("ij,ij->i", X, X).max(initial=0)) for X in (reference, queries))
-    limits = np.finfo(float)
-    share = 3 * float(limits.eps) + 2.0**-48
-    return (queries.shape[1] + 4) * (share * size + float(limits.tiny))
+def _repeat_votes(votes: Ints, copies: Ints) -> Ints:
+    """The first k votes, where a neighbour votes once for each of its copies in a sample."""
+    repeated, ranks = votes[0], np.arange(len(votes))[:, None]
+    for vote, first_rank in zip(votes, copies.cumsum(axis=0) - copies, strict=True):
+        repeated = np.where(ranks >= first_rank, vote, repeated)
+    return repeated

@@ -83,12 +83,17 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Called after each round. Does nothing by default; see `observe`."""
 
     def _report_round(
-        self, number: int, proposed: Labels, admitted: Labels, labeled: Labels
+        self,
+        number: int,
+        proposed: Labels,
+        admitted: Labels,
+        labeled: Labels,
+        predict: Callable[[Any], NDArray] | None = None,
     ) -> None:
         """Log a round of an ensemble method, and pass it to the observer."""
         if number:
             _log.info("round %d", number)
-        self._observer(Round(number, proposed, admitted, labeled, self._predict))
+        self._observer(Round(number, proposed, admitted, labeled, predict or self._predict))
 
     def check_parameters(self) -> None:
         """Raise `ValueError` or `TypeError` for a bad parameter. Needs no data."""

@@ -18,7 +18,7 @@ from stsemi.algorithms.base import (
     given_rounds,
 )
 from stsemi.algorithms.learner import Learner, member_predictions
-from stsemi.arrays import Floats, Ints, Rows, take_rows
+from stsemi.arrays import Floats, Ints, Rows
 from stsemi.geometry.neighbors import break_ties, winners
 from stsemi.labels import UNLABELED, class_order
 
@@ -107,10 +107,15 @@ class CoBagging(Wrapper):
             samples = [_bootstrap(given, codes, rng) for _ in range(self.n_estimators)]
         members = [self._learner(X, codes, rng) for _ in samples]
 
+        def predict(table: Rows) -> NDArray:
+            # A learner may need no fitted model, so they are fitted only for an observer.
+            self.estimators_ = [member.model for member in members]
+            return self._predict(table)
+
         added: list[tuple[Ints, Ints]] = []
         for number in range(self.rounds + 1):
             if number:  # round 0 trains on the bootstrap samples only
-                added = self._pseudo_label(members, X, labels, quotas, rng)
+                added = self._pseudo_label(members, labels, quotas, rng)
                 if not added:
                     break
             for index, (rows, _) in enumerate(added):
@@ -119,14 +124,14 @@ class CoBagging(Wrapper):
             for member, sample in zip(members, samples, strict=True):
                 rows = np.sort(sample)  # in class order, the classes' names would matter
                 member.set_training_data(rows, labels[rows])
-            self.estimators_ = [member.model for member in members]
-            self._report_round(number, added, added, [member.labeled for member in members])
+            labeled = [member.labeled for member in members]
+            self._report_round(number, added, added, labeled, predict)
+        self.estimators_ = [member.model for member in members]
         return labels, rounds
 
     def _pseudo_label(
         self,
         members: list[Learner],
-        X: Rows,
         labels: Ints,
         quotas: Ints,
         rng: np.random.RandomState,
@@ -137,7 +142,7 @@ class CoBagging(Wrapper):
             if not len(unlabeled := np.flatnonzero(labels == UNLABELED)):
                 break
             pool = rng.choice(unlabeled, min(self.pool_size, len(unlabeled)), replace=False)
-            scores = self._average([_class_scores(m, X, pool) for m in members if m is not member])
+            scores = self._average([_class_scores(m, pool) for m in members if m is not member])
             ranked = np.argsort(-scores.max(axis=1), kind="stable")
             chosen = ranked[first_of_each_class(scores.argmax(axis=1)[ranked], quotas)]
             rows = pool[chosen]
@@ -166,10 +171,10 @@ class CoBagging(Wrapper):
         return break_ties(np.average(probabilities, axis=0, weights=weights), self._class_order)
 
 
-def _class_scores(member: Learner, X: Rows, rows: Ints) -> Floats:
+def _class_scores(member: Learner, rows: Ints) -> Floats:
     """A member's probabilities, or else its weighted vote, of shape (rows, classes)."""
-    if hasattr(member.model, "predict_proba"):
-        return member.model.predict_proba(take_rows(X, rows).copy())
+    if member.has_probabilities:
+        return member.probabilities(rows)
     votes = np.eye(len(member.classes))[member.predict(rows)]
     return votes * expit(member.confidence(rows))[:, None]
 

@@ -155,13 +155,21 @@ class Learner:
         """The classifier's codes for these rows."""
         return predict_codes(self.model, self.classes, take_rows(self._table, rows))
 
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether the classifier has `predict_proba`."""
+        return hasattr(self.model, "predict_proba")
+
+    def probabilities(self, rows: Ints) -> Floats:
+        """The classifier's probabilities, with a column for each class of the training set."""
+        return self.model.predict_proba(take_rows(self._table, rows).copy())
+
     def confidence(self, rows: Ints) -> Floats:
         """Each row's highest probability, or else its highest decision value."""
-        model, X = self.model, take_rows(self._table, rows).copy()
-        if hasattr(model, "predict_proba"):
-            return model.predict_proba(X).max(axis=1)
-        if hasattr(model, "decision_function"):
-            scores = model.decision_function(X)
+        if self.has_probabilities:
+            return np.asfortranarray(self.probabilities(rows)).max(axis=1)  # quicker by columns
+        if hasattr(model := self.model, "decision_function"):
+            scores = model.decision_function(take_rows(self._table, rows).copy())
             return np.abs(scores) if scores.ndim == 1 else scores.max(axis=1)
         raise ValueError(
             f"This method ranks rows by confidence, but {type(model).__name__} has neither "

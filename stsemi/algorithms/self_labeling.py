@@ -167,7 +167,7 @@ class State:
             )
         if not allowed[batch.rows].all() or len(np.unique(batch.rows)) < len(batch.rows):
             raise ValueError(f"{hook}() must return {kind} rows, each once.")
-        if not np.isin(batch.y, range(self.n_classes)).all():
+        if not set(np.ravel(batch.y).tolist()) <= set(range(self.n_classes)):
             raise ValueError(f"{hook}() must return class codes from 0 to {self.n_classes - 1}.")
 
     def _write(self, batch: Batch, start: int) -> None:

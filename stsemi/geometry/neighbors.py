@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from stsemi.arrays import Floats, Ints
+from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.distances import (
     Bounds,
     check_measurable,
@@ -81,12 +81,15 @@ def _nearest(reference: Floats, k: int, queries: Floats) -> tuple[Ints, Floats]:
         positions, distances = pop_smallest(shortlists, k)
         return columns[column[starts[:, None] + positions]], distances
 
-    # A product with many features is only quick for many rows at once.
-    size = max(BLOCK_PAIRS // len(columns), min(32 + X.shape[1] // 4, 256))
-    blocks = split(np.arange(len(X) - len(queries), len(X)), size)
+    blocks = _blocks(np.arange(len(X) - len(queries), len(X)), len(columns), X.shape[1])
     found = map_blocks(search, blocks, pairs=len(queries) * len(columns), stage="nearest rows")
     rows, distances = zip(*found, strict=True)
     return np.concatenate(rows), np.concatenate(distances)
+
+
+def _blocks(rows: Ints, n_columns: int, n_features: int) -> list[Ints]:
+    # A product with many features is only quick for many rows at once.
+    return split(rows, max(BLOCK_PAIRS // n_columns, min(32 + n_features // 4, 256)))
 
 
 def _limit_duplicates(X: Floats, count: int) -> Ints:
@@ -95,6 +98,67 @@ def _limit_duplicates(X: Floats, count: int) -> Ints:
     order = np.argsort(group, kind="stable")
     before = np.arange(len(X)) - np.searchsorted(group[order], group[order])
     return np.sort(order[before < count])
+
+
+def rounding_slack(queries: Floats, squared: Floats | float = 0) -> Floats:
+    """How far any float64 search can move two squared distances of about this size apart."""
+    # The error grows with both rows' squared norms, and |y|² <= 2 |x|² + 2 |x - y|².
+    size = 3 * np.einsum("ij,ij->i", queries, queries) + 2 * squared
+    return (queries.shape[1] + 4) * (2.0**-47 * size + 1e-300)
+
+
+class IncrementalNeighbors:
+    """Each row's `k` nearest rows in a reference set that grows. Both are rows of X.
+
+    If a query's rows were all up to date at one time, only the rows added since are searched.
+    Only the bounds on the distances are used, so the result says for which rows it is certain.
+    """
+
+    def __init__(self, X: Floats, k: int):
+        self._bounds, self._n_features = Bounds(X), X.shape[1]
+        self._slack = self._bounds.slack + self._bounds.squared(np.sqrt(rounding_slack(X)))
+        self._reference = np.empty(0, dtype=np.intp)
+        self._n_searched = np.zeros(len(X), dtype=np.intp)
+        # Indices into `_reference`, and their lower bounds. One more than k shows a tie for last.
+        self._nearest = np.zeros((k + 1, len(X)), dtype=np.intp)
+        self._lower = np.zeros((k + 1, len(X)), dtype=np.float32)
+
+    def set_reference(self, is_reference: Bools) -> None:
+        """Make these rows the reference set. If a row has left it, all searches start again."""
+        if not is_reference[self._reference].all():
+            self._reference, self._n_searched[:] = self._reference[:0], 0
+        is_new = is_reference.copy()
+        is_new[self._reference] = False
+        self._reference = np.concatenate([self._reference, np.flatnonzero(is_new)])
+
+    def query(self, rows: Ints) -> tuple[Ints, Bools]:
+        """The neighbours as (k, rows), nearest first, and where any search finds just these."""
+        searched = self._n_searched[rows]
+        start = searched[0] if (searched == searched[0]).all() else 0
+        if start < len(self._reference):
+            self._update(rows, start)
+        nearest = self._reference[self._nearest[:-1].take(rows, axis=1)]
+        lower = self._lower.take(rows, axis=1)
+        upper = lower[:-1] + self._bounds.slack[nearest] + self._slack[rows]
+        return nearest, (upper < lower[1:]).all(axis=0)
+
+    def _update(self, rows: Ints, start: int) -> None:
+        columns, count = self._reference[start:], len(self._nearest)
+        lower_from = self._bounds.lower_to(columns)
+
+        def search(block: Ints) -> tuple[Ints, NDArray]:
+            nearest, lower = pop_smallest(lower_from(block), count)
+            if not start:
+                return nearest, lower
+            known, known_lower = self._nearest[:, block].T, self._lower[:, block].T
+            best, lower = pop_smallest(np.hstack([known_lower, lower]), count)
+            return np.take_along_axis(np.hstack([known, nearest + start]), best, axis=1), lower
+
+        blocks = _blocks(rows, len(columns), self._n_features)
+        found = map_blocks(search, blocks, pairs=len(rows) * len(columns), stage="nearest rows")
+        for block, (nearest, lower) in zip(blocks, list(found), strict=True):
+            self._nearest[:, block], self._lower[:, block] = nearest.T, lower.T
+        self._n_searched[rows] = len(self._reference)
 
 
 def nearest_vote(reference: Floats, labels: Ints, queries: Floats, k: int) -> Ints:

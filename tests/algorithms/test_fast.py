@@ -8,7 +8,7 @@ from sklearn.datasets import make_blobs
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from stsemi import KNN, SETRED, STDE, STDP, Supervised, TriTraining
+from stsemi import KNN, SETRED, STDE, STDP, CoBagging, SelfTraining, Supervised, TriTraining
 from stsemi.algorithms import _fast
 from stsemi.algorithms._fast import Solution, fill, learner_for
 from stsemi.algorithms.learner import Learner
@@ -36,6 +36,65 @@ def test_knn_on_tied_and_distant_rows(seed, width, offset, k):
     y = np.r_[0, 1, rng.integers(0, 2, 8), [-1] * 20]
     fast, plain = (OneByOne(knn(k)).fit(X, y) for knn in (KNN, PlainKNN))
     assert np.array_equal(fast.transduction_, plain.transduction_)
+
+
+class PlainNeighbors(KNeighborsClassifier):
+    pass
+
+
+KNN_PAIRS = [(KNN, PlainKNN), (KNeighborsClassifier, PlainNeighbors)]
+
+
+def table_with(ties, rng, width):
+    X = rng.normal(size=(150, width))
+    if ties == "grid":
+        return X.round() / 3
+    if ties == "distant":
+        return X + 3e6  # scikit-learn's brute force search then rounds some neighbours out of order
+    n_copies = {"none": 0, "few duplicates": 3, "many duplicates": 70, "near duplicates": 3}[ties]
+    X[:n_copies] = X[len(X) - n_copies :] + (1e-7 if ties == "near duplicates" else 0)
+    return X
+
+
+@pytest.mark.parametrize(
+    "ties", ["none", "grid", "distant", "few duplicates", "many duplicates", "near duplicates"]
+)
+@settings(max_examples=12, deadline=None)
+@given(
+    st.integers(0, 10**6), st.sampled_from([2, 20]), st.integers(1, 5), st.sampled_from(KNN_PAIRS)
+)
+def test_knn_while_the_training_set_changes(ties, seed, width, k, pair):
+    rng = np.random.default_rng(seed)
+    X = table_with(ties, rng, width)
+    fast, plain = (learner_for(knn(k), np.arange(4), X) for knn in pair)
+    rows, codes = rng.choice(150, 4), rng.choice([0, 1, 3], 150)
+    for step in ["add", "add", "relabel", "add", "remove", "add", rng.choice(["move", "clash"])]:
+        if step == "add":
+            rows = np.r_[rows, rng.choice(150, rng.integers(1, 40))]
+        elif step == "remove":
+            rows = rows[len(rows) // 2 :]
+        elif step == "relabel":
+            codes = rng.permutation(codes)
+        labels = rng.permutation(codes[rows]) if step == "clash" else codes[rows]
+        for learner in (fast, plain):
+            learner.set_training_data(rows, labels, X[rows] + (step == "move"))
+        for queries in (np.arange(150), rng.choice(150, 20), rng.choice(150, 2)):
+            assert np.array_equal(fast.predict(queries), plain.predict(queries))
+            assert np.array_equal(fast.probabilities(queries), plain.probabilities(queries))
+
+
+@pytest.mark.parametrize("method", [SelfTraining, SETRED, CoBagging, TriTraining, STDP])
+@pytest.mark.parametrize("pair", KNN_PAIRS)
+def test_knn_without_ties_gives_the_same_fit_without_the_classifier(method, pair, monkeypatch):
+    X, y = make_blobs(200, 20, centers=3, cluster_std=12, random_state=0)
+    y[40:] = -1
+    plain = method(pair[1](3), random_state=0).fit(X, y)
+    monkeypatch.setattr(Learner, "predict", None)
+    monkeypatch.setattr(Learner, "probabilities", None)
+    fast = method(pair[0](3), random_state=0).fit(X, y)
+    assert np.array_equal(fast.transduction_, plain.transduction_)
+    assert np.array_equal(fast.labeled_iter_, plain.labeled_iter_)
+    assert np.array_equal(fast.predict_proba(X + 1), plain.predict_proba(X + 1))
 
 
 class Forgetful(STDP):
