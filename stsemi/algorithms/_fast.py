@@ -239,6 +239,9 @@ class NeighbourLearner(Learner):
         super().set_training_data(rows, codes, features)
         self._is_search_current = False
 
+    def train(self, rows: Ints, codes: Ints) -> None:
+        self.set_training_data(rows, codes)  # a fitted model would not speed up the predictions
+
     def predict(self, rows: Ints) -> Ints:
         if (votes := self._votes(rows)) is None:
             return super().predict(rows)

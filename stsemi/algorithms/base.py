@@ -221,6 +221,17 @@ class Wrapper(SemiSupervisedClassifier):
     def _passes_input_to(self) -> Sequence[BaseEstimator]:
         return () if self._reads_features else [KNN() if self.estimator is None else self.estimator]
 
+    def _report_committee(
+        self, number: int, proposed: Labels, admitted: Labels, members: Sequence[Learner]
+    ) -> None:
+        """`_report_round`, but `estimators_` are only fitted if the observer predicts."""
+
+        def predict(table: Rows) -> NDArray:
+            self.estimators_ = [member.model for member in members]
+            return self._predict(table)
+
+        self._report_round(number, proposed, admitted, [each.labeled for each in members], predict)
+
     def _learner(self, table: Rows, codes: Ints, rng: np.random.RandomState) -> Learner:
         is_matrix = isinstance(table, np.ndarray) and not self._has_raw_input
         has_distances = self._reads_features or (is_matrix and np.isfinite(table).all())

@@ -107,11 +107,6 @@ class CoBagging(Wrapper):
             samples = [_bootstrap(given, codes, rng) for _ in range(self.n_estimators)]
         members = [self._learner(X, codes, rng) for _ in samples]
 
-        def predict(table: Rows) -> NDArray:
-            # A learner may need no fitted model, so they are fitted only for an observer.
-            self.estimators_ = [member.model for member in members]
-            return self._predict(table)
-
         added: list[tuple[Ints, Ints]] = []
         for number in range(self.rounds + 1):
             if number:  # round 0 trains on the bootstrap samples only
@@ -123,9 +118,8 @@ class CoBagging(Wrapper):
                 rounds[rows] = number
             for member, sample in zip(members, samples, strict=True):
                 rows = np.sort(sample)  # in class order, the classes' names would matter
-                member.set_training_data(rows, labels[rows])
-            labeled = [member.labeled for member in members]
-            self._report_round(number, added, added, labeled, predict)
+                member.train(rows, labels[rows])
+            self._report_committee(number, added, added, members)
         self.estimators_ = [member.model for member in members]
         return labels, rounds
 

@@ -121,6 +121,11 @@ class Learner:
         self._rows, self._codes, self._features = data
         self._model = None
 
+    def train(self, rows: Ints, codes: Ints) -> None:
+        """Set the training data and fit, for a committee member whose `model` may be final."""
+        self.set_training_data(rows, codes)
+        self._model = self.model
+
     @property
     def labeled(self) -> tuple[Ints, Ints]:
         """The training set's row numbers and codes."""

@@ -86,18 +86,16 @@ class TriTraining(Wrapper):
             return codes, rounds
 
         learners = [self._learner(X, codes, rng) for _ in range(3)]
-        self.estimators_ = [None] * 3
         predictions = np.empty((3, len(codes)), dtype=np.intp)
 
         def train(member: int, rows: Ints, labels: Ints) -> None:
-            learners[member].set_training_data(rows, labels[rows])
-            self.estimators_[member] = learners[member].model
+            learners[member].train(rows, labels[rows])
             predictions[member] = learners[member].predict(np.arange(len(codes)))
 
         for member in range(3):
             train(member, _bootstrap(given, codes, rng), codes)
         updates = [Update() for _ in range(3)]
-        self._report_round(0, [], [], [learner.labeled for learner in learners])
+        self._report_committee(0, [], [], learners)
         for round_number in count(1):
             before, proposed, admitted = predictions.copy(), [], []
             for member, last_update in enumerate(updates):
@@ -116,10 +114,10 @@ class TriTraining(Wrapper):
                     rounds[added[rounds[added] == NEVER]] = round_number
                     updates[member] = Update(error, size)
                     admitted.append((added, first[added]))
-            labeled = [learner.labeled for learner in learners]
-            self._report_round(round_number, proposed, admitted, labeled)
+            self._report_committee(round_number, proposed, admitted, learners)
             if not admitted:
                 break
+        self.estimators_ = [learner.model for learner in learners]
         return np.where(rounds == 0, codes, winners(predictions, len(self.classes_))), rounds
 
     def _predict(self, X: Rows) -> NDArray:
