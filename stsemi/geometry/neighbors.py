@@ -140,7 +140,7 @@ class IncrementalNeighbors:
         nearest = self._reference[self._nearest[:-1].take(rows, axis=1)]
         lower = self._lower.take(rows, axis=1)
         upper = lower[:-1] + self._bounds.slack[nearest] + self._slack[rows]
-        return nearest, (upper < lower[1:]).all(axis=0)
+        return nearest, np.all(upper < lower[1:], axis=0)
 
     def _update(self, rows: Ints, start: int) -> None:
         columns, count = self._reference[start:], len(self._nearest)
