@@ -11,6 +11,7 @@ from stsemi.algorithms.self_labeling import Batch, State
 from stsemi.algorithms.st_dp import STDP
 from stsemi.arrays import Floats, Ints
 from stsemi.geometry.density import Percent
+from stsemi.geometry.distances import report_progress
 from stsemi.geometry.neighbors import nearest_vote
 
 _DONORS = 3
@@ -34,6 +35,8 @@ class STDE(STDP):
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
         kernel density that needs no setting; see `density_peaks`.
+    approximate : bool, default=False
+        Above 20,000 rows, build an approximate tree, which is faster; see `density_peaks`.
     generations : int, default=20
         The number of trial waves.
     random_state : int, RandomState or None, default=None
@@ -67,10 +70,13 @@ class STDE(STDP):
         estimator: BaseEstimator | None = None,
         *,
         percent: Percent = 2.0,
+        approximate: bool = False,
         generations: int = 20,
         random_state: Seed = None,
     ):
-        super().__init__(estimator, percent=percent, random_state=random_state)
+        super().__init__(
+            estimator, percent=percent, approximate=approximate, random_state=random_state
+        )
         self.generations = generations
 
     def check_parameters(self) -> None:
@@ -96,7 +102,8 @@ class STDE(STDP):
         low, high = batch.X.min(axis=0), batch.X.max(axis=0)
 
         best, best_fitness = batch.X, fitness(batch.X)
-        for _ in range(self.generations):
+        pairs, stage = self.generations * len(batch.y) * len(y_eval), "differential evolution"
+        for generation in range(1, self.generations + 1):
             if best_fitness == len(y_eval):
                 break
             donors = class_members(labeled.y, classes, _three_distinct(sizes[classes], state.rng))
@@ -108,6 +115,7 @@ class STDE(STDP):
             trial[moving] = np.where(state.movable, mutated, x)
             if (trial_fitness := fitness(trial)) > best_fitness:
                 best, best_fitness = trial, trial_fitness
+            report_progress(generation, self.generations, pairs=pairs, stage=stage)
         return batch._replace(X=best)
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_scalar
 
 from stsemi.algorithms.base import Seed
 from stsemi.algorithms.self_labeling import SelfLabeling, State
@@ -28,6 +30,8 @@ class STDP(SelfLabeling):
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
         kernel density that needs no setting; see `density_peaks`.
+    approximate : bool, default=False
+        Above 20,000 rows, build an approximate tree, which is faster; see `density_peaks`.
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.
 
@@ -50,13 +54,16 @@ class STDP(SelfLabeling):
         estimator: BaseEstimator | None = None,
         *,
         percent: Percent = 2.0,
+        approximate: bool = False,
         random_state: Seed = None,
     ):
         super().__init__(estimator, random_state=random_state)
         self.percent = percent
+        self.approximate = approximate
 
     def check_parameters(self) -> None:
         check_percent(self.percent)
+        check_scalar(self.approximate, "approximate", (bool, np.bool_))
 
     def density(self, X: Floats) -> NDArray:
         """Each row's density: the `rho` of `density_peaks`.
@@ -68,7 +75,7 @@ class STDP(SelfLabeling):
         X : ndarray of shape (n_samples, n_features)
             Every training row, labeled or not.
         """
-        return local_density(X, self.percent)
+        return local_density(X, self.percent, self.approximate)
 
     def tree(self, X: Floats) -> Ints:
         """Each row's parent, or -1 for a root: the nearest denser row.
@@ -80,7 +87,7 @@ class STDP(SelfLabeling):
         X : ndarray of shape (n_samples, n_features)
             Every training row, labeled or not.
         """
-        return nearest_denser(X, self.density(X))
+        return nearest_denser(X, self.density(X), self.approximate)
 
     def select(self, state: State) -> Iterable[Ints]:
         return waves(self.tree(state.X), state.y != UNLABELED)

@@ -36,6 +36,8 @@ class STDPCEW(STDP):
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
         kernel density that needs no setting; see `density_peaks`.
+    approximate : bool, default=False
+        Above 20,000 rows, build an approximate tree, which is faster; see `density_peaks`.
     alpha : float, default=0.05
         The level of the test; z is the normal quantile at 1 - alpha / 2.
     accept : {"left", "two-sided", "not-right", "negative"}, default="left"
@@ -63,11 +65,14 @@ class STDPCEW(STDP):
         estimator: BaseEstimator | None = None,
         *,
         percent: Percent = 2.0,
+        approximate: bool = False,
         alpha: float = 0.05,
         accept: str = "left",
         random_state: Seed = None,
     ):
-        super().__init__(estimator, percent=percent, random_state=random_state)
+        super().__init__(
+            estimator, percent=percent, approximate=approximate, random_state=random_state
+        )
         self.alpha = alpha
         self.accept = accept
 

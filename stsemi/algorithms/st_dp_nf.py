@@ -31,6 +31,8 @@ class STDPNF(STDP):
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
         kernel density that needs no setting; see `density_peaks`.
+    approximate : bool, default=False
+        Above 20,000 rows, build an approximate tree, which is faster; see `density_peaks`.
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.
 

@@ -36,6 +36,8 @@ class STDPSEG(STDP):
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
         kernel density that needs no setting; see `density_peaks`.
+    approximate : bool, default=False
+        Above 20,000 rows, build an approximate tree, which is faster; see `density_peaks`.
     semi_supervised : bool, default=True
         False gives the control: the base classifier on the given rows and, for the same
         `random_state`, the same examples of them, with no unlabeled row.
@@ -77,10 +79,13 @@ class STDPSEG(STDP):
         estimator: BaseEstimator | None = None,
         *,
         percent: Percent = 2.0,
+        approximate: bool = False,
         semi_supervised: bool = True,
         random_state: Seed = None,
     ):
-        super().__init__(estimator, percent=percent, random_state=random_state)
+        super().__init__(
+            estimator, percent=percent, approximate=approximate, random_state=random_state
+        )
         self.semi_supervised = semi_supervised
 
     def check_parameters(self) -> None:

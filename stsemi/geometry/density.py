@@ -4,6 +4,7 @@
 row. `waves` gives the order in which ST-DP traverses the resulting tree.
 """
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,10 +17,11 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import rankdata
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_scalar
 
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.errors import InputError
+from stsemi.geometry.approximate import InvertedFile, estimate_closer, sample_rows
 from stsemi.geometry.distances import (
     TILE_COLUMNS,
     TILE_ROWS,
@@ -38,15 +40,20 @@ from stsemi.geometry.distances import (
 Percent = float | Literal["auto"]
 
 #: The cutoff comes from `pdist` up to DIRECT_ROWS, and from a sample of pairs above EXACT_ROWS.
+#: Up to EXACT_ROWS, `approximate` would save no time, and is ignored.
 DIRECT_ROWS = 400
 EXACT_ROWS = 20_000
 SAMPLED_PAIRS = 1_000_000
+SAMPLED_ROWS = 10_000
 BRACKET_DEVIATIONS = 4.0
+#: From so many rows, an exact run suggests `approximate`.
+SLOW_ROWS = 200_000
 #: With so few features and so many rows, a k-d tree finds most parents among SHORTLIST neighbours.
 SPATIAL_FEATURES = 5
 SPATIAL_ROWS = 4000
 SHORTLIST = 10
 _SHORTLIST_BLOCK = 4096
+_CLUSTER_SEARCH_BLOCK = 16_384
 _NO_ROW = np.iinfo(np.intp).max
 _BLOCK_ROWS = 64
 #: A column whose range is below this share of its values varies by rounding alone.
@@ -55,6 +62,8 @@ _ROUNDING = 1e-15
 _NEGLIGIBLE = -60.0
 #: Logarithms that agree to this many decimals tie, so that rounding does not order them.
 _DECIMALS = 8
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +90,9 @@ class DensityTree:
     parent: Ints
 
 
-def density_peaks(X: ArrayLike, percent: Percent = 2.0) -> DensityTree:
+def density_peaks(
+    X: ArrayLike, percent: Percent = 2.0, *, approximate: bool = False
+) -> DensityTree:
     """Link each row to its nearest denser row, which joins all rows in one tree.
 
     Rows are ranked by density, highest first. Ties in density and in distance go to the earlier
@@ -98,6 +109,11 @@ def density_peaks(X: ArrayLike, percent: Percent = 2.0) -> DensityTree:
         "auto" needs no cutoff: the density is Wang and Xu's sum of Gaussian kernels, over the
         p columns that vary, each in units of its standard deviation. For n rows the bandwidth
         is (4 / ((p + 2) n)) ** (1 / (p + 4)).
+    approximate : bool, default=False
+        Much faster for very many rows. Densities are estimated from a fixed random sample of
+        10,000 rows, and a row's parent is the nearest denser row in the 32 nearest of about √n
+        k-means clusters or, if they have none, among all rows. The result is still one tree,
+        and the same in every run. Up to 20,000 rows, this option has no effect.
 
     Returns
     -------
@@ -106,8 +122,8 @@ def density_peaks(X: ArrayLike, percent: Percent = 2.0) -> DensityTree:
 
     Notes
     -----
-    Memory is linear in the rows. Given the cutoff, the result is that of comparing all rows by
-    direct differences. Large inputs use as many threads as the BLAS is allowed (see
+    Memory is linear in the rows. Given the cutoff, the exact result is that of comparing all rows
+    by direct differences. Large inputs use as many threads as the BLAS is allowed (see
     `threadpoolctl`), which never changes the result.
 
     References
@@ -130,7 +146,8 @@ def density_peaks(X: ArrayLike, percent: Percent = 2.0) -> DensityTree:
     array([ 1, -1,  1,  2,  3])
     """
     checked = check_percent(percent)
-    return build_tree(_pairs(X), checked)
+    check_scalar(approximate, "approximate", (bool, np.bool_))
+    return build_tree(_pairs(X), checked, approximate)
 
 
 def check_percent(percent: object) -> Percent:
@@ -144,17 +161,17 @@ def check_percent(percent: object) -> Percent:
     return float(percent)
 
 
-def local_density(X: Floats, percent: Percent) -> Ints:
+def local_density(X: Floats, percent: Percent, approximate: bool = False) -> Ints:
     """The `rho` of `density_peaks`."""
-    return _density(_pairs(X), percent)[1]
+    return _density(_pairs(X), percent, approximate)[1]
 
 
-def nearest_denser(X: Floats, density: ArrayLike) -> Ints:
+def nearest_denser(X: Floats, density: ArrayLike, approximate: bool = False) -> Ints:
     """The `parent` of `density_peaks` under any density. Duplicates count as the first of them."""
     density = np.asarray(density, dtype=float)
     if density.shape != (len(X),) or np.isnan(density).any():
         raise ValueError(f"A density must be one number for each of the {len(X)} rows.")
-    return find_parents(_pairs(X), density)[0]
+    return find_parents(_pairs(X), density, approximate)[0]
 
 
 def _pairs(X: ArrayLike) -> Pairs:
@@ -164,17 +181,26 @@ def _pairs(X: ArrayLike) -> Pairs:
     return Pairs(points, spatial=n_features <= SPATIAL_FEATURES and n_rows >= SPATIAL_ROWS)
 
 
-def build_tree(pairs: Pairs, percent: Percent) -> DensityTree:
+def build_tree(pairs: Pairs, percent: Percent, approximate: bool = False) -> DensityTree:
     """Do the work of `density_peaks`, once the input is checked and the path is chosen."""
-    cutoff, rho = _density(pairs, percent)
-    parent, delta = find_parents(pairs, rho)
+    cutoff, rho = _density(pairs, percent, approximate)
+    parent, delta = find_parents(pairs, rho, approximate)
     return DensityTree(cutoff, rho, delta, parent)
 
 
-def _density(pairs: Pairs, percent: Percent) -> tuple[float, Ints]:
+def _density(pairs: Pairs, percent: Percent, approximate: bool) -> tuple[float, Ints]:
+    n_rows = len(pairs.X)
+    if not approximate and n_rows >= SLOW_ROWS:
+        _log.warning(
+            f"Exact density peaks are slow for {n_rows:,} rows. "
+            "ST-DP, its variants and density_peaks are much faster with approximate=True."
+        )
+    sampled = approximate and n_rows > EXACT_ROWS
     if percent == "auto":
-        return kernel_ranks(pairs.X)
+        return kernel_ranks(pairs.X, sampled)
     cutoff = find_cutoff(pairs, percent)
+    if sampled and cutoff > 0:
+        return cutoff, estimate_closer(pairs, cutoff, sample_rows(n_rows, SAMPLED_ROWS))
     return cutoff, _count_closer(pairs, cutoff)
 
 
@@ -262,7 +288,9 @@ def _smallest_positive(pairs: Pairs) -> float:
     return found if found < np.inf else 0.0
 
 
-def find_parents(pairs: Pairs, rho: Ints | Floats) -> tuple[Ints, Floats]:
+def find_parents(
+    pairs: Pairs, rho: Ints | Floats, approximate: bool = False
+) -> tuple[Ints, Floats]:
     """Each row's parent and the distance to it. Rows rank by `rho`, then by row order."""
     X = pairs.X
     first, group = distinct_rows(X)
@@ -273,6 +301,8 @@ def find_parents(pairs: Pairs, rho: Ints | Floats) -> tuple[Ints, Floats]:
 
     if pairs.spatial and len(ranked) > SHORTLIST:
         _search_shortlists(X, ranked, parent, delta)
+    if approximate and len(ranked) > EXACT_ROWS:
+        _search_clusters(X, pairs.bounds, ranked, parent, delta)
     _search_all(X, pairs.bounds, ranked, parent, delta)
 
     original = first[group]
@@ -306,41 +336,59 @@ def _search_shortlists(X: Floats, ranked: Ints, parent: Ints, delta: Floats) -> 
     list(map_blocks(search, blocks, pairs=len(ranked) ** 2 // 2, stage="neighbours"))
 
 
-def _search_all(X: Floats, bounds: Bounds, ranked: Ints, parent: Ints, delta: Floats) -> None:
-    """Fill in the rows that have no parent yet, by comparing each with every row above it."""
+def _search_clusters(X: Floats, bounds: Bounds, ranked: Ints, parent: Ints, delta: Floats) -> None:
+    """Give each row that has no parent yet the nearest row above it in the clusters near it."""
+    index = InvertedFile(X[ranked])
 
     def search(ranks: Ints) -> None:
-        block = ranked[ranks]
-        for start in range(0, ranks[-1], TILE_COLUMNS):
-            stop = min(start + TILE_COLUMNS, ranks[-1])
-            columns = ranked[start:stop]
-            lower = bounds.lower(block, columns)
-            if stop > ranks[0]:
-                overlap = max(start, ranks[0])
-                not_above = np.arange(overlap, stop) >= ranks[:, None]
-                np.copyto(lower[:, overlap - start :], np.inf, where=not_above)
+        for near, members in index.candidates(ranks):
+            for part in split(near, 2 * TILE_ROWS):
+                _search_among(X, bounds, ranked, part, members, parent, delta)
 
-            closest = lower.argmin(axis=1)
-            least = lower[np.arange(len(block)), closest]
-            candidates = np.flatnonzero(least <= bounds.squared(delta[block]))
-            rows = block[candidates]
-            best = np.minimum(delta[rows], paired_distances(X, rows, columns[closest[candidates]]))
-            cells = np.flatnonzero(lower[candidates] <= bounds.squared(best)[:, None])
-            distances = tile_distances(X, rows, columns, cells)
-            row, column = np.divmod(cells, len(columns))
+    blocks = split(np.flatnonzero(parent[ranked] == _NO_ROW), _CLUSTER_SEARCH_BLOCK)
+    list(map_blocks(search, blocks, pairs=len(ranked) ** 2 // 2, stage="parents"))
 
-            np.minimum.at(best, row, distances)
-            parent[rows[best < delta[rows]]] = _NO_ROW
-            delta[rows] = best
-            tied = distances == best[row]
-            np.minimum.at(parent, rows[row[tied]], columns[column[tied]])
+
+def _search_all(X: Floats, bounds: Bounds, ranked: Ints, parent: Ints, delta: Floats) -> None:
+    """Fill in the rows that have no parent yet, by comparing each with every row above it."""
+    every_rank = np.arange(len(ranked))
+
+    def search(ranks: Ints) -> None:
+        _search_among(X, bounds, ranked, ranks, every_rank, parent, delta)
 
     remaining = np.flatnonzero(parent[ranked] == _NO_ROW)[1:]  # the top row has no parent
     blocks = split(remaining, TILE_ROWS)
     list(map_blocks(search, blocks, pairs=int(remaining.sum()), stage="parents"))
 
 
-def kernel_ranks(X: Floats) -> tuple[float, Ints]:
+def _search_among(
+    X: Floats, bounds: Bounds, ranked: Ints, ranks: Ints, others: Ints, parent: Ints, delta: Floats
+) -> None:
+    """Update the parents of the rows at `ranks` with the higher rows at `others`. Both ascend."""
+    block = ranked[ranks]
+    for above in split(others[: others.searchsorted(ranks[-1])], TILE_COLUMNS):
+        columns = ranked[above]
+        lower = bounds.lower(block, columns)
+        overlap = above.searchsorted(ranks[0])
+        np.copyto(lower[:, overlap:], np.inf, where=above[overlap:] >= ranks[:, None])
+
+        closest = lower.argmin(axis=1)
+        least = lower[np.arange(len(block)), closest]
+        candidates = np.flatnonzero(least <= bounds.squared(delta[block]))
+        rows = block[candidates]
+        best = np.minimum(delta[rows], paired_distances(X, rows, columns[closest[candidates]]))
+        cells = np.flatnonzero(lower[candidates] <= bounds.squared(best)[:, None])
+        distances = tile_distances(X, rows, columns, cells)
+        row, column = np.divmod(cells, len(columns))
+
+        np.minimum.at(best, row, distances)
+        parent[rows[best < delta[rows]]] = _NO_ROW
+        delta[rows] = best
+        tied = distances == best[row]
+        np.minimum.at(parent, rows[row[tied]], columns[column[tied]])
+
+
+def kernel_ranks(X: Floats, sampled: bool = False) -> tuple[float, Ints]:
     """The bandwidth in standard deviations, and for each row how many are less dense."""
     Z = _standardized(X)
     n_rows, n_features = Z.shape
@@ -351,7 +399,10 @@ def kernel_ranks(X: Floats) -> tuple[float, Ints]:
 
     first, group = distinct_rows(Z)
     duplicates = np.bincount(group)
-    others = _log_kernel_sums(Z[first] / bandwidth, duplicates)
+    counted = group[sample_rows(n_rows, SAMPLED_ROWS)] if sampled else group
+    weights = np.bincount(counted, minlength=len(first)) * (n_rows / len(counted))
+    weights[:2] = weights[:2].clip(min=1)  # no row's sum is empty, even if the sample is all equal
+    others = _log_kernel_sums(Z[first] / bandwidth, weights)
     # A row's own term is the same for all, and in many dimensions would dominate the sum.
     with np.errstate(divide="ignore"):
         total = np.logaddexp(others, np.log(duplicates - 1))
@@ -369,23 +420,26 @@ def _standardized(X: Floats) -> Floats:
     return (Z - Z.mean(axis=0)) / Z.std(axis=0, ddof=1) if varies.any() else Z
 
 
-def _log_kernel_sums(Z: Floats, weights: Ints) -> Floats:
+def _log_kernel_sums(Z: Floats, weights: Floats) -> Floats:
     """For each row i, the logarithm of the sum over j ≠ i of weights[j] exp(-|Z[i] - Z[j]|²/2)."""
     half_norms = np.einsum("ij,ij->i", Z, Z) / 2
-    offsets = np.log(weights) - half_norms
+    columns = np.flatnonzero(weights)
+    others, offsets = Z[columns], np.log(weights[columns]) - half_norms[columns]
 
     def log_sums(rows: Ints) -> Floats:
         # In place, which is several times faster than scipy's logsumexp.
-        terms = Z[rows] @ Z.T
+        terms = Z[rows] @ others.T
         terms += offsets
-        terms[np.arange(len(rows)), rows] = -np.inf
+        own = np.flatnonzero(weights[rows])
+        terms[own, columns.searchsorted(rows[own])] = -np.inf
         largest = terms.max(axis=1)
         terms -= largest[:, None]
         np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
         return np.log(terms.sum(axis=1)) + largest - half_norms[rows]
 
     blocks = split(np.arange(len(Z)), _BLOCK_ROWS)
-    return np.concatenate(list(map_blocks(log_sums, blocks, pairs=len(Z) ** 2, stage="density")))
+    sums = map_blocks(log_sums, blocks, pairs=len(Z) * len(columns), stage="density")
+    return np.concatenate(list(sums))
 
 
 def _count_closer(pairs: Pairs, cutoff: float) -> Ints:
