@@ -189,19 +189,20 @@ def build_tree(pairs: Pairs, percent: Percent, approximate: bool = False) -> Den
 
 
 def _density(pairs: Pairs, percent: Percent, approximate: bool) -> tuple[float, Ints]:
-    n_rows = len(pairs.X)
+    n_rows, stage = len(pairs.X), "density"
     if not approximate and n_rows >= SLOW_ROWS:
         _log.warning(
             f"Exact density peaks are slow for {n_rows:,} rows. "
             "ST-DP, its variants and density_peaks are much faster with approximate=True."
         )
+        stage += " (approximate=True is faster)"  # the commands show only the latest message
     sampled = approximate and n_rows > EXACT_ROWS
     if percent == "auto":
-        return kernel_ranks(pairs.X, sampled)
+        return kernel_ranks(pairs.X, sampled, stage)
     cutoff = find_cutoff(pairs, percent)
     if sampled and cutoff > 0:
         return cutoff, estimate_closer(pairs, cutoff, sample_rows(n_rows, SAMPLED_ROWS))
-    return cutoff, _count_closer(pairs, cutoff)
+    return cutoff, _count_closer(pairs, cutoff, stage)
 
 
 def find_cutoff(pairs: Pairs, percent: float) -> float:
@@ -388,7 +389,7 @@ def _search_among(
         np.minimum.at(parent, rows[row[tied]], columns[column[tied]])
 
 
-def kernel_ranks(X: Floats, sampled: bool = False) -> tuple[float, Ints]:
+def kernel_ranks(X: Floats, sampled: bool = False, stage: str = "density") -> tuple[float, Ints]:
     """The bandwidth in standard deviations, and for each row how many are less dense."""
     Z = _standardized(X)
     n_rows, n_features = Z.shape
@@ -402,7 +403,7 @@ def kernel_ranks(X: Floats, sampled: bool = False) -> tuple[float, Ints]:
     counted = group[sample_rows(n_rows, SAMPLED_ROWS)] if sampled else group
     weights = np.bincount(counted, minlength=len(first)) * (n_rows / len(counted))
     weights[:2] = weights[:2].clip(min=1)  # no row's sum is empty, even if the sample is all equal
-    others = _log_kernel_sums(Z[first] / bandwidth, weights)
+    others = _log_kernel_sums(Z[first] / bandwidth, weights, stage)
     # A row's own term is the same for all, and in many dimensions would dominate the sum.
     with np.errstate(divide="ignore"):
         total = np.logaddexp(others, np.log(duplicates - 1))
@@ -420,7 +421,7 @@ def _standardized(X: Floats) -> Floats:
     return (Z - Z.mean(axis=0)) / Z.std(axis=0, ddof=1) if varies.any() else Z
 
 
-def _log_kernel_sums(Z: Floats, weights: Floats) -> Floats:
+def _log_kernel_sums(Z: Floats, weights: Floats, stage: str) -> Floats:
     """For each row i, the logarithm of the sum over j ≠ i of weights[j] exp(-|Z[i] - Z[j]|²/2)."""
     half_norms = np.einsum("ij,ij->i", Z, Z) / 2
     columns = np.flatnonzero(weights)
@@ -438,11 +439,11 @@ def _log_kernel_sums(Z: Floats, weights: Floats) -> Floats:
         return np.log(terms.sum(axis=1)) + largest - half_norms[rows]
 
     blocks = split(np.arange(len(Z)), _BLOCK_ROWS)
-    sums = map_blocks(log_sums, blocks, pairs=len(Z) * len(columns), stage="density")
+    sums = map_blocks(log_sums, blocks, pairs=len(Z) * len(columns), stage=stage)
     return np.concatenate(list(sums))
 
 
-def _count_closer(pairs: Pairs, cutoff: float) -> Ints:
+def _count_closer(pairs: Pairs, cutoff: float, stage: str) -> Ints:
     def summarize(strip: Iterator[Tile]) -> list[tuple[Ints, np.ndarray]]:
         counts = []
         for rows, columns, closer, cells, distances in strip:
@@ -454,7 +455,7 @@ def _count_closer(pairs: Pairs, cutoff: float) -> Ints:
 
     rho = np.zeros(len(pairs.X), dtype=np.intp)
     if cutoff > 0:
-        for counts in pairs.scan(cutoff, cutoff, summarize, "density"):
+        for counts in pairs.scan(cutoff, cutoff, summarize, stage):
             for rows, count in counts:
                 rho[rows] += count
     return rho

@@ -93,8 +93,11 @@ def test_only_a_long_exact_run_suggests_the_option(monkeypatch, caplog):
     density_peaks(normal(49))
     density_peaks(normal(50), approximate=True)
     assert not caplog.messages
-    density_peaks(normal(50))
-    assert "approximate=True" in caplog.text
+    monkeypatch.setattr(distances, "PROGRESS_FROM", 0)
+    with caplog.at_level(logging.INFO):
+        density_peaks(normal(50))
+    assert "much faster with approximate=True" in caplog.text
+    assert "density (approximate=True is faster): 100%" in caplog.messages
 
 
 @pytest.mark.parametrize("method", [STDP, STDPCEW, STDE, STDPNF, STDPSEG])
