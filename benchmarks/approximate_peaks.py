@@ -23,6 +23,13 @@ from stsemi.geometry.density import DensityTree
 Result = TypeVar("Result")
 
 CHECKED_ROWS = 1000
+FASTDP_README = {
+    "num_neighbors": 20,
+    "window": 50,
+    "nndes_start": 0.2,
+    "maxiter": 30,
+    "endcond": 0.001,
+}
 
 
 def timed(name: str, work: Callable[[], Result]) -> Result:
@@ -76,6 +83,7 @@ def main() -> None:
         from fastdp import fastdp
 
         timed("FastDP with its defaults", lambda: fastdp(X, 3))
+        timed("FastDP as in its README", lambda: fastdp(X, 3, **FASTDP_README))
     if args.accuracy:
         # `gaussians` hides most labels, so its draws are repeated here.
         random = np.random.default_rng(0)
