@@ -43,6 +43,7 @@ class Round(NamedTuple):
     #: The current training set.
     labeled: Labels
     #: Predicts with the current model. Like the arrays, it is valid until the observer returns.
+    #: It is the same in every round of a fit.
     predict: Callable[[Any], NDArray]
     #: The pseudo-labels that `revise` removed.
     withdrawn: Labels = ()
@@ -221,16 +222,21 @@ class Wrapper(SemiSupervisedClassifier):
     def _passes_input_to(self) -> Sequence[BaseEstimator]:
         return () if self._reads_features else [KNN() if self.estimator is None else self.estimator]
 
-    def _report_committee(
-        self, number: int, proposed: Labels, admitted: Labels, members: Sequence[Learner]
-    ) -> None:
-        """`_report_round`, but `estimators_` are only fitted if the observer predicts."""
+    def _round_reporter(self, members: Sequence[Learner]) -> Callable[[int, Labels, Labels], None]:
+        """`_report_round` for one fit of a committee. Members are fitted if the observer predicts.
+
+        Every round has the same `predict`, by which an observer tells one fit from another.
+        """
 
         def predict(table: Rows) -> NDArray:
             self.estimators_ = [member.model for member in members]
             return self._predict(table)
 
-        self._report_round(number, proposed, admitted, [each.labeled for each in members], predict)
+        def report(number: int, proposed: Labels, admitted: Labels) -> None:
+            labeled = [member.labeled for member in members]
+            self._report_round(number, proposed, admitted, labeled, predict)
+
+        return report
 
     def _learner(self, table: Rows, codes: Ints, rng: np.random.RandomState) -> Learner:
         is_matrix = isinstance(table, np.ndarray) and not self._has_raw_input

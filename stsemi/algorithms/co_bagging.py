@@ -106,6 +106,7 @@ class CoBagging(Wrapper):
         if len(given) < len(codes):
             samples = [_bootstrap(given, codes, rng) for _ in range(self.n_estimators)]
         members = [self._learner(X, codes, rng) for _ in samples]
+        report_round = self._round_reporter(members)
 
         added: list[tuple[Ints, Ints]] = []
         for number in range(self.rounds + 1):
@@ -119,7 +120,7 @@ class CoBagging(Wrapper):
             for member, sample in zip(members, samples, strict=True):
                 rows = np.sort(sample)  # in class order, the classes' names would matter
                 member.train(rows, labels[rows])
-            self._report_committee(number, added, added, members)
+            report_round(number, added, added)
         self.estimators_ = [member.model for member in members]
         return labels, rounds
 

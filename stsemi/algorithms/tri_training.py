@@ -95,7 +95,8 @@ class TriTraining(Wrapper):
         for member in range(3):
             train(member, _bootstrap(given, codes, rng), codes)
         updates = [Update() for _ in range(3)]
-        self._report_committee(0, [], [], learners)
+        report_round = self._round_reporter(learners)
+        report_round(0, [], [])
         for round_number in count(1):
             before, proposed, admitted = predictions.copy(), [], []
             for member, last_update in enumerate(updates):
@@ -114,7 +115,7 @@ class TriTraining(Wrapper):
                     rounds[added[rounds[added] == NEVER]] = round_number
                     updates[member] = Update(error, size)
                     admitted.append((added, first[added]))
-            self._report_committee(round_number, proposed, admitted, learners)
+            report_round(round_number, proposed, admitted)
             if not admitted:
                 break
         self.estimators_ = [learner.model for learner in learners]

@@ -358,7 +358,8 @@ def test_a_sample_of_the_league_is_reproduced(monkeypatch):
         monkeypatch.setattr(api, "make_plan", sampled_plan)
         new = stsemi.run({"extends": "league", **keys}, verbose=False).folds.set_index(FIT)
         assert len(new) == len(league.names(f"{column}s"))
-        columns = ["split", "n_correct", "kappa", "transductive_accuracy", "pseudo_labeled"]
+        columns = ["split", "n_correct", "kappa", "transductive_accuracy"]
+        columns += ["pseudo_labeled", "pseudo_accuracy"]
         pd.testing.assert_frame_equal(new[columns], stored.loc[new.index, columns])
 
     check_one_fit_of_each("algorithm", datasets=["bupa", "glass", "newthyroid"])

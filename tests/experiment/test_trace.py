@@ -11,7 +11,16 @@ from sklearn.datasets import make_blobs
 from sklearn.dummy import DummyClassifier
 from sklearn.semi_supervised import SelfTrainingClassifier
 
-from stsemi import STDP, STDPCEW, CoForest, Democratic, SelfLabeling, Supervised, TriTraining
+from stsemi import (
+    STDP,
+    STDPCEW,
+    CoBagging,
+    CoForest,
+    Democratic,
+    SelfLabeling,
+    Supervised,
+    TriTraining,
+)
 from stsemi.algorithms.knn import KNN
 from stsemi.data.dataset import Dataset
 from stsemi.data.protocol import Protocol
@@ -97,7 +106,7 @@ class Dice(KNN):
 
 @pytest.mark.parametrize("protocol", [INDUCTIVE, DRAWS])
 @pytest.mark.parametrize(
-    "model", [STDPCEW(), TriTraining(), CoForest(), Democratic(), STDP(Dice())]
+    "model", [STDPCEW(), TriTraining(), CoBagging(rounds=2), CoForest(), Democratic(), STDP(Dice())]
 )
 def test_tracing_changes_nothing_and_ends_at_the_score(model, protocol):
     traced, plain = fit(model, protocol), fit(model, protocol, trace=False)
