@@ -231,8 +231,8 @@ class NeighbourLearner(Learner):
     """
 
     has_probabilities = True
-    #: False once the classifier had to repeat a search, as such data will have more ties.
-    _search_pays = True
+    #: False once a search had to be left to the classifier, as such data will have more ties.
+    _use_search = True
     _is_search_current = False
 
     def set_training_data(self, rows: Ints, codes: Ints, features: Floats | None = None) -> None:
@@ -269,10 +269,10 @@ class NeighbourLearner(Learner):
         if len(rows) <= _FEW_ROWS:
             return self._exact_votes(rows)
         is_tree_faster = min(len(rows), n_labeled) > _TREE_FROM * 2**n_features
-        if is_tree_faster or k > _MAX_NEIGHBOURS or not self._search_pays:
+        if is_tree_faster or k > _MAX_NEIGHBOURS or not self._use_search:
             return None
         votes = self._searched_votes(rows)
-        self._search_pays = votes is not None
+        self._use_search = votes is not None
         return votes
 
     def _searched_votes(self, rows: Ints) -> Ints | None:

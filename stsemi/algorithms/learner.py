@@ -172,7 +172,7 @@ class Learner:
     def confidence(self, rows: Ints) -> Floats:
         """Each row's highest probability, or else its highest decision value."""
         if self.has_probabilities:
-            return np.asfortranarray(self.probabilities(rows)).max(axis=1)  # quicker by columns
+            return np.asfortranarray(self.probabilities(rows)).max(axis=1)  # faster in column order
         if hasattr(model := self.model, "decision_function"):
             scores = model.decision_function(take_rows(self._table, rows).copy())
             return np.abs(scores) if scores.ndim == 1 else scores.max(axis=1)

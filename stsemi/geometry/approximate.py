@@ -36,7 +36,7 @@ def sample_rows(n_rows: int, size: int) -> Ints:
 def estimate_closer(pairs: Pairs, cutoff: float, sample: Ints) -> Ints:
     """For each row, how many others are closer than `cutoff`, scaled up from the `sample`."""
     X, bounds = pairs.X, pairs.bounds
-    # A tile is as loose as its loosest column, so outliers are kept together.
+    # A tile takes the largest error bound of its columns, so outliers are kept together.
     parts = split(sample[np.argsort(bounds.slack[sample])], TILE_COLUMNS)
     tiles = [(part, bounds.lower_to(part), bounds.slack[part].max()) for part in parts]
     ceiling = bounds.squared(cutoff)
@@ -53,7 +53,7 @@ def estimate_closer(pairs: Pairs, cutoff: float, sample: Ints) -> Ints:
 
     blocks = split(np.arange(len(X)), TILE_ROWS)
     counted = map_blocks(count, blocks, pairs=len(X) * len(sample), stage="density")
-    # Less one for the row itself.
+    # Subtract one for the row itself.
     return (np.concatenate(list(counted)) * len(X) // len(sample) - 1).clip(min=0)
 
 
