@@ -23,7 +23,7 @@ from stsemi.experiment.store import Store
 from stsemi.experiment.workers.process import Process
 from stsemi.experiment.write_results import fit_times, write_results
 from stsemi.files import temporary_folder, write_text
-from stsemi.papers.published import with_published
+from stsemi.papers.published import add_published_values
 from stsemi.report.document import TextTable
 from stsemi.report.latex import document
 from stsemi.report.render import render
@@ -197,7 +197,7 @@ def run_experiment(
 
         # 4. Write all files to a staging folder, so that a failure leaves the old ones complete.
         staging = stack.enter_context(temporary_folder())
-        files = with_published(write_results(staging, plan, runner.results, runner.errors))
+        files = add_published_values(write_results(staging, plan, runner.results, runner.errors))
         tables = write_tables_and_figures(files) if out else []
         if tracebacks := runner.tracebacks():
             write_text(staging / TRACEBACKS, tracebacks)

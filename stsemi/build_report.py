@@ -12,7 +12,7 @@ from stsemi.data.catalog import NAMES, describe, load_dataset
 from stsemi.errors import InputError
 from stsemi.experiment.join import combine, coverage_notes, left_out_notes
 from stsemi.experiment.result_files import ResultFiles, find_results
-from stsemi.papers.published import CONFIGS, WU_TABLES, PaperRuns, with_published
+from stsemi.papers.published import CONFIGS, WU_TABLES, PaperRuns, add_published_values
 from stsemi.papers.verdicts import Assessment, document
 from stsemi.report.chapters import experiment_chapter
 from stsemi.report.data_figures import Layout, map_figure, project, tree_figure
@@ -41,7 +41,7 @@ def build_report(
     read, found, problems = [], [], []
     for folder in folders:
         try:
-            read.append(with_published(read_experiment(folder)))
+            read.append(add_published_values(read_experiment(folder)))
         except InputError as error:
             problems.append(str(error))
     read, errors = combine(read, others, algorithms)

@@ -16,7 +16,7 @@ from stsemi.experiment.join import coverage_notes, join, left_out_notes, result_
 from stsemi.experiment.metrics import TIME
 from stsemi.experiment.result_files import CELL, ResultFiles
 from stsemi.files import InputFile
-from stsemi.papers.published import with_published
+from stsemi.papers.published import add_published_values
 from stsemi.report.document import Section
 from stsemi.report.experiment import comparisons, read_experiment, value_label, with_metrics
 from stsemi.report.extra_tables import failures, gain_tables, tuning_tables
@@ -470,4 +470,4 @@ def read_results(folder: str | Path) -> Results:
     from stsemi.experiment.result_folder import protected_files
 
     folder = result_folder(folder)
-    return Results(with_published(read_experiment(folder)), protected_files([folder]))
+    return Results(add_published_values(read_experiment(folder)), protected_files([folder]))

@@ -12,7 +12,7 @@ from stsemi.experiment import runner
 from stsemi.experiment.metrics import METRICS
 from stsemi.experiment.result_files import CELL, FOLD_COLUMNS, read_result_files, write_csv
 from stsemi.experiment.workers import process
-from stsemi.papers.published import with_published
+from stsemi.papers.published import add_published_values
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -119,7 +119,7 @@ def write_experiment(
         "failed": failed,
     }
     (folder / "manifest.json").write_text(json.dumps(manifest))
-    return with_published(read_result_files(folder))
+    return add_published_values(read_result_files(folder))
 
 
 @pytest.fixture

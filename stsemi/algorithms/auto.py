@@ -17,7 +17,7 @@ from sklearn.utils import (
     gen_batches,
 )
 
-from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, given_rounds
+from stsemi.algorithms.base import Seed, SemiSupervisedClassifier, initial_labeled_iter
 from stsemi.algorithms.ensemble.features import FOLDS, FeatureTransformer, TrainingData
 from stsemi.algorithms.ensemble.members import select_members
 from stsemi.algorithms.ensemble.stacking import Stacker, fit_stacker
@@ -210,7 +210,7 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         )
 
         # Label the unlabeled rows.
-        filled, rounds = codes.copy(), given_rounds(codes)
+        filled, rounds = codes.copy(), initial_labeled_iter(codes)
         rounds[learned_from] = 1
         self.confidence_, self.unreached_ = np.ones(len(codes)), np.zeros(len(codes), dtype=bool)
         for chunk, standardized, probabilities in chain(first, chunks):

@@ -262,7 +262,7 @@ def base_has(method: str) -> Callable[[Wrapper], bool]:
     )
 
 
-def given_rounds(codes: Ints) -> Ints:
+def initial_labeled_iter(codes: Ints) -> Ints:
     """`labeled_iter_` before any row is pseudo-labeled."""
     return np.where(codes == UNLABELED, NEVER, 0)
 

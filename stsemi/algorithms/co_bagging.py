@@ -15,7 +15,7 @@ from stsemi.algorithms.base import (
     base_has,
     class_quotas,
     first_of_each_class,
-    given_rounds,
+    initial_labeled_iter,
 )
 from stsemi.algorithms.learner import Learner, member_predictions
 from stsemi.arrays import Floats, Ints, Rows
@@ -99,7 +99,7 @@ class CoBagging(Wrapper):
         check_scalar(self.pool_size, "pool_size", Integral, min_val=1)
 
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
-        rng, labels, rounds = self._rng(), codes.copy(), given_rounds(codes)
+        rng, labels, rounds = self._rng(), codes.copy(), initial_labeled_iter(codes)
         given = np.flatnonzero(codes != UNLABELED)
         quotas, self._class_order = class_quotas(codes[given]), class_order(codes)
         samples = [given]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags, check_random_state, check_scalar
 
-from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, given_rounds
+from stsemi.algorithms.base import NEVER, Seed, SemiSupervisedClassifier, initial_labeled_iter
 from stsemi.algorithms.learner import seeded
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.neighbors import break_ties
@@ -101,7 +101,7 @@ class CoForest(SemiSupervisedClassifier):
     def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
         rng = check_random_state(self.random_state)
         given, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
-        rounds, self._class_order = given_rounds(codes), class_order(codes)
+        rounds, self._class_order = initial_labeled_iter(codes), class_order(codes)
         tree = DecisionTreeClassifier(criterion="entropy", max_features=X.shape[1].bit_length())
         # As weights, a bootstrap sample that misses a class still gives that class a column.
         bags = rng.multinomial(len(given), np.full(len(given), 1 / len(given)), self.n_estimators)

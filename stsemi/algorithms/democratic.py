@@ -17,8 +17,8 @@ from stsemi.algorithms.base import (
     Labels,
     Seed,
     SemiSupervisedClassifier,
-    given_rounds,
     has_pipeline,
+    initial_labeled_iter,
 )
 from stsemi.algorithms.knn import KNN
 from stsemi.algorithms.learner import PassthroughLearner, member_predictions, seeded
@@ -127,7 +127,7 @@ class Democratic(SemiSupervisedClassifier):
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng = check_random_state(self.random_state)
         learners = [PassthroughLearner(seeded(m, rng), self.classes_, X) for m in self._members()]
-        rounds, self._class_order = given_rounds(codes), class_order(codes)
+        rounds, self._class_order = initial_labeled_iter(codes), class_order(codes)
         labels = np.tile(codes, (len(learners), 1))  # each member's own training labels
         n_errors = np.zeros(len(learners))
         predictions = np.empty_like(labels)

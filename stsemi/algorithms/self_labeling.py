@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
-from stsemi.algorithms.base import NEVER, Labels, Round, Wrapper, base_has, given_rounds
+from stsemi.algorithms.base import NEVER, Labels, Round, Wrapper, base_has, initial_labeled_iter
 from stsemi.algorithms.learner import Learner
 from stsemi.arrays import Bools, Floats, Ints, Rows
 from stsemi.labels import UNLABELED
@@ -78,7 +78,7 @@ class State:
         self.X = learner.X.view()
         self.X.flags.writeable = False
         self.y = y.copy()
-        self.rounds = given_rounds(y)
+        self.rounds = initial_labeled_iter(y)
         self.rng = rng
         self.n_classes = len(learner.classes)
         self._learner = learner

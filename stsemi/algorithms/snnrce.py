@@ -7,7 +7,12 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stsemi.algorithms.base import Round, SemiSupervisedClassifier, check_share, given_rounds
+from stsemi.algorithms.base import (
+    Round,
+    SemiSupervisedClassifier,
+    check_share,
+    initial_labeled_iter,
+)
 from stsemi.algorithms.knn import KNN
 from stsemi.arrays import Bools, Floats, Ints
 from stsemi.geometry.cut_edges import CLOSED, CutEdges
@@ -78,7 +83,7 @@ class SNNRCE(SemiSupervisedClassifier):
         check_share(self.alpha, "alpha")
 
     def _learn(self, X: Floats, codes: Ints) -> tuple[Ints, Ints]:
-        labels, steps = codes.copy(), given_rounds(codes)
+        labels, steps = codes.copy(), initial_labeled_iter(codes)
 
         def fit_current() -> KNN:
             return KNN(1).fit(X[steps >= 0], self.classes_[labels[steps >= 0]])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metaestimators import available_if
 
-from stsemi.algorithms.base import NEVER, Wrapper, base_has, given_rounds
+from stsemi.algorithms.base import NEVER, Wrapper, base_has, initial_labeled_iter
 from stsemi.algorithms.learner import member_predictions
 from stsemi.arrays import Floats, Ints, Rows
 from stsemi.geometry.neighbors import vote_shares, winners
@@ -78,7 +78,7 @@ class TriTraining(Wrapper):
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
         rng = self._rng()
         given, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
-        rounds = given_rounds(codes)
+        rounds = initial_labeled_iter(codes)
         if not len(unlabeled):
             learner = self._learner(X, codes, rng)
             learner.set_training_data(given, codes)

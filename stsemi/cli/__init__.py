@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from stsemi import __version__
-from stsemi.cli.options import in_options
+from stsemi.cli.options import with_option_names
 from stsemi.cli.run import DebuggedFitError
 from stsemi.errors import ConfigError, InputError
 
@@ -60,7 +60,9 @@ class _Commands(click.Group):
 
     def _worded(self, ctx: click.Context, error: Exception) -> str:
         command = self.get_command(ctx, ctx.invoked_subcommand or "")
-        return str(error) if isinstance(error, ConfigError) else in_options(str(error), command)
+        return (
+            str(error) if isinstance(error, ConfigError) else with_option_names(str(error), command)
+        )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -12,10 +12,10 @@ import click
 
 from stsemi.cli.options import (
     force_option,
-    in_options,
     read_options,
     showing_progress,
     table_options,
+    with_option_names,
 )
 from stsemi.imports import importing
 
@@ -130,13 +130,15 @@ def command(
         _, report, _ = label_table(file, learn_from, options, settings, _note, output)
     report["commands"] = _next_commands(out, report)
     click.echo(
-        json.dumps(report, indent=2) if output_format == "json" else in_options(summarize(report))
+        json.dumps(report, indent=2)
+        if output_format == "json"
+        else with_option_names(summarize(report))
     )
     click.echo(f"Wrote {out}", err=True)
 
 
 def _note(line: str) -> None:
-    click.echo(in_options(line), err=True)
+    click.echo(with_option_names(line), err=True)
 
 
 def _next_commands(out: Path, report: dict[str, Any]) -> dict[str, str]:

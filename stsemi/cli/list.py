@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from stsemi.cli.options import in_options, read_named, reading_options
+from stsemi.cli.options import read_named, reading_options, with_option_names
 from stsemi.imports import importing
 
 
@@ -33,4 +33,4 @@ def command(what: str | None, **reading: Any) -> None:
     elif what in shipped_configs() or Path(what).suffix in (".yaml", ".yml"):
         click.echo(describe_plan(make_plan(load_config(what))))
     else:
-        click.echo(in_options(describe_dataset(what, read_named(what, reading))))
+        click.echo(with_option_names(describe_dataset(what, read_named(what, reading))))

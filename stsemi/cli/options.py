@@ -66,7 +66,7 @@ def read_options(reading: dict[str, Any]) -> "ReadOptions":
     return checked_options(given)
 
 
-def in_options(message: str, command: click.Command | None = None) -> str:
+def with_option_names(message: str, command: click.Command | None = None) -> str:
     """Rewrite Python arguments in a message as options of `command`, or of the current command.
 
     `out` becomes --out, `force=True` becomes --force, and `audit=50` becomes --audit 50.

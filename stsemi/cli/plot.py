@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stsemi.cli.options import force_option, in_options, read_named, reading_options
+from stsemi.cli.options import force_option, read_named, reading_options, with_option_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -149,7 +149,7 @@ def _plot(
     data = read_named(dataset, reading, seed)
     left_out = [f"Left out {column}: {reason}" for column, reason in data.left_out.items()]
     for note in [*left_out, *data.notes]:
-        click.echo(one_line(in_options(note)), err=True)
+        click.echo(one_line(with_option_names(note)), err=True)
     figure = draw(project(data, Path(dataset).name, scale, rows, seed, layout))
     for path in save_figure(figure, stem, formats, writer):
         click.echo(path)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from stsemi.cli.options import force_option, in_options
+from stsemi.cli.options import force_option, with_option_names
 from stsemi.imports import importing
 
 
@@ -82,9 +82,9 @@ def command(
     click.echo(render(finished.tables, "text"))
     for kind, lines in {"Warning": finished.warnings, "Failed": finished.failures}.items():
         for line in lines:
-            click.echo(in_options(f"{kind}: {line}"), err=True)
+            click.echo(with_option_names(f"{kind}: {line}"), err=True)
     if finished.tracebacks:
-        click.echo(in_options(tracebacks_advice(folder)), err=True)
+        click.echo(with_option_names(tracebacks_advice(folder)), err=True)
     n_failed = len(finished.results.failed)
     retry = f" {n_failed} fits failed; the next run retries them." if n_failed else ""
     click.echo(f"Results are in {folder}.{retry}", err=True)

@@ -140,7 +140,7 @@ class ResultFiles:
     pseudo_labels: pd.DataFrame | None = None
     #: Set by `read_experiment`: the mean fit times, or the reason why the store cannot be read.
     times: pd.DataFrame | str | None = None
-    #: Set by `with_published`.
+    #: Set by `add_published_values`.
     published: Published | None = None
     #: Set by `join`: the other experiments' names, and by column the values that one of them lacks.
     joined_with: tuple[str, ...] = ()

@@ -48,7 +48,7 @@ def wu_table7() -> pd.DataFrame:
     return pd.read_csv(PUBLISHED / "wu2018_table7.csv")
 
 
-def with_published(results: ResultFiles) -> ResultFiles:
+def add_published_values(results: ResultFiles) -> ResultFiles:
     """Add the published values of the paper that the config names, if it names one.
 
     A variant of a method or data set gets the original's value. A user's own file gets none,

@@ -46,6 +46,6 @@ def test_a_damaged_table_is_refused(experiment, edit, cause):
 
 
 def test_a_bug_is_not_blamed_on_the_files(experiment, monkeypatch):
-    monkeypatch.setattr("stsemi.results.with_published", lambda files: {}["bug"])
+    monkeypatch.setattr("stsemi.results.add_published_values", lambda files: {}["bug"])
     with pytest.raises(KeyError, match="bug"):
         stsemi.read_results(experiment().folder)

@@ -18,7 +18,7 @@ from stsemi.experiment.export_splits import export_splits
 from stsemi.experiment.load_config import load_config
 from stsemi.experiment.plan import make_plan
 from stsemi.experiment.task import Fold
-from stsemi.papers.published import PaperRuns, with_published
+from stsemi.papers.published import PaperRuns, add_published_values
 from stsemi.report.experiment import read_experiment
 from stsemi.report.wording import protocol as caption
 
@@ -187,7 +187,7 @@ def test_a_scenario_is_in_the_caption_and_is_not_the_papers_protocol(tmp_path, k
     usual = {"unlabeled_ratio": 1.0, "unseen_classes": 0, "label_sampling": "stratified"}
     results = replace(results, manifest=results.manifest | {"config": results.config | usual})
     assert PaperRuns([results]).results
-    assert with_published(results).published.accuracies
+    assert add_published_values(results).published.accuracies
 
 
 @pytest.mark.parametrize(
