@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from stsemi.cli.options import force_option, read_options
+from stsemi.cli.options import algorithm_option, force_option, read_options, with_option
 from stsemi.errors import InputError
 from stsemi.experiment.metrics import METRIC_CHOICES
 from stsemi.imports import importing
@@ -25,20 +25,8 @@ from stsemi.imports import importing
     default="text",
     show_default=True,
 )
-@click.option(
-    "--with",
-    "others",
-    metavar="league|FOLDER",
-    multiple=True,
-    help="Add the methods of the shipped league, or of a result folder. May be repeated.",
-)
-@click.option(
-    "--algorithm",
-    "algorithms",
-    metavar="NAME",
-    multiple=True,
-    help="Compare only these methods, in this order. May be repeated.",
-)
+@with_option
+@algorithm_option
 @click.option("--control", metavar="NAME", help="Compare each method with this one only.")
 @click.option(
     "--metric",

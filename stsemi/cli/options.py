@@ -1,4 +1,4 @@
-"""What several commands share: the options for reading data, --force, and progress messages."""
+"""What several commands share: their common options, and progress messages."""
 
 import logging
 import re
@@ -99,6 +99,20 @@ def read_named(name: str, reading: dict[str, Any], seed: int = 0) -> "Dataset":
     raise InputError(f"there is no such file, and it is an {unknown_name('data set', name, NAMES)}")
 
 
+with_option = click.option(
+    "--with",
+    "others",
+    metavar="league|FOLDER",
+    multiple=True,
+    help="Add the methods of the shipped league, or of a result folder. May be repeated.",
+)
+algorithm_option = click.option(
+    "--algorithm",
+    "algorithms",
+    metavar="NAME",
+    multiple=True,
+    help="Compare only these methods, in this order. May be repeated.",
+)
 force_option = click.option(
     "--force",
     is_flag=True,

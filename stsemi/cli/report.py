@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from stsemi.cli.options import force_option, showing_progress
+from stsemi.cli.options import algorithm_option, force_option, showing_progress, with_option
 from stsemi.errors import InputError
 from stsemi.experiment.metrics import METRIC_CHOICES
 from stsemi.imports import importing
@@ -27,20 +27,8 @@ from stsemi.report import PARTS
     help=f"One of {METRIC_CHOICES}, or a metric of your config. The default is accuracy. "
     "If repeated, the tables of scores have them side by side.",
 )
-@click.option(
-    "--with",
-    "others",
-    metavar="league|FOLDER",
-    multiple=True,
-    help="Add the methods of the shipped league, or of a result folder. May be repeated.",
-)
-@click.option(
-    "--algorithm",
-    "algorithms",
-    metavar="NAME",
-    multiple=True,
-    help="Compare only these methods, in this order. May be repeated.",
-)
+@with_option
+@algorithm_option
 @click.option("--control", metavar="NAME", help="Test each method against this one, and mark it.")
 @click.option(
     "--format",

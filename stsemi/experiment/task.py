@@ -1,4 +1,4 @@
-"""The messages between a run and its workers: tasks go out, and events come back."""
+"""The messages between a run and its workers: tasks to compute, and reports on them."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
