@@ -4,7 +4,7 @@ from stsemi.data.catalog import NAMES
 from stsemi.errors import unknown_name
 
 
-@pytest.mark.parametrize("name", ["sonar", "heart", "mnist", "adult", "letter", "zoo"])
+@pytest.mark.parametrize("name", ["sonar", "titanic", "mnist", "adult", "letter", "zoo"])
 def test_a_distant_name_is_not_suggested(name):
     assert "did you mean" not in unknown_name("data set", name, set(NAMES) - {name})
 
