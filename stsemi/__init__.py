@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The public names are listed in __init__.pyi, and imported on first use, so that `stsemi --help`
 # does not wait for scikit-learn.
