@@ -1,4 +1,4 @@
-"""The manual's examples run as typed, and its links lead somewhere, and it leaves nothing out."""
+"""The manual's examples print what it shows, its links lead somewhere, and it is complete."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import subprocess
 import sys
 from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -17,31 +18,82 @@ from stsemi.cli import main
 from stsemi.experiment.methods import algorithms
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("d*/*.md")]
-SMALL_LEAGUE = "datasets: [glass, haberman, newthyroid]"
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("d*/**/*.md")])
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
+END_OF_BLOCK = "=== end of block ==="
+RUNNERS = {
+    "bash": (["bash", "-euo", "pipefail", "-c"], f"echo '{END_OF_BLOCK}'"),
+    "python": ([sys.executable, "-u", "-c"], f"print('{END_OF_BLOCK}')"),
+}
 
 
-def examples(page):
-    return re.findall(r"^```(bash|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+def page_name(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize("page", sorted(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, tmp_path):
+def examples(markdown):
+    """The blocks to run or to save, each with the `text` blocks that show its output."""
+    found = []
+    for language, file, code in BLOCK.findall(markdown):
+        if file or language in RUNNERS:
+            found.append(SimpleNamespace(language=language, file=file, code=code, shown=[]))
+        elif language == "text":
+            assert found and not found[-1].file, f"no command prints this:\n{code}"
+            found[-1].shown.append(code)
+    return found
+
+
+def run_examples(markdown, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for language, group in groupby(examples(markdown), lambda e: None if e.file else e.language):
+        group = list(group)
+        if language is None:
+            for example in group:
+                (folder / example.file).write_text(example.code, "utf-8")
+            continue
+        command, mark = RUNNERS[language]
+        code = f"\n{mark}\n".join(example.code for example in group)
+        done = subprocess.run(
+            [*command, code],
+            cwd=folder,
+            env=os.environ | {"PATH": path, "PYTHONUTF8": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        assert done.returncode == 0, f"{code}\n{done.stdout}"
+        for example, printed in zip(group, done.stdout.split(END_OF_BLOCK), strict=True):
+            for shown in example.shown:
+                assert is_part_of(shown, printed), f"{example.code}\nprints:\n{printed}"
+
+
+def is_part_of(shown, printed):
+    """Whether the output has these whole words in this order. `...` stands for any text."""
+    parts = [re.escape(" ".join(part.split())) for part in shown.split("...")]
+    return re.search(f" {'.*'.join(parts)} ", f" {' '.join(printed.split())} ") is not None
+
+
+WITH_EXAMPLES = [
+    page for page in PAGES if re.search(r"```(bash|python|text)", page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=page_name)
+def test_examples_print_what_the_page_shows(page, tmp_path):
     for folder in ("configs", "examples", "results"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.sqlite"))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for language, blocks in groupby(examples(page), lambda example: example[0]):
-        code = "\n".join(block for _, block in blocks)
-        # The whole league would take a minute.
-        code = code.replace("extends: league\nalgo", f"extends: league\n{SMALL_LEAGUE}\nalgo")
-        shell = ["bash", "-euo", "pipefail"] if language == "bash" else [sys.executable]
-        done = subprocess.run(
-            [*shell, "-c", code], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
-        )
-        assert done.returncode == 0, f"{code}\n{done.stderr.decode()}"
+    run_examples(page.read_text("utf-8"), tmp_path)
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("shown", ["1.2", "b 1.25 a", "a b", "c"])
+def test_a_wrong_output_on_a_page_is_noticed(shown, tmp_path):
+    page = "```bash\necho a 1.25 b\n```\n```text\n{}\n```\n```bash\necho c\n```\n"
+    run_examples(page.format("a ... b"), tmp_path)
+    with pytest.raises(AssertionError, match="prints"):
+        run_examples(page.format(shown), tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_links(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
