@@ -38,7 +38,7 @@ def examples(markdown):
         if file or language in RUNNERS:
             found.append(SimpleNamespace(language=language, file=file, code=code, shown=[]))
         elif language == "text":
-            assert found and not found[-1].file, f"no command prints this:\n{code}"
+            assert not found[-1].file, f"no command prints this:\n{code}"
             found[-1].shown.append(code)
     return found
 
