@@ -1,4 +1,4 @@
-"""results/verdicts/ and docs/reproduction.md say what the committed results say."""
+"""results/verdicts/ and docs/evidence/reproduction.md say what the committed results say."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _DECIMAL = re.compile(r"[+-]?\d+\.\d\d\b")
 
 @pytest.fixture(scope="module")
 def page():
-    return (ROOT / "docs/reproduction.md").read_text(encoding="utf-8")
+    return (ROOT / "docs/evidence/reproduction.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
