@@ -12,16 +12,18 @@ from stsemi.imports import importing
 @click.command("list")
 @click.argument("what", required=False, metavar="[CONFIG | DATASET | FILE]")
 @reading_options
-@click.option("--groups", metavar="COLUMN", help="The column that says which rows belong together.")
+@click.option("--groups", metavar="COLUMN", help="Rows with equal values here share a fold.")
 def command(what: str | None, **reading: Any) -> None:
     """List the data sets, classifiers, algorithms and configs.
 
-    Given a config, a data set's name or a data file, show what is read from it.
+    Given a config, a data set's name or a data file, show how it is read: the classes, the kind of
+    each feature, and the columns that are left out. The options apply only to a data file.
 
     \b
     Example:
       stsemi list
       stsemi list crx
+      stsemi list examples/tickets.csv --target team
     """
     with importing():
         from stsemi.cli.describe import describe_catalog, describe_dataset, describe_plan

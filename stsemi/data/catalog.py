@@ -33,7 +33,7 @@ def _two_classes(rng: Generator, rows: int) -> tuple[Ints, Floats]:
 
 
 def gauss50(rng: Generator, rows: int = 2000) -> tuple[Floats, Ints]:
-    """Two unit Gaussians in 50 dimensions, centred at +0.23 and -0.23 in each."""
+    """Two unit Gaussians in 50 dimensions, centered at +0.23 and -0.23 in each."""
     y, sign = _two_classes(rng, rows)
     return rng.normal(0.23 * sign, size=(rows, 50)), y
 
@@ -70,8 +70,8 @@ def moons(rng: Generator, rows: int = 1000) -> tuple[Floats, Ints]:
 def two_bars(rng: Generator, rows: int = 1000) -> tuple[Floats, Ints]:
     """Formula 3 of Wu et al. 2018: two upright bars of equal size, with variances 0.3 and 3."""
     y = (np.arange(rows) >= rows // 2).astype(np.intp)
-    centres = np.array([[10.0, 10.0], [14.0, 10.0]])
-    return rng.normal(centres[y], np.sqrt([0.3, 3.0])), y
+    centers = np.array([[10.0, 10.0], [14.0, 10.0]])
+    return rng.normal(centers[y], np.sqrt([0.3, 3.0])), y
 
 
 _GENERATORS = {
@@ -159,6 +159,10 @@ def load_dataset(name: str, seed: int = 0, repeat: int = 1) -> Dataset:
         A name from `stsemi list`.
     seed, repeat : int
         Which random sample of a generated data set to return. Other data sets ignore them.
+
+    Returns
+    -------
+    Dataset
     """
     check_choice("data set", name, NAMES)
     if name in GENERATED:

@@ -33,7 +33,11 @@ Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
 class ReadOptions(BaseModel):
-    """An option that is not given is inferred from the file. If that fails, an error names it."""
+    """How to read a file. The fields are also the keys of a data set in a config.
+
+    An option that is not given is inferred from the file. If that fails, an error names it.
+    A column is given by its name, in any letter case, or by its position from 1.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -42,6 +46,7 @@ class ReadOptions(BaseModel):
     #: The variable of a .mat or .npz file that holds the features.
     features: str | None = None
     #: The column or variable that says which rows belong together, such as a patient's.
+    #: It needs a value in every row, and is not a feature.
     groups: Column | None = None
     #: Columns to leave out.
     drop: Columns = ()
@@ -49,23 +54,26 @@ class ReadOptions(BaseModel):
     keep: Columns = ()
     #: Columns to read as categories although they hold numbers, dates or text.
     nominal: Columns = ()
-    #: Further values that mean "missing" in a feature.
+    #: Further values that mean "missing" in a feature. A date matches in any spelling, and at
+    #: any time of that day.
     missing: Strings = ()
     #: Further values that mean "no label" in the target.
     unlabeled: Strings = ()
     #: Values of the target that are classes although they look like "no label".
     classes: Strings = ()
     #: Whether there is a row of column names, or the header's lines, such as 3 or "1-2".
+    #: The first of these lines holds the names.
     header: StrictBool | StrictInt | str | None = None
-    #: The character between cells, or "tab".
+    #: The character between cells, or "tab". By default, whichever of tab, semicolon, comma,
+    #: vertical bar and spaces gives the most rows of one width.
     separator: str | None = None
-    #: The decimal mark.
+    #: The decimal mark. By default, the one that the column shows, or else the table's.
     decimal: Literal[".", ","] | None = None
     #: The order of day, month and year in a date such as 03/04/24, if its column does not show it.
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     #: A Python codec. The default also reads UTF-16 with a byte order mark.
     encoding: str = "utf-8-sig"
-    #: The name of a workbook's sheet.
+    #: The name of a workbook's sheet. By default, the only visible one with a table or the target.
     sheet: str | None = None
 
     @property

@@ -116,7 +116,8 @@ def representative_rows(cells: Cells, y: Ints, n_classes: int) -> list[int]:
 def as_numbers(texts: list[str], decimal_mark: str | None) -> dict[str, int | float]:
     """Convert a column's unique texts to numbers, or return {} if that would lose information.
 
-    Without a `decimal_mark`, as for class names, a trailing zero (1.10) counts as information.
+    A leading zero, a plus sign and an integer's 16th digit count as information. Without a
+    `decimal_mark`, as for class names, so does a trailing zero (1.10).
     """
     present = [text for text in texts if text.strip().casefold() not in MISSING_NUMBER]
     parsed = {text: _exact_number(text.strip(), decimal_mark) for text in present}

@@ -46,7 +46,10 @@ _TIME_OF_DAY = re.compile(r"\d\d:\d\d:[\d.]+")
 
 
 def write_parquet_copy(columns: NewColumns, stream: IO[bytes]) -> None:
-    """Write a labeled copy of a Parquet file, or of a folder of parts, with the same types."""
+    """Write a labeled copy of a Parquet file, or of a folder of parts, with the same types.
+
+    The INT96 timestamps of Spark and Impala become ordinary timestamps with the same values.
+    """
     content = read_arrow(columns.table.path, exact=True)
     arrays = _new_arrays(columns, None if columns.is_target_new else content[columns.target])
     for name in columns.new_names.values():
@@ -231,7 +234,11 @@ def _as_text(value: Any) -> str:
 
 
 def _sheet_values(column: _Column) -> Sequence[Any]:
-    """The column's values if a sheet can hold all of them exactly, and its texts otherwise."""
+    """The column's values if a sheet can hold all of them exactly, and its texts otherwise.
+
+    A sheet cannot hold integers or decimals of over 15 digits, time zones, times finer than a
+    millisecond, dates before March 1900, negative durations, lists or records.
+    """
     values, dtype = column.values, column.values.type
     if pa.types.is_nested(dtype) or getattr(dtype, "tz", None):
         return column.texts

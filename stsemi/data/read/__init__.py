@@ -30,7 +30,27 @@ _OTHER_FORMATS = {
 
 
 def read_dataset(path: Path | str, options: ReadOptions = _DEFAULTS) -> Dataset:
-    """Read a file, or a folder of KEEL or Parquet files. Bad input raises `InputError`."""
+    """Read a data file as an experiment does, without imputing, encoding or scaling it.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file, a KEEL partition folder, or a folder of Parquet parts. The parts must have the same
+        columns, and are read in the order of their names. A Parquet column of fixed-size lists
+        with missing values needs pyarrow 26 or later.
+    options : ReadOptions, optional
+        The target, the columns to leave out, and whatever else should not be inferred.
+
+    Returns
+    -------
+    Dataset
+        Its `y` is -1 where a label is blank, and its `left_out` names the unused columns.
+
+    Raises
+    ------
+    InputError
+        If the file is malformed, ambiguous or too large.
+    """
     path = Path(path)
     if path.is_dir() and not is_parquet(path):
         return read_partitions([path], options)

@@ -1,4 +1,9 @@
-"""MATLAB and NumPy files: a matrix of features, and the labels. Nothing is unpickled."""
+"""MATLAB and NumPy files: a matrix of features, and the labels. Nothing is unpickled.
+
+A square matrix is read row by row. The classes of a one-hot matrix count from 1 in a .mat file and
+from 0 in a .npz file, and a row without a 1 has no label. Other variables are ignored, including
+MATLAB's strings and tables, which SciPy cannot read.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterator

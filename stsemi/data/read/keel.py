@@ -1,4 +1,8 @@
-"""KEEL and dense ARFF files. One parser reads both, as KEEL's header extends ARFF's."""
+"""KEEL and dense ARFF files. One parser reads both, as KEEL's header extends ARFF's.
+
+Keywords may have any letter case, names and values may be quoted, and % starts a comment. Commas,
+spaces or tabs separate the values. A nominal value that the header does not declare is an error.
+"""
 
 import re
 from collections.abc import Iterator

@@ -2,6 +2,8 @@
 
 Each fold has a training file (`tra`) and a test file (`tst`). In a semi-supervised partition most
 labels of `tra` are hidden, and `trs` holds its rows with their true labels, in another order.
+Rows are therefore matched by their features. If `tra` lists a row twice, once with its label and
+once without, both stay.
 """
 
 import re

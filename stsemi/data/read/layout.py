@@ -1,4 +1,10 @@
-"""Locating the table among the rows of a text file or a sheet: title, header, data and totals."""
+"""Locating the table among the rows of a text file or a sheet: title, header, data and totals.
+
+A row under the names is skipped only if it is certainly a header: a further row of a Qualtrics or
+SurveyMonkey export, or a row of questions. For any other row that is unlike the data, such as a row
+of units, an error asks for `header`. All rows must have the same width, except that a file may omit
+empty last cells, or the name of its row numbers.
+"""
 
 import re
 from collections import Counter

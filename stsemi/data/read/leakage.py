@@ -139,8 +139,12 @@ def restrict_to_labeled_period(name: str, feature: Feature, is_labeled: Bools) -
     """Guard against extrapolation in time, for a date or a period such as a year.
 
     If the unlabeled rows are from another time, the date itself is of no use, but its weekday and
-    hour recur. This uses only which rows have a label, never their classes, so no test label or
-    hidden label takes part in feature selection.
+    hour recur. They are from another time if under a fifth of their values lie within the middle
+    90% of the labeled rows' values. The weekday needs labels from two weeks, and the hour from two
+    days.
+
+    This uses only which rows have a label, never their classes, so no test label or hidden label
+    takes part in feature selection.
     """
     is_present = ~np.isnan(feature.values)
     values: NDArray = feature.times.astype(np.int64) if feature.kind == "date" else feature.values

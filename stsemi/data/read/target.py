@@ -20,7 +20,9 @@ from stsemi.data.read.cells import (
 from stsemi.data.read.leakage import SAVED_INDEX
 from stsemi.data.read.table import SAMPLE_ROWS, TARGET_NAMES, Table, quoted, tidy
 
+#: A column with more different values is unlikely to hold classes.
 _FEW_CLASSES = 20
+#: A target with more different numbers is refused as continuous, however often they repeat.
 _MAX_NUMERIC_CLASSES = 50
 #: Labels that may mean "no label", in lower case. "None" and "-" are common names of classes.
 _AMBIGUOUS = (MISSING_NUMBER - {"none", "-"}) | {keel.UNLABELED, "unlabelled"}
@@ -60,7 +62,10 @@ def find_target(table: Table, options: ReadOptions) -> int:
 
 
 def _likely_targets(table: Table, candidates: list[int]) -> list[int]:
-    """The columns that are likely targets, by their name, their declaration or being last."""
+    """The columns that are likely targets, by their name, their declaration or being last.
+
+    In ARFF, the last nominal attribute is also likely, unless the last column is named as a target.
+    """
     last = candidates[-1]
     named = [index for index in candidates if table.header[index].casefold() in TARGET_NAMES]
     if last in named:
@@ -162,6 +167,7 @@ def _class_name(spellings: list[str]) -> str:
 
 
 def _check_not_continuous(table: Table, name: str, classes: tuple[str, ...], labeled: int) -> None:
+    """Refuse a target whose values look like measurements, ids or free text."""
     numeric = [label for label in classes if is_number(label)]
     fractions = any(not label.lstrip("+-").isdigit() for label in numeric)
     values = [number(label, ".") for label in numeric]
