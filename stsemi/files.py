@@ -2,6 +2,10 @@
 
 A command calls `check_outputs` before its work, and again just before it writes. It passes the
 `Writer` that it gets to `replacing` or `write_text`.
+
+If the group or others cannot read an input, or cannot enter its folder, they get no permissions on
+the output. Temporary files (.stsemi-*) of a killed command are removed by the next command that
+writes to their folder, or after a day if they came from another machine.
 """
 
 import hashlib

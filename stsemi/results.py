@@ -39,8 +39,8 @@ class Results:
 
     Everything is in memory, so the result folder may be deleted. A `metric` is a score column of
     folds.csv, such as "accuracy", "macro_f1", "roc_auc" or one of the config's `metrics`. If the
-    store was there, it may also be "time": the milliseconds of one fit. The built-in scores are in
-    percent, except "log_loss".
+    folder had its store.sqlite, it may also be "time": the milliseconds of one fit. The built-in
+    scores are in percent, except "log_loss".
 
     Attributes
     ----------
@@ -49,8 +49,8 @@ class Results:
     folds : DataFrame
         One row per fit, as in folds.csv.
     summary : DataFrame
-        The mean accuracy and its spreads for each data set, classifier, algorithm and sweep
-        point, as in summary.csv. They are missing where a fit failed.
+        The mean accuracy and its standard deviations for each data set, classifier, algorithm and
+        sweep point, as in summary.csv. They are missing where a fit failed.
     failed : DataFrame
         A row for each fit that failed, with its `error`.
     pseudo_labels : DataFrame or None
@@ -58,7 +58,7 @@ class Results:
     rounds : DataFrame or None
         With `trace`, a row for each round of each fit, as in rounds.csv.
     times : DataFrame or None
-        The mean `seconds` of one fit for each row of `summary`, if the store was there.
+        The mean `seconds` of one fit for each row of `summary`, if store.sqlite was there.
     manifest : dict
         The config in full, the data's checksums and the libraries' versions.
     coverage : str
@@ -94,6 +94,9 @@ class Results:
 
         The result covers the data sets, classifiers, sweep points and repeats that both have. It
         has no fit times, as they may be from different machines.
+
+        The `knn` of stsemi 0.1.0 broke ties in another way. To join its results, name a classifier
+        `knn` that uses `sklearn.neighbors:KNeighborsClassifier` with `n_neighbors: 3`.
 
         Parameters
         ----------
@@ -174,7 +177,7 @@ class Results:
         ----------
         part : {"scores", "gains", "times", "tuning", "trace"}, default="scores"
             The scores that `stsemi run` prints, the gains over `supervised`, the fit times, what
-            tuning chose, or how many errors each filter caught and how many good rows it cost.
+            tuning chose, or how many wrong and right pseudo-labels each filter rejected.
         metric : str or list of str, default="accuracy"
             Several stand side by side in a table of scores.
         control : str, optional
@@ -185,7 +188,7 @@ class Results:
         format : {"text", "markdown", "latex", "html"}, default="text"
             LaTeX has no preamble, and needs the booktabs package.
         width : float, optional
-            The points that a LaTeX table may take: by default 505 with a control, else 345.
+            The maximum width of a LaTeX table in points: by default 505 with a control, else 345.
 
         Returns
         -------
@@ -234,7 +237,7 @@ class Results:
         blocks : {"datasets", "folds"}, optional
             Test over the data sets, or each separately over its folds. By default as in the config.
         lower_is_better : bool, optional
-            Give rank 1 to the lowest score, as is the default for "time".
+            Give rank 1 to the lowest score, as is the default for "time" and "log_loss".
         tie_correction : bool, default=True
             Correct the chi-square for ties. Published tables often do not.
         drop_incomplete : bool, default=False
@@ -282,6 +285,10 @@ class Results:
         Of several swept names, the one with the most values is on the axis, and each combination
         of the others gets a figure. The two with the most values also give heat maps.
 
+        A band shows one standard deviation between the repeats' means, or between the folds if
+        there is one repeat. It is not a confidence interval. Only the control has a band. Without a
+        control, bands are drawn if there are at most three algorithms.
+
         Parameters
         ----------
         metric : str, default="accuracy"
@@ -324,7 +331,11 @@ class Results:
     def trace_figures(
         self, *, control: str | None = None, titles: bool = True
     ) -> dict[str, "Figure"]:
-        """Draw `rounds`: test accuracy, right pseudo-labels, and the size and balance of L.
+        """Draw `rounds`: the test accuracy, the pseudo-labels' accuracy and the labeled set.
+
+        The labeled set is shown by its size and by the share of its largest class. The curves are
+        means over the fits, and a fit that has ended keeps its last value. A method without rounds,
+        such as `supervised`, is left out.
 
         Parameters
         ----------
@@ -409,7 +420,7 @@ class Results:
         metric, control, algorithm, parts, force
             As for `report`.
         width : float, default=505
-            The points that a table or figure may take.
+            The maximum width of a table or figure in points.
 
         Returns
         -------

@@ -24,6 +24,7 @@ from stsemi.imports import importing
     type=click.Choice(["text", "markdown", "latex", "json"]),
     default="text",
     show_default=True,
+    help="The output format. LaTeX has no preamble, and needs the booktabs package.",
 )
 @with_option
 @algorithm_option
@@ -32,13 +33,13 @@ from stsemi.imports import importing
     "--metric",
     metavar="COLUMN",
     help=f"One of {METRIC_CHOICES}, a metric of your config, or a column of a long score file. "
-    "The default is accuracy.",
+    "The default is accuracy. In a wide score file, it only names the scores.",
 )
 @click.option(
     "--lower-is-better/--higher-is-better",
     default=None,
-    help="Which score is the best. A score file needs one, unless its scores have a name such as "
-    "accuracy, F1 or AUC.",
+    help="Whether the lowest or the highest score is the best. A score file needs one of these, "
+    "unless its scores have no name or a name such as accuracy, F1 or AUC.",
 )
 @click.option(
     "--alpha",
@@ -51,13 +52,15 @@ from stsemi.imports import importing
     type=click.Choice(["holm", "finner"]),
     default="holm",
     show_default=True,
-    help="The correction for multiple comparisons.",
+    help="The correction for multiple comparisons. Finner's finds at least as many differences "
+    "as Holm's. Choose it before you see the scores.",
 )
 @click.option(
     "--rope",
     type=float,
     metavar="POINTS",
-    help="Add a Bayesian test, in which a smaller difference is practically equivalent.",
+    help="Add a Bayesian test, in which a difference below POINTS is practically equivalent. It is "
+    "in the unit of the scores: 1 for one point of accuracy, but 0.01 in a file of fractions.",
 )
 @click.option(
     "--blocks",
@@ -67,35 +70,43 @@ from stsemi.imports import importing
 @click.option(
     "--tie-correction/--no-tie-correction",
     default=True,
-    help="Published tables often show the chi-square without it. JSON has both.",
+    help="Correct Friedman's statistic for ties, which published tables often do not. JSON has "
+    "both values.",
 )
-@click.option("--drop-incomplete", is_flag=True, help="Leave out a block with a missing score.")
+@click.option(
+    "--drop-incomplete", is_flag=True, help="Leave out a data set or fold with a missing score."
+)
 @click.option("--include-all-labels", is_flag=True, help="Rank the all-labels reference too.")
 @click.option(
     "--diagrams",
     type=click.Path(file_okay=False, path_type=Path),
     help="Write each test's rank diagram into this folder, as PDF and PNG.",
 )
-@click.option("--classic", is_flag=True, help="Draw Demšar's diagram, with its CD ruler, instead.")
+@click.option("--classic", is_flag=True, help="Draw Demšar's critical-difference diagram instead.")
 @click.option("--titles/--no-titles", default=True, help="Give the diagrams a title and a key.")
 @force_option
-@click.option("--dataset-column", metavar="COLUMN", help="Score files: the data sets' names.")
-@click.option("--method-column", metavar="COLUMN", help="Score files: the methods' names.")
+@click.option("--dataset-column", metavar="COLUMN", help="Score files: the data set column.")
+@click.option("--method-column", metavar="COLUMN", help="Score files: the method column.")
 @click.option(
     "--by", metavar="COLUMN", multiple=True, help="Score files: test each of its values separately."
 )
 @click.option(
     "--ignore", metavar="COLUMN", multiple=True, help="Score files: leave out this column or row."
 )
-@click.option("--keep", metavar="COLUMN", multiple=True, help="Score files: rank it as a method.")
 @click.option(
-    "--header", default="yes", metavar="LINES", help="Score files: header line(s): 3, 1-2."
+    "--keep", metavar="COLUMN", multiple=True, help="Score files: rank this column as a method."
+)
+@click.option(
+    "--header",
+    default="yes",
+    metavar="LINES",
+    help="Score files: the lines of the header, such as 3 or 1-2.",
 )
 @click.option(
     "--separator",
     type=click.Choice([",", ";", "|", "tab", " "]),
     metavar="CHARACTER",
-    help="Score files: ',', ';', '|', ' ' or tab.",
+    help="Score files: what separates the cells: ',', ';', '|', ' ' or tab.",
 )
 @click.option("--decimal", type=click.Choice([".", ","]), help="Score files: the decimal mark.")
 @click.option(
@@ -104,7 +115,7 @@ from stsemi.imports import importing
     metavar="NAME",
     help="Score files: the encoding, if not UTF-8.",
 )
-@click.option("--sheet", metavar="NAME", help="Score files: a workbook's sheet.")
+@click.option("--sheet", metavar="NAME", help="Score files: the sheet of a workbook.")
 def command(
     paths: tuple[Path, ...],
     others: tuple[str, ...],
@@ -120,7 +131,11 @@ def command(
 
     PATH is an experiment's folder, a folder of experiments, or a CSV or xlsx file of scores: wide
     (data sets by methods) or long (dataset, method, score). Each base classifier and sweep point
-    is tested separately. A missing score gives exit status 2, after the other tests are printed.
+    is tested separately. If Wu's tables are among the results, Wu's Table 7 follows the tests.
+
+    A missing score or an unreadable file gives exit status 2, after the other tests are printed. A
+    comparison that is too small to test, or lacks the control, is skipped with a note. That gives
+    exit status 2 only if nothing could be tested.
 
     \b
     Examples:

@@ -104,7 +104,8 @@ with_option = click.option(
     "others",
     metavar="league|FOLDER",
     multiple=True,
-    help="Add the methods of the shipped league, or of a result folder. May be repeated.",
+    help="Add the methods of the league (the stored benchmark), or of a result folder with the "
+    "same splits. May be repeated.",
 )
 algorithm_option = click.option(
     "--algorithm",

@@ -40,7 +40,8 @@ def _data_options(command: Callable[..., None]) -> Callable[..., None]:
             "--out",
             type=click.Path(dir_okay=False, path_type=Path),
             callback=_file_or_stem,
-            help="A .pdf or .png file. Without a suffix, and by default, both are written.",
+            help="A .pdf or .png file. Without a suffix, both are written.  "
+            "[default: DATASET-map or DATASET-tree]",
         ),
         click.option(
             "--rows",
@@ -54,7 +55,12 @@ def _data_options(command: Callable[..., None]) -> Callable[..., None]:
             default="standard",
             help="How to scale numeric features. The papers use none.",
         ),
-        click.option("--seed", type=click.IntRange(0), default=0, help="The random seed."),
+        click.option(
+            "--seed",
+            type=click.IntRange(0),
+            default=0,
+            help="The seed for generated data, the sample and the labeled rows.",
+        ),
         force_option,
         reading_options,
     ]
@@ -70,7 +76,7 @@ def command() -> None:
     DATASET is a name from `stsemi list`, or a file.
 
     \b
-    Example:
+    Examples:
       stsemi plot tree two-bars --rows 30 --scale none
       stsemi plot map wards.csv --target outcome
     """
@@ -92,7 +98,11 @@ def command() -> None:
 )
 @_data_options
 def tree(percent: "Percent", labeled_ratio: float, **data: Any) -> None:
-    """The density-peak tree, and the order of ST-DP's waves.
+    """Draw the density-peak tree and ST-DP's waves, as in Wu's Figure 2.
+
+    Each row has an arrow to its nearest denser row, and the color of the wave in which ST-DP labels
+    it. With up to 60 rows, the waves are also numbered. The tree is built from all features, so an
+    arrow may look long on the plane.
 
     \b
     Example:
@@ -109,11 +119,15 @@ def tree(percent: "Percent", labeled_ratio: float, **data: Any) -> None:
     "--layout",
     type=click.Choice(["classical", "stress"]),
     default="classical",
-    help="Classical scaling, or the slower non-classical scaling of Wu's Figure 4.",
+    help="Classical scaling, or metric stress minimization as in Wu's Figure 4. The latter is "
+    "slower, and takes at most 5,000 rows.",
 )
 @_data_options
 def class_map(**data: Any) -> None:
-    """The rows on a plane by multidimensional scaling, marked by class.
+    """Draw the rows on a plane by multidimensional scaling.
+
+    Each class has a marker. The axes state their share of the variance, or the stress. Data with
+    two numeric features is drawn as it is.
 
     \b
     Example:

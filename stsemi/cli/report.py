@@ -25,23 +25,29 @@ from stsemi.report import PARTS
     default=["accuracy"],
     multiple=True,
     help=f"One of {METRIC_CHOICES}, or a metric of your config. The default is accuracy. "
-    "If repeated, the tables of scores have them side by side.",
+    "If repeated, the score tables show the metrics side by side, and all else shows the first.",
 )
 @with_option
 @algorithm_option
-@click.option("--control", metavar="NAME", help="Test each method against this one, and mark it.")
+@click.option(
+    "--control",
+    metavar="NAME",
+    help="Mark the scores that differ significantly from this method's.",
+)
 @click.option(
     "--format",
     type=click.Choice(["html", "text", "markdown", "latex", "paper"]),
     default="html",
     show_default=True,
-    help="paper is a folder with a LaTeX file per table and figure. Only it and html have figures.",
+    help="The format paper is a folder with a LaTeX file for each table and figure. Only html and "
+    "paper have figures.",
 )
 @click.option(
     "--width",
     type=float,
     metavar="POINTS",
-    help="The maximum width in LaTeX.  [default: 505 for a paper or with --control, else 345]",
+    help="The text width of your LaTeX document.  [default: 505 for a paper or with --control, "
+    "else 345]",
 )
 @click.option("--titles/--no-titles", default=True, help="Give the page's figures a title.")
 @click.option(
@@ -49,7 +55,7 @@ from stsemi.report import PARTS
     "parts",
     type=click.Choice(PARTS),
     multiple=True,
-    help="Give only this part. May be repeated.",
+    help="Include only this part. May be repeated.",
 )
 @force_option
 def command(
@@ -67,13 +73,16 @@ def command(
 ) -> None:
     """Write one offline HTML page on the experiments at or under PATH.
 
-    It has the findings, tables, tests, figures, fit times and provenance.
-    The figures are also saved as PDF and PNG, in a folder beside the page.
+    The page has the findings, tables, tests, figures, fit times and settings. The figures of
+    NAME.html are also saved as PDF and PNG in the folder NAME-figures. Files of an earlier report
+    are not removed.
+
+    If an experiment cannot be read, the rest is still written, and the exit status is 1.
 
     \b
-    Example:
+    Examples:
       stsemi report results/table3
-      stsemi report results/league --format markdown --part gains
+      stsemi report results/liu-table1 --format markdown --part gains
       stsemi report results/mine --with league --algorithm st-dp --algorithm mine
       stsemi report results --control mine --format paper --out paper/generated
     """

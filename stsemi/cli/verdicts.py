@@ -20,7 +20,7 @@ from stsemi.imports import importing
 def command(path: Path, out: Path | None, force: bool) -> None:
     """Check the two papers' published numbers and claims against the results.
 
-    The results under PATH are recognised by the names of the shipped configs. Whatever is absent
+    The results under PATH are recognized by the names of the shipped configs. A missing experiment
     is listed as having no results.
 
     \b

@@ -2,6 +2,9 @@
 
 The tests pair the methods' scores fold by fold. So two experiments are joined only if a name means
 the same on both sides: the same splits of a data set, the same classifier, the same scores.
+
+The fingerprint of a split follows from the data's checksum and the config, so it is also known for
+results of earlier releases. A generated data set is identified by its generator and the seed.
 """
 
 import json

@@ -7,6 +7,14 @@ The manifest's "checksums" decide both, so a copy or a clone is protected like t
 - "outputs": of the files that the run wrote;
 - "manifest": of all the rest of the manifest;
 - "replaced": of the files that a run is replacing, and only until it has finished.
+
+The same config file may be edited and run again. In a clone, or a copy without the record of
+written files, it must keep one of its data sets. So must a dict that is run from the same working
+folder. A config from another place may use the folder if it computes all its results again.
+
+`report`, `friedman` and `verdicts` never replace a file with the content or name of an input. A
+folder of an older release has no checksums until its config is run again. Until then, they replace
+no config, no Python file and no file of the same type as the data.
 """
 
 import glob

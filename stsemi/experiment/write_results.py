@@ -1,4 +1,7 @@
-"""Computing the scores of the fits, and writing the manifest and the CSV files."""
+"""Computing the scores of the fits, and writing the manifest and the CSV files.
+
+The manifest names no folder of the user's machine, except in swept or tuned values.
+"""
 
 import inspect
 import json

@@ -1,6 +1,10 @@
 """Figures of a data set: a 2-D projection by class, and the density-peak tree with its waves.
 
 They correspond to Figures 4 and 2 of Wu et al. (2018).
+
+Wu's Figure 4 uses non-classical scaling but names no criterion. The "stress" layout minimizes
+metric stress: the root of the squared errors in the distances over the squared distances. Its time
+and memory grow with the square of the number of rows.
 """
 
 import math
@@ -133,13 +137,13 @@ def frame(axes: Axes, projection: Projection) -> None:
 
 
 def draw_classes(axes: Axes, projection: Projection) -> dict[str, Artist]:
-    """Draw each class with its own colour and marker, and return the legend's entries."""
+    """Draw each class with its own color and marker, and return the legend's entries."""
     frame(axes, projection)
     keys: dict[str, Artist] = {}
     names = figure_labels(projection.classes, 24)
     sizes = np.bincount(projection.y[projection.y >= 0], minlength=len(projection.classes))
     ranks = np.arange(len(sizes))
-    if len(sizes) > len(COLOURS):  # the rarest classes use a colour again, with hollow markers
+    if len(sizes) > len(COLOURS):  # the rarest classes use a color again, with hollow markers
         ranks = np.argsort(np.argsort(-sizes, kind="stable"))
     for code in np.unique(projection.y):
         style = series_style(ranks[code]) if code >= 0 else dict(_UNLABELED_STYLE)
@@ -230,7 +234,7 @@ def _draw_few(
 def _draw_many(
     axes: Axes, projection: Projection, parent: Ints, numbers: Ints, shades: ScalarMappable
 ) -> float:
-    """Dots coloured by wave, over fine arrows. Returns a dot's size in points."""
+    """Dots colored by wave, over fine arrows. Returns a dot's size in points."""
     size = projection.marker_size
     starts = projection.points[parent >= 0]
     steps = projection.points[parent[parent >= 0]] - starts

@@ -64,7 +64,7 @@ class TextTable:
     notes: Sequence[str] = ()
     #: The (row, column) of each cell to mark: bold, or a star in a terminal.
     best: Collection[tuple[int, int]] = ()
-    #: A heading above each column ("" for none); equal neighbours share one.
+    #: A heading above each column ("" for none); equal neighbors share one.
     groups: Sequence[str] = ()
     #: How many leading columns name the row. They are repeated when a wide table is cut up.
     label_columns: int = 1
@@ -74,7 +74,7 @@ class TextTable:
     rules: Collection[int] = ()
     #: Rows that only annotate the row above, such as a published value.
     minor: Collection[int] = ()
-    #: The gain over supervised learning in points, for each cell that HTML colours.
+    #: The gain over supervised learning in points, for each cell that HTML colors.
     gains: Mapping[tuple[int, int], float] = field(default_factory=dict)
     #: The basis of its LaTeX label and its file name.
     name: str = ""

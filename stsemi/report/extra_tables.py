@@ -1,4 +1,9 @@
-"""A report's other tables: gains, tuned values, kept pseudo-labels, settings and failed fits."""
+"""A report's other tables: gains, tuned values, kept pseudo-labels, settings and failed fits.
+
+The table of parameters also gives the values that the config does not set, from "defaults" in the
+manifest. It leaves out seeds, defaults of None, parameters that do not change the model, and the
+minor parameters of the built-in classifiers.
+"""
 
 import json
 from collections import Counter, defaultdict

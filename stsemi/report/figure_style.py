@@ -1,6 +1,10 @@
-"""What all figures share: colours and markers, safe labels, panels and legends, and saving.
+"""What all figures share: colors and markers, safe labels, panels and legends, and saving.
 
 Nothing here needs pyplot or a display.
+
+A method's color and marker follow from its name, so they are the same in every figure and report,
+unless two of a user's methods would get the same ones. Up to 26 methods all differ in color. The
+same input gives the same bytes on one installation.
 """
 
 import logging
@@ -31,9 +35,9 @@ from stsemi.report.document import Name, latex_of, one_line, slug
 from stsemi.report.experiment import Comparison
 from stsemi.report.wording import View
 
-#: Okabe and Ito's colours for colour-blind readers, without the yellow, which is faint on white.
+#: Okabe and Ito's colors for color-blind readers, without the yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-#: The three lengths share no factor, so no pair of colour and marker recurs within 77 series.
+#: The three lengths share no factor, so no pair of color and marker recurs within 77 series.
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "*", "h")
 LINES = ("-", "--", "-.", ":")
 #: Matplotlib's own font has no Chinese, Japanese or Korean. These are fallbacks, if installed.
@@ -109,7 +113,7 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def series_style(index: int) -> dict[str, Any]:
-    """The colour, marker and line of the series at `index`, as keywords for `Axes.plot`."""
+    """The color, marker and line of the series at `index`, as keywords for `Axes.plot`."""
     return {
         "color": COLOURS[index % len(COLOURS)],
         "marker": MARKERS[index % len(MARKERS)],
@@ -223,7 +227,7 @@ def save_figure(
     return paths
 
 
-#: Fixed colours for the built-in methods.
+#: Fixed colors for the built-in methods.
 _BUILT_IN_COLOURS = {
     "supervised": "#000000",
     "st-dp": "#0072B2",
@@ -247,7 +251,7 @@ _BUILT_IN_COLOURS = {
     "co-bagging": "#88D8B0",
     "distill": "#5A2D0C",
 }
-#: For any other method. Markers and dashes distinguish the methods without colour.
+#: For any other method. Markers and dashes distinguish the methods without color.
 _OTHER_COLOURS = ("#E31A1C", "#7B2FBE", "#FF7F00", "#00B5AD", "#F020C0")
 _COLOURS = (*_BUILT_IN_COLOURS.values(), *_OTHER_COLOURS)
 #: In inches: one column of a page, and both.

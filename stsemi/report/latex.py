@@ -1,4 +1,9 @@
-"""LaTeX that needs only booktabs, and graphicx for a figure. Tables are cut to fit the page."""
+"""LaTeX that needs only booktabs, and graphicx for a figure. Tables are cut to fit the page.
+
+A table that is too wide is cut into panels that repeat the first column. One that is too long
+continues in further floats, each with the notes. If a page width is given, a table wider than one
+column (240 pt) becomes a `table*`.
+"""
 
 import math
 import re

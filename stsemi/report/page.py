@@ -1,4 +1,9 @@
-"""A report's structure, and writing it as text, as one HTML page, or as files for a paper."""
+"""A report's structure, and writing it as text, as one HTML page, or as files for a paper.
+
+A paper's file is named EXPERIMENT-KIND-CLASSIFIER. EXPERIMENT is the folder's path below the
+report's path, or the config's name for a single experiment. The KIND of a figure over several data
+sets may end in "-mean", and that of a trace by data set in the curve's name.
+"""
 
 import logging
 from base64 import b64encode

@@ -132,7 +132,7 @@ def _markdown_cell(table: TextTable, row: int, column: int) -> str:
 # HTML. `Markup.format` escapes whatever is put into it.
 
 _FITTING_COLUMNS = 10
-#: The gain in points at which a cell's colour is strongest.
+#: The gain in points at which a cell's color is strongest.
 _FULL_TINT = 5
 _TINTS = f"Blue is above supervised learning and orange below, deepest from {_FULL_TINT} points."
 

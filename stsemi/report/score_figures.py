@@ -50,7 +50,7 @@ from stsemi.report.wording import (
     sweep_notes,
 )
 
-#: More bands than this merge into grey, so none is drawn. With a control, only its band is.
+#: More bands than this merge into gray, so none is drawn. With a control, only its band is.
 _MAX_SD_BANDS = 3
 #: Unevenly spaced positive values get a log axis if the largest is this many times the smallest.
 _LOG_SPAN = 30
@@ -195,7 +195,7 @@ def _category_axis(axes: Axes, along: str, values: list[Any]) -> None:
 def _heat_maps(
     points: list[Comparison], names: list[str], algorithm: str, metric: str, mean: bool
 ) -> Figure:
-    """Each panel has its own scale of colours, as data sets differ more than settings do."""
+    """Each panel has its own scale of colors, as data sets differ more than settings do."""
     first, (across, up) = points[0], names
     measure = first.results.metric(metric)
     titles, means = _means(points, metric, mean)

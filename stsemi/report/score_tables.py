@@ -1,6 +1,18 @@
 """Tables of an experiment's scores, with one row per data set, sweep point or fold.
 
 They mark the best score in each row, and can show published values and tests against a control.
+
+The config decides the layout:
+
+- Wu's layout has a table for each data set and a row for each fold. It needs `blocks: folds`, one
+  repeat and one metric, and neither a sweep nor a control.
+- A sweep has a table for each data set and one of their mean, with a row for each point. The points
+  are scored on the test rows, so the best one is not a tuned result and is never marked.
+- Otherwise, Liu's layout has a table for each classifier and a row for each data set.
+
+A method with a failed fit is left out of the ranks, and of the tests that would include that fit.
+A table with a control has no published values. Among several experiments, one that lacks the
+control gets plain tables.
 """
 
 from collections.abc import Sequence

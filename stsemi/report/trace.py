@@ -1,4 +1,12 @@
-"""Learning curves and the filter's effect on the pseudo-labels, from the trace in rounds.csv."""
+"""Learning curves and the filter's effect on the pseudo-labels, from the trace in rounds.csv.
+
+Shares in the tables are ratios of mean counts, so large data sets weigh more. The curve of right
+pseudo-labels leaves out the fits that have kept none.
+
+A row counts each time it is proposed. `ebsa` and `sttsc` propose all unlabeled rows in every round,
+so a row that they keep rejecting counts many times. `st-dp-nf` admits a rejected row one round
+later, so its totals show almost no errors caught.
+"""
 
 import json
 from collections.abc import Iterator

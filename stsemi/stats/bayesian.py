@@ -2,6 +2,8 @@
 
 Differences within the region of practical equivalence, from -`rope` to `rope`, count as no
 difference. Each test gives the posterior probabilities of the three possible outcomes.
+
+Both agree with the package baycomp, the signed-rank test up to a sampling error of about 0.005.
 """
 
 from functools import lru_cache

@@ -31,7 +31,11 @@ class RankTest:
 
 
 def friedman(ranks: Floats, *, tie_correction: bool = True) -> ChiSquare:
-    """Friedman's test on ranks of shape (blocks, methods). If all ranks are tied, p is 1."""
+    """Friedman's test on ranks of shape (blocks, methods). If all ranks are tied, p is 1.
+
+    A block is usually a data set, and `rank_blocks` gives the ranks. The result has `chi2` and
+    `p_value`, and Iman and Davenport's `f` and `f_p_value`.
+    """
     n, k = ranks.shape
     centred = ranks - (k + 1) / 2
     # Midranks are multiples of 1/2, so these sums and the comparisons of them are exact.

@@ -29,7 +29,12 @@ class SignedRanks:
 
 
 def wilcoxon(first: Floats, second: Floats) -> SignedRanks:
-    """The two-sided test, without the tied blocks. A win is a higher score."""
+    """Wilcoxon's two-sided signed-rank test of two methods' scores on the same data sets.
+
+    The result has `p_value`, the rank sums `r_plus` and `r_minus`, and the `wins`, `ties` and
+    `losses` of `first`. A win is a higher score. Ties are left out, whereas Demšar (2006) splits
+    them between the two sums. The p-value is exact for up to 50 untied data sets.
+    """
     gaps = differences(first, second)
     untied = gaps != 0
     magnitudes = np.maximum(np.abs(first), np.abs(second))[untied]

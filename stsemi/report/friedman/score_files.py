@@ -1,7 +1,7 @@
 """Reading the scores to test from a file that was made elsewhere.
 
 A score file is wide (one column per method or per data set) or long (one row per score). Its
-columns are recognised by their headings. Where that, or the direction of the scores, is in doubt,
+columns are recognized by their headings. Where that, or the direction of the scores, is in doubt,
 an error asks the user for the option that settles it.
 """
 
@@ -70,7 +70,7 @@ class Columns:
     long: bool
 
 
-# Recognising the columns
+# Recognizing the columns
 
 
 def strip_annotation(cell: str) -> str:
