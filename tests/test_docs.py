@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -104,8 +105,27 @@ def test_links(page):
 
 
 def test_the_api_reference_has_each_public_name():
-    page = (ROOT / "docs/api.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/api.md").read_text("utf-8")
     assert set(re.findall(r"^::: stsemi\.(\w+)$", page, re.M)) == set(stsemi.__all__)
+
+
+@pytest.fixture(scope="module")
+def command_reference():
+    hook = runpy.run_path(ROOT / "scripts/site_commands.py")["on_page_markdown"]
+    return hook((ROOT / "docs/reference/cli.md").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("command", [*main.list_commands(None), "plot map", "plot tree"])
+def test_the_command_reference_has_each_option(command, command_reference):
+    assert f"| `stsemi {command.split()[0]}` |" in command_reference
+    section = command_reference.split(f"# stsemi {command}\n")[1].split("\n#")[0]
+    printed = CliRunner().invoke(main, [*command.split(), "--help"]).stdout
+    options = re.findall(r"^  (--[\w-]+)", printed, re.M)
+    assert re.findall(r"^`(--[\w-]+).*\n:", section, re.M) == options
+
+
+def test_the_command_reference_does_not_take_placeholders_for_html(command_reference):
+    assert "&lt;target&gt;_source" in command_reference
 
 
 def test_the_notebook_is_stored_without_outputs():
