@@ -33,7 +33,8 @@ from stsemi.imports import importing
     "--learn-from",
     type=click.Path(path_type=Path),
     metavar="OTHER",
-    help="Also learn from the labels in this file. FILE then needs no target column.",
+    help="Also learn from the labels in this file. Columns are matched by name, and FILE then "
+    "needs no target column.",
 )
 @click.option(
     "--sampling",
@@ -41,7 +42,7 @@ from stsemi.imports import importing
     default="unknown",
     show_default=True,
     help="How the labeled rows were chosen. Say random only if they were drawn at random from the "
-    "whole table; the intervals are then narrower.",
+    "whole table. Then even a weak model gets an accuracy estimate.",
 )
 @click.option(
     "--audit",
@@ -49,42 +50,47 @@ from stsemi.imports import importing
     default=0,
     metavar="N",
     help="Leave N random rows for you to label. The next run measures its accuracy on them. This "
-    "also draws the first sample of a table that has no labels.",
+    "also draws the first sample of a table that has no labels, or labels of only one class.",
 )
 @click.option(
-    "--balanced", is_flag=True, help="Find more of the rare classes, at a cost in accuracy."
+    "--balanced",
+    is_flag=True,
+    help="Aim at balanced accuracy: find more of the rare classes, at a cost in accuracy. Only "
+    "for auto.",
 )
 @click.option(
     "--min-confidence",
     type=click.FloatRange(0, 1),
     default=0.0,
     metavar="P",
-    help="Leave a row blank if its confidence is below P.",
+    help="Leave a row blank if its confidence is below P. The estimate is for the filled rows.",
 )
 @click.option(
     "--suggest",
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Leave the N rows that would help the model most for you to label.",
+    help="Leave N rows for you to label, at most 1,000: those that would help the model most. Any "
+    "that you skip are predicted next time.",
 )
 @click.option(
     "--text-model",
     metavar="NAME|DIR",
     help="A pretrained sentence model for text columns: a folder, or a name to download, such as "
-    "Xenova/all-MiniLM-L6-v2.",
+    "Xenova/all-MiniLM-L6-v2. A folder needs tokenizer.json and onnx/model.onnx. Only for auto.",
 )
 @click.option(
     "--algorithm",
     default="auto",
     show_default=True,
     metavar="NAME",
-    help="An algorithm from `stsemi list`.",
+    help="An algorithm from `stsemi list`, except all-labels. The confidence comes from auto.",
 )
 @click.option(
     "--classifier",
     metavar="NAME",
-    help="The base classifier of an --algorithm that takes one.  [default: nearest neighbours]",
+    help="The base classifier of an --algorithm that takes one, such as knn, svm or cart.  "
+    "[default: nearest neighbors]",
 )
 @click.option(
     "--seed",
@@ -100,7 +106,7 @@ from stsemi.imports import importing
     type=click.Choice(["text", "json"]),
     default="text",
     show_default=True,
-    help="The format of the summary.",
+    help="The format of the summary. For the JSON keys, see stsemi.Labeled in the API reference.",
 )
 @table_options
 def command(
@@ -108,14 +114,20 @@ def command(
 ) -> None:
     """Fill in a table's blank labels, and say how far to trust them.
 
-    FILE is a CSV, TSV, xlsx, Parquet, KEEL or ARFF file. --target names the column to fill in; KEEL
-    and ARFF files do not need it. The output is a copy with three more columns: <target>_source,
-    <target>_confidence and <target>_guess. You can add or correct labels in the copy, and label it
-    again. Options that take a COLUMN or a VALUE can be repeated, except --target.
+    FILE is a CSV, TSV, xlsx, Parquet, KEEL or ARFF file, or a folder of Parquet files. It is never
+    changed. --target names the column to fill in; KEEL and ARFF files do not need it.
+
+    The output is a copy with three more columns: <target>_source, <target>_confidence and
+    <target>_guess. You can add or correct labels in the copy, and label it again.
+
+    The summary goes to stdout, and notes and progress go to stderr. If an interval in its table is
+    over 50 points wide, only the two ends are shown.
+
+    Options that take a COLUMN or a VALUE can be repeated, except --target.
 
     \b
     Example:
-      stsemi label examples/tumours.csv --target diagnosis --out labeled.csv --audit 50
+      stsemi label examples/tumours.csv --target diagnosis --out labeled.csv
     """
     with importing():
         from stsemi.labeling.pipeline import label_table

@@ -28,10 +28,59 @@ class Labeled:
         A copy of the frame with its blank labels filled in, and the columns `<target>_source`,
         `<target>_confidence` and `<target>_guess`. Add or correct labels, and pass it in again.
     report : dict
-        What `stsemi label --format json` prints, such as `estimate`, `withheld` and `classes`.
-        Rows are identified by their position from 0, as `iloc` does.
+        What `stsemi label --format json` prints. Its keys are listed below.
     notes : list of str
         How the frame was read, and which columns were left out.
+
+    Notes
+    -----
+    In the report, proportions are between 0 and 1, and intervals are at 95%. A figure that is not
+    known is None. A row is given by its position from 0, as for `iloc`. The command numbers the
+    rows as a spreadsheet does.
+
+    The estimate:
+
+    - `estimate`: the `accuracy` of the filled rows, with `low` and `high`.
+    - `withheld`: a message that says why there is no estimate.
+    - `withheld_code`: the same for scripts. It is `unknown_shares`, `selection_bias`, `audit_bias`,
+      `too_few_labels`, `too_few_classes`, `too_few_confident`, `too_few_blank` or `nothing_filled`.
+    - `basis`: what was scored. Its `kind` is `given`, `audit`, or `pooled` for both. `rows` counts
+      the scored rows, and `borrowed` those of them that come from `learn_from`.
+    - `lags_suggestions`: True if the estimate misses what suggested and corrected labels add,
+      because there is no audit.
+    - `baselines`: the estimates of `labeled_only` and `majority` for all blank rows.
+    - `balanced_accuracy`: the mean recall, with `value`, `low` and `high`.
+    - `classes`: for each class, the counts `given` and `predicted`, and its `share` of the whole
+      table, `precision` and `recall`. Each of the last three has `value`, `low` and `high`. If a
+      class has few labels, rely on the interval and not on the value.
+
+    The rows:
+
+    - `counts`: how many rows were `blank`, `filled`, `held_back` (below `min_confidence`),
+      `unreached` (unlike any labeled row) and `copies` (ignored as duplicates). `unlabeled_used`
+      counts the unlabeled rows that were learned from, and `suggested_labels` the suggested or
+      corrected rows that have a label.
+    - `audit`: how many audit rows are `labeled`, which rows are `waiting` for a label, and how many
+      more are `needed` for an up-to-date estimate.
+    - `suggested`: the rows to label next, best first. Each has `row`, `first_cell`, `guess` and
+      `confidence`.
+    - `doubtful`: the given labels to check, most suspect first. Each has `row`, `first_cell`,
+      `label`, the `likely` class, and whether it looks like a `typo`. A row of `learn_from` also
+      has its `file`. A label is suspect if another class has an out-of-fold probability of 0.9 or
+      more, and a likelihood ratio of over 15 against the label.
+    - `replaced`: the rows whose earlier prediction changed, in a table without a guess column.
+
+    The run:
+
+    - `target`: the name of the column that was filled in.
+    - `learned_from`: the file of `learn_from`.
+    - `columns`: for each feature, whether it is a `number`, `category`, `date` or `text`.
+    - `left_out`: for each unused column, the reason.
+    - `settings`: the options.
+    - `weights`: the weights of the members of `auto`.
+    - `converted` (command only): the output's suffix, if its format is not the input's.
+    - `commands` (command only): the commands to run next, where they apply. `random` adds
+      `--sampling random`, `audit` draws an audit, and `again` labels the output again.
     """
 
     table: pd.DataFrame
@@ -72,25 +121,30 @@ def label(
         Also learn from its labels. `frame` needs the same features, in any order, but no target.
     sampling : {"unknown", "random"}, default="unknown"
         How the labeled rows were chosen. "unknown" assumes nothing about the number of labels per
-        class. "random" states that they are a random sample of the rows, for narrower intervals.
+        class. "random" states that they are a random sample of the rows. Then even a weak model
+        gets an estimate.
     audit : int, default=0
         Leave this many random rows for you to label. The next call measures its accuracy on them.
         This also draws the first sample if there are no labels, or no target column, yet.
+        A new name that is close to another column's is refused as a typo; add that column yourself.
     suggest : int, default=0
-        Leave this many rows for you to label: those that would help the model most.
+        Leave this many rows for you to label, at most 1,000: those that would help the model most.
+        A suggested row that you skip is predicted next time, while an audit row stays marked.
     min_confidence : float, default=0
-        Leave rows with a lower confidence blank.
+        Leave rows with a lower confidence blank. The estimate and the precision are then for the
+        filled rows, and a row that stays blank counts against recall.
     balanced : bool, default=False
-        Find more of the rare classes, at a cost in accuracy.
+        Aim at balanced accuracy, which finds more of the rare classes. The confidence is still the
+        probability that the label is right, and can be under 0.5. Only for `auto`.
     text_model : str or Path, optional
         A pretrained sentence model for the text columns, in ONNX format: a folder, or a name on the
-        Hugging Face Hub, which is then downloaded. It needs the extra `text`.
+        Hugging Face Hub, which is then downloaded. It needs the extra `text`. Only for `auto`.
     algorithm : str, default="auto"
-        A name from `stsemi list`.
+        A name from `stsemi list`, except `all-labels`.
     classifier : str, optional
-        The algorithm's base classifier, if it takes one.
+        The algorithm's base classifier, if it takes one. The default is nearest neighbors.
     seed : int, default=0
-        The seed of all random choices.
+        The seed of all random choices. The same seed gives the same labels.
     **reading
         How to read the columns: `drop`, `keep`, `nominal`, `missing`, `unlabeled`, `classes`,
         `decimal` and `date_order`.
@@ -102,7 +156,41 @@ def label(
     Raises
     ------
     InputError
-        If the frame or an argument is wrong or ambiguous.
+        If the frame or an argument is wrong or ambiguous, or the target has over 500 classes.
+        Options for files, such as `encoding`, are refused. So is `groups`, because the estimate
+        treats each row separately.
+
+    Notes
+    -----
+    These rules also hold for the command `stsemi label`.
+
+    **Learning from another table.** The model learns from the labels of both tables, but not from
+    their predictions or from the other table's blank rows. The estimate, the shares and `audit` are
+    for the table that is filled in, and the estimate needs ten blank rows there.
+
+    - Columns are matched by name. Extra ones are copied but not used. A missing feature is an
+      error, unless you `drop` it.
+    - Two files may differ in format, decimal mark and date format. A reading option applies to
+      both, and a column's position counts in `learn_from`.
+    - Categories that the other table's labeled rows lack are listed, and count as a difference
+      between the tables. Dates outside the labeled period give only their weekday and hour. A
+      column that only says when a row was recorded, such as a year, is left out.
+    - The other table's audit is scored until this table has its own.
+    - `sampling="random"` states that the labeled rows and this table are random samples of the
+      same population.
+
+    **Other algorithms** get the same checks as `auto` and their own estimate, but no prior
+    correction. They learn from at most 5,000 unlabeled rows. The confidence always comes from
+    `auto`, so it is low where `auto` would predict another class.
+
+    **Many labels.** At most 1,500 labels are scored and checked for mistakes.
+
+    **Text models.** A model needs the files `tokenizer.json` and `onnx/model.onnx`. Its maximum
+    length, pooling and prefix come from its sentence-transformers files, or from those of the
+    `base_model` on its model card. The defaults are 512 tokens and mean pooling, with the usual
+    prefix for E5 and Nomic models. A model is refused if it needs layers that are not in the ONNX
+    file. stsemi turns off onnxruntime's telemetry with `ORT_DISABLE_TELEMETRY=1`. Set that variable
+    yourself if your program imports onnxruntime first.
 
     Examples
     --------

@@ -1,6 +1,6 @@
 """The settings of a labeling, and its report as plain values that are ready for JSON.
 
-docs/labeling.md describes the keys of the report.
+The docstring of `stsemi.Labeled` describes the keys of the report.
 """
 
 import re

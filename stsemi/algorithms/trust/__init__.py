@@ -46,8 +46,25 @@ def cross_validated_trust(
 ) -> Trust | None:
     """Estimate any semi-supervised classifier's accuracy on the unlabeled rows by cross-validation.
 
-    Returns None, and logs why, if the labels are too few, are not representative, or leave the
-    class shares too uncertain. `audit`, `suggested` and `sampling` are as in `AutoSelfTraining`.
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier that takes -1 in `y` as unlabeled. It is cloned for each fold.
+    X, y : array-like
+        All rows and their labels. The integer -1 marks an unlabeled row.
+    random_state : int, RandomState or None, default=None
+        Controls the folds, the selection-bias test and the bootstrap.
+    audit, suggested : array-like of bool, optional
+        As in `AutoSelfTraining.fit`.
+    sampling : {"unknown", "random"}, default="unknown"
+        As in `AutoSelfTraining`.
+
+    Returns
+    -------
+    Trust or None
+        The estimates `model`, `labeled_only` and `majority`, each with `accuracy`, `low` and
+        `high`. None if the labels are too few, are not representative, or leave the class shares
+        too uncertain. The reason is then logged.
     """
     classes, codes = encode_labels(y)
     table = X if isinstance(X, pd.DataFrame) else np.asarray(X)

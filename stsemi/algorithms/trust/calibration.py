@@ -208,7 +208,10 @@ def shrink(probabilities: Floats, weight: Floats | float) -> Floats:
 
 
 def shrinkage_without_estimate(withheld_code: str, n_scored: int) -> float:
-    """The weight of equal probabilities where there is no accuracy estimate."""
+    """The weight of equal probabilities where there is no accuracy estimate.
+
+    A weight of one half limits the confidence to 0.75 for two classes. It then only ranks the rows.
+    """
     if withheld_code == "too_few_labels":
         # By Laplace's rule of succession, n labels support (n + 1) / (n + 2) between two classes.
         return min(0.5, 2 / (n_scored + 2))
@@ -219,7 +222,9 @@ class OutOfDistributionScore:
     """A nearest-neighbor score: 0 among the labeled rows, and nearly 1 far from all of them.
 
     It is also nearly 1 in a region of `unlabeled` rows that `n_random` random labels would hardly
-    have missed. Out-of-fold predictions say nothing about the accuracy in either case.
+    have missed. Out-of-fold predictions say nothing about the accuracy in either case. The score is
+    the weight of equal probabilities in a row's confidence. Above 0.5, the row is reported as
+    unlike any labeled row.
     """
 
     def __init__(self, labeled: Floats, unlabeled: Floats, n_random: int):

@@ -1,7 +1,12 @@
 """95% intervals for accuracy, precision, recall and class shares in the unlabeled rows.
 
 `RandomSampleIntervals` is for labels that are a random sample. `LabelShiftIntervals` assumes only
-that they are random within each class.
+that they are random within each class. In both, recall has Wilson's interval within its class, and
+every interval includes the chance variation of the unlabeled rows.
+
+The final model has more labels than the out-of-fold models, so it may do better than they did. The
+upper ends of accuracy and recall therefore count the predictions of the final ensemble weights, and
+count a class's only label as right.
 """
 
 from abc import ABC, abstractmethod
@@ -70,7 +75,7 @@ class Intervals(ABC):
 
     `y` holds the classes of the scored rows. `n_unlabeled` adds the chance variation of the rows to
     be predicted; 0 stands for any number. `n_unanswered` rows of an audit were left unlabeled, and
-    each interval allows for any label in them.
+    each counts as wrong for the lower end of an interval, and as right for the upper end.
     """
 
     #: Each class's share of the unlabeled rows.
@@ -162,6 +167,8 @@ class LabelShiftIntervals(Intervals):
     `scored` rows of each class. Each bootstrap draw reweights the scored rows within their class,
     solves for the mixture's class shares, and scales each class's weights to its share. Any metric
     is then a weighted mean, whose spread over the draws includes the uncertainty of the shares.
+
+    A class with a single label, such as a typo, has a poorly known share and widens all intervals.
     """
 
     def __init__(

@@ -62,7 +62,11 @@ class Assessment:
 def assess(
     sample: Sample, intervals: Intervals, predictions: OutOfFold, confident: Bools | None = None
 ) -> Assessment:
-    """Score out-of-fold predictions. Those that are not `confident` count as abstentions."""
+    """Score out-of-fold predictions. Those that are not `confident` count as abstentions.
+
+    Recall does not depend on the class shares, so it is given even if they are too uncertain for
+    the other figures. A class with only one scored label has no recall.
+    """
     y, model = intervals.y, predictions.model
     all_rows = np.ones(len(y), dtype=bool)
     confident = all_rows if confident is None else confident

@@ -119,7 +119,13 @@ def shuffled_rows(
 
 
 def select_sample(held_out: Ints, sources: LabelSources, test: "SelectionBiasTest") -> Sample:
-    """Choose among the `held_out` rows: a completed audit, the given labels, or both."""
+    """Choose among the `held_out` rows: a completed audit, the given labels, or both.
+
+    An audit is scored once `MIN_LABELS` of its rows are labeled, and at most `MAX_UNANSWERED` are
+    not. Given labels that are said to be random are pooled with it, unless the pool fails the test
+    or `MIN_LABELS` rows were suggested. Suggested and corrected rows are never scored, because they
+    were chosen for being hard.
+    """
     codes = test.codes
     unlabeled = codes == UNLABELED
     n_unlabeled, n_unanswered = int(unlabeled.sum()), int((sources.audit & unlabeled).sum())
@@ -191,7 +197,9 @@ class SelectionBiasTest:
     """A two-sample permutation test between some labeled rows and the unlabeled ones.
 
     Unless the rows are said to be random, they pass if any of three reweightings of their classes
-    does, so that different class shares alone do not fail the test.
+    does, so that different class shares alone do not fail the test. They must also not be one block
+    of a sorted table. An audit, or labels that are said to be random, fail only on overwhelming
+    evidence: see `RANDOM_SAMPLE_FACTOR`.
     """
 
     X: Rows
@@ -285,7 +293,12 @@ def _permutation_test(
     """Test whether the first rows, with these weights, are a random sample of all rows.
 
     Returns the critical value for the largest of seven z-scores, and those z-scores. Permuting the
-    maximum corrects for multiple testing.
+    maximum corrects for multiple testing. The statistics compare:
+
+    - the means of one column, of all columns, and of the principal components;
+    - the range of a column;
+    - a quick model's class scores, and its margins;
+    - how often labeled rows are each other's neighbors.
     """
     n = len(weights)
     drawn = [rng.choice(len(features), n, replace=False) for _ in range(N_PERMUTATIONS)]
