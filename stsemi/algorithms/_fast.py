@@ -47,7 +47,7 @@ _STRIP_ROWS = 32
 _BLOCK_PAIRS = 2**16
 #: So few rows are quicker to compare with every labeled row than to search for.
 _FEW_ROWS = 4
-#: The search takes one pass over the distances for each neighbour.
+#: The search takes one pass over the distances for each neighbor.
 _MAX_NEIGHBOURS = 15
 #: From this many rows times 2 ** features, the classifier's k-d tree beats a search of all pairs.
 _TREE_FROM = 32
@@ -262,7 +262,7 @@ class NeighbourLearner(Learner):
         return IncrementalNeighbors(self.X, self.estimator.n_neighbors)
 
     def _votes(self, rows: Ints) -> Ints | None:
-        """The codes of the neighbours as (k, rows), nearest first, or None to ask the model."""
+        """The codes of the neighbors as (k, rows), nearest first, or None to ask the model."""
         k, (n_labeled, n_features) = self.estimator.n_neighbors, self._features.shape
         if n_labeled < k or not len(rows):
             return None
@@ -316,7 +316,7 @@ class NeighbourLearner(Learner):
 
 
 def _repeat_votes(votes: Ints, copies: Ints) -> Ints:
-    """The first k votes, where a neighbour votes once for each of its copies in a sample."""
+    """The first k votes, where a neighbor votes once for each of its copies in a sample."""
     repeated, ranks = votes[0], np.arange(len(votes))[:, None]
     for vote, first_rank in zip(votes, copies.cumsum(axis=0) - copies, strict=True):
         repeated = np.where(ranks >= first_rank, vote, repeated)

@@ -55,7 +55,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     It needs no settings. The members' weights are fitted to their out-of-fold predictions, so
     unlabeled rows count where they help. `X` may have any scale and missing values. A DataFrame
     may also have text, category and date columns. A column of strings is read as dates if it
-    looks like dates, as text if it has many different values, and otherwise as categories.
+    looks like dates, as text if it has many different values, and otherwise as categories. Every
+    column is used, so drop ids first.
 
     Parameters
     ----------
@@ -68,7 +69,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         class's share, so more rows of a rare class are found.
     text_model : str or Path, default=None
         A pretrained sentence model for the text columns, in ONNX format: a folder, or a name on the
-        Hugging Face Hub, which is then downloaded. It needs the extra `text`.
+        Hugging Face Hub, which is then downloaded. It needs the extra `text`. A folder must hold
+        `tokenizer.json` and `onnx/model.onnx`.
     sampling : {"unknown", "random"}, default="unknown"
         How the labeled rows were chosen. "unknown" allows any number from each class, and estimates
         the class shares of the unlabeled rows from the predictions (label shift). "random" states
@@ -95,7 +97,38 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     evidence_ : Evidence
         The out-of-fold predictions behind `trust_`, and the estimates for each class.
     unlabeled_gain_ : float or None
-        The estimated accuracy minus that of the supervised members alone, as a fraction.
+        The estimated accuracy minus that of the supervised members alone, as a fraction. With few
+        labels, this is mostly noise.
+
+    Notes
+    -----
+    A class without a label is never predicted, and there may be at most 500 classes. The feature
+    transforms use the unlabeled rows, also with `semi_supervised=False`. In the cross-validation
+    of the stacking, the members are not refitted. So a row's label can affect the weights that
+    score it, through the members' predictions for other rows.
+
+    The members have these names in `weights_`:
+
+    - Supervised: "random forest", "extra trees", "logistic regression", "Gaussian classes"
+      (quadratic discriminant analysis), "smooth kernel" (kernel ridge with an RBF kernel) and
+      "relevance kernel" (with a Laplacian kernel and learned feature weights).
+    - "gradient boosting" needs at least 500 labels plus 100 per class, and at most 20 classes.
+    - Semi-supervised: "graph, unscaled", "graph, whitened", "graph of ranks",
+      "EM, shared covariance", "EM, class covariances", "whitened kernel" and
+      "principal-axes kernel".
+    - With text: "text regression" (ridge regression on TF-IDF terms), "text spreading" and
+      "relevance kernel with text". A table of text alone gets only the first two. No other member
+      sees the text, so an irrelevant text column does little harm.
+
+    Large inputs are sampled, and every row is then predicted. Kernels and graphs learn from at most
+    1,500 labeled rows, and the other members from 20,000. With far more labels, a supervised model
+    may do better. A graph has at most 20,000 rows, and fewer in a very long or wide table. The
+    other members learn from at most 1,500 unlabeled rows.
+
+    A text model is run with the maximum length, pooling and prefix that its sentence-transformers
+    files state. A fitted estimator keeps the model's revision, and refuses to predict if the files
+    have changed. stsemi turns off onnxruntime's telemetry. If your program imports onnxruntime
+    first, set `ORT_DISABLE_TELEMETRY=1` yourself.
 
     Examples
     --------

@@ -66,6 +66,23 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         with, else the final model's prediction.
     labeled_iter_ : ndarray of shape (n_samples,)
         The round in which each row was labeled: 0 if given, -1 if it was never trained on.
+
+    Notes
+    -----
+    These rules hold for all estimators.
+
+    - With strings as classes, `y` must be a list, a Series or an object array, so that -1 stays
+      an integer. The string "-1", the empty string, None and NaN are refused.
+    - `X` is never changed, even if the base classifier scales its input in place.
+    - Without unlabeled rows, a method around a base classifier is just that classifier.
+    - Renaming the classes changes no prediction, unless the base classifier depends on the names.
+      scikit-learn's trees and SVMs do, as they give a tie to the name that sorts first.
+    - Where a method has no other rule for a tie, the class with more given labels wins, and then
+      the class that is labeled first.
+    - A base classifier is trained on the labels of `y`, so its `class_weight` can name them. If it
+      raises a `ValueError` on them, as XGBoost does unless they are 0, 1, 2, ..., it is fitted
+      again on class numbers. Predictions still use the labels of `y`, and the classifier is then
+      `estimator_.estimator_`. There is no second fit if `class_weight` is a dictionary.
     """
 
     #: Whether the base classifiers were fitted on input that is not a numeric matrix.
@@ -113,9 +130,10 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Numbers. Where the base classifier is a pipeline, a DataFrame may also hold text.
-            A method that measures no distances takes whatever its base classifier takes, such as
-            a sparse matrix, missing values or a list of texts.
+            A dense matrix of numbers. A method that measures no distances takes whatever its
+            base classifier takes, such as a sparse matrix, missing values or a list of texts.
+            If the base classifier is or holds a pipeline, it gets a DataFrame as it is, text
+            included. Distances are then measured on an encoded, unscaled copy of all columns.
         y : array-like of shape (n_samples,)
             Each row's class, or the integer -1 if it is unlabeled.
         """
@@ -199,7 +217,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
 
 
 class Wrapper(SemiSupervisedClassifier):
-    """A semi-supervised method around any base classifier, by default nearest neighbours."""
+    """A semi-supervised method around any base classifier, by default nearest neighbors."""
 
     #: Whether the method reads the features itself, and so needs a dense, complete matrix.
     _reads_features = True
@@ -244,7 +262,7 @@ class Wrapper(SemiSupervisedClassifier):
         make = learner_for if has_distances else PassthroughLearner
         if self.estimator is not None:
             return make(seeded(self.estimator, rng), self.classes_, table)
-        # With 3 neighbours, a class with one labeled row would always lose to a larger class.
+        # With 3 neighbors, a class with one labeled row would always lose to a larger class.
         has_single = np.bincount(codes[codes != UNLABELED]).min() == 1
         return make(KNN(1 if has_single else 3), self.classes_, table)
 

@@ -26,14 +26,10 @@ from stsemi.labels import UNLABELED, class_order
 class CoBagging(Wrapper):
     """Co-training by committee (CoBC) with bagging: members choose pseudo-labels for each other.
 
-    In each round every member gets its own pool from U. The other members choose the most confident
-    row of the rarest class from it, and rows of the other classes in the proportions of the given
-    labels. These rows leave U, and only that member learns them.
-
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label. It needs `predict_proba` or `decision_function`.
     n_estimators : int, default=3
         The number of members, at least 2.
@@ -57,11 +53,13 @@ class CoBagging(Wrapper):
 
     Notes
     -----
-    The paper was not available. The defaults are KEEL's. As in the R package ssc, a sample holds
-    two rows of every class, and the members' probabilities are averaged. ssc alone also has the
-    first committee confirm each label. Members without probabilities vote; in choosing rows, a vote
-    is weighted by the logistic function of its decision value. A tie goes to the earlier member,
-    and then to the class with more given labels.
+    - The defaults are KEEL's. As in the R package ssc, a bootstrap sample holds two rows of every
+      class that has two.
+    - A row gets only its predicted class. ssc also has the first committee confirm each label,
+      which KEEL and sslearn do not.
+    - Members without probabilities vote. In choosing rows, a vote is weighted by the logistic
+      function of its decision value.
+    - A tie goes to the earlier member, and then to the class with more given labels.
 
     References
     ----------

@@ -60,12 +60,14 @@ class CoForest(SemiSupervisedClassifier):
 
     Notes
     -----
-    The paper was not available; this follows the authors' Java code. The other trees' error is
-    measured out of bag, on the labeled rows that they predict confidently. The first update is
-    compared with an error of 1/2 and a weight of min(|U| / 10, 100). An updated tree is regrown on
-    all of L, so later errors are optimistic. Weka's random tree is interpreted as an unpruned
-    entropy tree that tries floor(log2(features)) + 1 features at a split. A tie goes to the class
-    with more given labels.
+    This follows the authors' Java code. `X` may be sparse, or dense with NaN.
+
+    - The other trees' error is measured on the labeled rows that they predict confidently. An
+      updated tree has seen all of L, so later errors are optimistic.
+    - The first update is compared with an error of 1/2 and a weight of min(|U| / 10, 100). An
+      update must have more rows than the last one's weight.
+    - Weka's random tree is interpreted as an unpruned entropy tree that tries
+      floor(log2(features)) + 1 features at a split.
 
     References
     ----------

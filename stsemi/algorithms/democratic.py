@@ -63,7 +63,7 @@ class Democratic(SemiSupervisedClassifier):
     ----------
     estimators : list of at least three classifiers, default=None
         The members, which are cloned. None means Gaussian naive Bayes, an entropy tree with at
-        least two rows per leaf (in place of C4.5), and 3 nearest neighbours.
+        least two rows per leaf (in place of C4.5), and 3 nearest neighbors.
     random_state : int, RandomState or None, default=None
         Seeds every nested `random_state` that is unset.
 
@@ -82,11 +82,14 @@ class Democratic(SemiSupervisedClassifier):
 
     Notes
     -----
-    The paper was not available; this follows the steps on which ModSSC and sslearn agree. Our
-    interpretations: intervals are Wilson's, on rows that the member was trained on; a majority must
-    lead both in votes and in weight; a member takes a row once and keeps that label; a training set
-    with an estimated noise rate of 1/2 or more has an effective size of 0; and if no weight exceeds
-    1/2, all members vote. A tie in the final vote goes to the class with more given labels.
+    - Accuracy is measured on rows that the member was trained on, which favors the tree.
+    - A majority must lead both in votes and in weight, so a three-way tie gives no pseudo-label.
+      A member takes a row once, and keeps that label.
+    - Each row taken adds 1 - l to the estimated number of wrong labels, where l is the members'
+      mean lower confidence limit for their accuracy on their own training sets. A training set
+      in which half or more are estimated to be wrong scores 0.
+    - In the final vote, a class with g voters scores their mean weight times (g + 0.5) / (g + 1).
+      Members of weight 1/2 or less stay out of that vote, unless all are that weak.
 
     References
     ----------

@@ -26,7 +26,7 @@ class Distilled(SelfLabeling):
     Parameters
     ----------
     estimator : classifier, default=None
-        The student, which is cloned. None means 3 nearest neighbours, or 1 if a class has a
+        The student, which is cloned. None means 3 nearest neighbors, or 1 if a class has a
         single label.
     teacher : semi-supervised classifier, default=None
         It is cloned, and fitted on class codes, with -1 for an unlabeled row. None means
@@ -42,6 +42,16 @@ class Distilled(SelfLabeling):
         The fitted student. It predicts the original labels, and can be saved and used alone.
     teacher_ : classifier
         The fitted teacher.
+
+    Notes
+    -----
+    - The teacher's `transduction_` gives the labels, or else its `predict`. Given labels are never
+      changed, and all other rows join L in one round.
+    - Do not expect the student to beat its teacher. It takes the teacher's labels for true, so its
+      probabilities can be overconfident.
+    - Each fit trains its own teacher. `X` may be whatever both the teacher and the student accept.
+    - A student that takes only the classes 0, 1, 2, ..., such as XGBoost, is wrapped if `y` has
+      others. It then needs stsemi to be unpickled.
 
     Examples
     --------

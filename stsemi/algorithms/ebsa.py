@@ -15,16 +15,15 @@ from stsemi.labels import class_order
 
 
 class EBSA(SelfLabeling):
-    """Self-training on the rows that lie near the centre of a class.
+    """Self-training on the rows that lie near the center of a class.
 
-    Each round labels all of U, and takes each class's mean over L and U. A class's stable region
-    is the ball around its mean that reaches half way to the nearest other mean. The rows in the
-    region of their predicted class join L, and the rounds end when there is none.
+    A row joins L if it lies in the stable region of its predicted class, which is a ball around
+    that class's mean.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label. The authors use a decision tree.
     edit : bool, default=False
         What becomes of a row in the stable region of another class than its predicted one. If
@@ -34,16 +33,11 @@ class EBSA(SelfLabeling):
 
     Notes
     -----
-    Where rows lie farther from their class's mean than the means do from each other, as is usual
-    with many features, no row joins and the result is the base classifier's.
+    This follows the MATLAB code at github.com/511lab/EBSA.
 
-    The paper was not available; this follows its abstract, that of B. Li's thesis, and the MATLAB
-    code at github.com/511lab/EBSA. Our interpretations:
-
-    - The thesis edits the mislabeled rows of a stable region. The code has that step, but gives
-      it only rows that already have the region's class, so it never changes a label. The default
-      follows the code: relabeling is only our guess, and adds many wrong rows to a rare class.
-    - A label in L is never edited.
+    - The code has an editing step, but gives it only rows that already have the region's class.
+    - On unbalanced data, `edit=True` can add many wrong rows to a rare class. A label in L is
+      never edited.
     - A row at which two balls touch keeps its predicted class, if that is one of the two.
     - Classes with the same mean have balls of radius 0. The code measures to the next mean.
 

@@ -1,4 +1,4 @@
-"""The k-nearest-neighbours classifier that configs call `knn`."""
+"""The k-nearest-neighbors classifier that configs call `knn`."""
 
 from typing import Self
 
@@ -11,7 +11,7 @@ from stsemi.geometry.neighbors import vote_shares
 
 
 class KNN(KNeighborsClassifier):
-    """scikit-learn's nearest neighbours, with ties going to the class of the nearest neighbour.
+    """scikit-learn's nearest neighbors, with ties going to the class of the nearest neighbor.
 
     scikit-learn gives a tie to the first class, and with one label per class every vote is a tie.
     The configs' `knn` is `KNN(3)`. The parameters below are inherited from `KNeighborsClassifier`,
@@ -21,7 +21,7 @@ class KNN(KNeighborsClassifier):
     Parameters
     ----------
     n_neighbors : int, default=5
-        The number of neighbours that vote.
+        The number of neighbors that vote.
     weights : {"uniform", "distance"} or callable, default="uniform"
         How much each vote counts. With unequal weights the predictions are scikit-learn's.
 

@@ -1,4 +1,4 @@
-"""Label spreading on a neighbour graph (Zhou et al. 2004)."""
+"""Label spreading on a neighbor graph (Zhou et al. 2004)."""
 
 import logging
 from numbers import Integral, Real
@@ -23,22 +23,15 @@ _TOLERANCE_PER_ROW = 1e-12
 
 
 class SafeLabelSpreading(SemiSupervisedClassifier):
-    """Label spreading on a neighbour graph, completed where no label arrives.
-
-    Without equal distances, a row that a label reaches gets what scikit-learn's `LabelSpreading`
-    converges to. Duplicate rows count equally as neighbours, and all get one distribution, so every
-    label among them is used.
-
-    A row that no label reaches copies the distribution of the reached row that is nearest along
-    the graph of distinct rows or, if its part of that graph holds no label, nearest in space.
+    """Label spreading on a neighbor graph, completed where no label arrives.
 
     Parameters
     ----------
     n_neighbors : int, default=7
-        The neighbours of a row, itself included. At most half of the rows are used, because with
+        The neighbors of a row, itself included. At most half of the rows are used, because with
         all of them every new row would get the same prediction.
     alpha : float, default=0.2
-        How much a row takes from its neighbours at each step, between 0 and 1.
+        How much a row takes from its neighbors at each step, between 0 and 1.
 
     Attributes
     ----------
@@ -51,6 +44,17 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
         The classes among the labeled rows.
     transduction_ : ndarray of shape (n_samples,)
         Each training row's given label, or else its likeliest class.
+
+    Notes
+    -----
+    - Without equal distances, a row that a label reaches gets what scikit-learn's `LabelSpreading`
+      converges to.
+    - Any other row copies the reached row that is nearest along the graph of distinct rows. If its
+      part of that graph holds no label, it copies the nearest in space.
+    - A new row gets the mean distribution of its `n_neighbors` nearest training rows.
+    - Duplicate rows count equally as neighbors, and all get the mean of their distributions, so
+      every label among them is used.
+    - Distances are exact, and the rows' values settle ties, so the order of the rows has no effect.
 
     References
     ----------
@@ -101,13 +105,13 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
         return csr_array((values.ravel(), nearest.ravel(), starts), shape=shape)
 
     def _neighbour_counts(self, nearest: Ints) -> csr_array:
-        """How many of each row's k nearest neighbours are duplicates of each unique row."""
+        """How many of each row's k nearest neighbors are duplicates of each unique row."""
         filled = self._counts[nearest].cumsum(axis=1).clip(max=self._k)
         return self._sparse(nearest, np.diff(filled, prepend=0))
 
     def _spread(self, neighbours: csr_array, initial: Floats) -> Floats:
         """The fixed point of Zhou's iteration over rows, averaged over duplicate rows."""
-        edges = neighbours - eye_array(len(initial))  # a row is its own first neighbour
+        edges = neighbours - eye_array(len(initial))  # a row is its own first neighbor
         degrees = self._counts @ edges / self._counts
         scale = diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
         step, spread = self.alpha * scale @ edges @ scale, initial

@@ -111,12 +111,26 @@ class State:
 
     @property
     def model(self) -> BaseEstimator:
-        """The base classifier, trained on the current L. A method must not change it."""
+        """The base classifier, trained on the current L. A method must not change it.
+
+        With the configs' `svm`, `predict` takes a shortcut, while `model`, `confidence` and
+        `ranked` cost a full refit in each round.
+        """
         return self._learner.model
 
     @property
     def movable(self) -> Bools:
-        """The columns of `X` in which a row may move: numbers that are not used as categories."""
+        """The columns of `X` in which a row may move: numbers that are not used as categories.
+
+        A row cannot lie between site 2 and site 3, so these columns are left out:
+
+        - columns of a DataFrame that are not numbers, which includes the dtype `category`;
+        - columns that reach a categorical encoder or `CategoricalNB` in the base classifier, or
+          that it lists in `categorical_features`. Finding them takes one more fit;
+        - adjacent columns of an array that are already one-hot encoded.
+
+        If a function of your own encodes a column, give that column the dtype `category`.
+        """
         return self._learner.movable
 
     def predict(self, rows: Ints) -> Ints:
@@ -200,7 +214,7 @@ class SelfLabeling(Wrapper):
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label. A pipeline gets the DataFrame that `fit` was given.
     random_state : int, RandomState or None, default=None
         Seeds the method, and every nested `random_state` that is unset.
@@ -217,6 +231,11 @@ class SelfLabeling(Wrapper):
         Each training row's given label, else its pseudo-label, else the final prediction.
     labeled_iter_ : ndarray of shape (n_samples,)
         The round in which each row joined L: 0 if given, -1 if it is not in L.
+
+    Notes
+    -----
+    A subclass needs a dense matrix without missing values, even if its parent class does not,
+    because its hooks can read `state.X`.
     """
 
     @abstractmethod

@@ -17,7 +17,7 @@ class SelfTraining(SelfLabeling):
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label. It needs `predict_proba` or `decision_function`.
     share : float, default=0.1
         The share of the initial U that joins in each round, rounded up. Equally confident rows

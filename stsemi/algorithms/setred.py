@@ -21,14 +21,12 @@ _SHORTLIST = 50
 class SETRED(SelfLabeling):
     """Self-training in which a confident row joins L only if it has significantly few cut edges.
 
-    Each round proposes the most confident row of the rarest class, and rows of the other classes in
-    the proportions of the given labels. A row with no cut edge always passes. A rejected row is not
-    proposed again. A cut edge joins graph neighbours that have different labels.
+    A cut edge joins two graph neighbors that have different labels.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label. It needs `predict_proba` or `decision_function`.
     theta : float, default=0.1
         The level of the one-sided test, at most 0.5.
@@ -42,10 +40,15 @@ class SETRED(SelfLabeling):
 
     Notes
     -----
-    The paper was not available. The proposals, the edge weights 1 / (1 + length) and the class
-    shares, which are those of the given labels, are common to KEEL and the R package ssc. The test
-    is ssc's, but at the level `theta`, where ssc takes half of it. As in KEEL, a row is proposed
-    only for its predicted class.
+    - The edge weights depend on the scale of the features.
+    - The statistic, and the rule for a row with no cut edge, are those of the R package ssc.
+      KEEL's observed value does not count cut edges.
+    - The test is at the level `theta`, as in ModSSC. ssc halves it, so its 0.2 is our 0.1.
+    - ssc has 50 rounds, and also stops once 70% of U is in L.
+    - As in KEEL, a row is proposed only for its predicted class. ssc fills a class's quota even
+      with rows that are predicted as another class.
+    - With a single label per class, the first row that joins can make 3 nearest neighbors predict
+      its class from then on.
 
     References
     ----------

@@ -1,4 +1,4 @@
-"""Self-training of the nearest-neighbour rule, with cut edges (Wang, Xu, Zhao and Hua 2010)."""
+"""Self-training of the nearest-neighbor rule, with cut edges (Wang, Xu, Zhao and Hua 2010)."""
 
 from collections.abc import Iterator
 from math import ceil
@@ -31,13 +31,10 @@ BLOCK_PAIRS = 2**17
 
 
 class SNNRCE(SemiSupervisedClassifier):
-    """One nearest neighbour, self-trained between two steps on the relative neighbourhood graph.
+    """One nearest neighbor, self-trained between two steps on the relative neighborhood graph.
 
-    1. A row whose edges to the given rows all lead to one class takes that class.
-    2. In each iteration, every class takes its most confident row. There are as many iterations as
-       the rarest class's share of the rows that step 1 left.
-    3. A pseudo-label with an unusually large share of cut edges changes to the class that most of
-       them lead to.
+    Step 1 labels the rows whose neighbors agree, step 2 self-trains, and step 3 relabels rows with
+    many cut edges.
 
     Parameters
     ----------
@@ -48,7 +45,7 @@ class SNNRCE(SemiSupervisedClassifier):
     Attributes
     ----------
     estimator_ : KNN
-        The nearest-neighbour rule on the final L.
+        The nearest-neighbor rule on the final L.
     classes_ : ndarray of shape (n_classes,)
         The classes among the labeled rows.
     transduction_ : ndarray of shape (n_samples,)
@@ -58,10 +55,13 @@ class SNNRCE(SemiSupervisedClassifier):
 
     Notes
     -----
-    Only the paper's abstract was available. This follows the R package ssc, except that in step 2 a
-    class takes only rows that are nearer to it than to any other, and step 3 changes its rows all
-    at once. That step is skipped if step 1 leaves no row. Its test is relative, so it can flip the
-    two ends of the only edge between classes that lie well apart.
+    - The confidence, the number of iterations and the test are those of the R package ssc. KEEL
+      measures Manhattan distances, does not update its neighbors in step 2, and may change given
+      labels.
+    - Step 3 changes its rows all at once, where ssc goes row by row. It is skipped if step 1 leaves
+      no row.
+    - The test is relative, as in ssc and KEEL. So it also flips rows at the boundary of well
+      separated classes, and there does worse than the plain nearest neighbor.
 
     References
     ----------
@@ -165,7 +165,7 @@ def _confidence(distances: Floats, scale: float) -> Floats:
 def joins_another_class(reference: Floats, labels: Ints, queries: Floats, own: Ints) -> Bools:
     """Whether each query has an edge to a row whose label is not its `own`.
 
-    The graph is the relative neighbourhood graph over `reference` and that one query.
+    The graph is the relative neighborhood graph over `reference` and that one query.
     """
     X, columns = np.vstack([reference, queries]), np.arange(len(reference))
     bounds = Bounds(X)

@@ -21,16 +21,13 @@ _NEIGHBOURS = 3
 class STDE(STDP):
     """ST-DP in which differential evolution (DE) moves a wave's rows before they join L.
 
-    This is an interpretation of a summary of the method, not checked against its source paper. Each
-    generation moves every row by DE/current-to-rand/1, with three distinct donors from the row's
-    class in L, and clips it to the range of the wave. The moved wave is kept if, as the reference
-    set of 3 nearest neighbours, it classifies L better. Columns that the base classifier treats as
-    categories do not move.
+    This is our interpretation of a summary of the method. The mutation is DE/current-to-rand/1.
+    Categorical columns do not move; see `State.movable`.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
@@ -48,13 +45,14 @@ class STDE(STDP):
 
     - A row whose class has fewer than three rows in L stays where it is. The code perturbs it by a
       fraction of its own values, which depends on where the origin lies.
-    - The scale factor is uniform from 0.1 to 1. The code's starts at 0, and is 8 or 20 for 7% of
-      the rows, which moves them to the edge of the range.
+    - The code's scale factor F starts at 0, and is 8 or 20 for 7% of the rows, which moves them to
+      the edge of the range.
 
     References
     ----------
     D. Wu, M. Shang, G. Wang and L. Li, "A self-training semi-supervised classification algorithm
-    based on density peaks of data and differential evolution", ICNSC 2018.
+    based on density peaks of data and differential evolution", ICNSC 2018,
+    doi:10.1109/ICNSC.2018.8361359.
 
     Examples
     --------

@@ -25,7 +25,7 @@ class STDP(SelfLabeling):
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
@@ -35,10 +35,16 @@ class STDP(SelfLabeling):
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.
 
+    Notes
+    -----
+    `approximate` speeds up only the tree. The base classifier still labels every row, and the extra
+    steps of the variants still search all rows.
+
     References
     ----------
     D. Wu, M. Shang, X. Luo, J. Xu, H. Yan, W. Deng and G. Wang, "Self-training semi-supervised
-    classification based on density peaks of data", Neurocomputing 275 (2018) 180-191.
+    classification based on density peaks of data", Neurocomputing 275 (2018) 180-191,
+    doi:10.1016/j.neucom.2017.05.072.
 
     Examples
     --------

@@ -26,12 +26,10 @@ REGIONS: dict[str, Callable[[Floats, float], Bools]] = {
 class STDPCEW(STDP):
     """ST-DP in which a row joins L only if few of its graph edges lead to other labels.
 
-    The traversal continues through a rejected row, but the row is never trained on.
-
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
@@ -46,9 +44,13 @@ class STDPCEW(STDP):
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.
 
+    Notes
+    -----
+    If all edges of a row have length 0, each has the weight 1.
+
     References
     ----------
-    Y. Liu, "Self-training algorithm combining density peak and cut edge weight", 2020,
+    Y. Liu, "Self-training algorithm combining density peak and cut edge weight", DMSVIVA 2020,
     doi:10.18293/DMSVIVA20-004.
 
     Examples

@@ -1,4 +1,4 @@
-"""Density-peak self-training with a natural-neighbour noise filter (Li, Zhu and Wu 2019)."""
+"""Density-peak self-training with a natural-neighbor noise filter (Li, Zhu and Wu 2019)."""
 
 from typing import NamedTuple
 
@@ -17,16 +17,12 @@ _FIRST_DEPTH = 64
 
 
 class STDPNF(STDP):
-    """ST-DP in which a row is deferred by one wave if its natural neighbours outvote its label.
-
-    Unlabeled neighbours vote too, each with a provisional label. A rejected row does not affect the
-    next wave's labels, and then joins L with the label that it had. Only the rows rejected in the
-    last wave are never trained on.
+    """ST-DP in which a row is deferred by one wave if its natural neighbors outvote its label.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
@@ -39,19 +35,21 @@ class STDPNF(STDP):
     Attributes
     ----------
     neighbours_ : NaturalNeighbours or None
-        The natural neighbours among all training rows, and the `k` that their search found.
+        The natural neighbors among all training rows, and the `k` that their search found.
 
     Notes
     -----
-    The paper was not available; this follows its abstract and the MATLAB code at
-    github.com/msgljn/STDPNF. Our interpretations:
+    This follows the MATLAB code at github.com/msgljn/STDPNF.
 
-    - Natural neighbours are among each other's k nearest. Duplicate rows count once in the search,
-      are each other's neighbours, and all vote.
-    - A provisional label is the vote of the k nearest rows that have a label, taken in one step.
-      The code does so from the third wave on, and in several steps before.
+    - k grows from 3, until a step reaches no row that was not already among some row's nearest.
+      The search is made once, and takes quadratic time.
+    - Duplicate rows count once in the search, are each other's neighbors, and all vote. Equal
+      distances go by row order.
+    - A provisional label is the vote of the k nearest rows that have a label. The code does so
+      from the third wave on, and runs an inner self-training before.
     - A tied vote keeps the row, where the code gives it to the first class. A row without natural
-      neighbours is rejected.
+      neighbors is rejected.
+    - The rows that are rejected in the last wave are never trained on.
 
     References
     ----------
@@ -82,7 +80,7 @@ class STDPNF(STDP):
         return Batch(joining, state.X[joining], labels[joining])
 
     def _supported(self, state: State, labels: Ints, batch: Batch) -> Bools:
-        """Whether no class has more votes than its own among each row's natural neighbours."""
+        """Whether no class has more votes than its own among each row's natural neighbors."""
         self.neighbours_ = self.neighbours_ or natural_neighbours(state.X)
         k, node, links = self.neighbours_
         near = links[node[batch.rows]]
@@ -103,9 +101,9 @@ class STDPNF(STDP):
 
 
 class NaturalNeighbours(NamedTuple):
-    """The mutual k-nearest-neighbour graph of the unique rows, with k chosen from the data."""
+    """The mutual k-nearest-neighbor graph of the unique rows, with k chosen from the data."""
 
-    #: The number of nearest neighbours at which the search stopped.
+    #: The number of nearest neighbors at which the search stopped.
     k: int
     #: Each row's node. Duplicate rows share one. Nodes are numbered in order of first appearance.
     node: Ints

@@ -23,15 +23,13 @@ _NEIGHBOURS = 3
 class STDPSEG(STDP):
     """ST-DP that learns from synthetic examples, and from the most confident half of each wave.
 
-    A row's synthetic example lies at a random point on the line from it to a random given row of
-    its class. Each given row is trained on together with its example. Of a wave, the most confident
-    rows join L, in the proportions of the given classes, and each is replaced by its example. A
-    wrong pseudo-label then does less harm, as its row has moved towards the class that it names.
+    This is stsemi's own method, and not SEG-SSC. A row's synthetic example is a random point on the
+    line from it to a given row of its class.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     percent : float or "auto", default=2.0
         The percentage of all pairs of rows that lie within the density cutoff. "auto" uses a
@@ -46,18 +44,16 @@ class STDPSEG(STDP):
 
     Notes
     -----
-    This is stsemi's own method, and not SEG-SSC, from whose abstract it takes only the idea of
-    self-labeling with synthetic examples.
-
     - A row's confidence is higher the nearer it is to its class in L, relative to the nearest other
-      class. Its distance to a class is the mean of those to the 3 nearest members.
+      class. Its distance to a class is the mean of those to the 3 nearest members. So the base
+      classifier needs no probabilities.
     - A class's pseudo-labels are at most half its given share of all the candidates so far,
-      rounded up. The traversal continues through a rejected row.
+      rounded up. A rejected row is not offered again, and the traversal continues through it.
     - A class's only given row is its own example. Without unlabeled rows there are no examples.
-    - The given labels must have about the true class shares.
-    - A line between two rows can leave a curved class, so such data are better left to `STDP`.
-    - Only numbers move. An example has its row's text, missing values and categories, which include
-      the numeric columns that the base classifier treats as categories.
+    - Only numbers move. An example has its row's text, missing values and categories; see
+      `State.movable`.
+    - The given rows' examples appear in no attribute, count or trace. A row that joined L counts
+      as itself.
 
     References
     ----------

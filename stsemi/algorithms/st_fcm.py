@@ -23,20 +23,18 @@ class STFCM(SelfLabeling):
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     threshold : float, default=None
-        The membership that a row must reach. In a round in which none does, it is lowered by 0.1
-        until one does. None means 1 / classes, as in Wu et al. (2018). Every row reaches that, so
-        the clustering decides nothing, and all of U is labeled in one round.
+        The membership that a row must reach. None means 1 / classes, which every row reaches.
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.
 
     Notes
     -----
-    The lowering is that of J. Li's MATLAB code at github.com/msgljn/LC-SSC. The clustering is not:
-    that code starts from random centres, gives labeled rows no weight in them, and divides by
-    distances where fuzzy c-means divides by their squares.
+    The fuzzifier is 2, and the centers start at the class means. J. Li's MATLAB code at
+    github.com/msgljn/LC-SSC clusters differently: it starts from random centers, gives labeled rows
+    no weight in them, and divides by distances where fuzzy c-means divides by their squares.
 
     References
     ----------
@@ -87,7 +85,7 @@ class STFCM(SelfLabeling):
 def memberships(labeled: Floats, labels: Ints, unlabeled: Floats) -> Floats:
     """Each unlabeled row's membership of each class's cluster, with fuzzifier 2.
 
-    The centres start at the class means, and a labeled row belongs wholly to its class.
+    The centers start at the class means, and a labeled row belongs wholly to its class.
     """
     check_measurable(labeled, unlabeled)
     fixed = np.eye(labels.max() + 1)[labels]
@@ -105,7 +103,7 @@ def memberships(labeled: Floats, labels: Ints, unlabeled: Floats) -> Floats:
 
 def _update_memberships(X: Floats, centres: Floats) -> Floats:
     squared = cdist(centres, X, "sqeuclidean")
-    # A row that lies on a centre belongs to it alone.
+    # A row that lies on a center belongs to it alone.
     closeness = np.divide(
         squared.min(axis=0), squared, out=np.ones_like(squared), where=squared > 0
     )

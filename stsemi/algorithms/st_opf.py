@@ -19,22 +19,19 @@ REFRESH_ROWS = 512
 class STOPF(SelfLabeling):
     """Self-training along an optimum-path forest whose roots are the labeled rows.
 
-    Every row is connected to a labeled row by the path whose longest step is shortest. Round t
-    takes the rows that lie t steps below a root.
-
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.
 
     Notes
     -----
-    The paper was not available; this follows its abstract and the MATLAB code at
-    github.com/msgljn/STOPF. The forest only sets the order: labels come from the classifier, not
-    from the root. Among equally good predecessors a row keeps the one that was visited first.
+    This follows the MATLAB code at github.com/msgljn/STOPF. Many paths share their longest step.
+    Rows are visited in order of that cost and then by row order, and a row keeps the first
+    predecessor that offered its final cost. The forest takes quadratic time and linear memory.
 
     References
     ----------

@@ -16,30 +16,25 @@ _BLOCK_PAIRS = 2**19
 class STTSC(SelfLabeling):
     """Self-training on the rows whose label is confirmed by the majority of L around them.
 
-    Each round labels all of U. Six balls are drawn around a row, which shrink from 1.25 to 0.75
-    times its mean distance to L. The first class to lead among the labeled rows of three balls in
-    succession is confirmed, and the row joins L if that is its predicted class. The rounds end
-    when no row joins.
+    The labeled rows are counted in balls of decreasing radius, and a class must lead in three
+    successive ones.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.
 
     Notes
     -----
-    The balls hold much of L, so they favour the largest class.
+    This follows the MATLAB code at github.com/511lab/STTSC.
 
-    The paper was not available; this follows its abstract and the MATLAB code at
-    github.com/511lab/STTSC. Our interpretations:
-
-    - The base classifier replaces the authors' 3 nearest neighbours.
     - If no class leads three times, the smallest ball that is not empty decides, as in the code.
     - In a tie, every tied class leads. The code gives it to the first class, so that its result
       depends on the classes' names.
+    - A round takes time in proportion to |U| × |L|, and linear memory.
 
     References
     ----------
@@ -83,7 +78,7 @@ def count_in_balls(X: Floats, labels: Ints, queries: Floats, scales: Floats) -> 
     check_measurable(X, queries)
     order = np.argsort(labels)
     starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
-    # Centre the data, because dot products are imprecise far from the origin.
+    # Center the data, because dot products are imprecise far from the origin.
     origin = np.median(X[:: max(1, len(X) // 32)], axis=0)
     rows = X[order] - origin
     norms = np.einsum("ij,ij->i", rows, rows)

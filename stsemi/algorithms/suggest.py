@@ -28,8 +28,11 @@ def suggest_rows(
 ) -> Ints:
     """The positions of up to `n` unlabeled rows of the `X` that `model` was fitted on, best first.
 
-    This is density-weighted margin sampling. For diversity, a row's priority is multiplied by its
-    distance to the nearest labeled or already picked row.
+    This is density-weighted margin sampling. Rows are picked one at a time, by the product of three
+    factors: 1 minus the margin between the two likeliest classes, the square root of the density
+    rank, and the distance to the nearest labeled or picked row. The distance is capped at three
+    times its median. `n` is at most 1,000, and the choice is among at most 5,000 random rows.
+
     Rows that are True in `skip`, such as those of an audit, are never picked.
     """
     if not 1 <= n <= MAX_SUGGESTIONS:

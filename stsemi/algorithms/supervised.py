@@ -12,7 +12,7 @@ class Supervised(SelfLabeling):
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     random_state : int, RandomState or None, default=None
         Seeds every `random_state` in `estimator` that is unset.

@@ -43,7 +43,7 @@ class TriTraining(Wrapper):
     Parameters
     ----------
     estimator : classifier, default=None
-        The base classifier, which is cloned. None means 3 nearest neighbours, or 1 if a class
+        The base classifier, which is cloned. None means 3 nearest neighbors, or 1 if a class
         has a single label.
     random_state : int, RandomState or None, default=None
         Seeds the samples, and every nested `random_state` that is unset.
@@ -58,6 +58,10 @@ class TriTraining(Wrapper):
         Each training row's given label, or else the final vote.
     labeled_iter_ : ndarray of shape (n_samples,)
         The first round in which a member was trained on each row: 0 if given, -1 if never.
+
+    Notes
+    -----
+    Each bootstrap sample holds at least two classes. A three-way tie goes to the first member.
 
     References
     ----------

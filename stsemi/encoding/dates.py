@@ -169,7 +169,7 @@ def century_end(years: Iterable[int]) -> int | None:
 
     Each is taken as the latest such year that is not in the future. That would split a range which
     includes the present, such as 24 to 31 in 2027, so such a range starts after its longest gap.
-    The window is centred on the column, so that later rows can continue it.
+    The window is centered on the column, so that later rows can continue it.
     """
     now = calendar_date.today().year
     past = np.unique([now - (now - year) % 100 for year in years])

@@ -1,4 +1,17 @@
-"""Text embeddings from a pretrained sentence model in ONNX format. It needs the extra `text`."""
+"""Text embeddings from a pretrained sentence model in ONNX format. It needs the extra `text`.
+
+The model is run as its sentence-transformers files say. If an export on the Hugging Face Hub lacks
+them, they come from the `base_model` of its model card.
+
+- The maximum length is from `sentence_bert_config.json`, else `tokenizer_config.json`, and at most
+  the positions in `config.json`. If none states it, it is 512 tokens.
+- The pooling is the network's own output `sentence_embedding`, else that of
+  `1_Pooling/config.json`, else the mean.
+- The prefix is a prompt from `config_sentence_transformers.json`; see `_prefix`. Without one, only
+  E5 and Nomic models get a prefix.
+
+A model is refused if it needs layers that are not in the ONNX file, or does not give embeddings.
+"""
 
 import hashlib
 import json

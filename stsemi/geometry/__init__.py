@@ -1,1 +1,1 @@
-"""Distances, density peaks and neighbour graphs: arrays in, arrays out."""
+"""Distances, density peaks and neighbor graphs: arrays in, arrays out."""

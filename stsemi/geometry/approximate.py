@@ -79,7 +79,7 @@ class InvertedFile:
 
 
 def _kmeans(X: Floats, n_clusters: int) -> Floats:
-    """Centres from Lloyd's algorithm on a sample. Those of scikit-learn vary with the threads."""
+    """Centers from Lloyd's algorithm on a sample. Those of scikit-learn vary with the threads."""
     sample = X[sample_rows(len(X), _KMEANS_ROWS_PER_CLUSTER * n_clusters)]
     centres = sample[:n_clusters]
     for _ in range(_KMEANS_ITERATIONS):

@@ -1,4 +1,4 @@
-"""The relative neighbourhood graph, and its cut edges: those that join rows of different labels.
+"""The relative neighborhood graph, and its cut edges: those that join rows of different labels.
 
 Rows i and j are joined unless a third row m, a witness, has max(d(i,m), d(j,m)) < d(i,j).
 The search is exact. A candidate edge is open until it is confirmed or ruled out, and then closed.
@@ -60,7 +60,7 @@ def distinct_neighbours(X: Floats, rows: Ints) -> Edges:
         )
         return Edges(source, target, from_row[source, target])
 
-    # Each edge is found once, from its later node. The query rows go last, from the centre
+    # Each edge is found once, from its later node. The query rows go last, from the center
     # outwards: a central row has many edges to rows that are far down its list.
     is_query = np.bincount(rows, minlength=n_rows) > 0
     order = np.lexsort((cdist(X.mean(axis=0, keepdims=True), X)[0], is_query))
@@ -187,7 +187,7 @@ def reciprocal_weights(edges: Edges) -> Floats:
 
 
 class CutEdges:
-    """The weighted edges of `rows` in the relative neighbourhood graph over all of X.
+    """The weighted edges of `rows` in the relative neighborhood graph over all of X.
 
     An edge is cut if it leads to another label. `labels` are codes from 0 up.
     """
@@ -216,7 +216,7 @@ class CutEdges:
         self._n_cut = n_duplicates - self._label_counts[edges.target, self._label[edges.source]]
 
     def statistic(self, shares: Floats) -> Floats:
-        """Each row's u, which is negative where neighbours agree more than by chance.
+        """Each row's u, which is negative where neighbors agree more than by chance.
 
         With J the weight of the row's cut edges, and p its label's entry in `shares`:
 

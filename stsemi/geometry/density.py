@@ -48,7 +48,7 @@ SAMPLED_ROWS = 10_000
 BRACKET_DEVIATIONS = 4.0
 #: From so many rows, an exact run suggests `approximate`.
 SLOW_ROWS = 200_000
-#: With so few features and so many rows, a k-d tree finds most parents among SHORTLIST neighbours.
+#: With so few features and so many rows, a k-d tree finds most parents among SHORTLIST neighbors.
 SPATIAL_FEATURES = 5
 SPATIAL_ROWS = 4000
 SHORTLIST = 10
@@ -73,7 +73,7 @@ class DensityTree:
     Attributes
     ----------
     cutoff : float
-        The distance within which rows count as neighbours; 0 if all rows are equal.
+        The distance within which rows count as neighbors; 0 if all rows are equal.
         Under "auto", the kernel's bandwidth, in standard deviations.
     rho : ndarray of shape (n_samples,)
         How many other rows are strictly closer than `cutoff`.
@@ -113,7 +113,8 @@ def density_peaks(
         Much faster for very many rows. Densities are estimated from a fixed random sample of
         10,000 rows, and a row's parent is the nearest denser row in the 32 nearest of about √n
         k-means clusters or, if they have none, among all rows. The result is still one tree,
-        and the same in every run. Up to 20,000 rows, this option has no effect.
+        and the same in every run. Up to 20,000 rows, this option has no effect. A small `percent`
+        leaves few neighbors in the sample, and so gives noisy densities.
 
     Returns
     -------
@@ -125,6 +126,10 @@ def density_peaks(
     Memory is linear in the rows. Given the cutoff, the exact result is that of comparing all rows
     by direct differences. Large inputs use as many threads as the BLAS is allowed (see
     `threadpoolctl`), which never changes the result.
+
+    Under "auto", only the density uses standardized columns. Parents are found in `X` as given,
+    where Wang and Xu's package ADPclust standardizes it. Densities whose logarithms agree to eight
+    decimals tie. The exact sum takes quadratic time even with few features.
 
     References
     ----------
@@ -319,7 +324,7 @@ def find_parents(
 
 
 def _search_shortlists(X: Floats, ranked: Ints, parent: Ints, delta: Floats) -> None:
-    """Fill in the rows whose parent is among their few nearest neighbours: nearly all of them."""
+    """Fill in the rows whose parent is among their few nearest neighbors: nearly all of them."""
     tree = KDTree(X[ranked], balanced_tree=False)
 
     def search(ranks: Ints) -> None:

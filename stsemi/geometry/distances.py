@@ -80,7 +80,7 @@ class Bounds:
 
         lower(i, j) <= squared(d) <= lower(i, j) + slack[i] + slack[j]
 
-    A row's slack, which is its error bound, grows with its own distance from the centre, so an
+    A row's slack, which is its error bound, grows with its own distance from the center, so an
     outlier loosens only its own bounds.
     """
 

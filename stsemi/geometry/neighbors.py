@@ -1,4 +1,4 @@
-"""Exact k-nearest-neighbour search in linear memory, and majority voting."""
+"""Exact k-nearest-neighbor search in linear memory, and majority voting."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -132,7 +132,7 @@ class IncrementalNeighbors:
         self._reference = np.concatenate([self._reference, np.flatnonzero(is_new)])
 
     def query(self, rows: Ints) -> tuple[Ints, Bools]:
-        """The neighbours as (k, rows), nearest first, and where any search finds just these."""
+        """The neighbors as (k, rows), nearest first, and where any search finds just these."""
         searched = self._n_searched[rows]
         start = searched[0] if (searched == searched[0]).all() else 0
         if start < len(self._reference):

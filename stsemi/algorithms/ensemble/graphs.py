@@ -1,4 +1,9 @@
-"""Label spreading (Zhou et al. 2004) on k-nearest-neighbour graphs."""
+"""Label spreading (Zhou et al. 2004) on k-nearest-neighbor graphs.
+
+Where classes form clusters, a few labels can reach a whole cluster through its unlabeled rows.
+Which rows are near depends on the columns' scales, so there are three graphs, and the stacking
+weights them like any other member.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -50,7 +55,7 @@ def rank_graph(data: TrainingData) -> FittedMember:
 def spread_labels(data: TrainingData, embed: Embedding, decay: float = 5.0) -> FittedMember:
     """Label spreading with class mass normalization. The folds share the graph and nothing else.
 
-    The larger `decay` is, the more a row's nearest neighbours outweigh its others.
+    The larger `decay` is, the more a row's nearest neighbors outweigh its others.
     """
     rows, n_held_out = embed(data.nodes), data.n_held_out
     index = NearestNeighbors(n_neighbors=min(N_NEIGHBORS, len(rows) - 1), algorithm="brute")
