@@ -69,8 +69,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
         class's share, so more rows of a rare class are found.
     text_model : str or Path, default=None
         A pretrained sentence model for the text columns, in ONNX format: a folder, or a name on the
-        Hugging Face Hub, which is then downloaded. It needs the extra `text`. A folder must hold
-        `tokenizer.json` and `onnx/model.onnx`.
+        Hugging Face Hub, which is then downloaded. It needs the extra `text`. The Notes of
+        `stsemi.label` say how it is run.
     sampling : {"unknown", "random"}, default="unknown"
         How the labeled rows were chosen. "unknown" allows any number from each class, and estimates
         the class shares of the unlabeled rows from the predictions (label shift). "random" states
@@ -124,11 +124,6 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     1,500 labeled rows, and the other members from 20,000. With far more labels, a supervised model
     may do better. A graph has at most 20,000 rows, and fewer in a very long or wide table. The
     other members learn from at most 1,500 unlabeled rows.
-
-    A text model is run with the maximum length, pooling and prefix that its sentence-transformers
-    files state. A fitted estimator keeps the model's revision, and refuses to predict if the files
-    have changed. stsemi turns off onnxruntime's telemetry. If your program imports onnxruntime
-    first, set `ORT_DISABLE_TELEMETRY=1` yourself.
 
     Examples
     --------
