@@ -14,7 +14,7 @@ SCENARIOS := unlabeled-ratio unseen-classes biased-labels
 # $(call run,CONFIGS)
 run = set -e; for name in $(1); do $(STSEMI) run configs/$$name.yaml --out results/$$name; done
 
-.PHONY: table3 install test lint docs wheel-check reproduce results league auto scenarios bench
+.PHONY: table3 install test lint docs figures wheel-check reproduce results league auto scenarios bench
 .NOTPARALLEL:
 
 table3: install  ## Compute Wu et al.'s Table 3
@@ -43,6 +43,10 @@ lint: $(VENV)/installed-dev  ## Check style, types and the direction of imports
 
 docs: $(VENV)/installed-dev  ## Build the manual into build/site
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+figures: install  ## Redraw the manual's figures
+	set -e; cd docs/figures; for script in ../../examples/gallery/*.py; do \
+		"$(abspath $(BIN))/python" $$script; done
 
 wheel-check: install  ## Run Table 3 and the notebook from a built wheel, outside the checkout
 	scripts/check_wheel.sh $(abspath $(BIN))/python
