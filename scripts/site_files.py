@@ -1,6 +1,6 @@
 """A MkDocs hook that lays the site out as the repository is, so that one link works in both.
 
-The site holds README.md, everything in docs/, and every file that these link to.
+The site holds the manual's pages, and every file that they link to.
 """
 
 import os
@@ -13,6 +13,7 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).parent.parent
+INCLUDED = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", "docs/**/*.md", "docs/assets/*"]
 #: The files that are shown as pages, by suffix. A browser would download most of them instead.
 LANGUAGES = {".py": "python", ".yaml": "yaml", ".cff": "yaml", ".sh": "bash", "": "text"}
 
@@ -33,7 +34,7 @@ class Listing(File):
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     site = Files(file for file in files if file.src_dir != config.docs_dir)  # the theme's
-    waiting = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("docs/assets/*")]
+    waiting = [path for pattern in INCLUDED for path in ROOT.glob(pattern)]
     while waiting:
         path = waiting.pop()
         name = Path(os.path.relpath(path, ROOT)).as_posix()
