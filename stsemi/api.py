@@ -57,12 +57,14 @@ def run(
 
         - A classifier or algorithm may be a class or an object, alone or as
           ``{"name": ..., "use": object, "params": {...}}``. An object is cloned, and seeded for
-          each fold unless its `random_state` differs from the default. An algorithm that has an
-          `estimator` keeps it. A method that holds a `ColumnTransformer` gets a DataFrame.
+          each fold unless its `random_state` differs from the default. Two objects of one class
+          get distinct names.
+        - An algorithm that already has an `estimator` keeps it, and runs once per fold under the
+          classifier "none". A method that holds a `ColumnTransformer` gets a DataFrame.
         - A data set may be ``(X, y)``, where -1 marks a row without a label, a DataFrame, or what
           `load_dataset` returns; alone or as ``{"name": ..., "data": frame, "target": ...}``.
           A DataFrame is cleaned as a file is, and takes the same keys. ``"groups"`` may also
-          hold a value for each row.
+          hold a value for each row, as in ``{"data": (X, y), "groups": patients}``.
         - Paths are relative to the working directory.
     out : str or path, optional
         The folder for the result files. Each fit is stored there as it finishes, and is reused

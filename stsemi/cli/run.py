@@ -20,13 +20,13 @@ class DebuggedFitError(Exception):
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for the results.  [default: results/NAME]",
+    help="Folder for the results.  [default: results/NAME, or results/NAME-rN with --repeats N]",
 )
 @click.option("--jobs", type=click.IntRange(1), help="Worker processes.  [default: all cores]")
 @click.option("--repeats", type=click.IntRange(1), help="Override the config's repeats.")
 @click.option("--fresh", is_flag=True, help="Compute this config's stored fits again.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--check", is_flag=True, help="Show what was read, and fit nothing.")
+@click.option("--check", is_flag=True, help="Show what was read and count the fits, but run none.")
 @click.option(
     "--debug",
     is_flag=True,
@@ -41,6 +41,9 @@ def command(
 
     CONFIG is a YAML file, or the name of a shipped config. Each fit is stored as it finishes, so
     the same command resumes after an interruption.
+
+    Tables go to stdout, and progress and notes to stderr. The exit status is 1 if a fit failed,
+    and 130 after Ctrl-C.
 
     \b
     Example:

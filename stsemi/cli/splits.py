@@ -20,8 +20,8 @@ from stsemi.imports import importing
 def command(config: str, out: Path, force: bool) -> None:
     """Export a config's data and splits as CSV.
 
-    For methods written in MATLAB or R. Rows are numbered from 1, and their values are as read:
-    not imputed or scaled. The rows that noise changes are in a file of their own.
+    Use it to run a method in MATLAB or R on the same splits. Rows are numbered from 1, and their
+    values are not imputed or scaled. The rows that noise changes are in a separate file.
 
     \b
     Example:

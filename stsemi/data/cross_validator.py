@@ -16,10 +16,10 @@ from stsemi.labels import UNLABELED, encode_labels
 
 
 class LabeledKFold(BaseCrossValidator):
-    """Shuffled, stratified folds whose test rows all have a label.
+    """Stratified k-fold cross-validation that tests only on labeled rows.
 
-    Rows marked -1 are in every training part. With scikit-learn's own splitters they are tested
-    too, and a named scorer such as "accuracy" counts each of them as a mistake.
+    The folds are shuffled, and rows marked -1 are in every training set. scikit-learn's own
+    splitters test them too, and a named scorer such as "accuracy" counts each as a mistake.
 
     With `groups`, a group's labeled rows are tested in one fold, and that fold trains on none of
     the group's rows, labeled or not.
@@ -29,7 +29,7 @@ class LabeledKFold(BaseCrossValidator):
     n_splits : int, default=5
         The number of folds.
     random_state : int, RandomState or None, default=0
-        Decides the folds.
+        The seed for the shuffling.
 
     Examples
     --------

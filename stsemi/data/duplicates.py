@@ -1,4 +1,12 @@
-"""Rows that must stay in one fold: a user's groups, and duplicate rows."""
+"""Rows that must stay in one fold: a user's groups, and duplicate rows.
+
+`duplicates: auto` counts the pairs of equal rows, without looking at the labels. It groups them if
+a Poisson test at 0.1% finds more than twice the number that `pairs_by_chance` expects. The data
+set's entry in the manifest then has "duplicates": "together".
+
+The most common row is not grouped if it occurs over ten times, makes up over a tenth of the table,
+and is over twice as common as any other row.
+"""
 
 from dataclasses import replace
 from itertools import combinations

@@ -1,6 +1,14 @@
 """The experimental protocol: the folds, the labeled and unlabeled rows of each, and noise.
 
 It also has the inner folds on which `{tune: [...]}` chooses, which use only the visible labels.
+
+The points of a sweep are nested, so that they can be compared as pairs. A larger `labeled_ratio`,
+`unlabeled_ratio`, `unseen_classes` or `noise` only adds rows or classes to those of a smaller one.
+Unseen classes do not change the labeled rows of the other classes, unless the sampling is random.
+
+In the transductive protocol, the rows that `unlabeled_ratio` withholds are still scored, by the
+method's prediction. They do not count in `transductive_accuracy`. With groups, the unlabeled rows
+of a group that has a label are trained on, but not scored.
 """
 
 from dataclasses import dataclass, replace
@@ -66,7 +74,10 @@ def draw_labeled(
 
 
 def _random_projection(X: Floats, rng: np.random.Generator) -> Floats:
-    """The standardized rows along a random direction. A missing value counts as the mean."""
+    """The standardized rows along a random direction.
+
+    A missing value counts as the mean, and a category as its code.
+    """
     values = np.ma.masked_invalid(X)
     standardized = ((values - values.mean(axis=0)) / values.std(axis=0)).filled(0)
     return standardized @ rng.standard_normal(X.shape[1])
@@ -75,9 +86,9 @@ def _random_projection(X: Floats, rng: np.random.Generator) -> Floats:
 def stratified_folds(
     y: Ints, folds: int, seed: int, repeat: int, groups: Ints | None = None
 ) -> list[Split]:
-    """Shuffled, stratified folds. A row without a label is in every training part.
+    """Shuffled, stratified folds. A row without a label is in every training set.
 
-    With `groups`, a group is tested whole, and none of its rows is then trained on.
+    With `groups`, a group's labeled rows are tested in one fold, which trains on none of its rows.
     scikit-learn's splitters refuse data whose classes are all smaller than the number of folds.
     """
     rng, has_label = stream(Purpose.FOLDS, seed, repeat), y != UNLABELED

@@ -2,6 +2,10 @@
 
 An unquoted YAML value is interpreted by the type of its key. YAML 1.1 would decide by the value
 alone: 010 would be 8, 1:30 would be 90, and a column called No would be False.
+
+Where a key does not expect text, numbers are decimal, so `seed: 010` is 10. `true`, `yes` and `on`
+are true, and their opposites are false. `null` is no value, except in a list of words such as
+`classes: [null]`.
 """
 
 import os

@@ -113,7 +113,7 @@ ALL_LABELS = "all-labels"
 
 CLASSIFIERS = {
     "svm": EstimatorSpec("sklearn.svm:SVC", {"gamma": "auto"}, "RBF SVM with LIBSVM's defaults"),
-    "knn": EstimatorSpec("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}, "3 nearest neighbours"),
+    "knn": EstimatorSpec("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}, "3 nearest neighbors"),
     "cart": EstimatorSpec(
         "sklearn.tree:DecisionTreeClassifier",
         {"min_samples_split": 10},

@@ -1,7 +1,8 @@
 """File dependencies of a user's method: the local modules that it imports and the files it opens.
 
 Python's audit events report both. They do not report what compiled code or another program reads,
-so `Runner` also verifies stored fits by recomputing a sample of them.
+so `Runner` also verifies stored fits by recomputing a sample of them. A file that the method writes
+is not a dependency, unless it is opened with "r+" or "a+".
 
 Paths are recorded relative to the config's folder, so that a project can be moved. A file
 outside the project is recorded by a hash of its path, to keep this machine's paths out of a store.

@@ -1,4 +1,8 @@
-"""Starting and ending worker processes. It imports little, so that a worker can start early."""
+"""Starting and ending worker processes. It imports little, so that a worker can start early.
+
+A watchdog process ends the workers and removes their temporary folder, however the run is stopped.
+If it is killed too, the next run on that machine removes the folder.
+"""
 
 import os
 import shutil
