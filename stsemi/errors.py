@@ -30,7 +30,7 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
     message = f"unknown {kind} {name!r}"
     typed = str(name).casefold()
     if close := get_close_matches(typed, by_lowercase, n=5, cutoff=_CLOSE):
-        # quick_ratio ignores order, so it favours a name whose letters were only swapped.
+        # quick_ratio ignores order, so it favors a name whose letters were only swapped.
         matchers = {choice: SequenceMatcher(None, choice, typed) for choice in close}
         nearest = max(close, key=lambda c: matchers[c].ratio() + matchers[c].quick_ratio())
         message += f"; did you mean {by_lowercase[nearest]!r}?"

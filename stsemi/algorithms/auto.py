@@ -55,8 +55,8 @@ class AutoSelfTraining(SemiSupervisedClassifier):
     It needs no settings. The members' weights are fitted to their out-of-fold predictions, so
     unlabeled rows count where they help. `X` may have any scale and missing values. A DataFrame
     may also have text, category and date columns. A column of strings is read as dates if it
-    looks like dates, as text if it has many different values, and otherwise as categories. Every
-    column is used, so drop ids first.
+    looks like dates, as text if it has many different values, and otherwise as categories. The
+    dtype `category` always means categories. Every column is used, so drop ids first.
 
     Parameters
     ----------

@@ -235,7 +235,8 @@ class SelfLabeling(Wrapper):
     Notes
     -----
     A subclass needs a dense matrix without missing values, even if its parent class does not,
-    because its hooks can read `state.X`.
+    because its hooks can read `state.X`. It needs no code of its own for `trace: true` to record
+    its rounds.
     """
 
     @abstractmethod

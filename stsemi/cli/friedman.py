@@ -33,7 +33,8 @@ from stsemi.imports import importing
     "--metric",
     metavar="COLUMN",
     help=f"One of {METRIC_CHOICES}, a metric of your config, or a column of a long score file. "
-    "The default is accuracy. In a wide score file, it only names the scores.",
+    "The default is accuracy. In a wide score file, it only names the scores. A method that never "
+    "gives the metric is not ranked, and time is tested over data sets only.",
 )
 @click.option(
     "--lower-is-better/--higher-is-better",
@@ -76,7 +77,12 @@ from stsemi.imports import importing
 @click.option(
     "--drop-incomplete", is_flag=True, help="Leave out a data set or fold with a missing score."
 )
-@click.option("--include-all-labels", is_flag=True, help="Rank the all-labels reference too.")
+@click.option(
+    "--include-all-labels",
+    is_flag=True,
+    help="Rank the all-labels reference too. It is always ranked if it is the control, or if "
+    "there is only one other method.",
+)
 @click.option(
     "--diagrams",
     type=click.Path(file_okay=False, path_type=Path),

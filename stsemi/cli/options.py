@@ -23,7 +23,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--target": {"metavar": "COLUMN", "help": "The column of classes: its name or position."},
     "--features": {"metavar": "NAME", "help": "The variable of features in a .mat or .npz file."},
     "--drop": _COLUMNS | {"help": "Leave this column out."},
-    "--keep": _COLUMNS | {"help": "Use this column, even if it looks like an id."},
+    "--keep": _COLUMNS | {"help": "Use this column, even if it looks like an id or a leak."},
     "--nominal": _COLUMNS | {"help": "Read this column's values as categories."},
     "--missing": _VALUES | {"help": "In a feature, this value means missing."},
     "--unlabeled": _VALUES | {"help": "In the target, this value means no label."},

@@ -77,6 +77,8 @@ def command(
     NAME.html are also saved as PDF and PNG in the folder NAME-figures. Files of an earlier report
     are not removed.
 
+    In LaTeX, a character that pdflatex cannot typeset appears as its code point, such as [U+4E2D].
+
     If an experiment cannot be read, the rest is still written, and the exit status is 1.
 
     \b

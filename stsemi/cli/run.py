@@ -42,6 +42,9 @@ def command(
     CONFIG is a YAML file, or the name of a shipped config. Each fit is stored as it finishes, so
     the same command resumes after an interruption.
 
+    A config can name Python code, as a class under `use` or a function under `metrics`. That code
+    runs with your permissions, also with --check.
+
     Tables go to stdout, and progress and notes to stderr. The exit status is 1 if a fit failed,
     and 130 after Ctrl-C.
 

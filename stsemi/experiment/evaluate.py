@@ -136,7 +136,11 @@ class PreparedFold:
         return model, seconds
 
     def _tune(self, method: MethodSpec, y: Ints) -> MethodSpec:
-        """Choose by inner cross-validation on the labeled rows. A tie goes to the first."""
+        """Choose by inner cross-validation on the labeled rows. A tie goes to the first.
+
+        Hidden labels are compared with predictions, or in the transductive protocol with the
+        method's transduction.
+        """
         groups = None if self._dataset.groups is None else self._dataset.groups[self._split.train]
         if not (folds := inner_validation_rows(y, groups, self._seed)):
             unit = "row" if groups is None else "group"

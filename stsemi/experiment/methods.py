@@ -112,6 +112,7 @@ def base_parameter(cls: type) -> str | None:
 ALL_LABELS = "all-labels"
 
 CLASSIFIERS = {
+    # The papers use LIBSVM's default gamma. scikit-learn's default, "scale", is another model.
     "svm": EstimatorSpec("sklearn.svm:SVC", {"gamma": "auto"}, "RBF SVM with LIBSVM's defaults"),
     "knn": EstimatorSpec("stsemi.algorithms.knn:KNN", {"n_neighbors": 3}, "3 nearest neighbors"),
     "cart": EstimatorSpec(

@@ -97,6 +97,9 @@ class ResultFolder:
     def publish(self, staged: Path) -> list[Path]:
         """Replace the results with the files in the folder `staged`, and add their checksums.
 
+        An unedited file that the run no longer writes, such as rounds.csv or a sweep's figure, is
+        removed.
+
         Returns the backups that were made of files that an older stsemi left without a checksum.
         """
         folder, old = self._path, _read_manifest(self._path)

@@ -1,4 +1,8 @@
-"""Recording the rounds of a self-training fit, and scoring their pseudo-labels afterwards."""
+"""Recording the rounds of a self-training fit, and scoring their pseudo-labels afterwards.
+
+A label that `revise` changes counts as withdrawn, and the new one as proposed and admitted. A round
+of `st-dp-nf` can admit more rows than it proposes, as the rows that it deferred join then.
+"""
 
 import random
 import time

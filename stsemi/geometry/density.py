@@ -114,7 +114,8 @@ def density_peaks(
         10,000 rows, and a row's parent is the nearest denser row in the 32 nearest of about √n
         k-means clusters or, if they have none, among all rows. The result is still one tree,
         and the same in every run. Up to 20,000 rows, this option has no effect. A small `percent`
-        leaves few neighbors in the sample, and so gives noisy densities.
+        leaves few neighbors in the sample, and so gives noisy densities. With very few features,
+        the exact tree may be just as fast.
 
     Returns
     -------

@@ -125,6 +125,7 @@ def label(
         gets an estimate.
     audit : int, default=0
         Leave this many random rows for you to label. The next call measures its accuracy on them.
+        That needs labels for at least ten of them, and for at least four fifths of them.
         This also draws the first sample if there are no labels, or no target column, yet.
         A new name that is close to another column's is refused as a typo; add that column yourself.
     suggest : int, default=0
@@ -190,7 +191,8 @@ def label(
     `base_model` on its model card. The defaults are 512 tokens and mean pooling, with the usual
     prefix for E5 and Nomic models. A model is refused if it needs layers that are not in the ONNX
     file. stsemi turns off onnxruntime's telemetry with `ORT_DISABLE_TELEMETRY=1`. Set that variable
-    yourself if your program imports onnxruntime first.
+    yourself if your program imports onnxruntime first. A fitted `AutoSelfTraining` keeps the text
+    model's revision, also after pickling, and refuses to predict if its files have changed.
 
     Examples
     --------

@@ -144,7 +144,7 @@ def tuning_tables(results: ResultFiles) -> list[TextTable]:
 
 
 def admitted_tables(results: ResultFiles) -> list[TextTable]:
-    """For each classifier, the labels that the cut-edge test kept. It favours rare classes."""
+    """For each classifier, the labels that the cut-edge test kept. It favors rare classes."""
     cells, algorithms = results.pseudo_labels, results.algorithms_using("st-dp-cew")
     if results.sweep_axes or cells is None or not cells.algorithm.isin(algorithms).any():
         return []

@@ -277,7 +277,7 @@ FEW_BLOCKS = 15
 
 @dataclass(frozen=True)
 class Pair:
-    """Wins, rank sums and differences are in `first`'s favour, also where lower is better."""
+    """Wins, rank sums and differences are in `first`'s favor, also where lower is better."""
 
     first: str
     second: str

@@ -346,7 +346,8 @@ class FriedmanTest:
         Parameters
         ----------
         classic : bool, default=False
-            Draw Demšar's, whose bars come from a critical difference and not from `pairs`.
+            Draw Demšar's, whose bars come from a critical difference and not from `pairs`. Over
+            data sets, one bar joins all methods if Friedman's test is not significant.
         titles : bool, default=True
             Write the title above it and the key below.
         """
