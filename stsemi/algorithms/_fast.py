@@ -1,11 +1,16 @@
-"""Faster predictions for RBF SVMs and k-NN. They equal `Learner`'s, so a reader may skip this.
+"""Faster learners for RBF SVMs, k-NN and decision trees. A reader may skip this module.
+
+Their predictions equal `Learner`'s, and the fitted model is always the plain classifier. A subclass
+of one of these classifiers takes the general path, which is how the tests compare the two.
 
 `SvmLearner` computes the kernel by matrix products, where LIBSVM computes one pair at a time.
 `NeighbourLearner` updates each row's nearest labeled rows, where the classifier would search them
 all again. Both fall back to the classifier itself wherever rounding could change a prediction.
+`TreeLearner` only saves repeated checks of the input.
 """
 
 import math
+from collections.abc import Callable
 from functools import cache, cached_property
 from numbers import Real
 from typing import NamedTuple, Self
@@ -14,9 +19,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import ddot
 from scipy.spatial.distance import cdist
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from stsemi.algorithms.knn import KNN
 from stsemi.algorithms.learner import Learner
@@ -60,7 +67,37 @@ def learner_for(estimator: BaseEstimator, classes: NDArray, table: Rows) -> Lear
     """A `Learner`, or a subclass whose `predict` gives the same result faster."""
     if is_plain_knn(estimator) and np.abs(table).max() < 1e100:  # so that no square overflows
         return NeighbourLearner(estimator, classes, table)
+    if type(estimator) is DecisionTreeClassifier and _fits_float32(table):
+        return TreeLearner(estimator, classes, table)
     return (SvmLearner if is_fixed_rbf(estimator) else Learner)(estimator, classes, table)
+
+
+def _fits_float32(X: Rows) -> bool:
+    """Whether every value is finite in single precision, which scikit-learn's trees work in."""
+    return bool(np.abs(X).max() <= np.finfo(np.float32).max)
+
+
+class TreeLearner(Learner):
+    """Skips a decision tree's checks, which take up to a third of a round on small data."""
+
+    _are_parameters_checked = False
+
+    def _fit(self, model: BaseEstimator, training_set: Callable[[], Rows]) -> BaseEstimator:
+        X, labels = training_set(), self.classes[self._codes]
+        with config_context(skip_parameter_validation=self._are_parameters_checked):
+            if _fits_float32(X):  # a method may have moved the rows anywhere
+                model.fit(X.astype(np.float32), labels, check_input=False)
+            else:
+                model.fit(X, labels)
+        self._are_parameters_checked = True
+        return model
+
+    def predict(self, rows: Ints) -> Ints:
+        labels = self.model.predict(self.X[rows].astype(np.float32), check_input=False)
+        return self.classes.searchsorted(labels)
+
+    def probabilities(self, rows: Ints) -> Floats:
+        return self.model.predict_proba(self.X[rows].astype(np.float32), check_input=False)
 
 
 def kernel_error(X: Floats, gamma: float) -> float:
@@ -175,7 +212,15 @@ class Solution(NamedTuple):
 
 
 class SvmLearner(Learner):
-    """Refits an RBF SVM on one precomputed kernel matrix, which grows with the training set."""
+    """Refits an RBF SVM on one precomputed kernel matrix, which grows with the training set.
+
+    Gamma must be fixed, so a default `SVC()` does not qualify: "scale" changes with the rows. The
+    data must be near the origin: `MAX_KERNEL_ERROR` keeps gamma × the largest squared norm ×
+    (features + 3) below 1.8 million.
+
+    No refit starts from the previous solution. That would be faster, but would end elsewhere within
+    LIBSVM's tolerance, and so change some pseudo-labels.
+    """
 
     _solution: Solution | None = None
     _matrix: Floats | None = None
@@ -227,7 +272,9 @@ class NeighbourLearner(Learner):
     """Votes without a refit, and keeps each row's nearest labeled rows from round to round.
 
     If a tie could change the vote on any row, the classifier gets the whole query: how its brute
-    force search rounds a row's distances may depend on the other rows.
+    force search rounds a row's distances may depend on the other rows. So data with many ties, such
+    as small integers, gains little. The classifier also predicts if k is large, if a method has
+    moved the labeled rows, or if there are so few features that its k-d tree is faster.
     """
 
     has_probabilities = True

@@ -288,7 +288,7 @@ class SelfLabeling(Wrapper):
             self._observer(Round(self.n_iter_, proposed, admitted, labeled, predict, withdrawn))
 
         def predict(table: Rows) -> NDArray:
-            return _fit_in_row_order(learner, state.labeled).predict(table.copy())
+            return _in_row_order(learner, state.labeled).model.predict(table.copy())
 
         report([], [])
         for selected in self.select(state) if len(state.unlabeled) else ():
@@ -305,8 +305,11 @@ class SelfLabeling(Wrapper):
             report([(rows, labels), *new], [(admitted.rows, admitted.y), *new], old)
             n_labeled = len(state.labeled.y)
             _log.info("round %d: %d of %d rows labeled", self.n_iter_, n_labeled, len(codes))
-        self.estimator_ = _fit_in_row_order(learner, state.labeled)
-        return state.y, state.rounds
+        final, labels = _in_row_order(learner, state.labeled), state.y.copy()
+        self.estimator_ = final.model
+        if len(remaining := state.unlabeled):
+            labels[remaining] = final.predict(remaining)  # the learner may have a shortcut
+        return labels, state.rounds
 
     def _predict(self, X: Rows) -> NDArray:
         return self.estimator_.predict(X.copy())  # a classifier may scale its input in place
@@ -324,12 +327,12 @@ class SelfLabeling(Wrapper):
         return self.estimator_.decision_function(rows.copy())
 
 
-def _fit_in_row_order(learner: Learner, labeled: Batch) -> BaseEstimator:
-    """A classifier trained on L sorted by row, so that the order of the rounds has no effect."""
+def _in_row_order(learner: Learner, labeled: Batch) -> Learner:
+    """A learner for L sorted by row, so that the order of the rounds has no effect."""
     order = np.argsort(labeled.rows)
     snapshot = copy(learner)
     snapshot.set_training_data(labeled.rows[order], labeled.y[order], labeled.X[order])
-    return snapshot.model
+    return snapshot
 
 
 def _row_numbers(selected: ArrayLike, state: State) -> Ints:

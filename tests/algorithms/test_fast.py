@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from stsemi import KNN, SETRED, STDE, STDP, CoBagging, SelfTraining, Supervised, TriTraining
 from stsemi.algorithms import _fast
@@ -15,6 +16,10 @@ from stsemi.algorithms.learner import Learner
 
 
 class PlainSVC(SVC):
+    pass
+
+
+class PlainTree(DecisionTreeClassifier):
     pass
 
 
@@ -83,7 +88,7 @@ def test_knn_while_the_training_set_changes(ties, seed, width, k, pair):
             assert np.array_equal(fast.probabilities(queries), plain.probabilities(queries))
 
 
-@pytest.mark.parametrize("method", [SelfTraining, SETRED, CoBagging, TriTraining, STDP])
+@pytest.mark.parametrize("method", [Supervised, SelfTraining, SETRED, CoBagging, TriTraining, STDP])
 @pytest.mark.parametrize("pair", KNN_PAIRS)
 def test_knn_without_ties_gives_the_same_fit_without_the_classifier(method, pair, monkeypatch):
     X, y = make_blobs(200, 20, centers=3, cluster_std=12, random_state=0)
@@ -106,7 +111,7 @@ def solution_of(machine):
     return Solution.of(machine, machine.support_vectors_, machine.gamma)
 
 
-@pytest.mark.parametrize("method", [STDP, STDE, SETRED, TriTraining, Forgetful])
+@pytest.mark.parametrize("method", [Supervised, STDP, STDE, SETRED, TriTraining, Forgetful])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_svm(method, classes):
     X, y = make_blobs(600, 4, centers=classes, cluster_std=12, random_state=classes)
@@ -213,6 +218,35 @@ def test_rows_moved_far_from_the_origin_take_the_general_path():
     assert np.array_equal(fast.transduction_, plain.transduction_)
 
 
+@pytest.mark.parametrize("method", [SelfTraining, STDE, SETRED, CoBagging, TriTraining])
+def test_tree(method):
+    X, y = make_blobs(150, 4, centers=3, cluster_std=6, random_state=0)
+    labels = np.array(["c", "a", "b"], dtype=object)[y]
+    labels[40:] = -1
+    fast, plain = (
+        method(tree(min_samples_leaf=3), random_state=0).fit(X, labels)
+        for tree in (DecisionTreeClassifier, PlainTree)
+    )
+    assert np.array_equal(fast.transduction_, plain.transduction_)
+    assert np.array_equal(fast.labeled_iter_, plain.labeled_iter_)
+    assert np.array_equal(fast.predict_proba(X + 1), plain.predict_proba(X + 1))
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_tree_still_refuses_bad_parameters_and_rows():
+    class Exile(STDP):
+        def admit(self, state, batch):
+            return batch._replace(X=batch.X + 1e39)
+
+    X, y = np.eye(3), [0, 1, -1]
+    with pytest.raises(ValueError, match="'max_depth' parameter"):
+        STDP(DecisionTreeClassifier(max_depth=0)).fit(X, y)
+    with pytest.raises(ValueError, match="too large"):
+        Supervised(DecisionTreeClassifier()).fit(X * [1, 1, 1e39], y)
+    with pytest.raises(ValueError, match="too large"):
+        Exile(DecisionTreeClassifier()).fit(X, y)
+
+
 @pytest.mark.parametrize("method", [Supervised, STDP])
 @pytest.mark.parametrize("bad", [{"C": -1, "gamma": 1}, {"gamma": -1}, {"gamma": "wide"}])
 def test_a_bad_parameter_is_still_named(method, bad):
@@ -229,6 +263,7 @@ def test_a_bad_parameter_is_still_named(method, bad):
         SVC(gamma=1, break_ties=True),
         PlainSVC(gamma=1),
         KNN(p=1),
+        PlainTree(),
     ],
 )
 def test_other_settings_take_the_general_path(estimator):
