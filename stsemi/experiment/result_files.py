@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import nan
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -203,6 +204,14 @@ class ResultFiles:
                 values += [value for value in setting["sweep"] if value not in values]
         return axes
 
+    @cached_property
+    def rows_by_cell(self) -> dict[tuple[Any, ...], list[int]]:
+        """The positions in `folds` of each cell's fits. Every table and figure starts from it."""
+        rows: dict[tuple[Any, ...], list[int]] = {}
+        for row, cell in enumerate(cells_of(self.folds)):
+            rows.setdefault(cell, []).append(row)
+        return rows
+
     def algorithms_using(self, use: str) -> list[str]:
         """The names that the config gives to the built-in algorithm `use`."""
         return [entry["name"] for entry in self.config["algorithms"] if entry["use"] == use]
@@ -225,6 +234,12 @@ class ResultFiles:
         every_cell = pd.MultiIndex.from_tuples(sorted({*cells.index, *failed}), names=CELL)
         summary = complete.reindex(every_cell).reset_index()
         return summary.assign(repeats=self.config["repeats"])
+
+
+def cells_of(table: pd.DataFrame) -> list[tuple[Any, ...]]:
+    """Each row's values in the `CELL` columns."""
+    # Much faster than `itertuples`, which converts Arrow strings one at a time.
+    return list(zip(*(table[name].to_numpy(object).tolist() for name in CELL), strict=True))
 
 
 def is_swept(setting: Any) -> bool:

@@ -11,6 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from stsemi.errors import InputError
@@ -20,6 +21,7 @@ from stsemi.experiment.result_files import (
     NO_CLASSIFIER,
     SETTINGS,
     ResultFiles,
+    cells_of,
     is_swept,
     read_result_files,
 )
@@ -70,7 +72,7 @@ class Comparison:
 
     def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows of a table with the `CELL` columns that belong to this comparison."""
-        return table.loc[[cell in self.complete for cell in _cells(table)]]
+        return table.loc[[cell in self.complete for cell in cells_of(table)]]
 
     @property
     def competitors(self) -> list[str]:
@@ -149,9 +151,7 @@ def comparisons(results: ResultFiles) -> list[Comparison]:
     lacks a swept parameter joins every point of that sweep.
     """
     failed_cells = dict.fromkeys(map(itemgetter(*CELL), results.manifest["failed"]))
-    rows: dict[tuple[Any, ...], list[int]] = {}
-    for row, cell in enumerate(_cells(results.folds)):
-        rows.setdefault(cell, []).append(row)
+    rows = results.rows_by_cell
     cells = list(rows | failed_cells)
     settings = {cell: _settings(cell) for cell in cells}
     axes = results.sweep_axes
@@ -173,6 +173,7 @@ def comparisons(results: ResultFiles) -> list[Comparison]:
             present = {cell[2] for cell in members}
             algorithms = [name for name in results.names("algorithms") if name in present]
             complete = frozenset(cell for cell in members if cell not in failed_cells)
+            own_rows = [row for cell in complete for row in rows[cell]]
             found.append(
                 Comparison(
                     results=results,
@@ -181,9 +182,7 @@ def comparisons(results: ResultFiles) -> list[Comparison]:
                     datasets=results.names("datasets"),
                     algorithms=algorithms,
                     references=[a for a in results.algorithms_using("all-labels") if a in present],
-                    folds=results.folds.take(
-                        sorted(row for cell in complete for row in rows[cell])
-                    ),
+                    folds=results.folds.take(np.sort(np.array(own_rows, dtype=np.intp))),
                     complete=complete,
                     failed=frozenset(
                         (cell[0], cell[2]) for cell in members if cell in failed_cells
@@ -204,11 +203,6 @@ def by_classifier(results: ResultFiles) -> list[list[Comparison]]:
         names = [a for a in results.names("algorithms") if any(a in c.algorithms for c in points)]
         found.append([replace(comparison, algorithms=names) for comparison in points])
     return found
-
-
-def _cells(table: pd.DataFrame) -> list[tuple[Any, ...]]:
-    # Much faster than `itertuples`, which converts Arrow strings one at a time.
-    return list(zip(*(table[name].to_numpy(object).tolist() for name in CELL), strict=True))
 
 
 def _settings(cell: tuple[Any, ...]) -> dict[str, Any]:

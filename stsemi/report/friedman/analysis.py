@@ -149,7 +149,7 @@ def experiment_scores(results: ResultFiles, options: Options) -> list[Scores]:
     found = []
     for comparison in comparisons(_failures_as_blanks(results)):
         # Whether an algorithm gives a metric can depend on its base classifier.
-        scored = set(comparison.folds.algorithm[comparison.folds[metric].notna()]) | failed
+        scored = {*comparison.folds.algorithm[comparison.folds[metric].notna()].unique(), *failed}
         unscored = [name for name in comparison.algorithms if scored and name not in scored]
         scores = comparison_scores(comparison, metric)
         found.append(replace(scores, over_folds=over_folds, unscored=unscored))
