@@ -74,3 +74,4 @@ bench: install  ## Measure speed and memory
 	$(INSTALL) --requirement benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.peer_speed
+	$(BIN)/python -m benchmarks.commands

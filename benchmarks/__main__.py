@@ -38,6 +38,8 @@ def hardware() -> str:
 def main(names: tuple[str, ...], shrink: int) -> None:
     """Measure the named rows (by default, all) and print a Markdown table.
 
+    Times are CPU seconds on one thread, unless a row says otherwise.
+
     Use an idle machine with benchmarks/requirements.txt installed. The exit status is 1 if a row
     could not be measured.
     """

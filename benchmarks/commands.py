@@ -1,15 +1,11 @@
 """CPU seconds of whole commands on one thread: `python -m benchmarks.commands`."""
 
-import os
-import subprocess
-import sys
 import tempfile
 
 from tabulate import tabulate
 
-from benchmarks.measure import ROOT
+from benchmarks.measure import process_seconds
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 COMMANDS = [
     "report results/league --out {folder}/report.html",
     "report results/league --format markdown",
@@ -21,24 +17,12 @@ COMMANDS = [
 ]
 
 
-def children_seconds() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
-
-
-def cpu_seconds(arguments: list[str]) -> float:
-    before = children_seconds()
-    command = [sys.executable, "-m", "stsemi", *arguments]
-    subprocess.run(command, cwd=ROOT, env=os.environ | ONE_THREAD, capture_output=True, check=True)
-    return children_seconds() - before
-
-
 def main() -> None:
+    rows = [["import sklearn.svm, for comparison", process_seconds("-c", "import sklearn.svm").cpu]]
     with tempfile.TemporaryDirectory() as folder:
-        rows = [
-            [command, cpu_seconds([word.format(folder=folder) for word in command.split()])]
-            for command in COMMANDS
-        ]
+        for command in COMMANDS:
+            arguments = [word.format(folder=folder) for word in command.split()]
+            rows.append([command, process_seconds("-m", "stsemi", *arguments).cpu])
     print(tabulate(rows, ["command", "CPU s"], floatfmt=".1f"))
 
 

@@ -82,11 +82,11 @@ def spatial(shrink: int) -> Iterator[Line]:
 
 
 def _beside_st_dp(rows: int, features: int) -> Iterator[Line]:
-    st_dp = workload("on_one_thread", rows, str(features), "st-dp", "{}")
+    st_dp = workload("algorithm", rows, str(features), "st-dp", "{}")
     for name, parameters in NEIGHBOUR_METHODS:
-        ours = workload("on_one_thread", rows, str(features), name, json.dumps(parameters))
+        ours = workload("algorithm", rows, str(features), name, json.dumps(parameters))
         settings = "".join(f" with `{key}: {value}`" for key, value in parameters.items())
-        work = f"`{name}`{settings}, {rows:,} × {features:,}, one thread"
+        work = f"`{name}`{settings}, {rows:,} × {features:,}"
         timed = relative(work, ours.seconds, "`st-dp`", st_dp.seconds)
         yield timed._replace(measured=f"{timed.measured}, peak {ours.peak:.0f} MB")
 
@@ -109,7 +109,7 @@ def line(shrink: int) -> Iterator[Line]:
 
 @cache
 def _import_seconds() -> float:
-    return process_seconds("-c", "import sklearn.svm", best_of=SHORT_RUNS)
+    return process_seconds("-c", "import sklearn.svm", best_of=SHORT_RUNS).cpu
 
 
 def table6(shrink: int) -> Iterator[Line]:
@@ -122,12 +122,14 @@ def table6(shrink: int) -> Iterator[Line]:
         first, again = process_seconds(*run), process_seconds(*run, best_of=SHORT_RUNS)
     plain = process_seconds("-m", "benchmarks.plain_table6", folds)
     work = f"Table 6, {folds} folds, whole process, empty store"
-    yield faster(work, first, "a plain one-process loop", plain)
-    yield relative("Table 6 again, nothing to do", again, "`import sklearn.svm`", _import_seconds())
+    yield faster(work, first.cpu, "a plain one-process loop", plain.cpu)
+    yield faster("the same in wall time, on all cores", first.wall, "the same loop", plain.wall)
+    work = "Table 6 again, nothing to do"
+    yield relative(work, again.cpu, "`import sklearn.svm`", _import_seconds())
 
 
 def start_up(shrink: int) -> Iterator[Line]:
-    ours = process_seconds("-m", "stsemi", "--help", best_of=SHORT_RUNS)
+    ours = process_seconds("-m", "stsemi", "--help", best_of=SHORT_RUNS).cpu
     yield relative("`stsemi --help`", ours, "`import sklearn.svm`", _import_seconds())
 
 

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from benchmarks.plain_table6 import CLASSIFIERS
 from stsemi import STDP, density_peaks
@@ -55,7 +54,7 @@ def pydpc_peaks(rows: int) -> Work:
 
 
 def tiled_product(rows: int) -> Work:
-    """Every tile of X @ X.T, on both sides of the diagonal, with the BLAS's own threads."""
+    """Every tile of X @ X.T, on both sides of the diagonal."""
     X, _ = gaussians(rows)
     blocks = [X[start : start + TILE] for start in range(0, rows, TILE)]
     tile = np.empty((TILE, TILE))
@@ -83,11 +82,10 @@ def st_dp(rows: int) -> Work:
     return lambda: STDP(CLASSIFIERS["knn"]).fit(X, y)
 
 
-def on_one_thread(rows: int, features: str, name: str, parameters: str) -> Work:
+def algorithm(rows: int, features: str, name: str, parameters: str) -> Work:
     """An algorithm by its config name, with KNN if it takes a classifier. `parameters` is JSON."""
     X, y = gaussians(rows) if features == "21" else images(rows, int(features))
     model = make_algorithm(name, "knn").set_params(**json.loads(parameters))
-    threadpool_limits(1)
     return lambda: model.fit(X, y)
 
 
@@ -106,9 +104,9 @@ def _peak_megabytes() -> float:
 def main(name: str, rows: str, *options: str) -> None:
     after_imports = _peak_megabytes()
     work = globals()[name](int(rows), *options)
-    start = time.perf_counter()
+    start = time.process_time()
     work()
-    seconds, peak = time.perf_counter() - start, _peak_megabytes()
+    seconds, peak = time.process_time() - start, _peak_megabytes()
     print(json.dumps({"seconds": seconds, "peak": peak, "growth": peak - after_imports}))
 
 
