@@ -89,10 +89,10 @@ class STDE(STDP):
         in_batch_classes = np.isin(labeled.y, batch.y)  # the others are misclassified in any case
         X_eval, y_eval = labeled.X[in_batch_classes], labeled.y[in_batch_classes]
 
-        def fitness(positions: Floats) -> int:
-            return int(
-                np.count_nonzero(nearest_vote(positions, batch.y, X_eval, _NEIGHBOURS) == y_eval)
-            )
+        def fitness(positions: Floats, generation: int = 0) -> int:
+            stage = f"generation {generation} of {self.generations}"
+            votes = nearest_vote(positions, batch.y, X_eval, _NEIGHBOURS, stage)
+            return int(np.count_nonzero(votes == y_eval))
 
         sizes = np.bincount(labeled.y)
         moving = np.flatnonzero(sizes[batch.y] >= _DONORS)
@@ -111,7 +111,7 @@ class STDE(STDP):
             trial, x = best.copy(), best[moving]
             mutated = (x + K * (r1 - x) + F * (r2 - r3)).clip(low, high)
             trial[moving] = np.where(state.movable, mutated, x)
-            if (trial_fitness := fitness(trial)) > best_fitness:
+            if (trial_fitness := fitness(trial, generation)) > best_fitness:
                 best, best_fitness = trial, trial_fitness
             report_progress(generation, self.generations, pairs=pairs, stage=stage)
         return batch._replace(X=best)

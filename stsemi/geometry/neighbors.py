@@ -21,9 +21,13 @@ BLOCK_PAIRS = 2**17
 _TIE_BREAK = 1e-9
 #: Probabilities this close are equal: sums over the classes round differently in another order.
 _ROUNDING = 1e-12
+#: What the progress messages call a search, unless the caller knows better.
+_STAGE = "nearest rows"
 
 
-def nearest_rows(reference: Floats, k: int, queries: Floats | None = None) -> tuple[Ints, Floats]:
+def nearest_rows(
+    reference: Floats, k: int, queries: Floats | None = None, stage: str = _STAGE
+) -> tuple[Ints, Floats]:
     """Each query's `k` nearest rows of `reference` and their distances, as (queries, k).
 
     The nearest comes first, and equal distances go by row order. Without `queries`, it is each
@@ -33,8 +37,8 @@ def nearest_rows(reference: Floats, k: int, queries: Floats | None = None) -> tu
     if not 0 <= k <= available:
         raise ValueError(f"Cannot find {k} nearest neighbours among {available} rows.")
     if queries is not None:
-        return _nearest(reference, k, queries)
-    rows, distances = _nearest(reference, k + 1, reference)
+        return _nearest(reference, k, queries, stage)
+    rows, distances = _nearest(reference, k + 1, reference, stage)
     others = rows != np.arange(len(rows))[:, None]
     others[others.all(axis=1), -1] = False  # earlier duplicates displaced the row itself
     return rows[others].reshape(len(rows), k), distances[others].reshape(len(rows), k)
@@ -52,7 +56,7 @@ def pop_smallest(table: NDArray, count: int, fill_value: float = np.inf) -> tupl
     return columns.T, values.T
 
 
-def _nearest(reference: Floats, k: int, queries: Floats) -> tuple[Ints, Floats]:
+def _nearest(reference: Floats, k: int, queries: Floats, stage: str) -> tuple[Ints, Floats]:
     if not (k and len(queries)):
         return np.empty((len(queries), k), dtype=np.intp), np.empty((len(queries), k))
     check_measurable(reference, queries)
@@ -82,7 +86,7 @@ def _nearest(reference: Floats, k: int, queries: Floats) -> tuple[Ints, Floats]:
         return columns[column[starts[:, None] + positions]], distances
 
     blocks = _blocks(np.arange(len(X) - len(queries), len(X)), len(columns), X.shape[1])
-    found = map_blocks(search, blocks, pairs=len(queries) * len(columns), stage="nearest rows")
+    found = map_blocks(search, blocks, pairs=len(queries) * len(columns), stage=stage)
     rows, distances = zip(*found, strict=True)
     return np.concatenate(rows), np.concatenate(distances)
 
@@ -155,15 +159,17 @@ class IncrementalNeighbors:
             return np.take_along_axis(np.hstack([known, nearest + start]), best, axis=1), lower
 
         blocks = _blocks(rows, len(columns), self._n_features)
-        found = map_blocks(search, blocks, pairs=len(rows) * len(columns), stage="nearest rows")
+        found = map_blocks(search, blocks, pairs=len(rows) * len(columns), stage=_STAGE)
         for block, (nearest, lower) in zip(blocks, list(found), strict=True):
             self._nearest[:, block], self._lower[:, block] = nearest.T, lower.T
         self._n_searched[rows] = len(self._reference)
 
 
-def nearest_vote(reference: Floats, labels: Ints, queries: Floats, k: int) -> Ints:
+def nearest_vote(
+    reference: Floats, labels: Ints, queries: Floats, k: int, stage: str = _STAGE
+) -> Ints:
     """The majority label of each query's `k` nearest rows. A tie goes to the nearest."""
-    voters, _ = nearest_rows(reference, k, queries)
+    voters, _ = nearest_rows(reference, k, queries, stage)
     return winners(labels[voters.T], labels.max() + 1)
 
 

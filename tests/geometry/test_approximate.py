@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from stsemi import STDE, STDP, STDPCEW, STDPNF, STDPSEG, density_peaks
-from stsemi.geometry import approximate, density, distances
+from stsemi.geometry import approximate, density, distances, neighbors
 
 
 def approximate_tree(X, percent=2.0, *, sample=300, probes=8):
@@ -119,10 +119,16 @@ def test_the_option_must_be_a_boolean():
 
 
 @pytest.mark.parametrize(
-    ("method", "stage"), [(STDE, "differential evolution: 100%"), (STDPNF, "nearest rows: 100%")]
+    ("method", "stage"),
+    [
+        (STDE, "differential evolution: 100%"),
+        (STDE, f"generation 2 of {STDE().generations}: 100%"),
+        (STDPNF, "nearest rows: 100%"),
+    ],
 )
 def test_slow_variants_log_progress_within_a_round(monkeypatch, caplog, method, stage):
     monkeypatch.setattr(distances, "PROGRESS_FROM", 0)
+    monkeypatch.setattr(neighbors, "DIRECT_WORK", 0)
     y = np.where(np.arange(500) < 50, np.arange(500) % 2, -1)
     with caplog.at_level(logging.INFO):
         method(random_state=0).fit(normal(500), y)
