@@ -64,7 +64,7 @@ def optimum_path_forest(X: Floats, roots: Bools) -> Forest:
 
     This is Dijkstra's algorithm for minimax paths. Equal costs go by row order, and of equally good
     predecessors a row keeps the first that was visited. Time is quadratic in the rows, and memory
-    linear.
+    linear. A step is measured exactly only if its lower bound could improve a path.
     """
     check_measurable(X)
     parent = np.full(len(X), -1, dtype=np.intp)

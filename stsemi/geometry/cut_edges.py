@@ -2,6 +2,8 @@
 
 Rows i and j are joined unless a third row m, a witness, has max(d(i,m), d(j,m)) < d(i,j).
 The search is exact. A candidate edge is open until it is confirmed or ruled out, and then closed.
+A row's nearest rows rule out nearly all its edges. The rest are tested against every row that is
+near enough to be a witness.
 """
 
 from collections.abc import Callable

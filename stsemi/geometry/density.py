@@ -105,7 +105,8 @@ def density_peaks(
     percent : float or "auto", default=2.0
         Sets the cutoff, in (0, 100]. Of M pair distances, it is the k-th smallest, where
         k = max(1, floor(M * percent / 100)); if that is 0, it is the smallest positive one.
-        Above 20,000 rows the M pairs are a fixed random sample of a million.
+        Above 20,000 rows the M pairs are a fixed random sample of a million, which is noisy for a
+        `percent` far below 0.1.
         "auto" needs no cutoff: the density is Wang and Xu's sum of Gaussian kernels, over the
         p columns that vary, each in units of its standard deviation. For n rows the bandwidth
         is (4 / ((p + 2) n)) ** (1 / (p + 4)).

@@ -1,4 +1,7 @@
-"""Exact k-nearest-neighbor search in linear memory, and majority voting."""
+"""Exact k-nearest-neighbor search in linear memory, and majority voting.
+
+A row's nearest rows come from a shortlist that `Bounds` cannot rule out, measured again exactly.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
