@@ -13,8 +13,8 @@ from benchmarks.measure import ROOT, process_seconds, workload
 
 SHORT_RUNS = 5  # a process of a second or so is timed this often, and its best time counts
 
-#: The methods that search for neighbours: each one's config name and parameters.
-NEIGHBOUR_METHODS: list[tuple[str, dict[str, str]]] = [
+#: The methods that search for neighbors: each one's config name and parameters.
+NEIGHBOR_METHODS: list[tuple[str, dict[str, str]]] = [
     ("st-dp", {}),
     ("st-dp", {"percent": "auto"}),
     ("st-dp-cew", {}),
@@ -83,7 +83,7 @@ def spatial(shrink: int) -> Iterator[Line]:
 
 def _beside_st_dp(rows: int, features: int) -> Iterator[Line]:
     st_dp = workload("algorithm", rows, str(features), "st-dp", "{}")
-    for name, parameters in NEIGHBOUR_METHODS:
+    for name, parameters in NEIGHBOR_METHODS:
         ours = workload("algorithm", rows, str(features), name, json.dumps(parameters))
         settings = "".join(f" with `{key}: {value}`" for key, value in parameters.items())
         work = f"`{name}`{settings}, {rows:,} × {features:,}"

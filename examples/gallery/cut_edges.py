@@ -11,7 +11,7 @@ import stsemi
 
 # The two steps of the test. They are not public, and may change.
 from stsemi.algorithms.st_dp_cew import cut_edge_statistic
-from stsemi.geometry.cut_edges import distinct_neighbours
+from stsemi.geometry.cut_edges import distinct_neighbors
 
 
 class Recorded(stsemi.STDPCEW):
@@ -29,7 +29,7 @@ model = Recorded().fit(X, y)
 X, labels, wave = model.first_wave_
 u = cut_edge_statistic(X, labels, wave)
 limit = NormalDist().inv_cdf(model.alpha / 2)
-source, target, _ = distinct_neighbours(X, np.arange(len(X)))
+source, target, _ = distinct_neighbors(X, np.arange(len(X)))
 edges = np.stack([X[source], X[target]], axis=1)
 cut = labels[source] != labels[target]
 

@@ -4,7 +4,7 @@ Their predictions equal `Learner`'s, and the fitted model is always the plain cl
 of one of these classifiers takes the general path, which is how the tests compare the two.
 
 `SvmLearner` computes the kernel by matrix products, where LIBSVM computes one pair at a time.
-`NeighbourLearner` updates each row's nearest labeled rows, where the classifier would search them
+`NeighborLearner` updates each row's nearest labeled rows, where the classifier would search them
 all again. Both fall back to the classifier itself wherever rounding could change a prediction.
 `TreeLearner` only saves repeated checks of the input.
 """
@@ -55,7 +55,7 @@ _BLOCK_PAIRS = 2**16
 #: So few rows are quicker to compare with every labeled row than to search for.
 _FEW_ROWS = 4
 #: The search takes one pass over the distances for each neighbor.
-_MAX_NEIGHBOURS = 15
+_MAX_NEIGHBORS = 15
 #: From this many rows times 2 ** features, the classifier's k-d tree beats a search of all pairs.
 _TREE_FROM = 32
 #: Exact distances for a larger share of a query would take longer than the classifier.
@@ -66,7 +66,7 @@ _UNDECIDED = -1
 def learner_for(estimator: BaseEstimator, classes: NDArray, table: Rows) -> Learner:
     """A `Learner`, or a subclass whose `predict` gives the same result faster."""
     if is_plain_knn(estimator) and np.abs(table).max() < 1e100:  # so that no square overflows
-        return NeighbourLearner(estimator, classes, table)
+        return NeighborLearner(estimator, classes, table)
     if type(estimator) is DecisionTreeClassifier and _fits_float32(table):
         return TreeLearner(estimator, classes, table)
     return (SvmLearner if is_fixed_rbf(estimator) else Learner)(estimator, classes, table)
@@ -268,7 +268,7 @@ def is_plain_knn(estimator: BaseEstimator) -> bool:
     return type(k) is int and k > 0 and vars(estimator) == vars(KNN(k))
 
 
-class NeighbourLearner(Learner):
+class NeighborLearner(Learner):
     """Votes without a refit, and keeps each row's nearest labeled rows from round to round.
 
     If a tie could change the vote on any row, the classifier gets the whole query: how its brute
@@ -316,7 +316,7 @@ class NeighbourLearner(Learner):
         if len(rows) <= _FEW_ROWS:
             return self._exact_votes(rows)
         is_tree_faster = min(len(rows), n_labeled) > _TREE_FROM * 2**n_features
-        if is_tree_faster or k > _MAX_NEIGHBOURS or not self._use_search:
+        if is_tree_faster or k > _MAX_NEIGHBORS or not self._use_search:
             return None
         votes = self._searched_votes(rows)
         self._use_search = votes is not None

@@ -90,7 +90,7 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
         self._class_order = class_order(codes[np.argsort(group, kind="stable")])
         initial = np.zeros((len(first), len(self.classes_)))
         np.add.at(initial, (group[given], codes[given]), 1 / self._counts[group[given]])
-        spread = self._spread(self._neighbour_counts(np.c_[np.arange(len(first)), others]), initial)
+        spread = self._spread(self._neighbor_counts(np.c_[np.arange(len(first)), others]), initial)
         source, rounds = self._complete(spread.sum(axis=1) > 0, self._sparse(others, lengths))
 
         self._distributions = spread[source] / spread[source].sum(axis=1, keepdims=True)
@@ -104,14 +104,14 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
         shape = len(nearest), len(self._unique)
         return csr_array((values.ravel(), nearest.ravel(), starts), shape=shape)
 
-    def _neighbour_counts(self, nearest: Ints) -> csr_array:
+    def _neighbor_counts(self, nearest: Ints) -> csr_array:
         """How many of each row's k nearest neighbors are duplicates of each unique row."""
         filled = self._counts[nearest].cumsum(axis=1).clip(max=self._k)
         return self._sparse(nearest, np.diff(filled, prepend=0))
 
-    def _spread(self, neighbours: csr_array, initial: Floats) -> Floats:
+    def _spread(self, neighbors: csr_array, initial: Floats) -> Floats:
         """The fixed point of Zhou's iteration over rows, averaged over duplicate rows."""
-        edges = neighbours - eye_array(len(initial))  # a row is its own first neighbor
+        edges = neighbors - eye_array(len(initial))  # a row is its own first neighbor
         degrees = self._counts @ edges / self._counts
         scale = diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
         step, spread = self.alpha * scale @ edges @ scale, initial
@@ -137,7 +137,7 @@ class SafeLabelSpreading(SemiSupervisedClassifier):
 
     def _probabilities(self, X: Floats) -> Floats:
         nearest, _ = nearest_rows(self._unique, min(self._k, len(self._unique)), X)
-        mean = self._neighbour_counts(nearest) @ self._distributions / self._k
+        mean = self._neighbor_counts(nearest) @ self._distributions / self._k
         return break_ties(mean, self._class_order)
 
     def _predict(self, X: Floats) -> NDArray:

@@ -203,7 +203,7 @@ def joins_another_class(reference: Floats, labels: Ints, queries: Floats, own: I
 
     blocks = split(np.arange(len(queries)), max(16, BLOCK_PAIRS // len(reference)))
     pairs = 10 * len(queries) * len(reference)  # a query takes about ten products
-    return np.concatenate(list(map_blocks(search, blocks, pairs=pairs, stage="neighbour graph")))
+    return np.concatenate(list(map_blocks(search, blocks, pairs=pairs, stage="neighbor graph")))
 
 
 class ClassDistances:

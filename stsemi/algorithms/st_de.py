@@ -15,7 +15,7 @@ from stsemi.geometry.distances import report_progress
 from stsemi.geometry.neighbors import nearest_vote
 
 _DONORS = 3
-_NEIGHBOURS = 3
+_NEIGHBORS = 3
 
 
 class STDE(STDP):
@@ -83,7 +83,7 @@ class STDE(STDP):
 
     def admit(self, state: State, batch: Batch) -> Batch:
         labeled = state.labeled
-        if len(batch.y) <= _NEIGHBOURS or (batch.y == batch.y[0]).all():
+        if len(batch.y) <= _NEIGHBORS or (batch.y == batch.y[0]).all():
             return batch  # moving the rows could not change any vote
 
         in_batch_classes = np.isin(labeled.y, batch.y)  # the others are misclassified in any case
@@ -91,7 +91,7 @@ class STDE(STDP):
 
         def fitness(positions: Floats, generation: int = 0) -> int:
             stage = f"generation {generation} of {self.generations}"
-            votes = nearest_vote(positions, batch.y, X_eval, _NEIGHBOURS, stage)
+            votes = nearest_vote(positions, batch.y, X_eval, _NEIGHBORS, stage)
             return int(np.count_nonzero(votes == y_eval))
 
         sizes = np.bincount(labeled.y)

@@ -34,7 +34,7 @@ class STDPNF(STDP):
 
     Attributes
     ----------
-    neighbours_ : NaturalNeighbours or None
+    neighbours_ : NaturalNeighbors or None
         The natural neighbors among all training rows, and the `k` that their search found.
 
     Notes
@@ -67,7 +67,7 @@ class STDPNF(STDP):
     """
 
     def _learn(self, X: Rows, codes: Ints) -> tuple[Ints, Ints]:
-        self.neighbours_: NaturalNeighbours | None = None
+        self.neighbours_: NaturalNeighbors | None = None
         self._deferred = np.full_like(codes, UNLABELED)  # the labels of the deferred rows
         return super()._learn(X, codes)
 
@@ -81,7 +81,7 @@ class STDPNF(STDP):
 
     def _supported(self, state: State, labels: Ints, batch: Batch) -> Bools:
         """Whether no class has more votes than its own among each row's natural neighbors."""
-        self.neighbours_ = self.neighbours_ or natural_neighbours(state.X)
+        self.neighbours_ = self.neighbours_ or natural_neighbors(state.X)
         k, node, links = self.neighbours_
         near = links[node[batch.rows]]
         voters = np.flatnonzero(np.isin(node, near.indices))
@@ -100,7 +100,7 @@ class STDPNF(STDP):
         return (votes[own] > 0) & (votes[own] == votes.max(axis=1))
 
 
-class NaturalNeighbours(NamedTuple):
+class NaturalNeighbors(NamedTuple):
     """The mutual k-nearest-neighbor graph of the unique rows, with k chosen from the data."""
 
     #: The number of nearest neighbors at which the search stopped.
@@ -111,7 +111,7 @@ class NaturalNeighbours(NamedTuple):
     links: csr_array
 
 
-def natural_neighbours(X: Floats) -> NaturalNeighbours:
+def natural_neighbors(X: Floats) -> NaturalNeighbors:
     """Link the distinct rows of `X` that are among each other's k nearest.
 
     k is the first number from 3 at which every node's k-th nearest had been picked at a lower k.
@@ -124,7 +124,7 @@ def natural_neighbours(X: Floats) -> NaturalNeighbours:
     chosen = csr_array(
         (np.ones(n * k, dtype=np.intp), nearest.ravel(), k * np.arange(n + 1)), shape=(n, n)
     )
-    return NaturalNeighbours(k, node, chosen.multiply(chosen.T) + eye_array(n, dtype=np.intp))
+    return NaturalNeighbors(k, node, chosen.multiply(chosen.T) + eye_array(n, dtype=np.intp))
 
 
 def _search(unique: Floats) -> Ints:

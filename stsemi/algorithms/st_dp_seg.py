@@ -17,7 +17,7 @@ from stsemi.labels import UNLABELED
 
 #: The share of the candidate rows that may join L.
 _SHARE = 0.5
-_NEIGHBOURS = 3
+_NEIGHBORS = 3
 
 
 class STDPSEG(STDP):
@@ -138,7 +138,7 @@ def _uncertainty(batch: Batch, state: State) -> Floats:
     labeled, distances = state.labeled, np.empty((len(batch.rows), state.n_classes))
     for code in range(state.n_classes):
         members = labeled.X[labeled.y == code]
-        nearest = nearest_rows(members, min(_NEIGHBOURS, len(members)), batch.X)[1]
+        nearest = nearest_rows(members, min(_NEIGHBORS, len(members)), batch.X)[1]
         distances[:, code] = nearest.mean(axis=1)
     is_own = batch.y[:, None] == np.arange(state.n_classes)
     # The angle has the order of the ratio, and exists where a distance is 0.

@@ -49,7 +49,7 @@ class Edges(NamedTuple):
     length: Floats
 
 
-def distinct_neighbours(X: Floats, rows: Ints) -> Edges:
+def distinct_neighbors(X: Floats, rows: Ints) -> Edges:
     """Find the edges of `rows`, each with a loop to itself, where X has no duplicate rows."""
     if not len(rows):
         return Edges(rows, rows, np.empty(0))
@@ -73,7 +73,7 @@ def distinct_neighbours(X: Floats, rows: Ints) -> Edges:
         lambda block: _search(ordered, bounds, block),
         blocks,
         pairs=len(rows) * n_rows * 10,  # a row meets about ten witnesses
-        stage="neighbour graph",
+        stage="neighbor graph",
     )
     later, earlier = order[np.hstack(list(found))]
     cells = np.concatenate([later * n_rows + earlier, earlier * n_rows + later])
@@ -211,7 +211,7 @@ class CutEdges:
         queries, self._inverse = np.unique(cells[rows], return_inverse=True)
         point, self._label = np.divmod(queries, n_classes)
 
-        edges = distinct_neighbours(X[first], point)
+        edges = distinct_neighbors(X[first], point)
         self._source, self._target, self._weight = edges.source, edges.target, weigh(edges)
         n_duplicates = self._label_counts.sum(axis=1)[edges.target]
         self._n_edges = n_duplicates - (edges.target == point[edges.source])

@@ -331,17 +331,17 @@ def _search_shortlists(X: Floats, ranked: Ints, parent: Ints, delta: Floats) -> 
 
     def search(ranks: Ints) -> None:
         tree_distances, near = tree.query(tree.data[ranks], SHORTLIST)
-        rows, neighbours = ranked[ranks], ranked[near]
-        distances = paired_distances(X, rows.repeat(SHORTLIST), neighbours.ravel())
+        rows, neighbors = ranked[ranks], ranked[near]
+        distances = paired_distances(X, rows.repeat(SHORTLIST), neighbors.ravel())
         distances = np.where(near < ranks[:, None], distances.reshape(near.shape), np.inf)
         best = distances.min(axis=1)
-        nearest = np.where(distances == best[:, None], neighbours, _NO_ROW).min(axis=1)
+        nearest = np.where(distances == best[:, None], neighbors, _NO_ROW).min(axis=1)
         # At the end of the list, an equally near row may have been left off.
         found = best < tree_distances[:, -1] * (1 - 1e-9)
         parent[rows[found]], delta[rows[found]] = nearest[found], best[found]
 
     blocks = split(tree.indices, _SHORTLIST_BLOCK)
-    list(map_blocks(search, blocks, pairs=len(ranked) ** 2 // 2, stage="neighbours"))
+    list(map_blocks(search, blocks, pairs=len(ranked) ** 2 // 2, stage="neighbors"))
 
 
 def _search_clusters(X: Floats, bounds: Bounds, ranked: Ints, parent: Ints, delta: Floats) -> None:

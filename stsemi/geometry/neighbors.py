@@ -38,7 +38,7 @@ def nearest_rows(
     """
     available = len(reference) - (queries is None)
     if not 0 <= k <= available:
-        raise ValueError(f"Cannot find {k} nearest neighbours among {available} rows.")
+        raise ValueError(f"Cannot find {k} nearest neighbors among {available} rows.")
     if queries is not None:
         return _nearest(reference, k, queries, stage)
     rows, distances = _nearest(reference, k + 1, reference, stage)

@@ -55,7 +55,7 @@ def table_with(ties, rng, width):
     if ties == "grid":
         return X.round() / 3
     if ties == "distant":
-        return X + 3e6  # scikit-learn's brute force search then rounds some neighbours out of order
+        return X + 3e6  # scikit-learn's brute force search then rounds some neighbors out of order
     n_copies = {"none": 0, "few duplicates": 3, "many duplicates": 70, "near duplicates": 3}[ties]
     X[:n_copies] = X[len(X) - n_copies :] + (1e-7 if ties == "near duplicates" else 0)
     return X
@@ -180,7 +180,7 @@ def test_few_support_vectors_need_no_kernel_matrix(monkeypatch, spread, has_matr
     assert bool(made) == has_matrix
 
 
-def test_a_small_integer_type_may_count_the_neighbours():
+def test_a_small_integer_type_may_count_the_neighbors():
     X, y = make_blobs(300, 3, cluster_std=5, random_state=0)
     y[30:] = -1
     small, usual = (STDP(KNeighborsClassifier(k)).fit(X, y) for k in (np.int8(20), 20))

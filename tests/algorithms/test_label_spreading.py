@@ -62,7 +62,7 @@ def test_every_label_among_many_duplicates_counts():
     assert model.transduction_.tolist() == y[:20] + [0] * 10 + y[30:58] + [1] * 2
 
 
-def test_duplicates_count_equally_as_neighbours():
+def test_duplicates_count_equally_as_neighbors():
     # The 4 nearest of each row, without itself. The row at 1 counts each of the three 3s as 2/3.
     X, y = np.array([0, 1, 3, 3, 3, 4, 4, 9])[:, None], np.array([0, -1, 1, -1, 0, -1, 1, -1])
     t, h = 2 / 3, 1 / 2

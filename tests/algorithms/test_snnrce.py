@@ -14,7 +14,7 @@ def test_the_first_two_steps():
     # Step 1: on a line, a row is joined to the next given row on each side, so 1 and 30 touch one
     # class, and the other four touch both. Step 2 has 1/3 × 4 turns, rounded up to 2. In the first,
     # class 0 takes 4 and class 1 takes 19. In the second, class 0 takes 6, and no row is nearer to
-    # class 1. The row at 9 is left to its nearest neighbour.
+    # class 1. The row at 9 is left to its nearest neighbor.
     model = fit([0, 2, 20, 1, 30, 4, 6, 9, 19], [0, 0, 1] + [-1] * 6, alpha=0.01)
     assert model.labeled_iter_.tolist() == [0, 0, 0, 1, 1, 2, 2, -1, 2]
     assert model.transduction_.tolist() == [0, 0, 1, 0, 1, 0, 0, 0, 1]

@@ -20,16 +20,16 @@ def joins(positions, y, label):
 
 
 # Beside rows at 0, 1 and 3, the search stops at k = 3 with 500 still picked by nobody. The natural
-# neighbours of 1 are then 0 and 3.
+# neighbors of 1 are then 0 and 3.
 FAR = [100, 101, 103, 500]
 
 
 @pytest.mark.parametrize(
-    ("neighbours", "label", "expected"),
+    ("neighbors", "label", "expected"),
     [([0, 0], 0, True), ([0, 0], 1, False), ([0, 1], 0, True), ([0, 1], 1, True)],
 )
-def test_a_row_joins_unless_it_is_outvoted(neighbours, label, expected):
-    assert joins([*FAR, 0, 3, 1], [1, 1, 1, 1, *neighbours, -1], label) == expected
+def test_a_row_joins_unless_it_is_outvoted(neighbors, label, expected):
+    assert joins([*FAR, 0, 3, 1], [1, 1, 1, 1, *neighbors, -1], label) == expected
 
 
 def test_an_outlier_stays_out():
@@ -41,18 +41,18 @@ def test_a_rejected_row_sits_out_one_wave():
         def select(self, state):
             return [[8], [9], [10]]
 
-    # With k = 3, the rows at 50 and 54 are each other's only natural neighbours.
+    # With k = 3, the rows at 50 and 54 are each other's only natural neighbors.
     # 1. 50 is nearest to 7 and takes class 0. 54 votes as 50, 100 and 100.5 do, and so against it.
     # 2. Without 50, 54 is nearest to 100 and takes class 1. 50 outvotes it, and joins L.
-    # 3. 54 joins L. The row at -400 has no natural neighbour, and there is no later wave.
+    # 3. 54 joins L. The row at -400 has no natural neighbor, and there is no later wave.
     X = np.array([0, 1, 6, 7, 100, 100.5, 106, 107, 50, 54, -400])[:, None]
     model = ThreeWaves(KNN(1)).fit(X, [0] * 4 + [1] * 4 + [-1] * 3)
     assert model.transduction_[8:].tolist() == [0, 1, 0]
     assert model.labeled_iter_[8:].tolist() == [2, 3, -1]
 
 
-def test_unlabeled_neighbours_vote():
-    # The row at 1 has only unlabeled neighbours. They follow the known rows at 1, 100 and 101.
+def test_unlabeled_neighbors_vote():
+    # The row at 1 has only unlabeled neighbors. They follow the known rows at 1, 100 and 101.
     assert joins([*FAR, 0, 3, 1], [1, 1, 1, 0, -1, -1, -1], 1)
     assert not joins([*FAR, 0, 3, 1], [0, 0, 1, 0, -1, -1, -1], 1)
 

@@ -11,7 +11,7 @@ from stsemi.geometry import neighbors
 from stsemi.geometry.neighbors import nearest_rows
 
 
-def test_equal_distances_go_by_row_order_and_a_row_is_not_its_own_neighbour():
+def test_equal_distances_go_by_row_order_and_a_row_is_not_its_own_neighbor():
     X = np.array([[0.0], [2], [1], [1], [5]])
     rows, distances = nearest_rows(X, 2)
     assert rows.tolist() == [[2, 3], [2, 3], [3, 0], [2, 0], [1, 2]]
@@ -45,14 +45,14 @@ def test_it_is_brute_force(seed, size, width, whole, offset, far_share, unit, k,
     assert np.array_equal(distances, np.sort(table, axis=1)[:, :k])
 
 
-def test_no_queries_and_no_neighbours_give_empty_tables():
+def test_no_queries_and_no_neighbors_give_empty_tables():
     X = np.eye(3)
     assert nearest_rows(X, 2, X[:0])[0].shape == (0, 2)
     assert nearest_rows(X[:1], 0)[1].shape == (1, 0)
 
 
 def test_it_refuses_too_few_rows_and_values_too_large():
-    with pytest.raises(ValueError, match="3 nearest neighbours among 2 rows"):
+    with pytest.raises(ValueError, match="3 nearest neighbors among 2 rows"):
         nearest_rows(np.eye(3), 3)
     with pytest.raises(InputError, match="too large"):
         nearest_rows(1e200 * np.eye(3), 1)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from stsemi.algorithms.st_dp_nf import natural_neighbours
+from stsemi.algorithms.st_dp_nf import natural_neighbors
 from stsemi.algorithms.st_opf import optimum_path_forest
 from stsemi.geometry.distances import THREADS_FROM, map_blocks
 
@@ -45,6 +45,6 @@ def test_the_quadratic_searches_report_progress(monkeypatch, caplog):
     X = np.arange(30.0)[:, None]
     with caplog.at_level(logging.INFO):
         optimum_path_forest(X, X[:, 0] == 0)
-        natural_neighbours(X)
+        natural_neighbors(X)
     tenths = [f"optimum paths: {percent}%" for percent in range(10, 101, 10)]
     assert caplog.messages == [*tenths, "nearest rows: 100%"]

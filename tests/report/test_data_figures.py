@@ -70,7 +70,7 @@ def test_the_trees_two_panels_have_the_same_limits(tmp_path):
 
 def test_arrows_point_at_the_nearest_denser_row():
     plane = project(dataset_of([[0, 0], [1, 0], [2, 0], [9, 0]]), "d", "none", 9)
-    texts = tree_figure(plane, percent=50).axes[1].texts  # only the row at 1 has two neighbours
+    texts = tree_figure(plane, percent=50).axes[1].texts  # only the row at 1 has two neighbors
     arrows = {(text.xyann[0], text.xy[0]) for text in texts if not text.get_text()}
     assert arrows == {(0, 1), (2, 1), (9, 2)}
 

@@ -1,4 +1,4 @@
-"""Natural neighbours, against their definition."""
+"""Natural neighbors, against their definition."""
 
 from math import dist
 from unittest.mock import patch
@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from stsemi.algorithms import st_dp_nf
-from stsemi.algorithms.st_dp_nf import natural_neighbours
+from stsemi.algorithms.st_dp_nf import natural_neighbors
 
 # A small grid, so that ties and duplicates are the rule.
 GRIDS = arrays(
@@ -34,7 +34,7 @@ def by_definition(X):
 
 
 def between_rows(X):
-    k, node, links = natural_neighbours(X)
+    k, node, links = natural_neighbors(X)
     return k, links.toarray()[np.ix_(node, node)].tolist()
 
 
@@ -51,12 +51,12 @@ def test_a_deepened_search_changes_nothing():
     assert (k, links) == by_definition(X)
 
 
-def test_an_outlier_has_no_neighbours():
+def test_an_outlier_has_no_neighbors():
     # 7 is first picked at k = 1, by 50. Nobody picks 50, so nobody is new at k = 3.
-    k, _, links = natural_neighbours(np.array([[0.0], [1], [3], [7], [50]]))
+    k, _, links = natural_neighbors(np.array([[0.0], [1], [3], [7], [50]]))
     assert k == 3
     assert links.toarray().tolist() == [[1, 1, 1, 1, 0]] * 4 + [[0, 0, 0, 0, 1]]
 
 
 def test_duplicates_of_a_row_take_no_room():
-    assert natural_neighbours(np.repeat([[0.0], [-0.0], [1]], 1000, axis=0)).links.shape == (2, 2)
+    assert natural_neighbors(np.repeat([[0.0], [-0.0], [1]], 1000, axis=0)).links.shape == (2, 2)

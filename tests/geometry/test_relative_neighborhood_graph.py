@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from stsemi.algorithms.st_dp_cew import cut_edge_statistic
 from stsemi.geometry import cut_edges
-from stsemi.geometry.cut_edges import distinct_neighbours
+from stsemi.geometry.cut_edges import distinct_neighbors
 
 
 def brute_edges(X, rows):
@@ -37,7 +37,7 @@ def brute_statistic(edges, labels, rows):
 
 
 def edge_list(X, rows):
-    edges = zip(*distinct_neighbours(np.array(X, float), np.array(rows, int)), strict=True)
+    edges = zip(*distinct_neighbors(np.array(X, float), np.array(rows, int)), strict=True)
     return [(source, target, length) for source, target, length in edges if target != rows[source]]
 
 
