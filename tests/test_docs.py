@@ -70,8 +70,9 @@ def run_examples(markdown, folder):
 
 def is_part_of(shown, printed):
     """Whether the output has these whole words in this order. `...` stands for any text."""
-    parts = [re.escape(" ".join(part.split())) for part in shown.split("...")]
-    return re.search(f" {'.*'.join(parts)} ", f" {' '.join(printed.split())} ") is not None
+    parts = [re.escape(part) for part in " ".join(["", *shown.split(), ""]).split("...")]
+    pattern = ".*".join(parts).replace(r"\ .*\ ", r"\ (?:.*\ )?")  # it may stand for nothing
+    return re.search(pattern, " ".join(["", *printed.split(), ""])) is not None
 
 
 WITH_EXAMPLES = [
@@ -86,7 +87,7 @@ def test_examples_print_what_the_page_shows(page, tmp_path):
     run_examples(page.read_text("utf-8"), tmp_path)
 
 
-@pytest.mark.parametrize("shown", ["1.2", "b 1.25 a", "a b", "c"])
+@pytest.mark.parametrize("shown", ["1.2", "b 1.25 a", "a b", "c", "a 1.2 ...", "... .25 b"])
 def test_a_wrong_output_on_a_page_is_noticed(shown, tmp_path):
     page = "```bash\necho a 1.25 b\n```\n```text\n{}\n```\n```bash\necho c\n```\n"
     run_examples(page.format("a ... b"), tmp_path)
