@@ -21,6 +21,7 @@ from stsemi.experiment.methods import algorithms
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("d*/**/*.md")])
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
+WORD = re.compile(r"\.\.\.|[-+−]?\w+(?:[.,]\w+)*|\S")  # a number is one word
 END_OF_BLOCK = "=== end of block ==="
 RUNNERS = {
     "bash": (["bash", "-euo", "pipefail", "-c"], f"echo '{END_OF_BLOCK}'"),
@@ -69,10 +70,9 @@ def run_examples(markdown, folder):
 
 
 def is_part_of(shown, printed):
-    """Whether the output has these whole words in this order. `...` stands for any text."""
-    parts = [re.escape(part) for part in " ".join(["", *shown.split(), ""]).split("...")]
-    pattern = ".*".join(parts).replace(r"\ .*\ ", r"\ (?:.*\ )?")  # it may stand for nothing
-    return re.search(pattern, " ".join(["", *printed.split(), ""])) is not None
+    """Whether the output has these whole words in this order. `...` skips any words and lines."""
+    parts = ["(.* )?" if word == "..." else re.escape(f"{word} ") for word in WORD.findall(shown)]
+    return re.search(f" {''.join(parts)}", f" {' '.join(WORD.findall(printed))} ") is not None
 
 
 WITH_EXAMPLES = [
@@ -87,10 +87,10 @@ def test_examples_print_what_the_page_shows(page, tmp_path):
     run_examples(page.read_text("utf-8"), tmp_path)
 
 
-@pytest.mark.parametrize("shown", ["1.2", "b 1.25 a", "a b", "c", "a 1.2 ...", "... .25 b"])
+@pytest.mark.parametrize("shown", ["1.2", "b 1.25 a", "a b", "c", "a 1.2 ...", "a 1...", "...25 b"])
 def test_a_wrong_output_on_a_page_is_noticed(shown, tmp_path):
     page = "```bash\necho a 1.25 b\n```\n```text\n{}\n```\n```bash\necho c\n```\n"
-    run_examples(page.format("a ... b"), tmp_path)
+    run_examples(page.format("... a ... b ..."), tmp_path)
     with pytest.raises(AssertionError, match="prints"):
         run_examples(page.format(shown), tmp_path)
 
