@@ -23,6 +23,8 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("d*/**/*.md")])
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
 WORD = re.compile(r"\.\.\.|[-+−]?\w+(?:[.,]\w+)*|\S")  # a number is one word
 END_OF_BLOCK = "=== end of block ==="
+# The pages show last digits, and OpenBLAS's AVX-512 kernels round near-ties differently.
+SAME_ROUNDING = {"OPENBLAS_CORETYPE": "Haswell"}
 RUNNERS = {
     "bash": (["bash", "-euo", "pipefail", "-c"], f"echo '{END_OF_BLOCK}'"),
     "python": ([sys.executable, "-u", "-c"], f"print('{END_OF_BLOCK}')"),
@@ -58,7 +60,7 @@ def run_examples(markdown, folder):
         done = subprocess.run(
             [*command, code],
             cwd=folder,
-            env=os.environ | {"PATH": path, "PYTHONUTF8": "1"},
+            env=os.environ | SAME_ROUNDING | {"PATH": path, "PYTHONUTF8": "1"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",

@@ -364,7 +364,7 @@ def _conditions(X: Rows, columns: Columns) -> Iterator[tuple[int, str, Bools]]:
         present = cells[~np.isnan(cells)]
         if kind == "category":
             values, counts = np.unique(present, return_counts=True)
-            for value in values[np.argsort(-counts)[:MAX_CATEGORIES]]:
+            for value in values[np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]]:
                 yield column, f"is {columns.category(column, int(value))[:60]!r}", cells == value
         elif kind == "text":
             texts = strings(pd.DataFrame(X).iloc[:, column])
