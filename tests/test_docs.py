@@ -21,7 +21,7 @@ from stsemi.experiment.methods import algorithms
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("d*/**/*.md")])
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
-WORD = re.compile(r"\.\.\.|[-+−]?\w+(?:[.,]\w+)*|\S")  # a number is one word
+WORD = re.compile(r"\.\.\.|[-+−]?\w+(?:[-.,]\w+)*\*?|\S")  # ST-DP and +4.89* are one word each
 END_OF_BLOCK = "=== end of block ==="
 # The pages show last digits, and OpenBLAS's AVX-512 kernels round near-ties differently.
 SAME_ROUNDING = {"OPENBLAS_CORETYPE": "Haswell"}
@@ -95,6 +95,11 @@ def test_a_wrong_output_on_a_page_is_noticed(shown, tmp_path):
     run_examples(page.format("... a ... b ..."), tmp_path)
     with pytest.raises(AssertionError, match="prints"):
         run_examples(page.format(shown), tmp_path)
+
+
+@pytest.mark.parametrize("shown", ["ST-DP ... +4.89*", "ST-DP-CEW +4.89", "ST-DP-CEW 4.89*"])
+def test_a_part_of_a_name_or_number_is_no_match(shown):
+    assert not is_part_of(shown, "ST-DP-CEW +4.89*")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=page_name)
