@@ -17,6 +17,12 @@ run = set -e; for name in $(1); do $(STSEMI) run configs/$$name.yaml --out resul
 .PHONY: table3 install test lint docs figures wheel-check reproduce results league auto scenarios bench
 .NOTPARALLEL:
 
+# The committed results use OpenBLAS's AVX2 routines. Its AVX-512 routines round differently, which
+# can pick the other of two equally distant neighbors.
+ifneq ($(shell grep -s -m 1 avx512f /proc/cpuinfo),)
+table3 figures reproduce results league auto scenarios: export OPENBLAS_CORETYPE ?= Haswell
+endif
+
 table3: install  ## Compute Wu et al.'s Table 3
 	$(STSEMI) run configs/table3.yaml
 
